@@ -1,0 +1,396 @@
+//! Turns packets into events, dates them, and marks losses as gaps.
+//!
+//! A timestamp follows the packets that it dates, and damage casts doubt on what came just
+//! before it, so events are staged here until nothing can change them any more.
+
+use crate::audit::{Audit, Failure};
+use crate::framer::PacketSink;
+use crate::packet::{Lag, Packet};
+use crate::{Comparator, Cycles, Dating, Event, EventKind, Gap, GapCause, Options, Port, Watch};
+
+/// Timestamps that show a stream to be timed. A stray byte can pass for one, but not for these.
+const PROOF_TIMESTAMPS: u32 = 4;
+/// Events with no timestamp that show a new stream to be untimed.
+const UNTIMED_EVENTS: usize = 256;
+/// The same for a timed stream, where a saturated link can starve timestamps for a while.
+const STARVED_EVENTS: usize = 4096;
+/// Hardware dates a few back-to-back packets at once. More than this have waited.
+const LARGEST_EXACT_GROUP: usize = 32;
+/// The audit is abandoned rather than hold back more events than this.
+const MOST_HELD_EVENTS: usize = 1 << 21;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Timebase {
+    Undecided,
+    Timed,
+    Untimed,
+}
+
+/// What the previous packet left behind, for when it turns out to be torn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Previous {
+    Nothing,
+    Event,
+    /// It left a watch event that the next packet may add to.
+    PartOfWatch,
+    LongTimestamp,
+}
+
+/// The clock's reading after a timestamp.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Reading {
+    pub(crate) now: Cycles,
+    /// The earliest that the latest event can have happened: `now`, unless timestamps are late.
+    pub(crate) floor: Cycles,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Clock {
+    staged: Vec<Event>,
+    /// Staged events that the caller has been given.
+    released: usize,
+    /// Where the last dated group starts in `staged`, and where the undated events do.
+    last_group: usize,
+    undated: usize,
+    reading: Reading,
+    reading_before: Reading,
+    /// One past the latest gap among the undated events, or 0.
+    after_gap: usize,
+    timebase: Timebase,
+    proof: u32,
+    previous: Previous,
+    page: u8,
+    prescaler: u64,
+    audit: Option<Audit>,
+    pub(crate) overflows: u64,
+    pub(crate) resyncs: u64,
+    pub(crate) reserved: u64,
+}
+
+impl Clock {
+    pub(crate) fn new(options: &Options) -> Self {
+        let prescaler = options.prescaler.divisor();
+        Self {
+            staged: Vec::new(),
+            released: 0,
+            last_group: 0,
+            undated: 0,
+            reading: Reading::default(),
+            reading_before: Reading::default(),
+            after_gap: 0,
+            timebase: Timebase::Undecided,
+            proof: 0,
+            previous: Previous::Nothing,
+            page: 0,
+            prescaler,
+            audit: options.sync_period.filter(|period| period.0 > 0).map(Audit::new),
+            overflows: 0,
+            resyncs: 0,
+            reserved: 0,
+        }
+    }
+
+    /// Forgets the events that were handed out last time.
+    pub(crate) fn discard_released(&mut self) {
+        let count = std::mem::take(&mut self.released);
+        self.staged.drain(..count);
+        self.last_group = self.last_group.saturating_sub(count);
+        self.undated = self.undated.saturating_sub(count);
+        self.after_gap = self.after_gap.saturating_sub(count);
+        if let Some(audit) = &mut self.audit {
+            audit.shift(|index| index.saturating_sub(count));
+        }
+    }
+
+    /// The events that nothing can change any more.
+    pub(crate) fn release(&mut self) -> &[Event] {
+        let settled = match self.timebase {
+            Timebase::Undecided => 0,
+            Timebase::Timed => self.last_group,
+            Timebase::Untimed => {
+                self.staged.len() - usize::from(self.previous == Previous::PartOfWatch)
+            }
+        };
+        let audited = self.audit.as_ref().and_then(Audit::first_held).unwrap_or(usize::MAX);
+        self.released = settled.min(audited);
+        &self.staged[..self.released]
+    }
+
+    /// Everything that is left.
+    pub(crate) fn finish(&mut self) -> &[Event] {
+        let dated = self.staged[..self.undated].iter().filter(|e| e.kind != EventKind::Tick);
+        let waiting = self.staged.len() - self.undated;
+        let mostly_undated = waiting > 4 * dated.count() + 1 || self.proof == 0;
+        if self.timebase == Timebase::Undecided && mostly_undated {
+            self.become_untimed();
+        }
+        self.close_audit();
+        self.previous = Previous::Nothing;
+        self.undated = self.staged.len();
+        self.last_group = self.undated;
+        self.after_gap = 0;
+        self.released = self.undated;
+        &self.staged
+    }
+
+    /// Bytes are missing, and with them an unknown amount of time.
+    pub(crate) fn lose_bytes(&mut self, cause: GapCause) {
+        self.close_audit();
+        self.page = 0;
+        self.push(EventKind::Gap(Gap::new(cause, self.reading.now)));
+        self.mark_gap();
+    }
+
+    fn mark_gap(&mut self) {
+        self.previous = Previous::Nothing;
+        if self.timebase != Timebase::Untimed {
+            self.after_gap = self.staged.len();
+        }
+    }
+
+    /// Stages an event. Until a timestamp dates it, all that is known is that it is not earlier.
+    #[inline(always)]
+    fn push(&mut self, kind: EventKind) {
+        let Reading { now, floor } = self.reading;
+        self.staged.push(Event::new(now, kind).dated(Dating::Unsure, floor));
+        self.previous = Previous::Event;
+        if self.timebase != Timebase::Timed || self.staged.len() - self.undated > STARVED_EVENTS {
+            self.push_without_timestamps();
+        }
+    }
+
+    fn push_without_timestamps(&mut self) {
+        match self.timebase {
+            Timebase::Untimed => self.number_from(self.staged.len() - 1),
+            _ if self.staged.len() - self.undated > UNTIMED_EVENTS => self.become_untimed(),
+            _ => {}
+        }
+    }
+
+    fn become_untimed(&mut self) {
+        self.close_audit();
+        if self.timebase == Timebase::Undecided {
+            // Whatever looked like a timestamp was a stray byte.
+            self.staged.retain(|event| event.kind != EventKind::Tick);
+            (self.undated, self.reading) = (0, Reading::default());
+        }
+        self.number_from(self.undated);
+        (self.timebase, self.proof, self.after_gap) = (Timebase::Untimed, 0, 0);
+    }
+
+    /// Gives the events from `first` on one step of the clock each.
+    fn number_from(&mut self, first: usize) {
+        let mut now = self.reading.now;
+        for event in &mut self.staged[first..] {
+            let before = now;
+            now += Cycles(1);
+            *event = match event.kind {
+                EventKind::Gap(gap) => Event::new(before, EventKind::Gap(Gap::new(gap.cause, now))),
+                kind => Event::new(now, kind),
+            };
+            event.dating = Dating::Ordinal;
+        }
+        self.reading = Reading { now, floor: now };
+    }
+
+    #[inline(always)]
+    fn timestamp(&mut self, delta: u32, lag: Lag) {
+        if self.timebase != Timebase::Timed && !self.accept_timestamp() {
+            return;
+        }
+        let before = self.reading;
+        // The counter restarts one cycle after the timestamp that it last fed.
+        let now = Cycles(before.now.0 + u64::from(delta) * self.prescaler + 1);
+        let len = self.staged.len();
+        if lag == Lag::None && self.after_gap == 0 && len - self.undated == 1 {
+            self.staged[len - 1] = Event::new(now, self.staged[len - 1].kind);
+            self.reading = Reading { now, floor: now };
+        } else {
+            self.date_group(now, lag);
+        }
+        self.reading_before = before;
+        self.last_group = self.undated;
+        self.undated = self.staged.len();
+        self.previous = if delta > 6 { Previous::LongTimestamp } else { Previous::Nothing };
+        if self.audit.as_ref().is_some_and(|audit| audit.is_due(now)) {
+            self.run_audit();
+        }
+    }
+
+    /// Counts a timestamp towards the proof that the stream is timed.
+    #[cold]
+    fn accept_timestamp(&mut self) -> bool {
+        let untimed = self.timebase == Timebase::Untimed;
+        if untimed {
+            // `reading_before` marks the previous timestamp, and each event moved the clock by one.
+            let events = (self.reading.now - self.reading_before.now).0;
+            self.proof = if events <= PROOF_TIMESTAMPS.into() { self.proof } else { 0 };
+            self.reading_before = self.reading;
+            (self.last_group, self.undated) = (self.staged.len(), self.staged.len());
+            self.previous = Previous::Nothing;
+        }
+        self.proof += 1;
+        if self.proof >= PROOF_TIMESTAMPS {
+            self.timebase = Timebase::Timed;
+        }
+        !untimed
+    }
+
+    fn date_group(&mut self, now: Cycles, lag: Lag) {
+        // Packets from before a loss keep their doubt: their own timestamp may be what was lost.
+        let first = self.undated.max(std::mem::take(&mut self.after_gap));
+        for event in &mut self.staged[self.undated..first] {
+            if let EventKind::Gap(gap) = &mut event.kind {
+                *gap = Gap::new(gap.cause, now);
+            }
+        }
+        if first == self.staged.len() {
+            self.staged.push(Event::new(now, EventKind::Tick));
+        }
+        let group = &mut self.staged[first..];
+        let (dating, floor) = match lag {
+            Lag::None if group.len() <= LARGEST_EXACT_GROUP => (Dating::Exact, now),
+            // Whether the last packets or the lost ones held the timestamp up is not known.
+            Lag::None | Lag::Timestamp if first == self.undated => (Dating::Late, self.reading.now),
+            _ => (Dating::Late, self.reading.floor),
+        };
+        for event in group {
+            *event = Event::new(now, event.kind).dated(dating, floor);
+        }
+        self.reading = Reading { now, floor };
+    }
+
+    #[cold]
+    fn run_audit(&mut self) {
+        let Some(audit) = &mut self.audit else { return };
+        let failures = audit.check(self.reading.now, self.prescaler > 1);
+        let overdue = audit.is_overdue(self.reading.now)
+            || audit.first_held().is_some_and(|first| self.staged.len() - first > MOST_HELD_EVENTS);
+        self.mark_failures(failures);
+        if overdue {
+            self.close_audit();
+        }
+    }
+
+    fn close_audit(&mut self) {
+        let failures = self.audit.as_mut().map(Audit::close).unwrap_or_default();
+        self.mark_failures(failures);
+    }
+
+    /// The loss is somewhere between two syncs, so all that lies between them is in doubt.
+    fn mark_failures(&mut self, failures: Vec<Failure>) {
+        for Failure { events, start, end } in failures.into_iter().rev() {
+            let events = events.start..events.end.min(self.staged.len());
+            for event in &mut self.staged[events.clone()] {
+                event.dating = Dating::Unsure;
+            }
+            let gap = EventKind::Gap(Gap::new(GapCause::ClockAudit, end));
+            self.staged.insert(
+                events.start,
+                Event::new(start.now, gap).dated(Dating::Unsure, start.floor),
+            );
+            let moved = |index: usize| index + usize::from(index > events.start);
+            self.last_group = moved(self.last_group);
+            self.undated = moved(self.undated);
+            self.after_gap = moved(self.after_gap);
+            if let Some(audit) = &mut self.audit {
+                audit.shift(moved);
+            }
+        }
+    }
+
+    /// Adds a packet to the access that the previous one began, or begins another.
+    #[inline]
+    fn watch(
+        &mut self,
+        comparator: Comparator,
+        continues: impl FnOnce(&Watch) -> bool,
+        add: impl FnOnce(Watch) -> Watch,
+    ) {
+        let watch = match self.staged.last_mut().map(|event| &mut event.kind) {
+            Some(EventKind::Watch(watch))
+                if self.previous == Previous::PartOfWatch
+                    && watch.comparator == comparator
+                    && continues(watch) =>
+            {
+                *watch = add(*watch);
+                *watch
+            }
+            _ => {
+                let watch = add(Watch::new(comparator));
+                self.push(EventKind::Watch(watch));
+                watch
+            }
+        };
+        self.previous = watch.access().map_or(Previous::PartOfWatch, |_| Previous::Event);
+    }
+}
+
+impl PacketSink for Clock {
+    #[inline(always)]
+    fn packet(&mut self, packet: Packet) {
+        match packet {
+            Packet::Timestamp { delta, lag } => self.timestamp(delta, lag),
+            Packet::Exception { number, action } => {
+                self.push(EventKind::Exception { number, action });
+            }
+            Packet::Stimulus { port, width, value } => {
+                self.push(EventKind::Stimulus { port: Port(self.page * 32 + port), width, value });
+            }
+            Packet::PcSample(pc) => self.push(EventKind::PcSample(pc)),
+            Packet::Counter(counters) => self.push(EventKind::Counter(counters)),
+            Packet::PmuOverflow(counters) => self.push(EventKind::PmuOverflow(counters)),
+            Packet::DataMatch(id) => self.watch(id, |_| false, |watch| watch),
+            Packet::DataPc(id, width, pc) => self.watch(id, |_| false, |w| w.with_pc(width, pc)),
+            Packet::DataAddress(id, width, address) => {
+                self.watch(id, |w| w.address_bits().is_none(), |w| w.with_address(width, address));
+            }
+            Packet::DataValue(id, access, width, value) => {
+                self.watch(id, |_| true, |watch| watch.with_value(access, width, value));
+            }
+            Packet::Overflow => {
+                self.overflows += 1;
+                self.push(EventKind::Gap(Gap::new(GapCause::Overflow, self.reading.now)));
+                self.mark_gap();
+            }
+            Packet::Sync => {
+                (self.page, self.previous) = (0, Previous::Nothing);
+                if let Some(audit) = &mut self.audit
+                    && self.timebase != Timebase::Untimed
+                    && self.reading.now > Cycles::ZERO
+                {
+                    audit.sync(self.reading, self.undated..self.staged.len());
+                }
+            }
+            Packet::StimulusPage(page) => (self.page, self.previous) = (page, Previous::Nothing),
+            Packet::GlobalTimestamp | Packet::Padding => self.previous = Previous::Nothing,
+            Packet::Reserved => {
+                self.reserved += 1;
+                self.previous = Previous::Nothing;
+            }
+        }
+    }
+
+    fn damage(&mut self, torn: bool) {
+        self.resyncs += 1;
+        match self.previous {
+            _ if self.timebase == Timebase::Untimed => {}
+            Previous::Event | Previous::PartOfWatch if torn => drop(self.staged.pop()),
+            // A timestamp that lost its tail reads on into the next packet and leaves the rest of
+            // that as junk. So one that junk follows is not believed.
+            Previous::LongTimestamp => {
+                self.close_audit();
+                let Reading { now, floor } = self.reading_before;
+                for event in &mut self.staged[self.last_group..] {
+                    *event = Event::new(now, event.kind).dated(Dating::Unsure, floor);
+                    if let EventKind::Gap(gap) = &mut event.kind {
+                        *gap = Gap::new(gap.cause, now);
+                    }
+                }
+                (self.undated, self.reading) = (self.last_group, self.reading_before);
+            }
+            _ => {}
+        }
+        self.lose_bytes(GapCause::Malformed);
+    }
+}

@@ -1,0 +1,283 @@
+//! The stages, wired together.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Clock;
+use crate::deframer::{Deframer, Output};
+use crate::framer::Framer;
+use crate::{Cycles, Event, GapCause, StreamId, TransportLoss, detect};
+
+/// The framing is judged at these lengths, so that chunking cannot change the verdict. The
+/// first ones only settle streams that are plainly unframed, for the sake of slow live sources.
+const CHECKPOINTS: [usize; 4] = [128, 512, 2048, 16384];
+
+/// How a stream was made. The default works out what it can from the bytes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether the formatter was on, if that is known.
+    pub framing: Option<Framing>,
+    /// The formatter stream to read. By default, the lowest that holds ITM.
+    pub stream: Option<StreamId>,
+    /// The timestamp prescaler.
+    pub prescaler: Prescaler,
+    /// The cycles between periodic sync packets. When it is given, timestamps are audited
+    /// against it, and events are held back until the next sync has vouched for them.
+    pub sync_period: Option<Cycles>,
+}
+
+/// How packets are wrapped on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Framing {
+    /// Bare ITM/DWT packets.
+    Plain,
+    /// The TPIU formatter's 16-byte frames.
+    Formatted,
+}
+
+/// The number of core cycles in one tick of the timestamp counter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Prescaler {
+    /// Cycle-exact.
+    #[default]
+    By1,
+    /// 4 cycles.
+    By4,
+    /// 16 cycles.
+    By16,
+    /// 64 cycles.
+    By64,
+}
+
+impl Prescaler {
+    /// The prescaler that divides by `divisor`, if the hardware has one.
+    pub fn from_divisor(divisor: u64) -> Option<Self> {
+        [Self::By1, Self::By4, Self::By16, Self::By64].into_iter().find(|p| p.divisor() == divisor)
+    }
+
+    /// Cycles per tick.
+    pub const fn divisor(self) -> u64 {
+        1 << (2 * self as u64)
+    }
+}
+
+/// The sources found at the start of a formatted stream.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Streams {
+    /// The one being decoded, or `None` when there is no ITM to decode.
+    pub chosen: Option<StreamId>,
+    /// Those that hold ITM, lowest first.
+    pub itm: Vec<StreamId>,
+    /// Those that hold something else, such as ETM.
+    pub other: Vec<StreamId>,
+}
+
+/// Running totals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Bytes fed.
+    pub bytes: u64,
+    /// Of those, the ones in the ITM stream: all of them, unless it is framed.
+    pub itm_bytes: u64,
+    /// Well-formed packets.
+    pub packets: u64,
+    /// Packets that the architecture frames but gives no meaning.
+    pub reserved_packets: u64,
+    /// Bytes that were part of no packet, those before the first packet included.
+    pub malformed_bytes: u64,
+    /// Overflow packets.
+    pub overflows: u64,
+    /// Times that the packet boundary was lost to malformed bytes.
+    pub resyncs: u64,
+}
+
+impl Counts {
+    /// Whether so much is malformed that what did decode is probably chance, as happens when the
+    /// baud rate is wrong.
+    pub fn is_noise(&self) -> bool {
+        let Self { malformed_bytes: malformed, itm_bytes: bytes, .. } = *self;
+        2 * malformed > bytes
+            || (malformed >= 64 && 5 * malformed > bytes)
+            || (self.resyncs >= 8 && 50 * self.resyncs > self.packets)
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Route {
+    /// The first bytes, and the losses reported between them.
+    Detecting {
+        bytes: Vec<u8>,
+        losses: Vec<(usize, TransportLoss)>,
+    },
+    Plain,
+    Formatted(Deframer),
+    /// Frames with no ITM in them.
+    Discard,
+}
+
+/// A streaming decoder. The events do not depend on how the bytes are chunked.
+#[derive(Clone, Debug)]
+pub struct Decoder {
+    options: Options,
+    route: Route,
+    streams: Option<Streams>,
+    bytes: u64,
+    itm: Itm,
+}
+
+/// The stages after the formatter.
+#[derive(Clone, Debug)]
+struct Itm {
+    framer: Framer,
+    clock: Clock,
+    bytes: u64,
+}
+
+impl Itm {
+    fn take(&mut self, output: Output<'_>) {
+        match output {
+            Output::Bytes(bytes) => {
+                self.bytes += bytes.len() as u64;
+                self.framer.feed(bytes, &mut self.clock);
+            }
+            Output::Slip(bytes) => {
+                self.framer.cut(&mut self.clock);
+                self.framer.malformed_bytes += bytes as u64;
+                self.clock.resyncs += 1;
+                self.clock.lose_bytes(GapCause::Malformed);
+            }
+        }
+    }
+}
+
+impl Decoder {
+    /// A decoder at the start of a stream, which may be anywhere in a packet or a frame.
+    pub fn new(options: Options) -> Self {
+        let route = match options.framing {
+            Some(Framing::Plain) => Route::Plain,
+            _ => Route::Detecting { bytes: Vec::new(), losses: Vec::new() },
+        };
+        let itm = Itm { framer: Framer::default(), clock: Clock::new(&options), bytes: 0 };
+        Self { options, route, streams: None, bytes: 0, itm }
+    }
+
+    /// Takes the next bytes, and returns the events that are now certain.
+    pub fn feed(&mut self, bytes: &[u8]) -> &[Event] {
+        self.itm.clock.discard_released();
+        self.bytes += bytes.len() as u64;
+        self.route_bytes(bytes);
+        self.itm.clock.release()
+    }
+
+    /// Reports that bytes are missing here, and returns the events that are now certain.
+    pub fn lose(&mut self, loss: TransportLoss) -> &[Event] {
+        self.itm.clock.discard_released();
+        self.route_loss(loss);
+        self.itm.clock.release()
+    }
+
+    /// Ends the stream, and returns the remaining events.
+    pub fn finish(&mut self) -> &[Event] {
+        self.itm.clock.discard_released();
+        self.detect(None);
+        self.cut();
+        self.itm.clock.finish()
+    }
+
+    /// The totals so far.
+    pub fn counts(&self) -> Counts {
+        let Itm { framer, clock, bytes } = &self.itm;
+        Counts {
+            bytes: self.bytes,
+            itm_bytes: *bytes,
+            packets: framer.packets,
+            reserved_packets: clock.reserved,
+            malformed_bytes: framer.malformed_bytes,
+            overflows: clock.overflows,
+            resyncs: clock.resyncs,
+        }
+    }
+
+    /// The framing, once enough bytes have been seen to tell.
+    pub fn framing(&self) -> Option<Framing> {
+        match self.route {
+            Route::Detecting { .. } => None,
+            Route::Plain => Some(Framing::Plain),
+            Route::Formatted(_) | Route::Discard => Some(Framing::Formatted),
+        }
+    }
+
+    /// The sources of a formatted stream.
+    pub fn streams(&self) -> Option<&Streams> {
+        self.streams.as_ref()
+    }
+
+    fn route_bytes(&mut self, input: &[u8]) {
+        match &mut self.route {
+            Route::Plain => self.itm.take(Output::Bytes(input)),
+            Route::Formatted(deframer) => deframer.feed(input, |output| self.itm.take(output)),
+            Route::Discard => {}
+            Route::Detecting { bytes, .. } => {
+                let passed = bytes.len() + 1..=bytes.len() + input.len();
+                bytes.extend_from_slice(input);
+                for checkpoint in CHECKPOINTS.into_iter().filter(|len| passed.contains(len)) {
+                    self.detect(Some(checkpoint));
+                }
+            }
+        }
+    }
+
+    fn route_loss(&mut self, loss: TransportLoss) {
+        if let Route::Detecting { bytes, losses } = &mut self.route {
+            losses.push((bytes.len(), loss));
+        } else {
+            self.cut();
+            self.itm.clock.lose_bytes(GapCause::Transport(loss));
+        }
+    }
+
+    fn cut(&mut self) {
+        if let Route::Formatted(deframer) = &mut self.route {
+            deframer.cut(|output| self.itm.take(output));
+        }
+        self.itm.framer.cut(&mut self.itm.clock);
+    }
+
+    /// Judges the framing from the first `checkpoint` bytes, or from all at the stream's end.
+    fn detect(&mut self, checkpoint: Option<usize>) {
+        let Route::Detecting { bytes, losses } = &mut self.route else { return };
+        let sample = &bytes[..checkpoint.unwrap_or(bytes.len())];
+        let must_decide = checkpoint.is_none() || checkpoint == CHECKPOINTS.last().copied();
+        let forced = self.options.framing == Some(Framing::Formatted);
+        let layout = detect::best_layout(sample)
+            .filter(|l| forced || l.cost < detect::faults(&sample[l.covers.clone()]));
+        let plainly_unframed =
+            layout.is_none() && !forced && detect::faults(sample) * 64 <= sample.len();
+        if !must_decide && !plainly_unframed {
+            return;
+        }
+
+        let (bytes, losses) = (std::mem::take(bytes), std::mem::take(losses));
+        let mut from = layout.as_ref().map_or(0, |layout| layout.offset);
+        self.streams = layout.map(|layout| layout.streams).or(forced.then(Streams::default));
+        self.route = match &mut self.streams {
+            None => Route::Plain,
+            Some(streams) => {
+                let asked = self.options.stream;
+                streams.chosen = asked.or(streams.itm.first().copied());
+                streams
+                    .chosen
+                    .map_or(Route::Discard, |id| Route::Formatted(Deframer::new(id, streams)))
+            }
+        };
+        for (at, loss) in losses {
+            self.route_bytes(&bytes[from.min(at)..at]);
+            self.route_loss(loss);
+            from = from.max(at);
+        }
+        self.route_bytes(&bytes[from..]);
+    }
+}

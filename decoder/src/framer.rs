@@ -1,0 +1,225 @@
+//! Finds packet boundaries in an ITM byte stream, and finds them again after damage.
+//!
+//! Three bytes in eight are a valid stimulus header, so "it parses" proves little. After damage,
+//! decoding resumes only where several *credible* packets follow one another: those with a
+//! distinctive shape, and those whose header this stream is known to use.
+
+use crate::packet::{Fault, Packet, parse};
+
+/// Every doubtful decision looks at this many bytes, however the input was chunked.
+const LOOKAHEAD: usize = 64;
+/// Credible packets in a row that end a search.
+const PROOF_PACKETS: usize = 3;
+/// Packets that must merely parse for a stream to be taken from its first byte.
+const OPENING_PACKETS: usize = 8;
+/// A clean stretch this long vouches for the headers in it.
+const VOUCHING_BYTES: u64 = 64;
+/// The longest packet that can have been torn and then completed with its successor's bytes.
+const LONGEST_SOURCE_PACKET: usize = 5;
+
+pub(crate) trait PacketSink {
+    fn packet(&mut self, packet: Packet);
+    /// What follows makes no sense. With `torn`, the last packet was the start of the damage.
+    fn damage(&mut self, torn: bool);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    Opening,
+    Locked,
+    Searching,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Framer {
+    state: State,
+    /// The last packet's bytes, and then those not yet decoded.
+    buffer: Vec<u8>,
+    last_len: usize,
+    /// Headers seen since the lock was last gained, and those vouched for earlier.
+    recent: [bool; 256],
+    familiar: [bool; 256],
+    clean_bytes: u64,
+    pub(crate) malformed_bytes: u64,
+    pub(crate) packets: u64,
+}
+
+impl Default for Framer {
+    fn default() -> Self {
+        Self {
+            state: State::Opening,
+            buffer: Vec::new(),
+            last_len: 0,
+            recent: [false; 256],
+            familiar: [false; 256],
+            clean_bytes: 0,
+            malformed_bytes: 0,
+            packets: 0,
+        }
+    }
+}
+
+impl Framer {
+    pub(crate) fn feed(&mut self, bytes: &[u8], sink: &mut impl PacketSink) {
+        self.buffer.extend_from_slice(bytes);
+        self.run(false, sink);
+    }
+
+    /// Decodes what can be without more bytes, and drops a last packet that was cut short.
+    /// Bytes fed afterwards may start anywhere in a packet.
+    pub(crate) fn cut(&mut self, sink: &mut impl PacketSink) {
+        self.run(true, sink);
+        self.buffer.clear();
+        self.lose_lock();
+    }
+
+    fn run(&mut self, at_end: bool, sink: &mut impl PacketSink) {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        let mut at = self.last_len;
+        loop {
+            if self.state == State::Locked {
+                let fault;
+                (at, fault) = self.run_locked(&buffer, at, sink);
+                if fault == Fault::Incomplete {
+                    break;
+                }
+            }
+            let rest = &buffer[at..];
+            if rest.is_empty() || (rest.len() < LOOKAHEAD && !at_end) {
+                break;
+            }
+            let window = &rest[..rest.len().min(LOOKAHEAD)];
+            match self.state {
+                State::Opening if parses(window, OPENING_PACKETS) && !is_reserved(window) => {
+                    self.state = State::Locked;
+                }
+                State::Opening => self.state = State::Searching,
+                State::Searching if self.is_credible(window) => self.state = State::Locked,
+                State::Searching => {
+                    self.malformed_bytes += 1;
+                    at += 1;
+                }
+                State::Locked => at = self.handle_doubt(&buffer[..at + window.len()], at, sink),
+            }
+        }
+        buffer.drain(..at - self.last_len);
+        self.buffer = buffer;
+    }
+
+    /// The hot loop: decodes until a packet is incomplete or doubtful.
+    #[inline]
+    fn run_locked(
+        &mut self,
+        buffer: &[u8],
+        from: usize,
+        sink: &mut impl PacketSink,
+    ) -> (usize, Fault) {
+        let (mut at, mut last_len, mut packets) = (from, self.last_len, 0);
+        let fault = loop {
+            match parse(&buffer[at..]) {
+                Ok((Packet::Reserved, _)) => break Fault::Invalid,
+                Ok((packet, len)) => {
+                    self.recent[usize::from(buffer[at])] = true;
+                    sink.packet(packet);
+                    (at, last_len, packets) = (at + len, len, packets + 1);
+                }
+                Err(fault) => break fault,
+            }
+        };
+        self.last_len = last_len;
+        self.packets += packets;
+        self.clean_bytes += (at - from) as u64;
+        (at, fault)
+    }
+
+    /// Decides what the doubtful byte at `at` is, and returns where to go on.
+    #[cold]
+    fn handle_doubt(&mut self, buffer: &[u8], at: usize, sink: &mut impl PacketSink) -> usize {
+        self.vouch();
+        if let Ok((Packet::Reserved, len)) = parse(&buffer[at..])
+            && !(at + 1..at + len.max(2)).any(|next| self.is_credible(&buffer[next..]))
+            && (at + len == buffer.len() || self.is_credible(&buffer[at + len..]))
+        {
+            sink.packet(Packet::Reserved);
+            self.last_len = len;
+            return at + len;
+        }
+
+        // A credible packet that starts inside the last one shows that the last one was torn.
+        let last = at - if self.last_len <= LONGEST_SOURCE_PACKET { self.last_len } else { 0 };
+        let spans_fault = |start: usize| parse(&buffer[start..]).is_ok_and(|(_, n)| start + n > at);
+        let inside = (last + 1..at).find(|&i| spans_fault(i) && self.is_credible(&buffer[i..]));
+        sink.damage(inside.is_some());
+        self.lose_lock();
+        let resume = inside.unwrap_or(at + 1);
+        self.malformed_bytes += inside.map_or(1, |start| start - last) as u64;
+        resume
+    }
+
+    fn vouch(&mut self) {
+        if self.clean_bytes >= VOUCHING_BYTES {
+            for (familiar, recent) in self.familiar.iter_mut().zip(self.recent) {
+                *familiar |= recent;
+            }
+        }
+    }
+
+    fn lose_lock(&mut self) {
+        self.vouch();
+        self.recent = [false; 256];
+        self.clean_bytes = 0;
+        self.last_len = 0;
+        self.state = State::Searching;
+    }
+
+    fn is_credible(&self, window: &[u8]) -> bool {
+        let mut rest = window;
+        for seen in 0..PROOF_PACKETS {
+            let (packet, len) = match parse(rest) {
+                Ok(parsed) => parsed,
+                Err(fault) => return fault == Fault::Incomplete && seen > 0,
+            };
+            let header = rest[0];
+            rest = &rest[len..];
+            let credible = match packet {
+                Packet::Sync | Packet::Padding => return true,
+                Packet::Reserved => false,
+                Packet::Exception { .. } | Packet::Overflow => true,
+                // A one-byte timestamp looks just like the last byte of an exception packet.
+                Packet::Timestamp { .. } => len > 1 || seen > 0,
+                Packet::StimulusPage(_) => seen > 0,
+                _ => self.familiar[usize::from(header)] || recurs(header, rest),
+            };
+            if !credible {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+fn is_reserved(bytes: &[u8]) -> bool {
+    matches!(parse(bytes), Ok((Packet::Reserved, _)))
+}
+
+/// Whether the first `count` packets, or all that `bytes` holds, are well-formed.
+fn parses(mut bytes: &[u8], count: usize) -> bool {
+    for _ in 0..count {
+        match parse(bytes) {
+            Ok((_, len)) => bytes = &bytes[len..],
+            Err(fault) => return fault == Fault::Incomplete,
+        }
+    }
+    true
+}
+
+/// Whether `header` starts another packet in `bytes`, with nothing doubtful before it.
+fn recurs(header: u8, mut bytes: &[u8]) -> bool {
+    while let Ok((packet, len)) = parse(bytes) {
+        if bytes[0] == header || packet == Packet::Reserved {
+            return bytes[0] == header;
+        }
+        bytes = &bytes[len..];
+    }
+    false
+}

@@ -1,0 +1,240 @@
+//! The syntax of one ITM/DWT packet (ARMv7-M ARM appendix D4, Armv8-M ARM chapter F1).
+
+use crate::{Access, Action, Address, Comparator, Counters, Exception, Width};
+
+/// A sync packet is at least this many zero bytes and then `0x80`.
+const SYNC_ZEROS: usize = 5;
+/// Longer runs of zeros are consumed in steps, so that no packet is unbounded.
+const LONGEST_ZERO_RUN: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Packet {
+    Sync,
+    /// The front of a long run of zeros.
+    Padding,
+    Overflow,
+    Timestamp {
+        delta: u32,
+        lag: Lag,
+    },
+    /// Global timestamps count another clock than the core's, so only their framing matters.
+    GlobalTimestamp,
+    StimulusPage(u8),
+    Stimulus {
+        port: u8,
+        width: Width,
+        value: u32,
+    },
+    Counter(Counters),
+    PmuOverflow(u8),
+    Exception {
+        number: Exception,
+        action: Action,
+    },
+    PcSample(Option<Address>),
+    DataMatch(Comparator),
+    DataPc(Comparator, Width, u32),
+    DataAddress(Comparator, Width, u32),
+    DataValue(Comparator, Access, Width, u32),
+    /// Framed by the architecture but given no meaning: as likely junk as a packet.
+    Reserved,
+}
+
+/// A local timestamp's TC field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lag {
+    None,
+    /// The timestamp waited for room: the event lies after the previous timestamp.
+    Timestamp,
+    /// The packet itself waited, so the event may be older than the previous timestamp.
+    Packet,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    Incomplete,
+    Invalid,
+}
+
+/// A packet and its length in bytes.
+type Parsed = Result<(Packet, usize), Fault>;
+
+/// Reads the packet at the front of `bytes`.
+#[inline(always)]
+pub(crate) fn parse(bytes: &[u8]) -> Parsed {
+    let word = match bytes.first_chunk() {
+        Some(&eight) => u64::from_le_bytes(eight),
+        None => short_word(bytes),
+    };
+    let header = word as u8;
+    let payload = word >> 8;
+    let fits = |len: usize| if len <= bytes.len() { Ok(len) } else { Err(Fault::Incomplete) };
+
+    if header & 0xcf == 0xc0 {
+        let len = fits(1 + continued_len(payload, 4)?)?;
+        let lag = match header >> 4 & 3 {
+            0 => Lag::None,
+            1 => Lag::Timestamp,
+            _ => Lag::Packet,
+        };
+        return Ok((Packet::Timestamp { delta: seven_bit_groups(payload, len - 1), lag }, len));
+    }
+    if header == 0x0e {
+        let len = fits(3)?;
+        return Ok((exception(payload as u16)?, len));
+    }
+    let width = match header & 3 {
+        0 => return protocol(bytes, header, payload),
+        1 => Width::Byte,
+        2 => Width::Half,
+        _ => Width::Word,
+    };
+    let len = fits(1 + width.bytes())?;
+    let value = (payload & ((1 << (8 * width.bytes())) - 1)) as u32;
+    if header & 4 == 0 {
+        Ok((Packet::Stimulus { port: header >> 3, width, value }, len))
+    } else {
+        Ok((hardware(header >> 3, width, value)?, len))
+    }
+}
+
+#[cold]
+fn short_word(bytes: &[u8]) -> u64 {
+    let mut eight = [0; 8];
+    eight[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(eight)
+}
+
+/// The length of a payload in which bit 7 of each byte says that another follows.
+#[inline(always)]
+fn continued_len(payload: u64, most: usize) -> Result<usize, Fault> {
+    let len = (!payload & 0x8080_8080_8080_8080).trailing_zeros() as usize / 8 + 1;
+    if len <= most { Ok(len) } else { Err(Fault::Invalid) }
+}
+
+#[inline(always)]
+fn seven_bit_groups(payload: u64, len: usize) -> u32 {
+    let p = payload as u32;
+    let all = p & 0x7f | p >> 1 & 0x3f80 | p >> 2 & 0x1f_c000 | p >> 3 & 0xfe0_0000;
+    all & ((1 << (7 * len)) - 1)
+}
+
+#[inline(always)]
+fn exception(payload: u16) -> Result<Packet, Fault> {
+    // Checking the reserved bits is what tells most torn packets from whole ones.
+    let function = usize::from(payload >> 12).wrapping_sub(1);
+    match [Action::Enter, Action::Exit, Action::Return].get(function) {
+        Some(&action) if payload & 0x0e00 == 0 => {
+            Ok(Packet::Exception { number: Exception(payload & 0x1ff), action })
+        }
+        _ => Err(Fault::Invalid),
+    }
+}
+
+#[inline(always)]
+fn hardware(id: u8, width: Width, value: u32) -> Result<Packet, Fault> {
+    let comparator = Comparator(id >> 1 & 3);
+    let odd = id & 1 == 1;
+    Ok(match (id, width) {
+        (2, Width::Word) => Packet::PcSample(Some(Address(value))),
+        (2, Width::Byte) if value == 0 => Packet::PcSample(None),
+        (16..=23, _) => {
+            let access = if odd { Access::Write } else { Access::Read };
+            Packet::DataValue(comparator, access, width, value)
+        }
+        (8..=15, _) if odd => Packet::DataAddress(comparator, width, value),
+        (8..=15, Width::Byte) if value == 1 => Packet::DataMatch(comparator),
+        (8..=15, _) => Packet::DataPc(comparator, width, value),
+        (0, Width::Byte) if value < 0x40 => Packet::Counter(Counters(value as u8)),
+        (3, Width::Byte) => Packet::PmuOverflow(value as u8),
+        (0 | 2, _) => return Err(Fault::Invalid),
+        _ => Packet::Reserved,
+    })
+}
+
+/// The packets whose header has no size field, long local timestamps aside.
+fn protocol(bytes: &[u8], header: u8, payload: u64) -> Parsed {
+    let (packet, len) = match header {
+        0x00 => return zeros(bytes),
+        0x70 => (Packet::Overflow, 1),
+        0x10 | 0x20 | 0x30 | 0x40 | 0x50 | 0x60 => {
+            (Packet::Timestamp { delta: u32::from(header >> 4), lag: Lag::None }, 1)
+        }
+        0x94 => (Packet::GlobalTimestamp, 1 + continued_len(payload, 4)?),
+        0xb4 => (Packet::GlobalTimestamp, 1 + continued_len(payload, 6)?),
+        _ if header & 0x8f == 0x08 => (Packet::StimulusPage(header >> 4), 1),
+        _ if header & 0x88 == 0x08 => (Packet::Reserved, 1),
+        // An extension's fourth payload byte uses all eight bits.
+        _ if header & 0x88 == 0x88 => (Packet::Reserved, 1 + continued_len(payload, 8)?.min(4)),
+        _ => return Err(Fault::Invalid),
+    };
+    if len <= bytes.len() { Ok((packet, len)) } else { Err(Fault::Incomplete) }
+}
+
+fn zeros(bytes: &[u8]) -> Parsed {
+    let run = bytes.iter().take(LONGEST_ZERO_RUN).take_while(|&&byte| byte == 0).count();
+    match bytes.get(run) {
+        _ if run == LONGEST_ZERO_RUN => Ok((Packet::Padding, run - SYNC_ZEROS)),
+        None => Err(Fault::Incomplete),
+        Some(0x80) if run >= SYNC_ZEROS => Ok((Packet::Sync, run + 1)),
+        Some(_) => Err(Fault::Invalid),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(bytes: &[u8], expected: Packet) {
+        assert_eq!(parse(bytes), Ok((expected, bytes.len())), "{bytes:02x?}");
+        for cut in 0..bytes.len() {
+            assert_eq!(parse(&bytes[..cut]), Err(Fault::Incomplete), "{bytes:02x?} cut at {cut}");
+        }
+    }
+
+    #[test]
+    fn protocol_packets() {
+        check(&[0, 0, 0, 0, 0, 0x80], Packet::Sync);
+        check(&[0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80], Packet::Sync);
+        check(&[0x70], Packet::Overflow);
+        check(&[0x30], Packet::Timestamp { delta: 3, lag: Lag::None });
+        check(&[0xc0, 0xff, 0x88, 0x7a], Packet::Timestamp { delta: 1_999_999, lag: Lag::None });
+        check(&[0xd0, 0x07], Packet::Timestamp { delta: 7, lag: Lag::Timestamp });
+        check(
+            &[0xf0, 0xff, 0xff, 0xff, 0x7f],
+            Packet::Timestamp { delta: (1 << 28) - 1, lag: Lag::Packet },
+        );
+        check(&[0x94, 0x05], Packet::GlobalTimestamp);
+        check(&[0xb4, 0x80, 0x80, 0x80, 0x80, 0x80, 0x01], Packet::GlobalTimestamp);
+        check(&[0x28], Packet::StimulusPage(2));
+        check(&[0x8c, 0x80, 0x80, 0x80, 0xff], Packet::Reserved);
+    }
+
+    #[test]
+    fn armv8m_additions() {
+        let one = Comparator(1);
+        check(&[0x55, 0x01], Packet::DataMatch(one));
+        check(&[0x55, 0x42], Packet::DataPc(one, Width::Byte, 0x42));
+        check(&[0x56, 0x42, 0x10], Packet::DataPc(one, Width::Half, 0x1042));
+        check(&[0x5d, 0x42], Packet::DataAddress(one, Width::Byte, 0x42));
+        check(&[0x5f, 4, 0, 0, 0x20], Packet::DataAddress(one, Width::Word, 0x2000_0004));
+        check(&[0x1d, 0x81], Packet::PmuOverflow(0x81));
+        check(&[0x0f, 1, 2, 3, 4], Packet::Reserved);
+    }
+
+    #[test]
+    fn nonsense_is_invalid() {
+        let cases: [&[u8]; 7] = [
+            &[0, 0, 0, 0, 0x80],
+            &[0x80],
+            &[0x04],
+            &[0xc0, 0x80, 0x80, 0x80, 0x80, 0x01],
+            &[0x0e, 0x16, 0x00],
+            &[0x0e, 0x16, 0x18],
+            &[0x15, 0x01],
+        ];
+        for bytes in cases {
+            assert_eq!(parse(bytes), Err(Fault::Invalid), "{bytes:02x?}");
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! The decoder, through its public interface.
+
+#![allow(clippy::unwrap_used)]
+
+mod audit;
+mod captures;
+mod damage;
+mod dating;
+mod frames;
+mod oracle;
+mod support;

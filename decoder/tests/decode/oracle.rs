@@ -113,7 +113,8 @@ fn random_packet(rng: &mut Rng) -> Vec<u8> {
         6 => return vec![0x05, rng.u8(1..64)],
         7 => return vec![0x08 | rng.u8(..8) << 4],
         8 => {
-            return [&SYNC[..], &[0x94, 0x81, 0x82, 0x83, 0x04, 0xb4, 0x81, 0x80, 0x80, 0]].concat();
+            return [&SYNC[..], &[0x94, 0x81, 0x82, 0x83, 0x04, 0xb4, 0x81, 0x80, 0x80, 0]]
+                .concat();
         }
         _ => {
             let number = [0, 3, 11, 14, 15, rng.u16(16..256)][rng.usize(..6)];

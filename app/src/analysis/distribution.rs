@@ -1,0 +1,111 @@
+//! Summarises any number of times in bounded memory.
+
+use serde::Serialize;
+use swoscope_decoder::Cycles;
+
+/// Each doubling is cut into 2^7 buckets, so a percentile is off by less than 0.8%.
+const PRECISION_BITS: u32 = 7;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Bucket {
+    count: u64,
+    /// Percentiles quote this, so that they are times that really occurred.
+    largest: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Distribution {
+    /// The buckets from number `first` to the highest in use.
+    buckets: Vec<Bucket>,
+    first: usize,
+    count: u64,
+    sum: u128,
+    min: Cycles,
+    max: Cycles,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub(crate) struct Figures {
+    pub(crate) min: Cycles,
+    pub(crate) mean: f64,
+    pub(crate) p50: Cycles,
+    pub(crate) p99: Cycles,
+    pub(crate) max: Cycles,
+}
+
+#[inline]
+fn bucket_of(value: u64) -> usize {
+    let shift = (value | 1).ilog2().saturating_sub(PRECISION_BITS);
+    ((shift as usize) << PRECISION_BITS) + (value >> shift) as usize
+}
+
+impl Distribution {
+    #[inline]
+    pub(crate) fn add(&mut self, value: Cycles) {
+        if self.count == 0 || value < self.min || value > self.max {
+            self.widen(value);
+        }
+        let bucket = &mut self.buckets[bucket_of(value.0) - self.first];
+        bucket.count += 1;
+        bucket.largest = bucket.largest.max(value.0);
+        self.count += 1;
+        self.sum += u128::from(value.0);
+    }
+
+    #[cold]
+    fn widen(&mut self, value: Cycles) {
+        if self.count == 0 {
+            (self.min, self.max, self.first) = (value, value, bucket_of(value.0));
+        }
+        (self.min, self.max) = (self.min.min(value), self.max.max(value));
+        let first = bucket_of(self.min.0);
+        self.buckets.splice(..0, std::iter::repeat_n(Bucket::default(), self.first - first));
+        self.buckets.resize(bucket_of(self.max.0) + 1 - first, Bucket::default());
+        self.first = first;
+    }
+
+    pub(crate) fn figures(&self) -> Option<Figures> {
+        (self.count > 0).then(|| Figures {
+            min: self.min,
+            mean: self.sum as f64 / self.count as f64,
+            p50: self.percentile(50),
+            p99: self.percentile(99),
+            max: self.max,
+        })
+    }
+
+    /// By the nearest rank.
+    fn percentile(&self, percent: u64) -> Cycles {
+        let rank = (self.count * percent).div_ceil(100);
+        let mut seen = 0;
+        let reaches_rank = |bucket: &&Bucket| {
+            seen += bucket.count;
+            seen >= rank
+        };
+        self.buckets.iter().find(reaches_rank).map_or(self.max, |bucket| Cycles(bucket.largest))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn extremes_are_exact_and_percentiles_within_a_percent() {
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let bits = rng.u32(1..50);
+            let mut values: Vec<_> = (0..rng.usize(1..500)).map(|_| rng.u64(..1 << bits)).collect();
+            let mut distribution = Distribution::default();
+            values.iter().for_each(|&value| distribution.add(Cycles(value)));
+            values.sort_unstable();
+            let figures = distribution.figures().unwrap();
+            assert_eq!((figures.min.0, figures.max.0), (values[0], values[values.len() - 1]));
+            assert_eq!(figures.mean, values.iter().sum::<u64>() as f64 / values.len() as f64);
+            for (found, percent) in [(figures.p50.0, 50), (figures.p99.0, 99)] {
+                let wanted = values[(values.len() * percent).div_ceil(100) - 1];
+                assert!((wanted..=wanted + wanted / 100).contains(&found), "{found} for {wanted}");
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Runs in, numbers out, with how far each can be trusted.
+
+mod distribution;
+mod quality;
+mod statistics;
+
+pub(crate) use distribution::{Distribution, Figures};
+pub(crate) use quality::{Confidence, Quality, Reason, cause_key, cause_label};
+pub(crate) use statistics::{Statistics, TaskStatistics};

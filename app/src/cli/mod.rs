@@ -1,0 +1,49 @@
+//! The command line. Its verbs, flags, JSON keys and exit codes are a public contract.
+
+mod args;
+mod export;
+mod ndjson;
+mod output;
+mod report;
+mod table;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::args::{Args, Verb};
+use crate::text::harmless;
+
+/// Bad usage, or an input or device that cannot be used.
+const UNUSABLE: u8 = 2;
+
+pub fn main() -> ExitCode {
+    match run(Args::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen all that it wants, as with `| head`.
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(&format!("error: {}", harmless(&format!("{error:#}"))));
+            ExitCode::from(UNUSABLE)
+        }
+    }
+}
+
+fn run(args: Args) -> anyhow::Result<()> {
+    match args.verb {
+        Some(Verb::Report(args)) => report::run(&args),
+        Some(Verb::Export(args)) => export::run(&args),
+        None => window(args.window),
+    }
+}
+
+#[cfg(feature = "gui")]
+fn window(args: args::Window) -> anyhow::Result<()> {
+    let input = args.trace.as_deref().map(args::input);
+    crate::ui::run(crate::ui::Launch { input, overrides: args.options.overrides() })
+}
+
+#[cfg(not(feature = "gui"))]
+fn window(_: args::Window) -> anyhow::Result<()> {
+    anyhow::bail!("this build has no window. Use `swoscope report TRACE`, or see `swoscope --help`")
+}

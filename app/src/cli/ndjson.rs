@@ -1,0 +1,93 @@
+//! One JSON object a line for each event.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use swoscope_decoder::{
+    Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, Port,
+};
+
+use crate::analysis::cause_key;
+
+#[derive(Serialize)]
+struct Line {
+    cycles: Option<Cycles>,
+    #[serde(flatten)]
+    what: What,
+    /// Only where `cycles` is not exact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timing: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    earliest_cycles: Option<Cycles>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum What {
+    Exception {
+        number: Exception,
+        action: Action,
+    },
+    Watch {
+        comparator: Comparator,
+        access: Option<Access>,
+        value: Option<u32>,
+        pc: Option<Address>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pc_low: Option<u32>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        address_low: Option<u32>,
+    },
+    PcSample {
+        pc: Option<Address>,
+    },
+    Stimulus {
+        port: Port,
+        size: usize,
+        value: u32,
+    },
+    Counter {
+        wrapped: Vec<String>,
+    },
+    Gap {
+        cause: &'static str,
+        start_cycles: Option<Cycles>,
+        end_cycles: Option<Cycles>,
+    },
+}
+
+pub(super) fn write(out: &mut impl Write, event: &Event) -> io::Result<()> {
+    let timed = |cycles: Cycles| (event.dating != Dating::Ordinal).then_some(cycles);
+    let what = match event.kind {
+        EventKind::Exception { number, action } => What::Exception { number, action },
+        EventKind::Watch(watch) => What::Watch {
+            comparator: watch.comparator,
+            access: watch.access(),
+            value: watch.value().map(|(_, value)| value),
+            pc: watch.pc(),
+            pc_low: watch.pc_bits().filter(|_| watch.pc().is_none()).map(|(_, bits)| bits),
+            address_low: watch.address_bits().map(|(_, bits)| bits),
+        },
+        EventKind::PcSample(pc) => What::PcSample { pc },
+        EventKind::Stimulus { port, width, value } => What::Stimulus { port, size: width.bytes(), value },
+        EventKind::Counter(counters) => What::Counter { wrapped: counters.names().map(Into::into).collect() },
+        EventKind::PmuOverflow(bits) => {
+            let counters = (0..8).filter(|counter| bits >> counter & 1 == 1);
+            What::Counter { wrapped: counters.map(|counter| format!("pmu{counter}")).collect() }
+        }
+        EventKind::Gap(gap) => What::Gap {
+            cause: cause_key(gap.cause),
+            start_cycles: timed(event.earliest()),
+            end_cycles: timed(gap.end()),
+        },
+        _ => return Ok(()),
+    };
+    let timing = match event.dating {
+        Dating::Late => Some("late"),
+        Dating::Unsure if !matches!(what, What::Gap { .. }) => Some("unsure"),
+        _ => None,
+    };
+    let earliest_cycles = (event.dating == Dating::Late).then(|| event.earliest());
+    serde_json::to_writer(&mut *out, &Line { cycles: timed(event.cycles), what, timing, earliest_cycles })?;
+    out.write_all(b"\n")
+}

@@ -1,0 +1,22 @@
+//! Swoscope: events in; runs, indexes and statistics out; and two thin faces on them.
+//!
+//! `timeline` and `analysis` know nothing of windows or probes. `cli` and `ui` know nothing of
+//! packets or registers, and only `ui` uses egui. The library exists for the package's own
+//! binaries: build on `swoscope-decoder` and `swoscope-capture` instead.
+
+// The headless build shares modules with the window, and leaves parts of them unused.
+#![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
+
+mod analysis;
+mod cli;
+#[cfg(test)]
+mod testing;
+mod text;
+mod timeline;
+mod trace;
+#[cfg(feature = "gui")]
+mod ui;
+mod units;
+
+#[doc(hidden)]
+pub use cli::main;

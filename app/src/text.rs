@@ -1,0 +1,58 @@
+//! Wording helpers, and making text from outside harmless.
+
+/// Spells out whatever could move a terminal's cursor or reorder the text around it.
+pub(crate) fn harmless(text: &str) -> String {
+    let is_bidi = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || is_bidi(c) {
+            out.extend(c.escape_default());
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// `1234567` as `1,234,567`.
+pub(crate) fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let mut out = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            out.push(',');
+        }
+        out.push(digit);
+    }
+    out
+}
+
+/// `1 gap`, `2 gaps`.
+pub(crate) fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// A share as a percentage that never rounds something to nothing, or nearly all to all.
+pub(crate) fn percent(share: f64) -> String {
+    match share * 100.0 {
+        percent if percent > 0.0 && percent < 0.005 => "<0.01%".into(),
+        percent if percent > 99.995 && percent < 100.0 => ">99.99%".into(),
+        percent => format!("{percent:.2}%"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_are_spelled_out() {
+        assert_eq!(harmless("a\x1b[2J\n\u{202e}é"), "a\\u{1b}[2J\\n\\u{202e}é");
+    }
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!([0, 999, 1000, 75_000_123].map(grouped), ["0", "999", "1,000", "75,000,123"]);
+        assert_eq!([0.0, 1e-6, 0.5, 0.999_999].map(percent), ["0.00%", "<0.01%", "50.00%", ">99.99%"]);
+    }
+}

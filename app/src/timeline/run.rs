@@ -1,0 +1,182 @@
+//! The things on a timeline, and the words for measuring them.
+
+use swoscope_decoder::{Cycles, Dating, Event, GapCause};
+
+use super::TaskId;
+
+/// A stretch of time that includes its start but not its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub(crate) start: Cycles,
+    pub(crate) end: Cycles,
+}
+
+impl Span {
+    pub(crate) const ALL: Self = Self { start: Cycles::ZERO, end: Cycles::MAX };
+
+    pub(crate) fn new(start: Cycles, end: Cycles) -> Self {
+        Self { start, end }
+    }
+
+    pub(crate) fn len(self) -> Cycles {
+        self.end - self.start
+    }
+
+    /// The part inside `other`, which is empty if there is none.
+    pub(crate) fn within(self, other: Self) -> Self {
+        let start = self.start.max(other.start);
+        Self { start, end: self.end.min(other.end).max(start) }
+    }
+}
+
+/// What is known of one end of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Edge {
+    /// It was seen, and can have been up to `slack` earlier than drawn.
+    Timed { slack: Cycles },
+    /// It was seen in a trace without timestamps.
+    Untimed,
+    /// It was not seen, or has no time that can be trusted.
+    Open,
+}
+
+impl Edge {
+    pub(crate) const EXACT: Self = Self::Timed { slack: Cycles::ZERO };
+
+    #[inline]
+    pub(crate) fn of(event: &Event) -> Self {
+        match event.dating {
+            Dating::Exact => Self::EXACT,
+            Dating::Late => Self::Timed { slack: event.cycles - event.earliest() },
+            Dating::Unsure => Self::Open,
+            Dating::Ordinal => Self::Untimed,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn slack(self) -> Option<Cycles> {
+        if let Self::Timed { slack } = self { Some(slack) } else { None }
+    }
+}
+
+/// The least and the most that a time can have been.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Bounds {
+    pub(crate) least: Cycles,
+    pub(crate) most: Cycles,
+}
+
+impl Bounds {
+    /// From one edge to a later one that was stamped `stamped` after it.
+    #[inline]
+    fn between(from: Edge, stamped: Cycles, to: Edge) -> Option<Self> {
+        Some(Self { least: stamped - to.slack()?, most: stamped + from.slack()? })
+    }
+
+    #[inline]
+    pub(crate) fn exact(self) -> Option<Cycles> {
+        (self.least == self.most).then_some(self.most)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Certainty {
+    /// Both ends and every preemption have exact times.
+    Measured,
+    /// All was seen, but a late timestamp leaves a range.
+    Bounded,
+    /// An end is missing or has no time.
+    Unknown,
+}
+
+/// One activation of a task, or the part of it that lies between two gaps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Run {
+    pub(crate) span: Span,
+    pub(crate) start: Edge,
+    pub(crate) end: Edge,
+    /// The elapsed time of the runs directly on top of it.
+    pub(crate) preempted: Cycles,
+    /// The summed slack of those runs' starts, and of their ends.
+    pub(crate) inner_start_slack: Cycles,
+    pub(crate) inner_end_slack: Cycles,
+    /// Nothing was lost since the task's previous run started.
+    pub(crate) follows: bool,
+    /// It may be the rest of a run that a gap cut off, and so is not counted again.
+    pub(crate) continues: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Metric {
+    Execution,
+    Elapsed,
+    Period,
+}
+
+impl Metric {
+    pub(crate) const ALL: [Self; 3] = [Self::Execution, Self::Elapsed, Self::Period];
+
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Execution => "Execution",
+            Self::Elapsed => "Elapsed",
+            Self::Period => "Period",
+        }
+    }
+}
+
+impl Run {
+    pub(crate) fn begin(at: Cycles, start: Edge) -> Self {
+        Self {
+            span: Span::new(at, at),
+            start,
+            end: Edge::Open,
+            preempted: Cycles::ZERO,
+            inner_start_slack: Cycles::ZERO,
+            inner_end_slack: Cycles::ZERO,
+            follows: false,
+            continues: false,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn certainty(&self) -> Certainty {
+        let (Some(start), Some(end)) = (self.start.slack(), self.end.slack()) else {
+            return Certainty::Unknown;
+        };
+        let slack = start.0 | end.0 | self.inner_start_slack.0 | self.inner_end_slack.0;
+        if slack == 0 { Certainty::Measured } else { Certainty::Bounded }
+    }
+
+    /// What can be said of `metric`. A period reaches back to the task's `previous` run.
+    #[inline]
+    pub(crate) fn measure(&self, metric: Metric, previous: Option<&Self>) -> Option<Bounds> {
+        match metric {
+            Metric::Elapsed => Bounds::between(self.start, self.span.len(), self.end),
+            Metric::Execution => {
+                let own = Bounds::between(self.start, self.span.len() - self.preempted, self.end)?;
+                let most = (own.most + self.inner_end_slack).min(self.span.len() + self.start.slack()?);
+                Some(Bounds { least: own.least - self.inner_start_slack, most })
+            }
+            Metric::Period => {
+                let previous = previous.filter(|_| self.follows)?;
+                Bounds::between(previous.start, self.span.start - previous.span.start, self.start)
+            }
+        }
+    }
+}
+
+/// A stretch of a run during which another ran directly on top of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Preemption {
+    pub(crate) span: Span,
+    pub(crate) by: TaskId,
+    /// It lies in a gap, so it is drawn but not counted.
+    pub(crate) doubtful: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Gap {
+    pub(crate) span: Span,
+    pub(crate) cause: GapCause,
+}

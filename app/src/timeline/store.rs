@@ -1,0 +1,224 @@
+//! The whole timeline, indexed for drawing.
+
+use swoscope_decoder::{Cycles, GapCause};
+
+use super::spans::{Row, Spans};
+use super::{Edge, Gap, Nesting, Piece, Preemption, Run, Sink, Span, TaskId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RunId {
+    pub(crate) task: TaskId,
+    pub(crate) index: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Track {
+    pub(crate) runs: Spans<Run, 8>,
+    /// The stretches of those runs in which the task did not have the core.
+    pub(crate) preemptions: Spans<Preemption, 3>,
+}
+
+/// A stretch of a track, and how much of it the task had the core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stretch {
+    pub(crate) span: Span,
+    pub(crate) busy: Cycles,
+    /// The bucket that it sums up, when it stands for several things too short to draw.
+    pub(crate) bucket: Option<Span>,
+}
+
+impl Track {
+    /// Calls `emit` for the stretches of `view` in which the task ran, a few for each bucket.
+    pub(crate) fn stretches(&self, view: Span, bucket: Cycles, mut emit: impl FnMut(Stretch)) {
+        for piece in self.runs.pieces(view, bucket) {
+            match piece {
+                Piece::Wide(index) => self.split(self.runs.span(index).within(view), bucket, &mut emit),
+                Piece::Crowd { bucket, indexes } => {
+                    let (first, last) = (self.runs.span(indexes.start), self.runs.span(indexes.end - 1));
+                    let span = Span::new(first.start, last.end);
+                    let busy = self.runs.total(indexes) - self.preemptions.covered(span);
+                    emit(Stretch { span, busy, bucket: Some(bucket) });
+                }
+            }
+        }
+    }
+
+    /// Takes the preemptions out of one run.
+    fn split(&self, run: Span, bucket: Cycles, emit: &mut impl FnMut(Stretch)) {
+        let mut from = run.start;
+        let solid = |span: Span| (span.len().0 > 0).then(|| Stretch { span, busy: span.len(), bucket: None });
+        let mut pieces = self.preemptions.pieces(run, bucket).peekable();
+        while let Some(piece) = pieces.next() {
+            match piece {
+                Piece::Wide(index) => {
+                    let hole = self.preemptions.span(index).within(run);
+                    solid(Span::new(from, hole.start)).map(&mut *emit);
+                    from = hole.end;
+                }
+                Piece::Crowd { bucket, indexes } => {
+                    let end = match pieces.peek() {
+                        Some(&Piece::Wide(next)) => self.preemptions.span(next).start.min(bucket.end),
+                        _ => bucket.end,
+                    };
+                    let end = end.max(self.preemptions.span(indexes.end - 1).end);
+                    let span = Span::new(bucket.start.max(from), end).within(run);
+                    solid(Span::new(from, span.start)).map(&mut *emit);
+                    let busy = span.len() - self.preemptions.covered(span);
+                    emit(Stretch { span, busy, bucket: Some(bucket) });
+                    from = span.end;
+                }
+            }
+        }
+        solid(Span::new(from, run.end)).map(emit);
+    }
+
+    /// How long the task had the core in `range`.
+    pub(crate) fn busy(&self, range: Span) -> Cycles {
+        self.runs.covered(range) - self.preemptions.covered(range)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Store {
+    tracks: Vec<Track>,
+    /// Where nothing was lost but it is not known who ran.
+    pub(crate) unknown: Spans<Span, 2>,
+    gaps: Spans<GapRow, 3>,
+    /// The causes seen so far, which gap rows refer to.
+    causes: Vec<GapCause>,
+}
+
+impl Store {
+    pub(crate) fn track(&self, task: TaskId) -> &Track {
+        &self.tracks[task.index()]
+    }
+
+    pub(crate) fn run(&self, id: RunId) -> Option<Run> {
+        self.tracks.get(id.task.index())?.runs.get(id.index)
+    }
+
+    /// The same task's run before this one.
+    pub(crate) fn run_before(&self, id: RunId) -> Option<Run> {
+        self.run(RunId { index: id.index.checked_sub(1)?, ..id })
+    }
+
+    /// The run that made a preemption.
+    pub(crate) fn preemptor(&self, preemption: &Preemption) -> RunId {
+        let index = self.track(preemption.by).runs.starting_before(preemption.span.start + Cycles(1));
+        RunId { task: preemption.by, index: index.saturating_sub(1) }
+    }
+
+    pub(crate) fn gaps(&self) -> &Spans<GapRow, 3> {
+        &self.gaps
+    }
+
+    pub(crate) fn gap_at(&self, index: usize) -> Option<Gap> {
+        self.gaps.get(index).map(|row| Gap { span: row.span, cause: self.causes[row.cause] })
+    }
+}
+
+impl Sink for Store {
+    fn run(&mut self, task: TaskId, run: &Run) {
+        task.slot(&mut self.tracks).runs.push(run);
+    }
+
+    fn preemption(&mut self, victim: TaskId, preemption: &Preemption) {
+        victim.slot(&mut self.tracks).preemptions.push(preemption);
+    }
+
+    fn gap(&mut self, gap: &Gap) {
+        let cause = self.causes.iter().position(|&cause| cause == gap.cause).unwrap_or_else(|| {
+            self.causes.push(gap.cause);
+            self.causes.len() - 1
+        });
+        self.gaps.push(&GapRow { span: gap.span, cause });
+    }
+
+    fn unknown(&mut self, span: Span) {
+        self.unknown.push(&span);
+    }
+
+    fn settle(&mut self, nesting: &Nesting) {
+        for task in nesting.tasks.ids() {
+            let track = task.slot(&mut self.tracks);
+            track.runs.set_open(None);
+            track.preemptions.set_open(None);
+        }
+        let mut below: Option<TaskId> = None;
+        for (task, run) in nesting.open_runs() {
+            self.tracks[task.index()].runs.set_open(Some(&run));
+            if let Some(victim) = below.replace(task) {
+                let preemption = Preemption { span: run.span, by: task, doubtful: false };
+                self.tracks[victim.index()].preemptions.set_open(Some(&preemption));
+            }
+        }
+        let (running, span) = nesting.current();
+        self.unknown.set_open(Some(&span).filter(|_| running.is_none() && span.len().0 > 0));
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GapRow {
+    span: Span,
+    cause: usize,
+}
+
+impl Row<3> for GapRow {
+    fn pack(&self) -> [u64; 3] {
+        [self.span.start.0, self.span.len().0, self.cause as u64]
+    }
+
+    fn unpack([start, len, cause]: [u64; 3]) -> Self {
+        Self { span: Span::unpack([start, len]), cause: cause as usize }
+    }
+}
+
+impl Row<3> for Preemption {
+    fn pack(&self) -> [u64; 3] {
+        let by = u64::from(self.by.0) | u64::from(self.doubtful) << 16;
+        [self.span.start.0, self.span.len().0, by]
+    }
+
+    fn unpack([start, len, by]: [u64; 3]) -> Self {
+        Self { span: Span::unpack([start, len]), by: TaskId(by as u16), doubtful: by >> 16 == 1 }
+    }
+}
+
+impl Row<8> for Run {
+    fn pack(&self) -> [u64; 8] {
+        let edge = |edge: Edge| match edge {
+            Edge::Timed { slack } => slack.0 + 2,
+            Edge::Open => 1,
+            Edge::Untimed => 0,
+        };
+        [
+            self.span.start.0,
+            self.span.len().0,
+            edge(self.start),
+            edge(self.end),
+            self.preempted.0,
+            self.inner_start_slack.0,
+            self.inner_end_slack.0,
+            u64::from(self.follows) | u64::from(self.continues) << 1,
+        ]
+    }
+
+    fn unpack(cells: [u64; 8]) -> Self {
+        let [start, len, start_edge, end_edge, preempted, inner_start, inner_end, flags] = cells;
+        let edge = |cell: u64| match cell {
+            0 => Edge::Untimed,
+            1 => Edge::Open,
+            _ => Edge::Timed { slack: Cycles(cell - 2) },
+        };
+        Self {
+            span: Span::unpack([start, len]),
+            start: edge(start_edge),
+            end: edge(end_edge),
+            preempted: Cycles(preempted),
+            inner_start_slack: Cycles(inner_start),
+            inner_end_slack: Cycles(inner_end),
+            follows: flags & 1 != 0,
+            continues: flags & 2 != 0,
+        }
+    }
+}

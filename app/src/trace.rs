@@ -1,0 +1,59 @@
+//! Everything known about one trace, kept up to date from its capture thread.
+
+use swoscope_capture::{Error, Progress, Setup, Update};
+use swoscope_decoder::{Counts, Streams};
+
+use crate::analysis::Statistics;
+use crate::timeline::{Nesting, Sink, Tasks};
+use crate::units::Scale;
+
+/// `S` is what else the timeline goes to: the window keeps all of it, a report next to none.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Trace<S> {
+    pub(crate) setup: Setup,
+    pub(crate) streams: Option<Streams>,
+    pub(crate) counts: Counts,
+    pub(crate) progress: Progress,
+    pub(crate) nesting: Nesting,
+    pub(crate) is_finished: bool,
+    sinks: (Statistics, S),
+}
+
+impl<S> Trace<S> {
+    pub(crate) fn statistics(&self) -> &Statistics {
+        &self.sinks.0
+    }
+
+    pub(crate) fn sink(&self) -> &S {
+        &self.sinks.1
+    }
+
+    pub(crate) fn tasks(&self) -> &Tasks {
+        &self.nesting.tasks
+    }
+
+    pub(crate) fn scale(&self) -> Scale {
+        Scale::new(self.nesting.is_timed(), self.setup.clock)
+    }
+}
+
+impl<S: Sink> Trace<S> {
+    /// Returns the error that ended the capture, if this update is that.
+    pub(crate) fn apply(&mut self, update: Update) -> Result<(), Error> {
+        match update {
+            Update::Setup(setup) => self.setup = *setup,
+            Update::Streams(streams) => self.streams = Some(streams),
+            Update::Batch(batch) => {
+                self.nesting.ingest(&batch.events, &mut self.sinks);
+                (self.counts, self.progress) = (batch.counts, batch.progress);
+            }
+            Update::Finished(result) => {
+                self.nesting.finish(&mut self.sinks);
+                self.is_finished = true;
+                return result;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -14,6 +14,31 @@ pub(crate) fn harmless(text: &str) -> String {
     out
 }
 
+/// A text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark.
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(
+            &body.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>(),
+        )
+    };
+    match bytes {
+        [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes),
+        [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, body @ ..] | body => String::from_utf8_lossy(body).into_owned(),
+    }
+}
+
+/// Makes an error message a sentence, for the window.
+pub(crate) fn sentence(message: &str) -> String {
+    let is_plain_word =
+        message.split(' ').next().is_some_and(|word| word.chars().all(char::is_alphabetic));
+    let mut text = harmless(message);
+    if let Some(first) = text.get_mut(..1).filter(|_| is_plain_word) {
+        first.make_ascii_uppercase();
+    }
+    if text.ends_with('.') { text } else { text + "." }
+}
+
 /// `1234567` as `1,234,567`.
 pub(crate) fn grouped(number: u64) -> String {
     let digits = number.to_string();
@@ -53,6 +78,9 @@ mod tests {
     #[test]
     fn numbers_read_well() {
         assert_eq!([0, 999, 1000, 75_000_123].map(grouped), ["0", "999", "1,000", "75,000,123"]);
-        assert_eq!([0.0, 1e-6, 0.5, 0.999_999].map(percent), ["0.00%", "<0.01%", "50.00%", ">99.99%"]);
+        assert_eq!(
+            [0.0, 1e-6, 0.5, 0.999_999].map(percent),
+            ["0.00%", "<0.01%", "50.00%", ">99.99%"]
+        );
     }
 }

@@ -64,7 +64,9 @@ impl Scale {
     /// A length with its exact cycles beside it.
     pub(crate) fn exact_length(self, cycles: Cycles) -> String {
         match self {
-            Self::Seconds(_) => format!("{} · {}", self.length(cycles), Self::Cycles.length(cycles)),
+            Self::Seconds(_) => {
+                format!("{} · {}", self.length(cycles), Self::Cycles.length(cycles))
+            }
             _ => self.length(cycles),
         }
     }
@@ -109,7 +111,9 @@ mod tests {
 
     #[test]
     fn clocks_may_be_written_many_ways() {
-        for text in ["84MHz", "84M", "84 mhz", "84000000", "84_000_000", "84e6", " 0.084GHz", "84000 kHz"] {
+        for text in
+            ["84MHz", "84M", "84 mhz", "84000000", "84_000_000", "84e6", " 0.084GHz", "84000 kHz"]
+        {
             assert_eq!(parse_clock(text), Ok(Hz(84_000_000)), "{text}");
         }
         for text in ["", "84", "0", "-84M", "fast", "inf", "NaN", "84 MB", "1e400", "84,5MHz"] {

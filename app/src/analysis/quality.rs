@@ -57,9 +57,16 @@ pub(crate) fn cause_label(cause: GapCause) -> &'static str {
     describe(cause).0
 }
 
+/// What happened, and what to change.
+pub(crate) fn cause_story(cause: GapCause) -> (&'static str, &'static str) {
+    let (_, what, advice) = describe(cause);
+    (what, advice)
+}
+
 /// A cause's short name, what happened, and what to change.
 fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
-    const RELIEVE_USB: &str = "Plug the probe straight into the computer, close busy programs, or lower the baud rate.";
+    const RELIEVE_USB: &str =
+        "Plug the probe straight into the computer, close busy programs, or lower the baud rate.";
     match cause {
         GapCause::Overflow => (
             "overflow",
@@ -87,17 +94,21 @@ fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
             "the core clock changed",
             "Times in seconds use the latest clock; read earlier parts in cycles.",
         ),
-        GapCause::Transport(TransportLoss::TargetReset) => {
-            ("target reset", "the target was reset", "If that was not meant, look for a watchdog or a brown-out.")
-        }
+        GapCause::Transport(TransportLoss::TargetReset) => (
+            "target reset",
+            "the target was reset",
+            "If that was not meant, look for a watchdog or a brown-out.",
+        ),
         GapCause::Transport(TransportLoss::Reconfigured) => (
             "trace set-up changed",
             "firmware changed the trace set-up",
             "Keep firmware from writing to the ITM, DWT, TPIU and DBGMCU set-up registers.",
         ),
-        GapCause::Transport(TransportLoss::DamagedFile) => {
-            ("damaged file", "part of the recording is damaged", "Copy the file again from where it was made.")
-        }
+        GapCause::Transport(TransportLoss::DamagedFile) => (
+            "damaged file",
+            "part of the recording is damaged",
+            "Copy the file again from where it was made.",
+        ),
         _ => ("missed read", "the source was not read in time", RELIEVE_USB),
     }
 }
@@ -124,18 +135,27 @@ impl Quality {
                 grouped(counts.malformed_bytes),
                 grouped(counts.itm_bytes),
             );
-            let advice = "Make the receiver's baud rate equal the core clock divided by the SWO prescaler.";
+            let advice =
+                "Make the receiver's baud rate equal the core clock divided by the SWO prescaler.";
             self.add(Confidence::Low, text, Some(advice));
-        } else if trace.nesting.events == 0 && trace.nesting.extent().len().0 == 0 && trace.is_finished {
+        } else if trace.nesting.events == 0
+            && trace.nesting.extent().len().0 == 0
+            && trace.is_finished
+        {
             let advice = "Check that the ITM and exception trace were switched on.";
             self.add(Confidence::Low, "The trace holds no events.".into(), Some(advice));
         } else if statistics.observed_share() < LEAST_USEFUL_SHARE {
-            let text = format!("Only {} of the trace was observed.", percent(statistics.observed_share()));
+            let text =
+                format!("Only {} of the trace was observed.", percent(statistics.observed_share()));
             self.add(Confidence::Low, text, None);
         }
         for &(cause, count) in &statistics.gaps {
-            let (_, what, advice) = describe(cause);
-            let time = if cause.loses_time() { " An unknown amount of time is missing there." } else { "" };
+            let (what, advice) = cause_story(cause);
+            let time = if cause.loses_time() {
+                " An unknown amount of time is missing there."
+            } else {
+                ""
+            };
             let text = format!("{} where {what}.{time}", counted(count, "gap"));
             self.add(Confidence::Partial, text, Some(advice));
         }
@@ -146,40 +166,75 @@ impl Quality {
         let mut note = |text: String, advice| self.add(Confidence::High, text, advice);
         if !nesting.is_timed() && nesting.events > 0 {
             note(
-                "The trace has no timestamps, so it is shown in event order and has no durations.".into(),
+                "The trace has no timestamps, so it is shown in event order and has no durations."
+                    .into(),
                 Some("Switch on local timestamps (TSENA in ITM_TCR) when capturing."),
             );
         }
-        let bounded: u64 = nesting.tasks.ids().map(|id| trace.statistics().task(id).bounded_runs).sum();
+        let bounded: u64 =
+            nesting.tasks.ids().map(|id| trace.statistics().task(id).bounded_runs).sum();
         if bounded > 0 {
             note(
-                format!("Late timestamps leave {} with bounds instead of exact times.", counted(bounded, "run")),
+                format!(
+                    "Late timestamps leave {} with bounds instead of exact times.",
+                    counted(bounded, "run")
+                ),
                 Some("A faster baud rate makes them rarer."),
             );
         }
         if nesting.contradictions > 0 {
             let count = counted(nesting.contradictions, "place");
-            note(format!("An entry or exit is missing in {count} with no loss reported. Those runs are unmeasured."), None);
+            note(
+                format!(
+                    "An entry or exit is missing in {count} with no loss reported. Those runs are unmeasured."
+                ),
+                None,
+            );
         }
         if counts.malformed_bytes > 0 && counts.resyncs == 0 && !counts.is_noise() {
-            note(format!("Skipped {} that began no packet.", counted(counts.malformed_bytes, "byte")), None);
+            note(
+                format!(
+                    "Skipped {} that began no packet.",
+                    counted(counts.malformed_bytes, "byte")
+                ),
+                None,
+            );
         }
         if counts.reserved_packets > 0 {
-            note(format!("Skipped {} of a reserved kind.", counted(counts.reserved_packets, "packet")), None);
+            note(
+                format!(
+                    "Skipped {} of a reserved kind.",
+                    counted(counts.reserved_packets, "packet")
+                ),
+                None,
+            );
         }
         let prescaler = trace.setup.decoding.prescaler;
         if prescaler != Prescaler::By1 {
-            note(format!("Timestamps are prescaled, so times are good to {} cycles.", prescaler.divisor()), None);
+            note(
+                format!(
+                    "Timestamps are prescaled, so times are good to {} cycles.",
+                    prescaler.divisor()
+                ),
+                None,
+            );
         }
         if let Some(streams) = &trace.streams
-            && let Some(chosen) = streams.chosen.filter(|_| streams.itm.len() + streams.other.len() > 1)
+            && let Some(chosen) =
+                streams.chosen.filter(|_| streams.itm.len() + streams.other.len() > 1)
         {
             let itm = streams.itm.iter().filter(|&&id| id != chosen).map(|id| (id, "ITM"));
             let others = itm.chain(streams.other.iter().map(|id| (id, "not ITM")));
-            let others: Vec<_> = others.map(|(StreamId(id), kind)| format!("stream {id} ({kind})")).collect();
+            let others: Vec<_> =
+                others.map(|(StreamId(id), kind)| format!("stream {id} ({kind})")).collect();
             note(
-                format!("This is formatter stream {}. The trace also has {}.", chosen.0, others.join(", ")),
-                (streams.itm.len() > 1).then_some("Choose another with --stream, or in the window's toolbar."),
+                format!(
+                    "This is formatter stream {}. The trace also has {}.",
+                    chosen.0,
+                    others.join(", ")
+                ),
+                (streams.itm.len() > 1)
+                    .then_some("Choose another with --stream, or in the window's toolbar."),
             );
         }
     }

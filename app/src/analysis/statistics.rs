@@ -3,7 +3,9 @@
 use swoscope_decoder::{Cycles, GapCause};
 
 use super::Distribution;
-use crate::timeline::{Certainty, Gap, Metric, Nesting, Preemption, Run, Sink, Span, TaskId, TaskKind};
+use crate::timeline::{
+    Certainty, Gap, Metric, Nesting, Preemption, Run, Sink, Span, TaskId, TaskKind,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct TaskStatistics {
@@ -82,7 +84,8 @@ impl Sink for Statistics {
         for metric in Metric::ALL {
             // A period needs only its two starts to be exact.
             if (certainty == Certainty::Measured || metric == Metric::Period)
-                && let Some(value) = run.measure(metric, task.previous.as_ref()).and_then(|b| b.exact())
+                && let Some(value) =
+                    run.measure(metric, task.previous.as_ref()).and_then(|b| b.exact())
             {
                 task.distributions[metric as usize].add(value);
             }

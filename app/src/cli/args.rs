@@ -112,10 +112,17 @@ impl TraceOptions {
 }
 
 fn parse_prescaler(text: &str) -> Result<Prescaler, &'static str> {
-    text.trim().parse().ok().and_then(Prescaler::from_divisor).ok_or("the ITM divides by 1, 4, 16 or 64")
+    text.trim()
+        .parse()
+        .ok()
+        .and_then(Prescaler::from_divisor)
+        .ok_or("the ITM divides by 1, 4, 16 or 64")
 }
 
 fn parse_sync_period(text: &str) -> Result<Cycles, &'static str> {
     let cycles = text.trim().trim_end_matches("cy").replace('_', "").parse().ok();
-    cycles.filter(|&cycles| cycles > 0).map(Cycles).ok_or("give a number of cycles, such as 16777216")
+    cycles
+        .filter(|&cycles| cycles > 0)
+        .map(Cycles)
+        .ok_or("give a number of cycles, such as 16777216")
 }

@@ -13,7 +13,9 @@ use crate::trace::Trace;
 pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
     let path = args.output.as_deref();
     let target = path.map_or("standard output".into(), Path::to_string_lossy);
-    let is_input = |path: &Path| path.canonicalize().ok().is_some_and(|p| Some(p) == args.trace.trace.canonicalize().ok());
+    let is_input = |path: &Path| {
+        path.canonicalize().ok().is_some_and(|p| Some(p) == args.trace.trace.canonicalize().ok())
+    };
     ensure!(!path.is_some_and(is_input), "{target} is the trace being read. Choose another name");
 
     // Nothing is created until the input has proved to be a trace.

@@ -69,8 +69,12 @@ pub(super) fn write(out: &mut impl Write, event: &Event) -> io::Result<()> {
             address_low: watch.address_bits().map(|(_, bits)| bits),
         },
         EventKind::PcSample(pc) => What::PcSample { pc },
-        EventKind::Stimulus { port, width, value } => What::Stimulus { port, size: width.bytes(), value },
-        EventKind::Counter(counters) => What::Counter { wrapped: counters.names().map(Into::into).collect() },
+        EventKind::Stimulus { port, width, value } => {
+            What::Stimulus { port, size: width.bytes(), value }
+        }
+        EventKind::Counter(counters) => {
+            What::Counter { wrapped: counters.names().map(Into::into).collect() }
+        }
         EventKind::PmuOverflow(bits) => {
             let counters = (0..8).filter(|counter| bits >> counter & 1 == 1);
             What::Counter { wrapped: counters.map(|counter| format!("pmu{counter}")).collect() }
@@ -88,6 +92,9 @@ pub(super) fn write(out: &mut impl Write, event: &Event) -> io::Result<()> {
         _ => None,
     };
     let earliest_cycles = (event.dating == Dating::Late).then(|| event.earliest());
-    serde_json::to_writer(&mut *out, &Line { cycles: timed(event.cycles), what, timing, earliest_cycles })?;
+    serde_json::to_writer(
+        &mut *out,
+        &Line { cycles: timed(event.cycles), what, timing, earliest_cycles },
+    )?;
     out.write_all(b"\n")
 }

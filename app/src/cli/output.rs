@@ -39,14 +39,20 @@ pub(super) fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 }
 
 /// Opens `path`, or standard output without one.
-pub(super) fn create(path: Option<&Path>, force: bool) -> anyhow::Result<BufWriter<Box<dyn Write>>> {
+pub(super) fn create(
+    path: Option<&Path>,
+    force: bool,
+) -> anyhow::Result<BufWriter<Box<dyn Write>>> {
     let Some(path) = path.filter(|&path| path != Path::new("-")) else {
         return Ok(BufWriter::new(Box::new(io::stdout().lock())));
     };
     // An empty file, a pipe or a device holds nothing that could be lost.
     let holds_data = path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() > 0);
     if holds_data && !force {
-        return Err(anyhow!("{} exists. Choose another name, or replace it with --force", path.display()));
+        return Err(anyhow!(
+            "{} exists. Choose another name, or replace it with --force",
+            path.display()
+        ));
     }
     let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
     Ok(BufWriter::new(Box::new(file)))
@@ -64,8 +70,11 @@ pub(super) fn read_into<S: Sink>(
         observe(trace, &update)?;
         trace.apply(update)?;
         if let Some(total) = trace.progress.total_bytes.filter(|&total| total > WORTH_A_BAR_BYTES) {
-            let style = || ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left");
-            let new = || ProgressBar::new(total).with_style(style().unwrap_or(ProgressStyle::default_bar()));
+            let style =
+                || ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left");
+            let new = || {
+                ProgressBar::new(total).with_style(style().unwrap_or(ProgressStyle::default_bar()))
+            };
             bar.get_or_insert_with(new).set_position(trace.progress.done_bytes);
         }
     }

@@ -174,7 +174,8 @@ fn task_table(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
 
 fn metric_table(trace: &Trace<FirstGaps>, ids: &[TaskId], metric: Metric) -> String {
     let (statistics, scale) = (trace.statistics(), trace.scale());
-    let mut rows = vec![[metric.label(), "min", "mean", "p50", "p99", "max"].map(String::from).to_vec()];
+    let mut rows =
+        vec![[metric.label(), "min", "mean", "p50", "p99", "max"].map(String::from).to_vec()];
     for &id in ids {
         let Some(figures) = statistics.task(id).distribution(metric).figures() else { continue };
         let Figures { min, mean, p50, p99, max } = figures;

@@ -12,6 +12,6 @@ mod tests;
 
 pub(crate) use nesting::{Nesting, Sink};
 pub(crate) use run::{Bounds, Certainty, Edge, Gap, Metric, Preemption, Run, Span};
-pub(crate) use spans::Piece;
-pub(crate) use store::{RunId, Store, Stretch, Track};
+pub(crate) use spans::{Piece, Row, Spans};
+pub(crate) use store::{RunId, Store, Stretch};
 pub(crate) use tasks::{Task, TaskId, TaskKind, Tasks};

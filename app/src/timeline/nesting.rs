@@ -116,7 +116,9 @@ impl Nesting {
                 self.change_dating(event, dating, sink);
             }
             match event.kind {
-                EventKind::Exception { number, action } => self.exception(event, number, action, sink),
+                EventKind::Exception { number, action } => {
+                    self.exception(event, number, action, sink)
+                }
                 EventKind::Gap(gap) => {
                     let span = Span::new(event.earliest(), gap.end());
                     self.gap(Gap { span, cause: gap.cause }, sink);
@@ -138,7 +140,9 @@ impl Nesting {
     #[cold]
     fn change_dating(&mut self, event: &Event, dating: Dating, sink: &mut impl Sink) {
         match self.dating {
-            None => (self.extent, self.since) = (Span::new(event.cycles, event.cycles), event.cycles),
+            None => {
+                (self.extent, self.since) = (Span::new(event.cycles, event.cycles), event.cycles)
+            }
             // Events without a time are followed so that they can be drawn, up to the loss that
             // took their timestamp. What they say of the stack is not carried further.
             Some(Dating::Exact) if dating == Dating::Unsure => {}
@@ -149,7 +153,13 @@ impl Nesting {
     }
 
     #[inline]
-    fn exception(&mut self, event: &Event, number: Exception, action: Action, sink: &mut impl Sink) {
+    fn exception(
+        &mut self,
+        event: &Event,
+        number: Exception,
+        action: Action,
+        sink: &mut impl Sink,
+    ) {
         let task = self.tasks.of_exception(number);
         let (now, edge) = (event.cycles, Edge::of(event));
         let is_innermost = self.stack.last().is_some_and(|frame| frame.task == task);
@@ -179,7 +189,9 @@ impl Nesting {
                 self.repair(now, sink);
                 self.resume(task, now, sink);
                 if is_thread {
-                    self.cut_off.drain(..).for_each(|task| self.states[task.index()].cut_off = false);
+                    self.cut_off
+                        .drain(..)
+                        .for_each(|task| self.states[task.index()].cut_off = false);
                 }
             }
             Action::Return | Action::Enter => {}

@@ -12,6 +12,7 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    #[cfg(test)]
     pub(crate) const ALL: Self = Self { start: Cycles::ZERO, end: Cycles::MAX };
 
     pub(crate) fn new(start: Cycles, end: Cycles) -> Self {
@@ -155,7 +156,8 @@ impl Run {
             Metric::Elapsed => Bounds::between(self.start, self.span.len(), self.end),
             Metric::Execution => {
                 let own = Bounds::between(self.start, self.span.len() - self.preempted, self.end)?;
-                let most = (own.most + self.inner_end_slack).min(self.span.len() + self.start.slack()?);
+                let most =
+                    (own.most + self.inner_end_slack).min(self.span.len() + self.start.slack()?);
                 Some(Bounds { least: own.least - self.inner_start_slack, most })
             }
             Metric::Period => {

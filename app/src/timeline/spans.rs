@@ -123,7 +123,8 @@ impl<R: Row<N>, const N: usize> Spans<R, N> {
     /// How many spans start before `time`.
     pub(crate) fn starting_before(&self, time: Cycles) -> usize {
         let block = self.block_starts.partition_point(|&start| start < time);
-        let (mut low, mut high) = (block.saturating_sub(1) * BLOCK, self.len().min(block * BLOCK + 1));
+        let (mut low, mut high) =
+            (block.saturating_sub(1) * BLOCK, self.len().min(block * BLOCK + 1));
         while low < high {
             let middle = low.midpoint(high);
             if self.cell(middle, 0) < time { low = middle + 1 } else { high = middle }
@@ -171,7 +172,8 @@ impl<R: Row<N>, const N: usize> Spans<R, N> {
         let parts = if blocks.is_empty() {
             [self.scan(indexes), None, None]
         } else {
-            let (head, tail) = (indexes.start..blocks.start * BLOCK, blocks.end * BLOCK..indexes.end);
+            let (head, tail) =
+                (indexes.start..blocks.start * BLOCK, blocks.end * BLOCK..indexes.end);
             [self.scan(head), self.longest.query(blocks), self.scan(tail)]
         };
         parts.into_iter().flatten().reduce(Longest::merge).map(|longest| longest.index)
@@ -195,11 +197,22 @@ impl<R: Row<N>, const N: usize> Spans<R, N> {
             let start = Cycles(span.start.0 / bucket.0 * bucket.0);
             let bucket = Span::new(start, start + bucket);
             let is_alone = first + 1 == rest.end || self.cell(first + 1, 0) >= bucket.end;
-            rest.start = if is_alone { first + 1 } else { self.starting_before(bucket.end).min(rest.end) };
+            rest.start =
+                if is_alone { first + 1 } else { self.starting_before(bucket.end).min(rest.end) };
             // Only the last span to start in a bucket can be longer than it.
             rest.start -= usize::from(self.cell(rest.start - 1, 1) >= bucket.len());
             Some(Piece::Crowd { bucket, indexes: first..rest.start })
         })
+    }
+
+    /// From the start of a piece's first span to the end of its last.
+    pub(crate) fn hull(&self, piece: &Piece) -> Span {
+        match piece {
+            Piece::Wide(index) => self.span(*index),
+            Piece::Crowd { indexes, .. } => {
+                Span::new(self.span(indexes.start).start, self.span(indexes.end - 1).end)
+            }
+        }
     }
 }
 
@@ -261,7 +274,9 @@ mod tests {
                 let mut drawn = Vec::new();
                 for piece in spans.pieces(range, bucket) {
                     match piece {
-                        Piece::Wide(i) => drawn.extend(Some(i).filter(|&i| naive[i].len() >= bucket)),
+                        Piece::Wide(i) => {
+                            drawn.extend(Some(i).filter(|&i| naive[i].len() >= bucket))
+                        }
                         Piece::Crowd { bucket, indexes } => drawn.extend(indexes.filter(|&i| {
                             (bucket.start..bucket.end).contains(&naive[i].start)
                                 && naive[i].len() < bucket.len()
@@ -277,6 +292,9 @@ mod tests {
     fn pieces_are_counted_by_the_bucket() {
         let mut spans = Spans::default();
         (0..100_000).for_each(|n| spans.push(&Span::new(Cycles(n * 10), Cycles(n * 10 + 3))));
-        assert_eq!(spans.pieces(Span::ALL, Cycles(1 << 12)).count(), 1_000_000usize.div_ceil(1 << 12));
+        assert_eq!(
+            spans.pieces(Span::ALL, Cycles(1 << 12)).count(),
+            1_000_000usize.div_ceil(1 << 12)
+        );
     }
 }

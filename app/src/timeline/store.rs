@@ -32,11 +32,12 @@ impl Track {
     pub(crate) fn stretches(&self, view: Span, bucket: Cycles, mut emit: impl FnMut(Stretch)) {
         for piece in self.runs.pieces(view, bucket) {
             match piece {
-                Piece::Wide(index) => self.split(self.runs.span(index).within(view), bucket, &mut emit),
-                Piece::Crowd { bucket, indexes } => {
-                    let (first, last) = (self.runs.span(indexes.start), self.runs.span(indexes.end - 1));
-                    let span = Span::new(first.start, last.end);
-                    let busy = self.runs.total(indexes) - self.preemptions.covered(span);
+                Piece::Wide(index) => {
+                    self.split(self.runs.span(index).within(view), bucket, &mut emit)
+                }
+                Piece::Crowd { bucket, ref indexes } => {
+                    let span = self.runs.hull(&piece);
+                    let busy = self.runs.total(indexes.clone()) - self.preemptions.covered(span);
                     emit(Stretch { span, busy, bucket: Some(bucket) });
                 }
             }
@@ -46,7 +47,9 @@ impl Track {
     /// Takes the preemptions out of one run.
     fn split(&self, run: Span, bucket: Cycles, emit: &mut impl FnMut(Stretch)) {
         let mut from = run.start;
-        let solid = |span: Span| (span.len().0 > 0).then(|| Stretch { span, busy: span.len(), bucket: None });
+        let solid = |span: Span| {
+            (span.len().0 > 0).then(|| Stretch { span, busy: span.len(), bucket: None })
+        };
         let mut pieces = self.preemptions.pieces(run, bucket).peekable();
         while let Some(piece) = pieces.next() {
             match piece {
@@ -57,7 +60,9 @@ impl Track {
                 }
                 Piece::Crowd { bucket, indexes } => {
                     let end = match pieces.peek() {
-                        Some(&Piece::Wide(next)) => self.preemptions.span(next).start.min(bucket.end),
+                        Some(&Piece::Wide(next)) => {
+                            self.preemptions.span(next).start.min(bucket.end)
+                        }
                         _ => bucket.end,
                     };
                     let end = end.max(self.preemptions.span(indexes.end - 1).end);
@@ -84,6 +89,8 @@ pub(crate) struct Store {
     /// Where nothing was lost but it is not known who ran.
     pub(crate) unknown: Spans<Span, 2>,
     gaps: Spans<GapRow, 3>,
+    /// The gaps in which time went missing too.
+    pub(crate) breaks: Spans<Span, 2>,
     /// The causes seen so far, which gap rows refer to.
     causes: Vec<GapCause>,
 }
@@ -104,12 +111,18 @@ impl Store {
 
     /// The run that made a preemption.
     pub(crate) fn preemptor(&self, preemption: &Preemption) -> RunId {
-        let index = self.track(preemption.by).runs.starting_before(preemption.span.start + Cycles(1));
+        let index =
+            self.track(preemption.by).runs.starting_before(preemption.span.start + Cycles(1));
         RunId { task: preemption.by, index: index.saturating_sub(1) }
     }
 
     pub(crate) fn gaps(&self) -> &Spans<GapRow, 3> {
         &self.gaps
+    }
+
+    /// Whether more time passed in `range` than the axis shows.
+    pub(crate) fn has_break(&self, range: Span) -> bool {
+        !self.breaks.touching(range).is_empty()
     }
 
     pub(crate) fn gap_at(&self, index: usize) -> Option<Gap> {
@@ -132,6 +145,9 @@ impl Sink for Store {
             self.causes.len() - 1
         });
         self.gaps.push(&GapRow { span: gap.span, cause });
+        if gap.cause.loses_time() {
+            self.breaks.push(&gap.span);
+        }
     }
 
     fn unknown(&mut self, span: Span) {

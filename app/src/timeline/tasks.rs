@@ -58,7 +58,8 @@ impl Tasks {
         let slot = usize::from(number.0) % Exception::COUNT;
         self.by_exception[slot].unwrap_or_else(|| {
             let id = TaskId(self.tasks.len() as u16);
-            let kind = if number == Exception::THREAD { TaskKind::Thread } else { TaskKind::Hardware };
+            let kind =
+                if number == Exception::THREAD { TaskKind::Thread } else { TaskKind::Hardware };
             let name = number.to_string();
             self.tasks.push(Task { name, kind, exception: Some(number), priority: None });
             *self.by_exception[slot].insert(id)

@@ -1,0 +1,129 @@
+//! The one table of commands, with their labels and keys. The help is made from it.
+
+use eframe::egui::{Context, Event, Key, KeyboardShortcut, Modifiers};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Command {
+    ZoomIn,
+    ZoomOut,
+    PanLeft,
+    PanRight,
+    Fit,
+    FitAll,
+    ToggleFollow,
+    Follow,
+    PreviousRun,
+    NextRun,
+    PreviousGap,
+    NextGap,
+    Mark,
+    Search,
+    Clear,
+    Open,
+    Close,
+    Help,
+}
+
+pub(super) struct Entry {
+    pub(super) command: Command,
+    pub(super) label: &'static str,
+    shortcut: KeyboardShortcut,
+}
+
+const fn key(command: Command, key: Key, label: &'static str) -> Entry {
+    Entry { command, label, shortcut: KeyboardShortcut::new(Modifiers::NONE, key) }
+}
+
+const fn ctrl(command: Command, key: Key, label: &'static str) -> Entry {
+    Entry { command, label, shortcut: KeyboardShortcut::new(Modifiers::COMMAND, key) }
+}
+
+pub(super) const GROUPS: [(&str, &[Entry]); 3] = [
+    (
+        "Move",
+        &[
+            key(Command::ZoomIn, Key::W, "Zoom in"),
+            key(Command::ZoomOut, Key::S, "Zoom out"),
+            key(Command::PanLeft, Key::A, "Pan left"),
+            key(Command::PanRight, Key::D, "Pan right"),
+            key(Command::Fit, Key::F, "Fit the selection, or everything"),
+            key(Command::FitAll, Key::Home, "Fit everything"),
+            key(Command::ToggleFollow, Key::Space, "Pause or resume following"),
+            key(Command::Follow, Key::End, "Follow the newest events"),
+        ],
+    ),
+    (
+        "Select",
+        &[
+            key(Command::PreviousRun, Key::Comma, "Previous run"),
+            key(Command::NextRun, Key::Period, "Next run"),
+            key(Command::PreviousGap, Key::OpenBracket, "Previous gap"),
+            key(Command::NextGap, Key::CloseBracket, "Next gap"),
+            key(Command::Mark, Key::M, "Add or remove a marker"),
+            key(Command::Search, Key::Slash, "Search the tracks"),
+            key(Command::Clear, Key::Escape, "Clear the selection"),
+        ],
+    ),
+    (
+        "General",
+        &[
+            ctrl(Command::Open, Key::O, "Open a trace…"),
+            ctrl(Command::Close, Key::W, "Close the trace"),
+            key(Command::Help, Key::Questionmark, "Keys and mouse"),
+        ],
+    ),
+];
+
+impl Entry {
+    pub(super) fn keys(&self, ctx: &Context) -> String {
+        match self.shortcut.logical_key {
+            _ if self.shortcut.modifiers.any() => ctx.format_shortcut(&self.shortcut),
+            Key::Escape => "Esc".into(),
+            key => key.symbol_or_name().into(),
+        }
+    }
+}
+
+fn entries() -> impl Iterator<Item = &'static Entry> {
+    GROUPS.iter().flat_map(|(_, entries)| *entries)
+}
+
+impl Command {
+    pub(super) fn entry(self) -> Option<&'static Entry> {
+        entries().find(|entry| entry.command == self)
+    }
+
+    /// Whether it goes on for as long as its key is held.
+    fn is_continuous(self) -> bool {
+        matches!(self, Self::ZoomIn | Self::ZoomOut | Self::PanLeft | Self::PanRight)
+    }
+}
+
+/// The commands that the keyboard gives this frame, each with the seconds that it counts for.
+pub(super) fn from_keyboard(ctx: &Context, plain_keys_are_free: bool) -> Vec<(Command, f32)> {
+    /// A tap moves the view as far as holding the key for this long does.
+    const TAP_SECONDS: f32 = 0.08;
+    // Space belongs to the focused button, if there is one.
+    let has_focus = ctx.memory(|memory| memory.focused().is_some());
+    let is_free = |entry: &&Entry| {
+        let is_taken = has_focus && entry.shortcut.logical_key == Key::Space;
+        entry.shortcut.modifiers.any() || (plain_keys_are_free && !is_taken)
+    };
+    ctx.input(|input| {
+        let mut commands = Vec::new();
+        for entry in entries().filter(is_free) {
+            let (wanted, continuous) = (entry.shortcut, entry.command.is_continuous());
+            let presses = input.events.iter().filter(|event| {
+                matches!(event, Event::Key { key, pressed: true, repeat, modifiers, .. }
+                    if *key == wanted.logical_key
+                        && modifiers.matches_logically(wanted.modifiers)
+                        && !(continuous && *repeat))
+            });
+            commands.extend(presses.map(|_| (entry.command, TAP_SECONDS)));
+            if continuous && input.key_down(wanted.logical_key) && !input.modifiers.command {
+                commands.push((entry.command, input.stable_dt.min(0.05)));
+            }
+        }
+        commands
+    })
+}

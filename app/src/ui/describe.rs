@@ -1,0 +1,76 @@
+//! The facts about a run or a gap, as the inspector and the hover text both show them.
+
+use eframe::egui::Ui;
+
+use super::message::Scene;
+use super::widgets;
+use crate::analysis::{cause_label, cause_story};
+use crate::text::sentence;
+use crate::timeline::{Bounds, Certainty, Edge, Gap, Metric, Run, RunId, Task, TaskKind};
+use crate::units::Scale;
+
+pub(super) fn bounds(scale: Scale, bounds: Bounds) -> String {
+    match bounds.exact() {
+        Some(cycles) => scale.exact_length(cycles),
+        None => format!("{} to {}", scale.length(bounds.least), scale.length(bounds.most)),
+    }
+}
+
+/// Its kind and number, and its priority where that is known.
+pub(super) fn identity(task: &Task) -> String {
+    let mut parts = vec![match task.kind {
+        TaskKind::Thread => return "Runs when no handler does".into(),
+        TaskKind::Hardware => "Handler".to_owned(),
+    }];
+    parts.extend(task.exception.map(|number| format!("exception {}", number.0)));
+    parts.extend(task.priority.map(|priority| format!("priority {priority}")));
+    parts.join(" · ")
+}
+
+pub(super) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
+    let scale = scene.scale;
+    let edge = |edge: Edge, at| match edge {
+        Edge::Open => "not seen".into(),
+        Edge::Timed { slack } if slack.0 > 0 => format!("by {}", scale.instant(at)),
+        _ => scale.instant(at),
+    };
+    widgets::fact(ui, "Start", &edge(run.start, run.span.start));
+    widgets::fact(ui, "End", &edge(run.end, run.span.end));
+    let previous = scene.store().run_before(id);
+    for metric in Metric::ALL {
+        if let Some(value) = run.measure(metric, previous.as_ref()) {
+            widgets::fact(ui, metric.label(), &bounds(scale, value));
+        }
+    }
+    let caveat = match run.certainty() {
+        Certainty::Measured => return,
+        _ if scene.task(id.task).kind == TaskKind::Thread => return,
+        Certainty::Bounded => {
+            "A timestamp was late, so these times are ranges. The run is kept out of the statistics."
+        }
+        Certainty::Unknown if scale == Scale::Events => "Unmeasured: the trace has no timestamps.",
+        Certainty::Unknown => {
+            "Unmeasured: an end of this run was not seen, so it is kept out of the statistics."
+        }
+    };
+    ui.add_space(4.0);
+    widgets::callout(ui, scene.palette.warning, caveat);
+}
+
+pub(super) fn gap(ui: &mut Ui, scene: Scene<'_>, gap: &Gap) {
+    let scale = scene.scale;
+    widgets::title(ui, None, &format!("Gap: {}", cause_label(gap.cause)));
+    widgets::fact(ui, "From", &scale.instant(gap.span.start));
+    widgets::fact(ui, "To", &scale.instant(gap.span.end));
+    let (what, advice) = cause_story(gap.cause);
+    let mut story = sentence(what);
+    if scale != Scale::Events {
+        widgets::fact(ui, "On the axis", &scale.exact_length(gap.span.len()));
+        story += match gap.cause.loses_time() {
+            true => " Time is missing too, so the axis has a break here.",
+            false => " Events are missing, but time is not.",
+        };
+    }
+    ui.add_space(4.0);
+    widgets::callout(ui, scene.palette.warning, &format!("{story} {advice}"));
+}

@@ -1,0 +1,171 @@
+//! The column of track names, with the filter above it.
+
+use eframe::egui::{
+    Align, Align2, CursorIcon, Id, Key, Layout, Rangef, Rect, Response, Role, Sense, Stroke,
+    TextEdit, Ui, UiBuilder, WidgetInfo, pos2, vec2,
+};
+
+use super::paint;
+use super::rows::{Row, Rows};
+use crate::text::percent;
+use crate::timeline::{RunId, TaskId, TaskKind};
+use crate::ui::message::{Outbox, Scene};
+use crate::ui::track_layout::TrackMessage;
+use crate::ui::view::{Selection, ViewMessage};
+use crate::ui::{describe, theme};
+use crate::units::Scale;
+
+pub(super) fn filter_id() -> Id {
+    Id::unique("track filter")
+}
+
+pub(super) fn corner(ui: &mut Ui, scene: Scene<'_>, rect: Rect, out: &mut Outbox) {
+    let layout = &scene.view.tracks;
+    let builder = UiBuilder::new()
+        .max_rect(rect.shrink2(vec2(10.0, 7.0)))
+        .layout(Layout::top_down(Align::Min));
+    let ui = &mut ui.new_child(builder);
+    let mut filter = layout.filter.clone();
+    let field = TextEdit::singleline(&mut filter).id(filter_id()).hint_text("Filter tracks  /");
+    let field =
+        ui.add(field.desired_width(f32::INFINITY).margin([8, 4])).accessible_name("Filter tracks");
+    if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Escape)) {
+        filter.clear();
+    }
+    if filter != layout.filter {
+        out.send(TrackMessage::Filter(filter));
+    }
+
+    ui.add_space(4.0);
+    ui.style_mut().override_font_id = Some(theme::SMALL);
+    let unit = |ui: &mut Ui| {
+        ui.weak(match scene.scale {
+            Scale::Cycles => "cycles",
+            Scale::Seconds(_) => "time",
+            Scale::Events => "event order",
+        });
+    };
+    let unseen = scene.trace.tasks().ids().count() - layout.shown(scene.trace.tasks()).len();
+    let show_all = |ui: &mut Ui| unseen > 0 && ui.link(format!("Show {unseen} hidden")).clicked();
+    if crate::ui::widgets::row(ui, show_all, unit) {
+        out.send(TrackMessage::ShowAll);
+    }
+    ui.painter().hline(rect.x_range(), rect.bottom() - 0.5, Stroke::new(1.0, scene.palette.line));
+}
+
+pub(super) fn show(ui: &Ui, scene: Scene<'_>, rows: &Rows, column: Rect, out: &mut Outbox) {
+    for row in &rows.rows {
+        let rect = Rect::from_x_y_ranges(column.x_range(), row.visible);
+        let response = row.task.map(|task| {
+            let response =
+                ui.interact(rect, ui.scope_id().with(("header", task)), Sense::click_and_drag());
+            response
+                .widget_info(|| WidgetInfo::labeled(Role::RowHeader, true, &scene.task(task).name));
+            interact(ui, scene, task, rows, &response, out);
+            response
+        });
+        let is_selected =
+            matches!(scene.view.selection, Some(Selection::Run(run)) if Some(run.task) == row.task);
+        let is_lit = response.is_some_and(|r| {
+            r.hovered() || r.dragged() || r.has_focus() || r.context_menu_opened()
+        });
+        if is_selected || is_lit {
+            ui.painter().rect_filled(rect, 0.0, scene.palette.raised.gamma_multiply(0.7));
+        }
+        paint_header(ui, scene, row, rect);
+    }
+}
+
+fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
+    let (palette, painter, middle) = (scene.palette, ui.painter_at(rect), row.y.center());
+    painter.hline(
+        rect.x_range(),
+        row.y.max - 0.5,
+        Stroke::new(1.0, palette.line.gamma_multiply(0.7)),
+    );
+    let statistics = scene.trace.statistics();
+    let mut text_x = Rangef::new(rect.left() + 12.0, rect.right() - 10.0);
+    let aside = match row.task {
+        Some(task) => scene.task(task).priority.map(|priority| format!("priority {priority}")),
+        None => {
+            let handlers =
+                scene.trace.tasks().ids().filter(|&id| scene.task(id).kind != TaskKind::Thread);
+            let load = handlers.filter_map(|id| statistics.load(id)).reduce(|a, b| a + b);
+            load.map(|load| format!("{} in tasks", percent(load)))
+        }
+    };
+    if let Some(aside) = aside {
+        let anchor = pos2(text_x.max, middle);
+        text_x.max =
+            painter.text(anchor, Align2::RIGHT_CENTER, aside, theme::SMALL, palette.faint).left()
+                - 6.0;
+    }
+    let Some(task) = row.task else {
+        paint::label(&painter, text_x, middle, "CPU", theme::bold(12.5), palette.strong);
+        return;
+    };
+    let swatch = Rect::from_center_size(pos2(text_x.min + 5.0, middle.round()), vec2(10.0, 10.0));
+    painter.rect_filled(swatch, 3.0, scene.color(task));
+    if scene.view.tracks.pinned.contains(&task) {
+        painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0.0, palette.accent);
+    }
+    text_x.min += 18.0;
+    paint::label(&painter, text_x, middle, &scene.task(task).name, theme::BODY, palette.strong);
+}
+
+fn interact(
+    ui: &Ui,
+    scene: Scene<'_>,
+    task: TaskId,
+    rows: &Rows,
+    response: &Response,
+    out: &mut Outbox,
+) {
+    if response.clicked() {
+        let runs = &scene.store().track(task).runs;
+        let in_view = runs.longest(runs.touching(scene.view.viewport.visible()));
+        let select = |index| Selection::Run(RunId { task, index });
+        match (in_view, runs.longest(0..runs.len())) {
+            (Some(index), _) => out.send(ViewMessage::Select(Some(select(index)))),
+            (None, Some(index)) => out.send(ViewMessage::GoTo(select(index))),
+            (None, None) => {}
+        }
+    }
+
+    let target = response
+        .interact_pointer_pos()
+        .and_then(|pos| rows.at(pos.y))
+        .filter(|row| row.task != Some(task));
+    if let Some(&Row { task: Some(place), y, .. }) = target {
+        if response.dragged() {
+            let edge = if y.min > response.rect.top() { y.max } else { y.min };
+            ui.ctx().set_cursor_icon(CursorIcon::Grabbing);
+            ui.painter().hline(
+                response.rect.x_range(),
+                edge,
+                Stroke::new(3.0, scene.palette.accent),
+            );
+        } else if response.drag_stopped() {
+            out.send(TrackMessage::Move(task, place));
+        }
+    }
+
+    response.context_menu(|ui| {
+        let pin = if scene.view.tracks.pinned.contains(&task) { "Unpin" } else { "Pin to the top" };
+        for (label, message) in [
+            (pin, TrackMessage::TogglePin(task)),
+            ("Hide", TrackMessage::Hide(task)),
+            ("Show all tracks", TrackMessage::ShowAll),
+            ("Sort by priority", TrackMessage::SortByPriority),
+        ] {
+            if ui.button(label).clicked() {
+                out.send(message);
+            }
+        }
+    });
+    response.clone().on_hover_ui(|ui| {
+        ui.strong(&scene.task(task).name);
+        ui.label(describe::identity(scene.task(task)));
+        ui.weak("Click for its longest run in view, drag to reorder, right-click to pin or hide.");
+    });
+}

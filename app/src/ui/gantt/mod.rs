@@ -1,0 +1,123 @@
+//! The Gantt chart: the overview, the ruler and the tracks.
+
+mod headers;
+mod overlay;
+mod overview;
+mod paint;
+mod pointer;
+mod rows;
+mod ruler;
+mod tracks;
+
+use eframe::egui::{Align2, Context, Id, Rangef, Rect, Role, Sense, Stroke, Ui, WidgetInfo};
+use swoscope_decoder::Cycles;
+
+use self::paint::Patterns;
+use self::pointer::Pointer;
+use self::rows::Rows;
+use super::message::{Outbox, Scene};
+use super::theme;
+use super::view::Selection;
+use super::viewport::Axis;
+
+const HEADER_WIDTH: f32 = 208.0;
+const OVERVIEW_HEIGHT: f32 = 38.0;
+const RULER_HEIGHT: f32 = 26.0;
+
+pub(super) struct Gantt {
+    patterns: Patterns,
+    pointer: Pointer,
+    /// How far the unpinned tracks are scrolled, in points.
+    scroll: f32,
+    /// The selection that was last scrolled to.
+    revealed: Option<Selection>,
+    /// Where keys zoom: at the pointer, else at the selection, else in the middle.
+    zoom_anchor: f64,
+}
+
+impl Gantt {
+    pub(super) fn new(ctx: &Context) -> Self {
+        let (patterns, pointer) = (Patterns::new(ctx), Pointer::default());
+        Self { patterns, pointer, scroll: 0.0, revealed: None, zoom_anchor: 0.5 }
+    }
+
+    pub(super) fn zoom_anchor(&self) -> f64 {
+        self.zoom_anchor
+    }
+
+    pub(super) fn pointer_time(&self) -> Option<Cycles> {
+        self.pointer.time
+    }
+
+    pub(super) fn focus_filter(&self, ctx: &Context) {
+        ctx.memory_mut(|memory| memory.request_focus(headers::filter_id()));
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        let area = ui.max_rect();
+        let (left, right) = area.split_left_right_at_x(area.left() + HEADER_WIDTH);
+        let (overview_rect, timed) = right.split_top_bottom_at_y(area.top() + OVERVIEW_HEIGHT);
+        let (ruler_rect, canvas) = timed.split_top_bottom_at_y(timed.top() + RULER_HEIGHT);
+        let (corner, names) = left.split_top_bottom_at_y(canvas.top());
+        let pixels_per_point = ui.pixels_per_point();
+        let axis = Axis { viewport: scene.view.viewport, x: canvas.x_range(), pixels_per_point };
+        let rows = self.lay_out(ui, scene, canvas.y_range(), names.union(canvas));
+
+        ui.painter().rect_filled(left, 0.0, scene.palette.panel);
+        headers::corner(ui, scene, corner, out);
+        headers::show(ui, scene, &rows, names, out);
+        overview::show(ui, scene, overview_rect, &self.patterns, out);
+        ruler::show(ui, scene, &axis, ruler_rect, canvas);
+        tracks::show(ui, scene, &axis, &rows);
+        overlay::losses(&ui.painter_at(canvas), scene, &axis, rows.used(), &self.patterns);
+        if scene.trace.tasks().ids().next().is_none() {
+            let advice = "No tasks to show: this trace has no exception packets.\n\
+                          Switch on exception trace (EXCTRCENA in DWT_CTRL) when capturing.";
+            ui.painter().text(
+                canvas.center(),
+                Align2::CENTER_CENTER,
+                advice,
+                theme::BODY,
+                scene.palette.faint,
+            );
+        }
+        rows.scroll_bar(ui, canvas.right(), &mut self.scroll);
+
+        let surface = timed.with_max_x(timed.right() - rows.scroll_bar_width());
+        let response =
+            ui.interact(surface, ui.scope_id().with("timeline"), Sense::CLICK | Sense::DRAG);
+        response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Timeline"));
+        self.pointer.handle(ui, &response, scene, &axis, &rows, out);
+        overlay::annotations(ui, scene, &axis, &rows, ruler_rect, self.pointer.time);
+        ui.painter().vline(
+            left.right() - 0.5,
+            area.y_range(),
+            Stroke::new(1.0, scene.palette.line),
+        );
+
+        let selected = scene.view.selected_span(scene.store()).map(|span| {
+            (axis.viewport.position(span.start) + axis.viewport.position(span.end)) / 2.0
+        });
+        let pointed = response.hover_pos().map(|pos| axis.position_from_x(pos.x));
+        self.zoom_anchor = pointed.or(selected.filter(|at| (0.0..1.0).contains(at))).unwrap_or(0.5);
+    }
+
+    fn lay_out(&mut self, ui: &Ui, scene: Scene<'_>, y: Rangef, scroll_area: Rect) -> Rows {
+        if ui.rect_contains_pointer(scroll_area) {
+            self.scroll -= ui.input(|input| input.smooth_scroll_delta().y);
+        }
+        let selection = scene.view.selection;
+        let reveal = match selection {
+            Some(Selection::Run(run)) if self.revealed != selection => Some(run.task),
+            _ => None,
+        };
+        self.revealed = selection;
+        Rows::new(scene, y, &mut self.scroll, reveal)
+    }
+}
+
+/// Gives something that is only painted a node for screen readers and tests.
+fn name_area(ui: &Ui, rect: Rect, id: Id, name: impl Fn() -> String) {
+    ui.interact(rect, id, Sense::hover())
+        .widget_info(|| WidgetInfo::labeled(Role::Image, true, name()));
+}

@@ -1,0 +1,159 @@
+//! What lies across all tracks: gaps, the selection, the measured range and markers.
+
+use eframe::egui::{
+    Align2, Color32, Painter, Pos2, Rangef, Rect, Stroke, StrokeKind, Ui, pos2, vec2,
+};
+use swoscope_decoder::Cycles;
+
+use super::paint::{self, Patterns, Quads};
+use super::rows::Rows;
+use crate::analysis::cause_label;
+use crate::timeline::{Piece, Row, Span, Spans};
+use crate::ui::message::Scene;
+use crate::ui::theme;
+use crate::ui::view::Selection;
+use crate::ui::viewport::Axis;
+
+/// No gap is drawn narrower, whatever the zoom.
+pub(super) const NARROWEST_GAP: f32 = 3.0;
+
+/// Where `spans` lie on screen, from left to right.
+pub(super) fn columns<R: Row<N>, const N: usize>(
+    spans: &Spans<R, N>,
+    axis: &Axis,
+    least_width: f32,
+) -> Vec<Rangef> {
+    let pieces = spans.pieces(axis.viewport.visible(), axis.bucket(1.0));
+    paint::joined(pieces.map(|piece| axis.xs_from_span(spans.hull(&piece), least_width)))
+}
+
+pub(super) fn losses(
+    painter: &Painter,
+    scene: Scene<'_>,
+    axis: &Axis,
+    y: Rangef,
+    patterns: &Patterns,
+) {
+    let (store, palette) = (scene.store(), scene.palette);
+    let unknown = columns(&store.unknown, axis, 0.0);
+    paint::pattern(painter, &patterns.dots, &unknown, y, palette.faint.gamma_multiply(0.7));
+    let caption = |x: Rangef, text: &str, color| {
+        let x = x.intersection(axis.x).shrink(6.0);
+        if x.span() > 56.0 {
+            paint::label(painter, x, y.min + 13.0, text, theme::bold(11.0), color);
+        }
+    };
+    unknown.iter().for_each(|&x| caption(x, "unknown", palette.text));
+
+    let gaps = columns(store.gaps(), axis, NARROWEST_GAP);
+    paint::pattern(painter, &patterns.hatch, &gaps, y, palette.warning.gamma_multiply(0.55));
+    let mut caps = Quads::default();
+    gaps.iter().for_each(|&x| caps.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning));
+    caps.paint(painter);
+    for piece in store.gaps().pieces(axis.viewport.visible(), axis.bucket(64.0)) {
+        if let Piece::Wide(index) = piece
+            && let Some(gap) = store.gap_at(index)
+        {
+            caption(axis.xs_from_span(gap.span, 0.0), cause_label(gap.cause), palette.strong);
+        }
+    }
+}
+
+pub(super) fn annotations(
+    ui: &Ui,
+    scene: Scene<'_>,
+    axis: &Axis,
+    rows: &Rows,
+    ruler: Rect,
+    pointer: Option<Cycles>,
+) {
+    let palette = scene.palette;
+    let area = ruler.with_max_y(ui.max_rect().bottom());
+    let painter = ui.painter_at(area);
+    let below_ruler = Rangef::new(ruler.bottom(), area.bottom());
+    selection(ui, scene, axis, rows);
+
+    if let Some(time) = pointer {
+        let x = axis.x_from_time(time) + 0.5;
+        painter.vline(x, below_ruler, Stroke::new(1.0, palette.faint.gamma_multiply(0.6)));
+        tag(
+            &painter,
+            pos2(x, ruler.center().y),
+            &scene.scale.instant(time),
+            palette.raised,
+            palette.strong,
+        );
+    }
+    for marker in &scene.view.markers {
+        let x = axis.x_from_time(marker.at) + 0.5;
+        if axis.x.contains(x) {
+            painter.vline(
+                x,
+                Rangef::new(ruler.center().y, area.bottom()),
+                Stroke::new(1.0, palette.strong),
+            );
+            tag(
+                &painter,
+                pos2(x, ruler.center().y),
+                &format!("M{}", marker.number),
+                palette.strong,
+                palette.canvas,
+            );
+        }
+    }
+    if let Some(span) = scene.view.range {
+        let x = axis.xs_from_span(span, 1.0);
+        painter.rect_filled(
+            Rect::from_x_y_ranges(x, area.y_range()),
+            0.0,
+            palette.accent.gamma_multiply(0.13),
+        );
+        for edge in [x.min + 0.5, x.max + 0.5] {
+            painter.vline(edge, area.y_range(), Stroke::new(1.0, palette.accent));
+        }
+        if x.intersects(axis.x) {
+            let center = pos2(x.intersection(axis.x).center(), ruler.center().y);
+            tag(&painter, center, &range_label(scene, span), palette.accent, palette.canvas);
+        }
+    }
+}
+
+fn range_label(scene: Scene<'_>, span: Span) -> String {
+    let at_least = if scene.store().has_break(span) { "≥ " } else { "" };
+    format!("{at_least}{}", scene.scale.exact_length(span.len()))
+}
+
+fn selection(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
+    let Some(span) = scene.view.selected_span(scene.store()) else { return };
+    let (y, clip) = match scene.view.selection {
+        Some(Selection::Run(run)) => match rows.of(run.task) {
+            Some(row) => (row.bar(), row.visible),
+            None => return,
+        },
+        _ => (rows.used().shrink(2.0), rows.used()),
+    };
+    let clip = Rect::from_x_y_ranges(axis.x, clip);
+    let rect = Rect::from_x_y_ranges(axis.xs_from_span(span, 1.0), y);
+    ui.painter_at(clip).rect_stroke(
+        rect.expand(1.0),
+        2.0,
+        Stroke::new(1.5, scene.palette.strong),
+        StrokeKind::Outside,
+    );
+    if rect.intersects(clip) {
+        super::name_area(ui, rect.intersect(clip), ui.scope_id().with("selection"), || {
+            "Selection".into()
+        });
+    }
+}
+
+/// A short text on a pill, kept inside the painter's area.
+fn tag(painter: &Painter, center: Pos2, text: &str, fill: Color32, ink: Color32) {
+    let galley = painter.layout_no_wrap(text.into(), theme::bold(11.0), ink);
+    let rect = Align2::CENTER_CENTER.anchor_size(center, galley.size() + vec2(12.0, 5.0));
+    let clip = painter.clip_rect();
+    let shift = (clip.left() - rect.left()).max(0.0) + (clip.right() - rect.right()).min(0.0);
+    let rect = rect.translate(vec2(shift, 0.0));
+    painter.rect_filled(rect, 4.0, fill);
+    painter.galley((rect.center() - galley.size() / 2.0).round(), galley, ink);
+}

@@ -1,0 +1,109 @@
+//! Cheap, pixel-sharp shapes: thousands of rectangles go into one mesh.
+
+use eframe::egui::text::{LayoutJob, TextWrapping};
+use eframe::egui::{
+    Color32, ColorImage, Context, FontId, Mesh, Painter, Rangef, Rect, TextureHandle,
+    TextureOptions, pos2,
+};
+
+const PATTERN_SIZE: usize = 8;
+
+/// Repeating textures, so that what is missing is told by more than colour.
+pub(super) struct Patterns {
+    pub(super) hatch: TextureHandle,
+    pub(super) dots: TextureHandle,
+}
+
+impl Patterns {
+    pub(super) fn new(ctx: &Context) -> Self {
+        let texture = |name: &str, alpha: fn(usize, usize) -> u8| {
+            let pixel = |index| {
+                Color32::from_white_alpha(alpha(index % PATTERN_SIZE, index / PATTERN_SIZE))
+            };
+            let pixels = (0..PATTERN_SIZE * PATTERN_SIZE).map(pixel).collect();
+            ctx.load_texture(
+                name,
+                ColorImage::new([PATTERN_SIZE; 2], pixels),
+                TextureOptions::LINEAR_REPEAT,
+            )
+        };
+        Self {
+            hatch: texture("hatch", |x, y| {
+                [255, 110, 30, 30, 30, 30, 30, 110][(x + y) % PATTERN_SIZE]
+            }),
+            dots: texture(
+                "dots",
+                |x, y| if x % 4 == 0 && (x + y) % PATTERN_SIZE == 0 { 255 } else { 0 },
+            ),
+        }
+    }
+}
+
+/// Fills the column `y` with a pattern wherever `xs` say.
+pub(super) fn pattern(
+    painter: &Painter,
+    texture: &TextureHandle,
+    xs: &[Rangef],
+    y: Rangef,
+    color: Color32,
+) {
+    let mut mesh = Mesh::with_texture(texture.id());
+    for &x in xs {
+        let rect = Rect::from_x_y_ranges(x, y);
+        mesh.add_rect_with_uv(rect, rect / PATTERN_SIZE as f32, color);
+    }
+    painter.add(mesh);
+}
+
+/// Joins ranges, given from left to right, that touch or overlap.
+pub(super) fn joined(ranges: impl Iterator<Item = Rangef>) -> Vec<Rangef> {
+    let mut joined: Vec<Rangef> = Vec::new();
+    for range in ranges {
+        match joined.last_mut() {
+            Some(last) if range.min <= last.max => last.max = last.max.max(range.max),
+            _ => joined.push(range),
+        }
+    }
+    joined
+}
+
+#[derive(Default)]
+pub(super) struct Quads(Mesh);
+
+impl Quads {
+    pub(super) fn rect(&mut self, x: Rangef, y: Rangef, color: Color32) {
+        self.0.add_colored_rect(Rect::from_x_y_ranges(x, y), color);
+    }
+
+    /// Fades from `color` at `solid_x` to nothing at `clear_x`.
+    pub(super) fn fade(&mut self, solid_x: f32, clear_x: f32, y: Rangef, color: Color32) {
+        let first = self.0.vertices.len() as u32;
+        for (x, color) in [(solid_x, color), (clear_x, Color32::TRANSPARENT)] {
+            self.0.colored_vertex(pos2(x, y.min), color);
+            self.0.colored_vertex(pos2(x, y.max), color);
+        }
+        self.0.add_triangle(first, first + 1, first + 2);
+        self.0.add_triangle(first + 1, first + 2, first + 3);
+    }
+
+    pub(super) fn paint(self, painter: &Painter) {
+        painter.add(self.0);
+    }
+}
+
+/// One line of text from the left of `x`, cut short to fit. Returns its width.
+pub(super) fn label(
+    painter: &Painter,
+    x: Rangef,
+    center_y: f32,
+    text: &str,
+    font: FontId,
+    color: Color32,
+) -> f32 {
+    let mut job = LayoutJob::simple_singleline(text.into(), font, color);
+    job.wrap = TextWrapping::truncate_at_width(x.span());
+    let galley = painter.layout_job(job);
+    let size = galley.size();
+    painter.galley(pos2(x.min, (center_y - size.y / 2.0).round()), galley, color);
+    size.x
+}

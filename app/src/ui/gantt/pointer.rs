@@ -1,0 +1,184 @@
+//! What the mouse does over the tracks, and what it is pointing at.
+
+use eframe::egui::{CursorIcon, PointerButton, PopupAnchor, Pos2, Response, Tooltip, Ui};
+use swoscope_decoder::Cycles;
+
+use super::overlay::NARROWEST_GAP;
+use super::rows::Rows;
+use crate::text::counted;
+use crate::timeline::{Row, RunId, Span, Spans, TaskId, TaskKind};
+use crate::ui::message::{Outbox, Scene};
+use crate::ui::view::{Selection, ViewMessage};
+use crate::ui::viewport::Axis;
+use crate::ui::{describe, widgets};
+
+/// How near, in points, counts as on a run, and as on an edge.
+const HIT_RADIUS: f32 = 3.0;
+const SNAP_RADIUS: f32 = 7.0;
+
+#[derive(Default)]
+pub(super) struct Pointer {
+    /// The time under the pointer, snapped to an edge.
+    pub(super) time: Option<Cycles>,
+    /// Where a measurement being dragged began.
+    anchor: Option<Cycles>,
+}
+
+enum Hit {
+    /// A run, and how many are too close to it to tell apart.
+    Run(RunId, usize),
+    Gap(usize),
+    Unknown,
+}
+
+impl Pointer {
+    pub(super) fn handle(
+        &mut self,
+        ui: &Ui,
+        response: &Response,
+        scene: Scene<'_>,
+        axis: &Axis,
+        rows: &Rows,
+        out: &mut Outbox,
+    ) {
+        let position = response.interact_pointer_pos().or(response.hover_pos());
+        self.time = position.map(|position| snap(scene, axis, rows, position));
+        let Some(position) = position else { return };
+
+        let (zoom, scroll) = ui.input(|input| (input.zoom_delta(), input.smooth_scroll_delta().x));
+        if zoom != 1.0 {
+            out.send(ViewMessage::Zoom {
+                factor: f64::from(zoom).powi(2),
+                position: axis.position_from_x(position.x),
+            });
+        }
+        let is_panning = [PointerButton::Middle, PointerButton::Secondary]
+            .iter()
+            .any(|&b| response.dragged_by(b));
+        let pan = scroll + if is_panning { response.drag_delta().x } else { 0.0 };
+        if pan != 0.0 {
+            out.send(ViewMessage::Pan(f64::from(-pan / axis.x.span())));
+        }
+        if is_panning {
+            self.time = None;
+            return ui.ctx().set_cursor_icon(CursorIcon::Grabbing);
+        }
+
+        if response.drag_started_by(PointerButton::Primary) {
+            self.anchor = ui
+                .input(|input| input.pointer.press_origin())
+                .map(|at| snap(scene, axis, rows, at));
+        }
+        if response.dragged_by(PointerButton::Primary)
+            || response.drag_stopped_by(PointerButton::Primary)
+        {
+            let ends = self.anchor.zip(self.time.take());
+            return out
+                .send(ViewMessage::Measure(ends.map(|(a, b)| Span::new(a.min(b), a.max(b)))));
+        }
+
+        let hit = hit(scene, axis, rows, position);
+        let selection = match hit {
+            Some(Hit::Run(run, _)) => Some(Selection::Run(run)),
+            Some(Hit::Gap(index)) => Some(Selection::Gap(index)),
+            Some(Hit::Unknown) | None => None,
+        };
+        if let Some(selection) = selection.filter(|_| response.double_clicked()) {
+            out.send(ViewMessage::GoTo(selection));
+        } else if response.clicked() {
+            out.send(ViewMessage::Measure(None));
+            out.send(ViewMessage::Select(selection));
+        }
+        if let Some(hit) = hit {
+            let tooltip = Tooltip::always_open(
+                ui.ctx().clone(),
+                ui.layer_id(),
+                response.id,
+                PopupAnchor::Pointer,
+            );
+            tooltip.gap(16.0).show(|ui| details(ui, scene, &hit));
+        }
+    }
+}
+
+fn details(ui: &mut Ui, scene: Scene<'_>, hit: &Hit) {
+    ui.set_width(250.0);
+    match *hit {
+        Hit::Run(id, crowd) => {
+            widgets::title(ui, Some(scene.color(id.task)), &scene.task(id.task).name);
+            if crowd > 1 {
+                ui.weak(format!("The longest of {} here", counted(crowd as u64, "run")));
+            }
+            scene.store().run(id).inspect(|run| describe::run(ui, scene, id, run));
+        }
+        Hit::Gap(index) => {
+            drop(scene.store().gap_at(index).inspect(|gap| describe::gap(ui, scene, gap)))
+        }
+        Hit::Unknown => {
+            widgets::title(ui, None, "Unknown context");
+            ui.label(
+                "The trace has not yet said who was running here. That is not the same as idle.",
+            );
+        }
+    }
+}
+
+fn hit(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Option<Hit> {
+    let store = scene.store();
+    let row = rows.at(position.y)?;
+    let run_near = |task: TaskId, radius: f32| {
+        let runs = &store.track(task).runs;
+        let near = runs.touching(axis.span_near(position.x, radius));
+        runs.longest(near.clone()).map(|index| Hit::Run(RunId { task, index }, near.len()))
+    };
+    let is_task = |&task: &TaskId| scene.task(task).kind != TaskKind::Thread;
+    let run = match row.task {
+        Some(task) => Some(task)
+            .filter(is_task)
+            .and_then(|task| run_near(task, 0.5).or(run_near(task, HIT_RADIUS))),
+        None => [0.5, HIT_RADIUS].into_iter().find_map(|radius| {
+            let busy = |&task: &TaskId| store.track(task).busy(axis.span_near(position.x, radius));
+            let busiest = scene.trace.tasks().ids().filter(is_task).max_by_key(busy);
+            run_near(busiest.filter(|task| busy(task).0 > 0)?, radius)
+        }),
+    };
+    let gaps = store.gaps();
+    let is_unknown = || !store.unknown.touching(axis.span_near(position.x, 0.0)).is_empty();
+    run.or_else(|| {
+        gaps.longest(gaps.touching(axis.span_near(position.x, NARROWEST_GAP))).map(Hit::Gap)
+    })
+    .or_else(|| is_unknown().then_some(Hit::Unknown))
+    .or_else(|| run_near(row.task?, 0.5))
+}
+
+/// The nearest edge in the track under the pointer, or in any track from elsewhere.
+fn snap(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Cycles {
+    fn edges<R: Row<N>, const N: usize>(
+        spans: &Spans<R, N>,
+        time: Cycles,
+    ) -> impl Iterator<Item = Cycles> {
+        let next = spans.starting_before(time);
+        let around = next.saturating_sub(1)..spans.len().min(next + 1);
+        around.map(|index| spans.span(index)).flat_map(|span| [span.start, span.end])
+    }
+    let time = axis.time_from_x(position.x);
+    let nearest = |edges: &mut dyn Iterator<Item = Cycles>| {
+        let is_near = |&edge: &Cycles| (axis.x_from_time(edge) - position.x).abs() <= SNAP_RADIUS;
+        edges.filter(is_near).min_by_key(|edge| edge.0.abs_diff(time.0))
+    };
+    let edges_of = |task: TaskId| {
+        let track = scene.store().track(task);
+        edges(&track.runs, time).chain(edges(&track.preemptions, time))
+    };
+    let own = rows.at(position.y).and_then(|row| row.task);
+    let mut others = rows
+        .rows
+        .iter()
+        .filter_map(|row| row.task)
+        .flat_map(edges_of)
+        .chain(edges(scene.store().gaps(), time))
+        .chain(scene.view.markers.iter().map(|marker| marker.at));
+    own.and_then(|task| nearest(&mut edges_of(task)))
+        .or_else(|| nearest(&mut others))
+        .unwrap_or(time)
+}

@@ -1,0 +1,91 @@
+//! What drawing can ask for, and what it gets to see.
+
+use std::path::PathBuf;
+
+use eframe::egui::Color32;
+use swoscope_decoder::StreamId;
+
+use super::commands::Command;
+use super::settings::ThemeChoice;
+use super::theme::Palette;
+use super::track_layout::TrackMessage;
+use super::view::{View, ViewMessage};
+use crate::timeline::{Store, Task, TaskId};
+use crate::trace::Trace;
+use crate::units::Scale;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Message {
+    Command(Command),
+    Source(SourceMessage),
+    View(ViewMessage),
+    Tracks(TrackMessage),
+    Settings(SettingsMessage),
+    Notify(String),
+    DismissNotice(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum SourceMessage {
+    Open(PathBuf),
+    ChooseStream(StreamId),
+    /// Stops reading, and keeps what has been read.
+    Stop,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum SettingsMessage {
+    Theme(ThemeChoice),
+    PreferCycles(bool),
+    ForgetRecent,
+}
+
+macro_rules! into_message {
+    ($($variant:ident($type:ty)),*) => {$(
+        impl From<$type> for Message {
+            fn from(message: $type) -> Self {
+                Self::$variant(message)
+            }
+        }
+    )*};
+}
+
+into_message! {
+    Command(Command),
+    Source(SourceMessage),
+    View(ViewMessage),
+    Tracks(TrackMessage),
+    Settings(SettingsMessage)
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Outbox(pub(super) Vec<Message>);
+
+impl Outbox {
+    pub(super) fn send(&mut self, message: impl Into<Message>) {
+        self.0.push(message.into());
+    }
+}
+
+/// An open trace as one frame sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a> {
+    pub(super) trace: &'a Trace<Store>,
+    pub(super) view: &'a View,
+    pub(super) scale: Scale,
+    pub(super) palette: &'static Palette,
+}
+
+impl<'a> Scene<'a> {
+    pub(super) fn store(&self) -> &'a Store {
+        self.trace.sink()
+    }
+
+    pub(super) fn task(&self, id: TaskId) -> &'a Task {
+        &self.trace.tasks()[id]
+    }
+
+    pub(super) fn color(&self, id: TaskId) -> Color32 {
+        self.palette.task(self.trace.tasks(), id)
+    }
+}

@@ -1,0 +1,79 @@
+//! The quality badge, and the reasons and gaps behind it.
+
+use eframe::egui::{Button, Label, Popup, PopupCloseBehavior, RichText, ScrollArea, Ui};
+
+use super::message::{Outbox, Scene};
+use super::theme::{self, ROW_HEIGHT};
+use super::view::{Selection, ViewMessage};
+use super::widgets;
+use crate::analysis::{Confidence, Quality, cause_label};
+use crate::text::{counted, harmless, percent};
+use crate::units::Scale;
+
+pub(super) fn badge(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    let quality = Quality::of(scene.trace);
+    let color = scene.palette.confidence(quality.confidence);
+    let label = match quality.confidence {
+        Confidence::High => "✓ High confidence",
+        Confidence::Partial => "⚠ Partial confidence",
+        Confidence::Low => "✗ Low confidence",
+    };
+    let text = RichText::new(label).color(color).font(theme::bold(12.0));
+    let badge = ui.add(Button::new(text).fill(color.gamma_multiply(0.14)).corner_radius(13));
+    let popup = Popup::from_toggle_button_response(&badge).gap(6.0).width(420.0);
+    popup.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
+        ui.set_width(420.0);
+        reasons(ui, scene, &quality);
+        gaps(ui, scene, out);
+    });
+}
+
+fn reasons(ui: &mut Ui, scene: Scene<'_>, quality: &Quality) {
+    let heading = match quality.confidence {
+        Confidence::High => "No loss was found",
+        Confidence::Partial => "Part of the story is missing",
+        Confidence::Low => "Do not rely on this trace",
+    };
+    widgets::title(ui, None, heading);
+    widgets::fact(ui, "Observed", &percent(scene.trace.statistics().observed_share()));
+    for reason in &quality.reasons {
+        ui.add_space(4.0);
+        ui.horizontal_top(|ui| {
+            let is_note = reason.limit == Confidence::High;
+            let color =
+                if is_note { scene.palette.faint } else { scene.palette.confidence(reason.limit) };
+            ui.label(RichText::new("●").small().color(color));
+            ui.vertical(|ui| {
+                ui.add(Label::new(harmless(&reason.text)).wrap());
+                reason.advice.map(|advice| ui.add(Label::new(RichText::new(advice).weak()).wrap()));
+            });
+        });
+    }
+}
+
+fn gaps(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    let count = scene.store().gaps().len();
+    if count == 0 {
+        return;
+    }
+    widgets::section(ui, &counted(count as u64, "gap"));
+    ui.spacing_mut().item_spacing.y = 0.0;
+    ui.spacing_mut().button_padding.y = 2.0;
+    let list = ScrollArea::vertical().max_height(10.5 * ROW_HEIGHT);
+    list.min_scrolled_height(10.5 * ROW_HEIGHT).show_rows(ui, ROW_HEIGHT, count, |ui, rows| {
+        for (index, gap) in rows.filter_map(|index| Some((index, scene.store().gap_at(index)?))) {
+            let label =
+                format!("{} · {}", scene.scale.instant(gap.span.start), cause_label(gap.cause));
+            let length = match scene.scale {
+                Scale::Events => String::new(),
+                scale if gap.cause.loses_time() => format!("≥ {}", scale.length(gap.span.len())),
+                scale => scale.length(gap.span.len()),
+            };
+            let is_selected = scene.view.selection == Some(Selection::Gap(index));
+            let row = Button::selectable(is_selected, label).shortcut_text(length);
+            if ui.add(row.min_size([ui.available_width(), ROW_HEIGHT].into())).clicked() {
+                out.send(ViewMessage::GoTo(Selection::Gap(index)));
+            }
+        }
+    });
+}

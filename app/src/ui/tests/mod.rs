@@ -1,0 +1,155 @@
+//! The real window, driven as a user would.
+
+mod opening;
+mod timeline;
+
+use std::path::PathBuf;
+
+use eframe::egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, pos2};
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+use swoscope_capture::Input;
+use swoscope_decoder::Cycles;
+use tempfile::TempDir;
+
+use super::Launch;
+use super::app::App;
+use super::settings::SettingsFile;
+use super::view::View;
+use crate::testing::itm;
+
+/// A tick of 2,000 cycles every 10,000, an IRQ that the second tick preempts, and one overflow.
+const WORDS: &str = "=0@100 >15@10000 <15@12000 =0@12010 >22@17000 >15@20000 <15@22000 =22@22010 \
+                     <22@25000 =0@25010 >15@30000 <15@32500 =0@32510 overflow =0@36000 @40000";
+
+struct Window {
+    harness: Harness<'static, App>,
+    folder: TempDir,
+}
+
+impl Window {
+    fn start(folder: TempDir, launch: Launch) -> Self {
+        let settings = SettingsFile(Some(folder.path().join("settings.ron")));
+        let builder = Harness::builder().with_size([1280.0, 720.0]).with_step_dt(0.05);
+        let harness =
+            builder.build_eframe(|creation| App::new(&creation.egui_ctx, settings, launch));
+        Self { harness, folder }
+    }
+
+    fn empty() -> Self {
+        Self::start(TempDir::new().unwrap(), Launch::default())
+    }
+
+    fn with_trace(words: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("motor.bin");
+        std::fs::write(&path, itm(words)).unwrap();
+        let mut window =
+            Self::start(folder, Launch { input: Some(Input::File(path)), ..Default::default() });
+        window.wait_until_loaded();
+        window
+    }
+
+    fn file(&self, name: &str, bytes: &[u8]) -> PathBuf {
+        let path = self.folder.path().join(name);
+        std::fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    /// The limit only turns a hang into a failure.
+    #[track_caller]
+    fn wait_until(&mut self, is_done: impl Fn(&Self) -> bool) {
+        for _ in 0..6000 {
+            self.harness.step();
+            if is_done(self) {
+                return self.settle();
+            }
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        panic!("it never happened");
+    }
+
+    fn wait_until_loaded(&mut self) {
+        self.wait_until(|window| {
+            let app = window.harness.state();
+            app.opening.is_none()
+                && app.session.as_ref().is_none_or(|session| session.trace().is_finished)
+        });
+    }
+
+    fn settle(&mut self) {
+        self.harness.run_steps(8);
+    }
+
+    fn view(&self) -> &View {
+        &self.harness.state().session.as_ref().unwrap().view
+    }
+
+    fn shows(&self, text: &str) -> bool {
+        self.harness.query_all_by_label_contains(text).next().is_some()
+    }
+
+    #[track_caller]
+    fn rect(&self, label: &str) -> Rect {
+        self.harness.get_all_by_label(label).next().unwrap().rect()
+    }
+
+    /// Where `cycles` lies on a task's track.
+    fn point(&self, task: &str, cycles: u64) -> Pos2 {
+        let track = self.rect(&format!("{task} track"));
+        let position = self.view().viewport.position(Cycles(cycles)) as f32;
+        pos2(track.left() + position * track.width(), track.center().y)
+    }
+
+    #[track_caller]
+    fn click(&mut self, label: &str) {
+        self.drag(PointerButton::Primary, [self.rect(label).center(); 2]);
+    }
+
+    fn drag(&mut self, button: PointerButton, [from, to]: [Pos2; 2]) {
+        let press = |pos, pressed| Event::PointerButton {
+            pos,
+            button,
+            pressed,
+            modifiers: Modifiers::NONE,
+        };
+        let middle = Event::PointerMoved(from.lerp(to, 0.5));
+        for event in [
+            Event::PointerMoved(from),
+            press(from, true),
+            middle,
+            Event::PointerMoved(to),
+            press(to, false),
+        ] {
+            self.harness.event(event);
+        }
+        self.harness.event(Event::PointerGone);
+        self.settle();
+    }
+
+    fn press(&mut self, key: Key) {
+        self.harness.key_press(key);
+        self.settle();
+    }
+
+    fn type_text(&mut self, text: &str) {
+        self.harness.event(Event::Text(text.into()));
+        self.settle();
+    }
+
+    fn drop_file(&mut self, path: PathBuf) {
+        #[derive(Debug)]
+        struct Dropped(PathBuf);
+        impl eframe::egui::DroppedFile for Dropped {
+            fn path(&self) -> &std::path::Path {
+                &self.0
+            }
+            fn bytes(&self) -> Result<Vec<u8>, String> {
+                std::fs::read(&self.0).map_err(|error| error.to_string())
+            }
+        }
+        self.harness.input_mut().dropped_files.push(std::sync::Arc::new(Dropped(path)));
+        self.harness.step();
+        self.wait_until_loaded();
+    }
+}

@@ -1,0 +1,144 @@
+//! The bar along the top: the source, its quality, and how times are shown.
+
+use eframe::egui::{Align, Button, Label, Layout, Popup, RichText, TextEdit, Ui};
+use swoscope_capture::Input;
+
+use super::commands::Command;
+use super::message::{Outbox, Scene, SettingsMessage, SourceMessage};
+use super::session::Session;
+use super::settings::{Settings, ThemeChoice};
+use super::theme::{self, Palette};
+use super::view::ViewMessage;
+use super::{quality, widgets};
+use crate::text::{harmless, sentence};
+use crate::units::{Scale, parse_clock};
+
+#[derive(Default)]
+pub(super) struct Toolbar {
+    /// What is in the clock field while it is being edited, or while it is wrong.
+    clock_draft: Option<String>,
+}
+
+impl Toolbar {
+    pub(super) fn show(
+        &mut self,
+        ui: &mut Ui,
+        open: Option<(&Session, Scene<'_>)>,
+        settings: &Settings,
+        out: &mut Outbox,
+    ) {
+        ui.spacing_mut().interact_size.y = 26.0;
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            widgets::bind(ui.add(widgets::quiet_button("Help")), Command::Help, out);
+            theme_menu(ui, settings, out);
+            if let Some((_, scene)) = open.filter(|(_, scene)| scene.scale != Scale::Events) {
+                ui.add_space(8.0);
+                self.units(ui, scene, out);
+            }
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                open_menu(ui, settings, open.is_some(), out);
+                if let Some((session, scene)) = open {
+                    ui.add_space(8.0);
+                    source(ui, session, scene, out);
+                }
+            });
+        });
+    }
+
+    fn units(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        let clock = scene.view.clock.or(scene.trace.setup.clock);
+        ui.scope(|ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            let time = ui.add_enabled(
+                clock.is_some(),
+                Button::selectable(scene.scale != Scale::Cycles, "Time"),
+            );
+            if time.on_disabled_hover_text("Type the core clock to see seconds").clicked() {
+                out.send(SettingsMessage::PreferCycles(false));
+            }
+            if ui.selectable_label(scene.scale == Scale::Cycles, "Cycles").clicked() {
+                out.send(SettingsMessage::PreferCycles(true));
+            }
+        });
+
+        let mut text =
+            self.clock_draft.take().or(clock.map(|clock| clock.to_string())).unwrap_or_default();
+        let parse = |text: &str| {
+            Some(text.trim()).filter(|text| !text.is_empty()).map(parse_clock).transpose()
+        };
+        let color = if parse(&text).is_ok() { scene.palette.strong } else { scene.palette.fault };
+        let field = TextEdit::singleline(&mut text).hint_text("e.g. 84 MHz").text_color(color);
+        let field = ui.add(field.desired_width(92.0).margin([8, 4]));
+        let field = field.labelled_by(ui.weak("Clock").id);
+        match parse(&text) {
+            Ok(typed) if field.lost_focus() && typed != clock => {
+                out.send(ViewMessage::SetClock(typed));
+                out.send(SettingsMessage::PreferCycles(false));
+            }
+            Ok(_) if !field.has_focus() => {}
+            Err(advice) if !field.has_focus() => {
+                field.show_tooltip_text(sentence(&advice));
+                self.clock_draft = Some(text);
+            }
+            _ => self.clock_draft = Some(text),
+        }
+    }
+}
+
+fn open_menu(ui: &mut Ui, settings: &Settings, is_open: bool, out: &mut Outbox) {
+    Popup::menu(&ui.add(widgets::menu_button("File"))).show(|ui| {
+        ui.set_min_width(220.0);
+        widgets::command_item(ui, Command::Open, out);
+        ui.add_enabled_ui(is_open, |ui| widgets::command_item(ui, Command::Close, out));
+        if settings.recent.is_empty() {
+            return;
+        }
+        widgets::section(ui, "Recent");
+        for recent in &settings.recent {
+            let name = harmless(&recent.path.file_name().unwrap_or_default().to_string_lossy());
+            if ui.button(name).on_hover_text(harmless(&recent.path.to_string_lossy())).clicked() {
+                out.send(SourceMessage::Open(recent.path.clone()));
+            }
+        }
+        ui.separator();
+        if ui.button("Clear the list").clicked() {
+            out.send(SettingsMessage::ForgetRecent);
+        }
+    });
+    widgets::bind(ui.button("Open"), Command::Open, out);
+}
+
+fn theme_menu(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
+    Popup::menu(&ui.add(widgets::quiet_button("Theme"))).show(|ui| {
+        let choices = [ThemeChoice::Dark, ThemeChoice::Light, ThemeChoice::System];
+        for (choice, label) in choices.into_iter().zip(["Dark", "Light", "As the system"]) {
+            if ui.selectable_label(settings.theme == choice, label).clicked() {
+                out.send(SettingsMessage::Theme(choice));
+            }
+        }
+    });
+}
+
+fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
+    /// What the name leaves free for the things after it.
+    const RESERVED_WIDTH: f32 = 270.0;
+    ui.scope(|ui| {
+        ui.set_max_width((ui.available_width() - RESERVED_WIDTH).max(60.0));
+        let name =
+            RichText::new(session.title()).font(theme::bold(13.0)).color(Palette::of(ui).strong);
+        ui.add(Label::new(name).truncate()).on_hover_text(harmless(&session.input.name()));
+    });
+    // Standard input cannot be read a second time.
+    if let Some(streams) = scene.trace.streams.as_ref().filter(|streams| streams.itm.len() > 1)
+        && let (Some(chosen), Input::File(_)) = (streams.chosen, &session.input)
+    {
+        Popup::menu(&ui.add(widgets::menu_button(&format!("Stream {}", chosen.0)))).show(|ui| {
+            for &stream in &streams.itm {
+                if ui.selectable_label(stream == chosen, format!("Stream {}", stream.0)).clicked() {
+                    out.send(SourceMessage::ChooseStream(stream));
+                }
+            }
+        });
+    }
+    quality::badge(ui, scene, out);
+}

@@ -1,0 +1,287 @@
+//! How one trace is being looked at: the viewport, the selection, markers and tracks.
+
+use swoscope_decoder::{Cycles, Hz};
+
+use super::track_layout::TrackLayout;
+use super::viewport::Viewport;
+use crate::timeline::{RunId, Span, Store, TaskKind};
+use crate::trace::Trace;
+
+const GLIDE_SECONDS: f32 = 0.22;
+const WHOLE_MARGIN: f64 = 0.015;
+const SELECTION_MARGIN: f64 = 0.5;
+/// Where the newest event sits while the view follows it.
+const FOLLOW_POSITION: f64 = 0.985;
+/// A following view that is narrower than this many seconds would be a blur if it scrolled, so it
+/// shows a new picture this often instead.
+const FOLLOW_SECONDS: f32 = 0.3;
+/// A marker this close, as a share of the view, is the one meant.
+const MARKER_REACH: f64 = 0.006;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Selection {
+    Run(RunId),
+    Gap(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Direction {
+    Back,
+    Forward,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Motion {
+    /// All of the trace, however it grows.
+    #[default]
+    Whole,
+    Following,
+    Still,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum ViewMessage {
+    /// By a share of the view's width.
+    Pan(f64),
+    Zoom {
+        factor: f64,
+        position: f64,
+    },
+    Center(Cycles),
+    Show(Span),
+    /// The measured range, else the selection, else everything.
+    Fit,
+    FitAll,
+    Select(Option<Selection>),
+    /// Selects, and zooms there.
+    GoTo(Selection),
+    Step(Direction),
+    StepGap(Direction),
+    Measure(Option<Span>),
+    /// At a time, or else at the selection or the middle of the view.
+    ToggleMarker(Option<Cycles>),
+    RemoveMarker(usize),
+    Clear,
+    ToggleFollow,
+    Follow,
+    SetClock(Option<Hz>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Marker {
+    pub(super) at: Cycles,
+    pub(super) number: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct View {
+    pub(super) viewport: Viewport,
+    pub(super) motion: Motion,
+    /// Where the viewport is heading, and the seconds that it has left to get there.
+    glide: Option<(Viewport, f32)>,
+    seconds_since_jump: f32,
+    pub(super) selection: Option<Selection>,
+    pub(super) range: Option<Span>,
+    /// In order of time.
+    pub(super) markers: Vec<Marker>,
+    pub(super) tracks: TrackLayout,
+    /// The user's clock, which counts for more than the trace's.
+    pub(super) clock: Option<Hz>,
+}
+
+impl View {
+    /// Moves the viewport on by one frame, and says whether it wants another.
+    pub(super) fn advance(&mut self, trace: &Trace<Store>, seconds: f32) -> bool {
+        let extent = trace.nesting.extent();
+        if let Some((target, left)) = self.glide.take() {
+            // Each frame covers a growing share of what is left, which eases the arrival.
+            let share = 1.0 - (1.0 - seconds / left).max(0.0).powi(2);
+            self.glide = (seconds < left).then_some((target, left - seconds));
+            self.viewport =
+                self.glide.map_or(target, |_| self.viewport.towards(target, share.into()));
+            return true;
+        }
+        match self.motion {
+            Motion::Still => false,
+            Motion::Whole => {
+                self.viewport = Viewport::around(extent, WHOLE_MARGIN);
+                false
+            }
+            Motion::Following => self.follow(trace, seconds),
+        }
+    }
+
+    fn follow(&mut self, trace: &Trace<Store>, seconds: f32) -> bool {
+        let newest = self.viewport.placing(trace.nesting.extent().end, FOLLOW_POSITION);
+        let lag = self.viewport.position(trace.nesting.extent().end) - FOLLOW_POSITION;
+        self.seconds_since_jump += seconds;
+        if lag.abs() < 1.0 && !trace.is_finished {
+            self.viewport =
+                self.viewport.towards(newest, (seconds / FOLLOW_SECONDS).min(1.0).into());
+        } else if self.seconds_since_jump >= FOLLOW_SECONDS || trace.is_finished {
+            (self.viewport, self.seconds_since_jump) = (newest, 0.0);
+        }
+        (0.001..1.0).contains(&lag.abs())
+    }
+
+    pub(super) fn selected_span(&self, store: &Store) -> Option<Span> {
+        match self.selection? {
+            Selection::Run(id) => store.run(id).map(|run| run.span),
+            Selection::Gap(index) => store.gap_at(index).map(|gap| gap.span),
+        }
+    }
+
+    pub(super) fn apply(&mut self, message: ViewMessage, trace: &Trace<Store>) {
+        let (store, extent) = (trace.sink(), trace.nesting.extent());
+        match message {
+            ViewMessage::Pan(widths) => self.jump(self.viewport.panned(widths).tethered(extent)),
+            ViewMessage::Zoom { factor, position } => {
+                let widest = extent.len().0 as f64 * 1.5;
+                if self.motion == Motion::Following && !trace.is_finished {
+                    self.viewport = self.viewport.zoomed(factor, FOLLOW_POSITION, widest);
+                } else {
+                    self.jump(self.viewport.zoomed(factor, position, widest).tethered(extent));
+                }
+            }
+            ViewMessage::Center(time) => {
+                self.jump(self.viewport.placing(time, 0.5).tethered(extent))
+            }
+            ViewMessage::Show(span) => self.glide_to(Viewport::around(span, 0.05)),
+            ViewMessage::Fit => match (self.range, self.selected_span(store)) {
+                (Some(range), _) => self.apply(ViewMessage::Show(range), trace),
+                (None, Some(span)) => self.glide_to(self.framing(span, trace)),
+                (None, None) => self.apply(ViewMessage::FitAll, trace),
+            },
+            ViewMessage::FitAll => {
+                self.glide_to(Viewport::around(extent, WHOLE_MARGIN));
+                self.motion = Motion::Whole;
+            }
+            ViewMessage::Select(selection) => {
+                self.selection = selection;
+                // What was clicked must not scroll away.
+                if selection.is_some() && self.motion == Motion::Following {
+                    self.motion = Motion::Still;
+                }
+            }
+            ViewMessage::GoTo(selection) => {
+                self.select_and_reveal(selection, trace);
+                if let Some(span) = self.selected_span(store) {
+                    self.glide_to(self.framing(span, trace));
+                }
+            }
+            ViewMessage::Step(direction) => {
+                if let Some(run) = self.neighbouring_run(direction, trace) {
+                    self.select_and_reveal(Selection::Run(run), trace);
+                    self.keep_in_sight(store.track(run.task).runs.span(run.index));
+                }
+            }
+            ViewMessage::StepGap(direction) => {
+                let current = self
+                    .selection
+                    .and_then(|s| if let Selection::Gap(i) = s { Some(i) } else { None });
+                let before_view = store.gaps().starting_before(self.viewport.time(0.0));
+                if let Some(index) = step(current, before_view, store.gaps().len(), direction) {
+                    self.apply(ViewMessage::GoTo(Selection::Gap(index)), trace);
+                }
+            }
+            ViewMessage::Measure(range) => {
+                self.range = range.filter(|range| range.len().0 > 0);
+                if self.motion == Motion::Following {
+                    self.motion = Motion::Still;
+                }
+            }
+            ViewMessage::ToggleMarker(time) => {
+                let selected = self.selected_span(store).map(|span| span.start);
+                self.toggle_marker(time.or(selected).unwrap_or(self.viewport.time(0.5)));
+            }
+            ViewMessage::RemoveMarker(index) => drop(self.markers.remove(index)),
+            ViewMessage::Clear => (self.selection, self.range) = (None, None),
+            ViewMessage::ToggleFollow if self.motion == Motion::Following => {
+                self.motion = Motion::Still
+            }
+            ViewMessage::ToggleFollow if trace.is_finished => {}
+            ViewMessage::ToggleFollow | ViewMessage::Follow => {
+                (self.motion, self.glide) = (Motion::Following, None);
+            }
+            ViewMessage::SetClock(clock) => self.clock = clock,
+        }
+    }
+
+    fn jump(&mut self, viewport: Viewport) {
+        (self.viewport, self.glide, self.motion) = (viewport, None, Motion::Still);
+    }
+
+    fn glide_to(&mut self, target: Viewport) {
+        (self.glide, self.motion) = (Some((target, GLIDE_SECONDS)), Motion::Still);
+    }
+
+    /// A view of `span` and what is around it. An instant has no size to go by.
+    fn framing(&self, span: Span, trace: &Trace<Store>) -> Viewport {
+        let least = Cycles((trace.nesting.extent().len().0 / 20).clamp(4, 100));
+        if span.len().0 > 1 {
+            Viewport::around(span, SELECTION_MARGIN)
+        } else {
+            Viewport::around(Span::new(span.start - least, span.end + least), 0.0)
+        }
+    }
+
+    fn select_and_reveal(&mut self, selection: Selection, trace: &Trace<Store>) {
+        self.selection = Some(selection);
+        if let Selection::Run(run) = selection {
+            self.tracks.reveal(run.task, trace.tasks());
+        }
+    }
+
+    fn keep_in_sight(&mut self, span: Span) {
+        let viewport = self.glide.map_or(self.viewport, |(target, _)| target);
+        let (left, right) = (viewport.position(span.start), viewport.position(span.end));
+        if left < 0.0 || right > 1.0 {
+            self.glide_to(viewport.placing(span.start, ((1.0 - (right - left)) / 2.0).max(0.05)));
+        } else if self.motion == Motion::Following {
+            self.motion = Motion::Still;
+        }
+    }
+
+    /// The selected task's next or previous run; with none selected, a run of the top track.
+    fn neighbouring_run(&self, direction: Direction, trace: &Trace<Store>) -> Option<RunId> {
+        let (task, current) = match self.selection {
+            Some(Selection::Run(run)) => (run.task, Some(run.index)),
+            _ => {
+                let mut shown = self.tracks.shown(trace.tasks()).into_iter();
+                (shown.find(|&id| trace.tasks()[id].kind != TaskKind::Thread)?, None)
+            }
+        };
+        let runs = &trace.sink().track(task).runs;
+        let before_view = runs.starting_before(self.viewport.time(0.0));
+        step(current, before_view, runs.len(), direction).map(|index| RunId { task, index })
+    }
+
+    fn toggle_marker(&mut self, at: Cycles) {
+        let position = |time| self.viewport.position(time);
+        let is_near = |marker: &Marker| (position(marker.at) - position(at)).abs() < MARKER_REACH;
+        match self.markers.iter().position(is_near) {
+            Some(index) => drop(self.markers.remove(index)),
+            None => {
+                let number = self.markers.iter().map(|marker| marker.number).max().unwrap_or(0) + 1;
+                self.markers.push(Marker { at, number });
+                self.markers.sort_by_key(|marker| marker.at);
+            }
+        }
+    }
+}
+
+/// The neighbour of `current` among `len` things; without one, the nearest to the view's left edge.
+fn step(
+    current: Option<usize>,
+    before_view: usize,
+    len: usize,
+    direction: Direction,
+) -> Option<usize> {
+    match (current, direction) {
+        (Some(index), Direction::Back) => index.checked_sub(1),
+        (Some(index), Direction::Forward) => Some(index + 1),
+        (None, Direction::Back) => Some(before_view.saturating_sub(1)),
+        (None, Direction::Forward) => Some(before_view.min(len.saturating_sub(1))),
+    }
+    .filter(|&index| index < len)
+}

@@ -1,0 +1,99 @@
+//! Small pieces that the panels share.
+
+use eframe::egui::{
+    Align, Button, Color32, Frame, Label, Layout, Margin, Response, RichText, Sense, TextWrapMode,
+    Ui, vec2,
+};
+
+use super::commands::Command;
+use super::message::Outbox;
+use super::theme::{self, Palette, ROW_HEIGHT};
+
+pub(super) fn primary_button(ui: &Ui, text: &str) -> Button<'static> {
+    Button::new(RichText::new(text).color(Color32::WHITE).font(theme::bold(12.5)))
+        .fill(Palette::of(ui).accent.lerp_to_gamma(Color32::from_rgb(0x1d, 0x4e, 0xd8), 0.6))
+}
+
+/// A button that shows no surface until it is pointed at.
+pub(super) fn quiet_button(text: &str) -> Button<'static> {
+    Button::new(text.to_owned()).frame_when_inactive(false)
+}
+
+/// A button that opens a menu.
+pub(super) fn menu_button(text: &str) -> Button<'static> {
+    Button::new((text.to_owned(), RichText::new("▼").size(7.0)))
+}
+
+/// A menu row for a command, with its key.
+pub(super) fn command_item(ui: &mut Ui, command: Command, out: &mut Outbox) {
+    let Some(entry) = command.entry() else { return };
+    if ui.add(Button::new(entry.label).shortcut_text(entry.keys(ui.ctx()))).clicked() {
+        out.send(command);
+    }
+}
+
+/// Runs `command` when `response` is clicked, and names the command and its key on hover.
+pub(super) fn bind(response: Response, command: Command, out: &mut Outbox) {
+    let hint =
+        command.entry().map(|entry| format!("{}  ({})", entry.label, entry.keys(&response.ctx)));
+    if response.on_hover_text(hint.unwrap_or_default()).clicked() {
+        out.send(command);
+    }
+}
+
+pub(super) fn section(ui: &mut Ui, title: &str) {
+    ui.add_space(12.0);
+    ui.label(RichText::new(title).font(theme::bold(11.0)).color(Palette::of(ui).faint));
+}
+
+pub(super) fn swatch(ui: &mut Ui, color: Color32) {
+    let (rect, _) = ui.allocate_exact_size(vec2(10.0, 10.0), Sense::hover());
+    ui.painter().rect_filled(rect, 3.0, color);
+}
+
+pub(super) fn title(ui: &mut Ui, color: Option<Color32>, text: &str) {
+    ui.horizontal(|ui| {
+        color.inspect(|&color| swatch(ui, color));
+        let text = RichText::new(text).font(theme::bold(14.0)).color(Palette::of(ui).strong);
+        ui.add(Label::new(text).truncate());
+    });
+}
+
+/// One dense row with something on the left and something on the right.
+pub(super) fn row<R>(
+    ui: &mut Ui,
+    left: impl FnOnce(&mut Ui) -> R,
+    right: impl FnOnce(&mut Ui),
+) -> R {
+    let size = vec2(ui.available_width(), ROW_HEIGHT - ui.spacing().item_spacing.y);
+    ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+        ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
+        right(ui);
+        ui.with_layout(Layout::left_to_right(Align::Center), left).inner
+    })
+    .inner
+}
+
+pub(super) fn fact(ui: &mut Ui, name: &str, value: &str) {
+    row(ui, |ui| ui.weak(name), |ui| drop(ui.colored_label(Palette::of(ui).strong, value)));
+}
+
+/// A few sentences on a tinted ground.
+pub(super) fn callout(ui: &mut Ui, color: Color32, text: &str) {
+    let frame = Frame::new().fill(color.gamma_multiply(0.12)).corner_radius(6);
+    frame.inner_margin(Margin::symmetric(10, 7)).show(ui, |ui| {
+        ui.take_available_width();
+        ui.add(Label::new(text).wrap());
+    });
+}
+
+pub(super) fn keycap(ui: &mut Ui, text: &str) {
+    let palette = Palette::of(ui);
+    let frame =
+        Frame::new().fill(palette.raised).corner_radius(4).inner_margin(Margin::symmetric(6, 1));
+    frame.show(ui, |ui| {
+        ui.add(
+            Label::new(RichText::new(text).font(theme::bold(11.5)).color(palette.strong)).extend(),
+        )
+    });
+}

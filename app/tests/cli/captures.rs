@@ -1,0 +1,90 @@
+//! Recordings of real chips, which other people made. `SWOSCOPE_CAPTURES` names their folder.
+
+use serde_json::json;
+
+use super::*;
+
+fn run(verb: &str, capture: &str, flags: &[&str]) -> Outcome {
+    let folder = std::env::var("SWOSCOPE_CAPTURES").expect("SWOSCOPE_CAPTURES is not set");
+    swoscope(&[&[verb, &format!("{folder}/{capture}")], flags].concat())
+}
+
+/// Measured runs, unmeasured runs, and the least and most execution.
+fn runs(report: &Value, exception: u16) -> Value {
+    let task = task_where(report, "exception", exception);
+    let execution = &task["execution_cycles"];
+    json!([task["runs"], task["unmeasured_runs"], execution["min"], execution["max"]])
+}
+
+fn assert_systick_period(report: &Value) {
+    let period = &task_where(report, "name", "SysTick")["period_cycles"];
+    assert_eq!((&period["min"], &period["max"]), (&json!(75_000), &json!(75_000)));
+}
+
+#[test]
+#[ignore = "needs the captures of real chips"]
+fn the_cortex_m7() {
+    let outcome = run("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--json"]);
+    let report = outcome.json();
+    assert_eq!(runs(&report, 15), json!([26, 0, 227, 939]));
+    assert_eq!(runs(&report, 134), json!([26, 0, 151, 197]));
+    assert_eq!(runs(&report, 11), json!([3, 0, 180, 430]));
+    assert_systick_period(&report);
+    assert_eq!(report["quality"]["confidence"], "high");
+    assert!(outcome.stderr.contains("stream 2"));
+}
+
+#[test]
+#[ignore = "needs the captures of real chips"]
+fn the_cortex_m4() {
+    let report =
+        run("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--json", "--stream", "2"]).json();
+    assert_eq!(runs(&report, 15), json!([28, 0, 14, 14]));
+    assert_systick_period(&report);
+    run("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--stream", "5"])
+        .is_refusal("It has: 1, 2");
+}
+
+#[test]
+#[ignore = "needs the captures of real chips"]
+fn the_f105_has_eight_runs_to_draw_and_none_to_measure() {
+    let report = run("report", "stm32f105/swo.tpiu.bin", &["--json", "--clock", "8MHz"]).json();
+    assert_eq!(runs(&report, 44), json!([0, 8, null, null]));
+    assert_eq!(
+        (&report["duration_cycles"], &report["quality"]["overflows"]),
+        (&json!(null), &json!(14))
+    );
+    let events = run("export", "stm32f105/swo.tpiu.bin", &["--format", "ndjson"]);
+    assert!(events.text().lines().all(|line| line.starts_with(r#"{"cycles":null,"#)));
+    assert!(events.stderr.contains("no timestamps"));
+    run("report", "stm32f105/swo.tpiu.bin", &["--stream", "2"]).is_refusal("no ITM stream 2");
+}
+
+#[test]
+#[ignore = "needs the captures of real chips"]
+fn nested_interrupts() {
+    let report = run("report", "nested-irqs/itm.bin", &["--json"]).json();
+    assert_eq!(runs(&report, 24), json!([1, 0, 1079, 1079]));
+    assert_eq!(runs(&report, 23), json!([1, 0, 566, 566]));
+    assert_eq!(runs(&report, 22), json!([0, 1, null, null]));
+    assert_eq!(task_where(&report, "exception", 22)["preemptions"], 2);
+}
+
+#[test]
+#[ignore = "needs the captures of real chips"]
+fn only_the_sync_period_shows_the_silent_loss() {
+    let causes = |capture, flags: &[&str]| {
+        let report = run("report", capture, &[&["--json"], flags].concat()).json();
+        report["quality"]["gaps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|gap| gap["cause"].clone())
+            .collect::<Vec<_>>()
+    };
+    let audit = ["--sync-period", "16777216"];
+    assert_eq!(causes("arm-dual-core/tick-watch.itm.bin", &[]), ["malformed"]);
+    assert_eq!(causes("arm-dual-core/tick-watch.itm.bin", &audit), ["clock_audit", "malformed"]);
+    assert!(causes("arm-dual-core/trace-buffer.tpiu.bin", &audit).is_empty());
+    assert!(causes("nested-irqs/itm.bin", &audit).is_empty());
+}

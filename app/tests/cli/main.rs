@@ -1,0 +1,62 @@
+//! The command line, as scripts use it.
+
+#![allow(clippy::unwrap_used)]
+
+mod captures;
+mod files;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+struct Outcome {
+    code: i32,
+    stdout: Vec<u8>,
+    stderr: String,
+}
+
+impl Outcome {
+    fn text(&self) -> &str {
+        std::str::from_utf8(&self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn json(&self) -> Value {
+        assert_eq!(self.code, 0, "{}", self.stderr);
+        serde_json::from_slice(&self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn is_refusal(&self, cause: &str) {
+        assert_eq!((self.code, self.text()), (2, ""), "{}", self.stderr);
+        assert!(self.stderr.contains(cause), "{}", self.stderr);
+    }
+}
+
+fn command(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_swoscope"));
+    command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+fn swoscope_with_input(args: &[&str], input: &[u8]) -> Outcome {
+    let mut child = command(args).spawn().unwrap();
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_vec());
+    // The program may refuse its input before it has read all of it.
+    std::thread::spawn(move || stdin.write_all(&input));
+    let output = child.wait_with_output().unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    Outcome { code: output.status.code().unwrap(), stdout: output.stdout, stderr }
+}
+
+fn swoscope(args: &[&str]) -> Outcome {
+    swoscope_with_input(args, &[])
+}
+
+#[track_caller]
+fn task_where<'a>(report: &'a Value, key: &str, value: impl Into<Value>) -> &'a Value {
+    let value = value.into();
+    let found = report["tasks"].as_array().unwrap().iter().find(|task| task[key] == value);
+    found.unwrap_or_else(|| panic!("no task has {key} = {value}"))
+}

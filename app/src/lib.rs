@@ -9,6 +9,7 @@
 
 mod analysis;
 mod cli;
+mod sources;
 #[cfg(test)]
 mod testing;
 mod text;

@@ -1,6 +1,6 @@
 //! Everything known about one trace, kept up to date from its capture thread.
 
-use swoscope_capture::{Error, Progress, Setup, Update};
+use swoscope_capture::{Error, LinkStatus, Progress, Setup, Update};
 use swoscope_decoder::{Counts, Streams};
 
 use crate::analysis::Statistics;
@@ -15,6 +15,10 @@ pub(crate) struct Trace<S> {
     pub(crate) counts: Counts,
     pub(crate) progress: Progress,
     pub(crate) nesting: Nesting,
+    /// Only a live trace has one.
+    pub(crate) link: Option<LinkStatus>,
+    /// Its recording was never closed.
+    pub(crate) is_cut_short: bool,
     pub(crate) is_finished: bool,
     sinks: (Statistics, S),
 }
@@ -41,7 +45,12 @@ impl<S: Sink> Trace<S> {
     /// Returns the error that ended the capture, if this update is that.
     pub(crate) fn apply(&mut self, update: Update) -> Result<(), Error> {
         match update {
-            Update::Setup(setup) => self.setup = *setup,
+            Update::Setup(setup) => {
+                self.nesting.tasks.describe(&setup);
+                self.setup = *setup;
+            }
+            Update::Link(status) => self.link = Some(status),
+            Update::CutShort => self.is_cut_short = true,
             Update::Streams(streams) => self.streams = Some(streams),
             Update::Batch(batch) => {
                 self.nesting.ingest(&batch.events, &mut self.sinks);

@@ -1,6 +1,9 @@
 //! Reading and writing clocks and times. Cycles become seconds only here.
 
-use swoscope_decoder::{Cycles, Hz};
+use std::time::Duration;
+
+use swoscope_capture::{Baud, Priority};
+use swoscope_decoder::{Cycles, Exception, Hz};
 
 use crate::text::grouped;
 
@@ -13,13 +16,78 @@ fn number_and_unit(text: &str) -> Option<(f64, String)> {
     (number.is_finite() && number >= 0.0).then_some((number, unit))
 }
 
-pub(crate) fn parse_clock(text: &str) -> Result<Hz, String> {
-    let hertz = number_and_unit(text).and_then(|(number, unit)| {
+/// A rate with an optional k, M or G, and optionally one of `units`.
+fn rate(text: &str, units: &[&str]) -> Option<f64> {
+    number_and_unit(text).and_then(|(number, unit)| {
         let prefixes = [("", 1.0), ("k", 1e3), ("m", 1e6), ("g", 1e9)];
-        let prefix = unit.strip_suffix("hz").unwrap_or(&unit);
+        let prefix = units.iter().find_map(|name| unit.strip_suffix(name)).unwrap_or(&unit);
         prefixes.iter().find(|(name, _)| *name == prefix).map(|(_, factor)| number * factor)
+    })
+}
+
+pub(crate) fn parse_baud(text: &str) -> Result<Baud, String> {
+    match rate(text, &["baud", "bd", "bps", "hz"]) {
+        Some(baud @ 300.0..=1e9) => Ok(Baud(baud.round() as u32)),
+        _ => Err("write a baud rate like 2M or 115200".into()),
+    }
+}
+
+/// `SysTick=2`, `IRQ 28=3`, or an exception's number as in `44=3`.
+pub(crate) fn parse_priority(text: &str) -> Result<(Exception, Priority), String> {
+    let parsed = text.split_once('=').and_then(|(handler, priority)| {
+        let plain = |name: &str| name.to_lowercase().replace(' ', "");
+        let is_meant = |number: &Exception| {
+            [number.to_string(), number.0.to_string()]
+                .iter()
+                .any(|name| plain(name) == plain(handler))
+        };
+        let number = (1..Exception::COUNT as u16).map(Exception).find(is_meant)?;
+        Some((number, Priority(priority.trim().parse().ok()?)))
     });
-    match hertz {
+    parsed.ok_or_else(|| "write a priority like SysTick=2, IRQ28=3 or 44=3".into())
+}
+
+/// A length of time as a user wrote it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Time {
+    Wall(Duration),
+    Cycles(Cycles),
+}
+
+pub(crate) fn parse_time(text: &str) -> Result<Time, String> {
+    let time = number_and_unit(text).and_then(|(number, unit)| {
+        let seconds = match unit.as_str() {
+            "cy" | "cycle" | "cycles" if number.fract() == 0.0 => {
+                return Some(Time::Cycles(Cycles(number as u64)));
+            }
+            "ns" => 1e-9,
+            // The micro sign, and the Greek letter that looks the same.
+            "us" | "\u{b5}s" | "\u{3bc}s" => 1e-6,
+            "ms" => 1e-3,
+            "s" | "sec" => 1.0,
+            "m" | "min" => 60.0,
+            "h" => 3600.0,
+            _ => return None,
+        };
+        Some(Time::Wall(Duration::from_nanos((number * seconds * 1e9).round() as u64)))
+    });
+    time.ok_or_else(|| "write a time with its unit, like 40us, 1.5ms, 10s, 2h or 3400cy".into())
+}
+
+/// `1:02:03`, or `2:03` under an hour.
+pub(crate) fn stopwatch(time: Duration) -> String {
+    match (time.as_secs() / 3600, time.as_secs() / 60 % 60, time.as_secs() % 60) {
+        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
+        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
+    }
+}
+
+pub(crate) fn size(bytes: u64) -> String {
+    indicatif::DecimalBytes(bytes).to_string()
+}
+
+pub(crate) fn parse_clock(text: &str) -> Result<Hz, String> {
+    match rate(text, &["hz"]) {
         Some(hertz @ 1e3..=1e10) => Ok(Hz(hertz.round() as u64)),
         Some(_) => Err("a core clock lies between 1 kHz and 10 GHz; write it like 84MHz".into()),
         None => Err("write a clock like 84MHz, 84M or 84000000".into()),
@@ -118,6 +186,18 @@ mod tests {
         }
         for text in ["", "84", "0", "-84M", "fast", "inf", "NaN", "84 MB", "1e400", "84,5MHz"] {
             assert!(parse_clock(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn times_may_be_written_many_ways() {
+        for text in ["40us", "40 µs", "40μs", "0.04ms", "40000 NS", "4e-5s"] {
+            assert_eq!(parse_time(text), Ok(Time::Wall(Duration::from_micros(40))), "{text}");
+        }
+        assert_eq!(parse_time("3_400cy"), Ok(Time::Cycles(Cycles(3400))));
+        assert_eq!(parse_time("2h"), Ok(Time::Wall(Duration::from_secs(7200))));
+        for text in ["40", "us", "-1s", "1,5ms", "1.5cy", "3 days"] {
+            assert!(parse_time(text).is_err(), "{text}");
         }
     }
 

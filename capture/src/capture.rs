@@ -1,12 +1,13 @@
-//! The handle to a capture thread, and what comes out of it.
+//! The handle to a capture, and what comes out of it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 use swoscope_decoder::{Counts, Event, Streams};
 
-use crate::{Error, Input, Overrides, Setup, file};
+use crate::{Diagnosis, Error, Input, Live, Overrides, Setup, file, live};
 
 /// Batches that may wait for a slow consumer before decoding pauses.
 const QUEUED_UPDATES: usize = 16;
@@ -21,6 +22,10 @@ pub enum Update {
     Streams(Streams),
     /// The next events.
     Batch(Batch),
+    /// How a live source is doing, a few times a second.
+    Link(LinkStatus),
+    /// The recording was not closed: its capture is still going on, or was killed.
+    CutShort,
     /// The last message. Events that came before an error are still good.
     Finished(Result<(), Error>),
 }
@@ -47,19 +52,62 @@ pub struct Progress {
     pub total_bytes: Option<u64>,
 }
 
-/// Asks a capture to end. What it has read is still delivered.
-#[derive(Clone, Debug, Default)]
-pub struct Stopper(Arc<AtomicBool>);
+/// How a live source is doing.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LinkStatus {
+    /// Whether it is there.
+    pub state: LinkState,
+    /// The time since the capture began.
+    pub elapsed: Duration,
+    /// The recent data rate.
+    pub bytes_per_second: f64,
+    /// That rate as a share of what the baud rate can carry, where the baud rate is known.
+    pub usage: Option<f64>,
+    /// What is wrong, if anything.
+    pub diagnosis: Option<Diagnosis>,
+}
 
-impl Stopper {
-    /// Asks, and returns at once.
+/// Whether a live source is there.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LinkState {
+    /// It is being set up.
+    #[default]
+    Connecting,
+    /// It is being read.
+    Streaming,
+    /// It went away for this reason, and [`Control::reconnect`] tries it again.
+    Disconnected(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Command {
+    Reconnect,
+}
+
+/// Steers a capture from any thread.
+#[derive(Clone, Debug)]
+pub struct Control {
+    stopped: Arc<AtomicBool>,
+    commands: Sender<Command>,
+}
+
+impl Control {
+    /// Asks the capture to end, and returns at once. What it has read is still delivered.
     pub fn stop(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.stopped.store(true, Ordering::Relaxed);
     }
 
     /// Whether the capture has been asked to end.
     pub fn is_stopped(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.stopped.load(Ordering::Relaxed)
+    }
+
+    /// Tries a disconnected source again. The capture goes on after a marked break.
+    pub fn reconnect(&self) {
+        // A capture that has ended has nothing to reconnect.
+        let _ = self.commands.send(Command::Reconnect);
     }
 }
 
@@ -67,32 +115,41 @@ impl Stopper {
 #[derive(Debug)]
 pub struct Capture {
     updates: Receiver<Update>,
-    stopper: Stopper,
+    control: Control,
 }
 
 impl Capture {
     /// Starts reading a trace. Any error comes as [`Update::Finished`].
     pub fn open(input: Input, overrides: Overrides) -> Self {
-        Self::spawn(move |updates, stopper| file::replay(&input, overrides, updates, stopper))
+        Self::spawn(move |updates, control, _| file::replay(&input, &overrides, updates, control))
     }
 
-    /// A handle that ends this capture from any thread.
-    pub fn stopper(&self) -> Stopper {
-        self.stopper.clone()
+    /// Starts capturing from a live source. Any error comes as [`Update::Finished`], which is
+    /// sent once the target has been put back as it was and the recording is closed.
+    pub fn start(live: Live) -> Self {
+        Self::spawn(move |updates, control, commands| live::run(live, updates, control, commands))
     }
 
-    fn spawn(
-        work: impl FnOnce(&Sender<Update>, &Stopper) -> Result<(), Error> + Send + 'static,
+    /// A handle that steers this capture.
+    pub fn control(&self) -> Control {
+        self.control.clone()
+    }
+
+    pub(crate) fn spawn(
+        work: impl FnOnce(&Sender<Update>, &Control, Receiver<Command>) -> Result<(), Error>
+        + Send
+        + 'static,
     ) -> Self {
         let (sender, updates) = crossbeam_channel::bounded(QUEUED_UPDATES);
-        let stopper = Stopper::default();
-        let thread_stopper = stopper.clone();
+        let (commands, command_receiver) = crossbeam_channel::unbounded();
+        let control = Control { stopped: Arc::default(), commands };
+        let thread_control = control.clone();
         std::thread::spawn(move || {
-            let result = work(&sender, &thread_stopper);
+            let result = work(&sender, &thread_control, command_receiver);
             // With nobody listening there is nobody to tell.
             let _ = sender.send(Update::Finished(result));
         });
-        Self { updates, stopper }
+        Self { updates, control }
     }
 }
 
@@ -106,6 +163,6 @@ impl Iterator for Capture {
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        self.stopper.stop();
+        self.control.stop();
     }
 }

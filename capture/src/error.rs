@@ -2,6 +2,8 @@ use std::io;
 
 use swoscope_decoder::StreamId;
 
+use crate::Diagnosis;
+
 /// Why a source cannot be used. Each message names the cause and, where there is one, the cure.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -21,6 +23,26 @@ pub enum Error {
 
     #[error("{name} has no ITM stream {}. It has: {}", .asked.0, list(.found))]
     NoSuchStream { name: String, asked: StreamId, found: Vec<StreamId> },
+
+    #[error(
+        "{name} is a recording of format version {version}, which is newer than this program. Update Swoscope"
+    )]
+    NewerRecording { name: String, version: u32 },
+
+    #[error("{name} exists, and is not replaced unasked. Choose another name")]
+    Exists { name: String },
+
+    #[error("cannot write {name}: {}", describe(.cause))]
+    Write { name: String, cause: io::Error },
+
+    #[error("cannot connect to {name}: {}", describe(.cause))]
+    Connect { name: String, cause: io::Error },
+
+    #[error("lost the connection to {name}: {}", describe(.cause))]
+    Disconnected { name: String, cause: io::Error },
+
+    #[error(transparent)]
+    Board(#[from] Diagnosis),
 }
 
 fn list(streams: &[StreamId]) -> String {
@@ -34,6 +56,12 @@ fn describe(error: &io::Error) -> String {
         io::ErrorKind::NotFound => "no such file or folder. Check the path".into(),
         io::ErrorKind::PermissionDenied => "permission denied. Check its owner and mode".into(),
         io::ErrorKind::IsADirectory => "it is a folder. Name a file inside it".into(),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            "the disk is full. What was written so far is kept; free some space".into()
+        }
+        io::ErrorKind::ConnectionRefused => {
+            "nothing listens there. Start the server, and check its SWO port".into()
+        }
         _ => error.to_string(),
     }
 }

@@ -1,18 +1,21 @@
-//! Traces that are read from a file or from standard input.
+//! Traces that are read from a file or from standard input: raw bytes, or recordings.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crossbeam_channel::Sender;
-use swoscope_decoder::{Cycles, Hz, Prescaler, StreamId};
 
 use crate::pipeline::Pipeline;
-use crate::{Error, Setup, Stopper, Update, sniff};
+use crate::recording::{self, Entry, Record, Writer};
+use crate::{Control, Error, Overrides, Progress, Update, sniff};
 
 /// Small enough that a batch's events stay in the processor's cache.
 const READ_BYTES: usize = 32 * 1024;
 const SNIFF_BYTES: u64 = 1024;
+/// A device such as /dev/zero never ends, so it is given up after this much of the same byte.
+const MOST_BLANK_BYTES: u64 = 1 << 24;
 
 /// A trace that already exists.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,71 +44,155 @@ impl Input {
     }
 }
 
-/// What the user says about a trace, which counts for more than what it says of itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Overrides {
-    /// The core clock.
-    pub clock: Option<Hz>,
-    /// The formatter stream to read.
-    pub stream: Option<StreamId>,
-    /// The timestamp prescaler.
-    pub prescaler: Option<Prescaler>,
-    /// The cycles between sync packets.
-    pub sync_period: Option<Cycles>,
+enum Content {
+    /// `blank` is the byte that all of it has been so far, as on a dead line.
+    Raw {
+        bytes: Box<dyn Read>,
+        blank: Option<u8>,
+    },
+    Recording(recording::Reader<Box<dyn Read>>),
 }
 
-impl Overrides {
-    pub(crate) fn apply(&self, setup: &mut Setup) {
-        setup.clock = self.clock.or(setup.clock);
-        let decoding = &mut setup.decoding;
-        decoding.stream = self.stream.or(decoding.stream);
-        decoding.prescaler = self.prescaler.unwrap_or(decoding.prescaler);
-        decoding.sync_period = self.sync_period.or(decoding.sync_period);
+/// Any existing trace, as the records that a live source would have made.
+struct Reader {
+    name: String,
+    content: Content,
+    progress: Progress,
+}
+
+impl Reader {
+    fn open(input: &Input) -> Result<Self, Error> {
+        let name = input.name();
+        let unreadable = |cause| Error::Read { name: input.name(), cause };
+        let (mut rest, total_bytes) = input.open().map_err(unreadable)?;
+        let mut head = Vec::new();
+        rest.by_ref().take(SNIFF_BYTES).read_to_end(&mut head).map_err(unreadable)?;
+        let Some(&first_byte) = head.first() else { return Err(Error::Empty { name }) };
+        let is_recording = recording::is_recording(&head, &name)?;
+        if let Some((what, cure)) = sniff::other_format(&head).filter(|_| !is_recording) {
+            return Err(Error::NotATrace { name, what, cure });
+        }
+        let bytes: Box<dyn Read> = Box::new(io::Cursor::new(head).chain(rest));
+        let content = if is_recording {
+            Content::Recording(recording::Reader::new(bytes))
+        } else {
+            Content::Raw {
+                bytes,
+                blank: Some(first_byte).filter(|byte| matches!(byte, 0x00 | 0xff)),
+            }
+        };
+        Ok(Self { name, content, progress: Progress { done_bytes: 0, total_bytes } })
+    }
+
+    fn next(&mut self) -> Result<Option<Entry>, Error> {
+        let unreadable = |cause| Error::Read { name: self.name.clone(), cause };
+        match &mut self.content {
+            Content::Recording(reader) => {
+                let entry = reader.next().map_err(unreadable)?;
+                self.progress.done_bytes = reader.bytes_read();
+                Ok(entry)
+            }
+            Content::Raw { bytes, blank } => {
+                let mut buffer = vec![0; READ_BYTES];
+                let len = read_some(bytes, &mut buffer).map_err(unreadable)?;
+                buffer.truncate(len);
+                self.progress.done_bytes += len as u64;
+                *blank = blank.filter(|&blank| buffer.iter().all(|&byte| byte == blank));
+                let is_endless = self.progress.total_bytes.is_none()
+                    && self.progress.done_bytes > MOST_BLANK_BYTES;
+                if blank.is_some() && (len == 0 || is_endless) {
+                    let cure = "Check the SWO wiring, and that trace was switched on";
+                    return Err(Error::NotATrace {
+                        name: self.name.clone(),
+                        what: "one byte repeated",
+                        cure,
+                    });
+                }
+                Ok((len > 0)
+                    .then_some(Entry { host_time: Duration::ZERO, record: Record::Bytes(buffer) }))
+            }
+        }
+    }
+}
+
+/// One read, which a signal does not cut short.
+pub(crate) fn read_some(reader: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+    loop {
+        match reader.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
     }
 }
 
 pub(crate) fn replay(
     input: &Input,
-    overrides: Overrides,
+    overrides: &Overrides,
     updates: &Sender<Update>,
-    stopper: &Stopper,
+    control: &Control,
 ) -> Result<(), Error> {
-    let name = input.name();
-    let unreadable = |cause| Error::Read { name: input.name(), cause };
-    let (mut reader, total_bytes) = input.open().map_err(unreadable)?;
-    let mut head = Vec::new();
-    reader.by_ref().take(SNIFF_BYTES).read_to_end(&mut head).map_err(unreadable)?;
-    let Some(&first_byte) = head.first() else { return Err(Error::Empty { name }) };
-    if let Some((what, cure)) = sniff::other_format(&head) {
-        return Err(Error::NotATrace { name, what, cure });
-    }
-
-    let mut pipeline = Pipeline::new(name.clone(), Setup::default(), &overrides, updates);
-    pipeline.progress.total_bytes = total_bytes;
-    let mut reader = head.as_slice().chain(reader);
-    let mut buffer = vec![0; READ_BYTES];
-    let mut is_blank = matches!(first_byte, 0x00 | 0xff);
-    let mut result = Ok(());
-    while !stopper.is_stopped() && result.is_ok() {
-        match reader.read(&mut buffer) {
-            Ok(0) => break,
-            Ok(len) => {
-                is_blank = is_blank && buffer[..len].iter().all(|&byte| byte == first_byte);
-                pipeline.progress.done_bytes += len as u64;
-                pipeline.bytes(&buffer[..len])?;
+    let mut reader = Reader::open(input)?;
+    let mut pipeline = Pipeline::new(input.name(), overrides, updates);
+    while !control.is_stopped() {
+        let entry = reader.next();
+        pipeline.progress = reader.progress;
+        match entry {
+            Ok(Some(entry)) => pipeline.take(&entry.record)?,
+            Err(error) => return pipeline.finish().and(Err(error)),
+            Ok(None) => {
+                if matches!(&reader.content, Content::Recording(recording) if !recording.is_closed())
+                {
+                    pipeline.send(Update::CutShort);
+                }
+                break;
             }
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => result = Err(unreadable(error)),
-        }
-        // A device such as /dev/zero never ends.
-        if is_blank && total_bytes.is_none() && pipeline.progress.done_bytes > 1 << 24 {
-            break;
         }
     }
-    if is_blank {
-        let cure = "Check the SWO wiring, and that trace was switched on";
-        return Err(Error::NotATrace { name, what: "one byte repeated", cure });
+    pipeline.finish()
+}
+
+/// Writes the bytes of a trace as they came from the SWO pin, and returns the number of known
+/// losses among them, which raw bytes cannot mark. `create` is called once the input has opened.
+pub fn copy_raw<W: Write, E: From<Error> + From<io::Error>>(
+    input: &Input,
+    create: impl FnOnce() -> Result<W, E>,
+) -> Result<u64, E> {
+    let mut reader = Reader::open(input)?;
+    let (mut out, mut losses) = (create()?, 0);
+    while let Some(Entry { record, .. }) = reader.next()? {
+        losses += u64::from(matches!(record, Record::Loss(_) | Record::Doubtful(..)));
+        out.write_all(record.bytes())?;
     }
-    pipeline.finish().and(result)
+    out.flush()?;
+    Ok(losses)
+}
+
+/// Saves a trace as a recording that carries `overrides`. An existing file at `path` is replaced,
+/// but only once the new one is whole.
+pub fn save_as(input: &Input, overrides: &Overrides, path: &Path) -> Result<(), Error> {
+    let mut reader = Reader::open(input)?;
+    let unwritable = |cause| Error::Write { name: path.display().to_string(), cause };
+    let draft = path.with_added_extension(format!("{}.part", std::process::id()));
+    let mut writer = File::create_new(&draft).and_then(Writer::new).map_err(unwritable)?;
+    let mut copy = || {
+        let mut next = match reader.content {
+            Content::Raw { .. } => {
+                Some(Entry { host_time: Duration::ZERO, record: Record::Setup(Box::default()) })
+            }
+            Content::Recording(_) => reader.next()?,
+        };
+        while let Some(mut entry) = next {
+            if let Record::Setup(setup) = &mut entry.record {
+                overrides.apply(setup);
+            }
+            writer.write(&entry).map_err(unwritable)?;
+            next = reader.next()?;
+        }
+        writer
+            .close()
+            .and_then(|file| file.sync_all())
+            .and_then(|()| fs::rename(&draft, path))
+            .map_err(unwritable)
+    };
+    copy().inspect_err(|_| drop(fs::remove_file(&draft)))
 }

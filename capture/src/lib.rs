@@ -1,17 +1,51 @@
-//! Where trace bytes come from and go, and the thread that turns them into events.
+//! Where trace bytes come from and go: probes, the simulated board, sockets, serial ports, files
+//! and recordings, and the threads that turn those bytes into events.
 //!
 //! This crate knows nothing of timelines or windows.
+//!
+//! ```
+//! use std::time::Duration;
+//! use swoscope_capture::{Capture, Live, SimulatedBoard, Source, Update};
+//!
+//! let mut live = Live::new(Source::simulated(SimulatedBoard::new(1)));
+//! live.duration = Some(Duration::from_millis(50));
+//! let mut events = 0;
+//! for update in Capture::start(live) {
+//!     match update {
+//!         Update::Batch(batch) => events += batch.events.len(),
+//!         Update::Finished(result) => result?,
+//!         _ => {}
+//!     }
+//! }
+//! assert!(events > 0);
+//! # Ok::<(), swoscope_capture::Error>(())
+//! ```
 
 #![warn(missing_docs)]
 
 mod capture;
+mod diagnosis;
 mod error;
 mod file;
+mod host_clock;
+mod live;
 mod pipeline;
+mod probe;
+mod recording;
 mod setup;
+mod sim;
 mod sniff;
+mod stream;
+#[cfg(test)]
+mod tests;
 
-pub use capture::{Batch, Capture, Progress, Stopper, Update};
+pub use capture::{Batch, Capture, Control, LinkState, LinkStatus, Progress, Update};
+pub use diagnosis::Diagnosis;
 pub use error::Error;
-pub use file::{Input, Overrides};
-pub use setup::Setup;
+pub use file::{Input, copy_raw, save_as};
+pub use live::{Live, Source};
+pub use probe::{ProbeInfo, ProbeOptions, chip_families, probes};
+pub use recording::{Destination, RecordingInfo, recordings};
+pub use setup::{Baud, Overrides, Priority, Setup};
+pub use sim::{SimulatedBoard, TrueRun};
+pub use stream::serial_ports;

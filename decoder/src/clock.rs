@@ -56,6 +56,9 @@ pub(crate) struct Clock {
     reading_before: Reading,
     /// One past the latest gap among the undated events, or 0.
     after_gap: usize,
+    /// Whether the bytes being fed are known to hide a loss, and how many events such bytes made.
+    doubting: bool,
+    doubted: usize,
     timebase: Timebase,
     proof: u32,
     previous: Previous,
@@ -78,6 +81,8 @@ impl Clock {
             reading: Reading::default(),
             reading_before: Reading::default(),
             after_gap: 0,
+            doubting: false,
+            doubted: 0,
             timebase: Timebase::Undecided,
             proof: 0,
             previous: Previous::Nothing,
@@ -141,6 +146,13 @@ impl Clock {
         self.mark_gap();
     }
 
+    /// Keeps the latest gap open, whatever timestamps come, until this is called with `false`.
+    pub(crate) fn set_doubting(&mut self, doubting: bool) {
+        self.doubting = doubting;
+        self.doubted = self.staged.len().saturating_sub(self.undated);
+        self.mark_gap();
+    }
+
     fn mark_gap(&mut self) {
         self.previous = Previous::Nothing;
         if self.timebase != Timebase::Untimed {
@@ -162,7 +174,10 @@ impl Clock {
     fn push_without_timestamps(&mut self) {
         match self.timebase {
             Timebase::Untimed => self.number_from(self.staged.len() - 1),
-            _ if self.staged.len() - self.undated > UNTIMED_EVENTS => self.become_untimed(),
+            _ if self.doubting => {}
+            _ if self.staged.len() - self.undated > UNTIMED_EVENTS + self.doubted => {
+                self.become_untimed()
+            }
             _ => {}
         }
     }
@@ -202,7 +217,10 @@ impl Clock {
         // The counter restarts one cycle after the timestamp that it last fed.
         let now = Cycles(before.now.0 + u64::from(delta) * self.prescaler + 1);
         let len = self.staged.len();
-        if lag == Lag::None && self.after_gap == 0 && len - self.undated == 1 {
+        if self.doubting {
+            (self.reading.now, self.previous) = (now, Previous::Nothing);
+            return;
+        } else if lag == Lag::None && self.after_gap == 0 && len - self.undated == 1 {
             self.staged[len - 1] = Event::new(now, self.staged[len - 1].kind);
             self.reading = Reading { now, floor: now };
         } else {
@@ -239,6 +257,7 @@ impl Clock {
     fn date_group(&mut self, now: Cycles, lag: Lag) {
         // Packets from before a loss keep their doubt: their own timestamp may be what was lost.
         let first = self.undated.max(std::mem::take(&mut self.after_gap));
+        self.doubted = 0;
         for event in &mut self.staged[self.undated..first] {
             if let EventKind::Gap(gap) = &mut event.kind {
                 *gap = Gap::new(gap.cause, now);
@@ -357,6 +376,7 @@ impl PacketSink for Clock {
                 (self.page, self.previous) = (0, Previous::Nothing);
                 if let Some(audit) = &mut self.audit
                     && self.timebase != Timebase::Untimed
+                    && !self.doubting
                     && self.reading.now > Cycles::ZERO
                 {
                     audit.sync(self.reading, self.undated..self.staged.len());

@@ -95,6 +95,20 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// What was added after `earlier`.
+    #[must_use]
+    pub fn since(&self, earlier: &Self) -> Self {
+        Self {
+            bytes: self.bytes.saturating_sub(earlier.bytes),
+            itm_bytes: self.itm_bytes.saturating_sub(earlier.itm_bytes),
+            packets: self.packets.saturating_sub(earlier.packets),
+            reserved_packets: self.reserved_packets.saturating_sub(earlier.reserved_packets),
+            malformed_bytes: self.malformed_bytes.saturating_sub(earlier.malformed_bytes),
+            overflows: self.overflows.saturating_sub(earlier.overflows),
+            resyncs: self.resyncs.saturating_sub(earlier.resyncs),
+        }
+    }
+
     /// Whether so much is malformed that what did decode is probably chance, as happens when the
     /// baud rate is wrong.
     pub fn is_noise(&self) -> bool {
@@ -176,6 +190,24 @@ impl Decoder {
     pub fn lose(&mut self, loss: TransportLoss) -> &[Event] {
         self.itm.clock.discard_released();
         self.route_loss(loss);
+        self.itm.clock.release()
+    }
+
+    /// Takes bytes that have a loss somewhere among them. Their events all lie in one gap.
+    pub fn feed_doubtful(&mut self, bytes: &[u8], loss: TransportLoss) -> &[Event] {
+        self.itm.clock.discard_released();
+        self.bytes += bytes.len() as u64;
+        self.route_loss(loss);
+        if let Route::Detecting { .. } = self.route {
+            // Nothing is being dated yet, so the two ends are all that can be marked.
+            self.route_bytes(bytes);
+            self.route_loss(loss);
+        } else {
+            self.itm.clock.set_doubting(true);
+            self.route_bytes(bytes);
+            self.cut();
+            self.itm.clock.set_doubting(false);
+        }
         self.itm.clock.release()
     }
 

@@ -164,6 +164,12 @@ impl Quality {
     fn add_notes<S>(&mut self, trace: &Trace<S>) {
         let (counts, nesting) = (trace.counts, &trace.nesting);
         let mut note = |text: String, advice| self.add(Confidence::High, text, advice);
+        if trace.setup.simulated {
+            note("This trace is simulated. It does not come from a real chip.".into(), None);
+        }
+        if trace.is_cut_short {
+            note("The recording was not closed, so its last moments may be missing.".into(), None);
+        }
         if !nesting.is_timed() && nesting.events > 0 {
             note(
                 "The trace has no timestamps, so it is shown in event order and has no durations."

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand, ValueEnum};
-use swoscope_capture::{Capture, Input, Overrides};
-use swoscope_decoder::{Cycles, Hz, Prescaler, StreamId};
+use swoscope_capture::{Baud, Capture, Input, Overrides, Priority};
+use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
 
-use crate::units::parse_clock;
+use crate::sources::DEMO_SEED;
+use crate::units::{Time, parse_baud, parse_clock, parse_priority, parse_time};
 
 /// Shows what a Cortex-M really did, from its SWO trace.
 ///
@@ -24,6 +25,9 @@ pub(super) struct Args {
 pub(super) struct Window {
     /// A trace to open; - is standard input
     pub(super) trace: Option<PathBuf>,
+    /// Connect to the simulated NUCLEO-F411RE
+    #[arg(long, conflicts_with = "trace")]
+    pub(super) demo: bool,
     #[command(flatten)]
     pub(super) options: TraceOptions,
 }
@@ -34,6 +38,71 @@ pub(super) enum Verb {
     Report(Report),
     /// Write a trace's events in another format
     Export(Export),
+    /// Capture to a file, until Ctrl-C or for a given time
+    Record(Record),
+    /// List the attached debug probes
+    Probes(Probes),
+    /// List recordings, newest first
+    List(List),
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Probes {
+    /// Print the udev rules that give access to probes on Linux
+    #[arg(long)]
+    pub(super) udev_rules: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct List {
+    /// Where to look [default: the folder that the window records to]
+    pub(super) folder: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Record {
+    #[command(flatten)]
+    pub(super) source: SourceArgs,
+    /// The recording to write
+    #[arg(short, long, value_name = "FILE")]
+    pub(super) output: PathBuf,
+    /// Replace the output file if it exists
+    #[arg(long)]
+    pub(super) force: bool,
+    /// Stop after this long, such as 10s or 2h
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    pub(super) duration: Option<Time>,
+    /// The SWO baud rate [default: the probe's fastest; 2M for a serial adapter]
+    #[arg(long, value_parser = parse_baud, conflicts_with = "tcp")]
+    pub(super) baud: Option<Baud>,
+    /// The chip's family or part number [default: read from the chip]
+    #[arg(long, conflicts_with_all = ["tcp", "serial"])]
+    pub(super) chip: Option<String>,
+    /// Reset the target once trace is set up, to see it start
+    #[arg(long, conflicts_with_all = ["tcp", "serial"])]
+    pub(super) reset: bool,
+    /// What the simulated firmware does at random
+    #[arg(long, default_value_t = DEMO_SEED, conflicts_with_all = ["probe", "tcp", "serial"])]
+    pub(super) seed: u64,
+    #[command(flatten)]
+    pub(super) options: TraceOptions,
+}
+
+#[derive(Debug, clap::Args)]
+#[group(required = true, multiple = false)]
+pub(super) struct SourceArgs {
+    /// A debug probe: the only one, or as `swoscope probes` names it
+    #[arg(long, value_name = "SELECTOR")]
+    pub(super) probe: Option<Option<String>>,
+    /// The simulated NUCLEO-F411RE
+    #[arg(long)]
+    pub(super) simulated: bool,
+    /// A server that sends raw SWO bytes, such as OpenOCD, pyOCD or Orbuculum
+    #[arg(long, value_name = "HOST:PORT")]
+    pub(super) tcp: Option<String>,
+    /// A serial adapter on the SWO pin
+    #[arg(long, value_name = "DEVICE")]
+    pub(super) serial: Option<String>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -63,6 +132,8 @@ pub(super) struct Export {
 pub(super) enum Format {
     /// One JSON event a line
     Ndjson,
+    /// The bytes as they came from the SWO pin
+    Raw,
 }
 
 #[derive(Debug, clap::Args)]
@@ -98,6 +169,9 @@ pub(super) struct TraceOptions {
     /// The cycles between sync packets, such as 16777216. Finds bytes that a probe dropped
     #[arg(long, value_name = "CYCLES", value_parser = parse_sync_period)]
     sync_period: Option<Cycles>,
+    /// A handler's priority, such as SysTick=2, IRQ28=3 or 44=3; higher preempts lower
+    #[arg(long, value_name = "HANDLER=N", value_parser = parse_priority)]
+    priority: Vec<(Exception, Priority)>,
 }
 
 impl TraceOptions {
@@ -107,6 +181,7 @@ impl TraceOptions {
         overrides.stream = self.stream.map(StreamId);
         overrides.prescaler = self.prescaler;
         overrides.sync_period = self.sync_period;
+        overrides.priorities.extend(self.priority.iter().copied());
         overrides
     }
 }

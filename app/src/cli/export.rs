@@ -8,6 +8,7 @@ use swoscope_capture::Update;
 
 use super::{args, ndjson, output};
 use crate::analysis::Quality;
+use crate::text::counted;
 use crate::trace::Trace;
 
 pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
@@ -17,6 +18,18 @@ pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
         path.canonicalize().ok().is_some_and(|p| Some(p) == args.trace.trace.canonicalize().ok())
     };
     ensure!(!path.is_some_and(is_input), "{target} is the trace being read. Choose another name");
+
+    if args.format == args::Format::Raw {
+        let input = args::input(&args.trace.trace);
+        let losses = swoscope_capture::copy_raw(&input, || output::create(path, args.force))?;
+        if losses > 0 {
+            let losses = counted(losses, "place");
+            output::note(&format!(
+                "note: Bytes are missing in {losses}, which a raw file cannot mark."
+            ));
+        }
+        return Ok(());
+    }
 
     // Nothing is created until the input has proved to be a trace.
     let mut out = None;

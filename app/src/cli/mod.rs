@@ -2,8 +2,10 @@
 
 mod args;
 mod export;
+mod listings;
 mod ndjson;
 mod output;
+mod record;
 mod report;
 mod table;
 
@@ -33,14 +35,19 @@ fn run(args: Args) -> anyhow::Result<()> {
     match args.verb {
         Some(Verb::Report(args)) => report::run(&args),
         Some(Verb::Export(args)) => export::run(&args),
+        Some(Verb::Record(args)) => record::run(&args),
+        Some(Verb::Probes(args)) => listings::probes(&args),
+        Some(Verb::List(args)) => listings::recordings(&args),
         None => window(args.window),
     }
 }
 
 #[cfg(feature = "gui")]
 fn window(args: args::Window) -> anyhow::Result<()> {
-    let input = args.trace.as_deref().map(args::input);
-    crate::ui::run(crate::ui::Launch { input, overrides: args.options.overrides() })
+    use crate::ui::{Launch, Origin};
+    let demo = args.demo.then(|| Origin::Live(crate::sources::demo()));
+    let origin = args.trace.as_deref().map(args::input).map(Origin::Saved).or(demo);
+    crate::ui::run(Launch { origin, overrides: args.options.overrides() })
 }
 
 #[cfg(not(feature = "gui"))]

@@ -36,6 +36,8 @@ pub(super) fn run(args: &args::Report) -> anyhow::Result<()> {
 
 #[derive(Serialize)]
 struct Report<'a> {
+    simulated: bool,
+    chip: Option<&'a str>,
     clock_hz: Option<Hz>,
     duration_cycles: Option<Cycles>,
     tasks: Vec<TaskReport<'a>>,
@@ -109,6 +111,8 @@ fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
         cause: cause_key(gap.cause),
     };
     Report {
+        simulated: trace.setup.simulated,
+        chip: trace.setup.chip.as_deref(),
         clock_hz: trace.setup.clock,
         duration_cycles: statistics.duration(),
         tasks: trace.tasks().by_priority().into_iter().map(task_report).collect(),
@@ -132,7 +136,8 @@ fn text(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) -> String {
     let mut out = format!("{}: {}", harmless(name), counted(trace.nesting.events, "event"));
     out.extend(statistics.duration().map(|duration| format!(" in {}", scale.length(duration))));
     out.extend(trace.setup.clock.map(|clock| format!(" at {clock}")));
-    out += "\n\n";
+    out.extend(trace.setup.chip.as_ref().map(|chip| format!(", {}", harmless(chip))));
+    out += if trace.setup.simulated { " (simulated)\n\n" } else { "\n\n" };
 
     let ids = trace.tasks().by_priority();
     if ids.is_empty() {

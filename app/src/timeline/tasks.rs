@@ -1,8 +1,10 @@
 //! The tasks that a trace has shown, and what to call them.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
+use swoscope_capture::{Priority, Setup};
 use swoscope_decoder::Exception;
 
 /// A task's place in the order of first appearance.
@@ -44,11 +46,16 @@ pub(crate) struct Task {
 pub(crate) struct Tasks {
     tasks: Vec<Task>,
     by_exception: Vec<Option<TaskId>>,
+    priorities: BTreeMap<Exception, Priority>,
 }
 
 impl Default for Tasks {
     fn default() -> Self {
-        Self { tasks: Vec::new(), by_exception: vec![None; Exception::COUNT] }
+        Self {
+            tasks: Vec::new(),
+            by_exception: vec![None; Exception::COUNT],
+            priorities: BTreeMap::new(),
+        }
     }
 }
 
@@ -61,9 +68,27 @@ impl Tasks {
             let kind =
                 if number == Exception::THREAD { TaskKind::Thread } else { TaskKind::Hardware };
             let name = number.to_string();
-            self.tasks.push(Task { name, kind, exception: Some(number), priority: None });
+            self.tasks.push(Task {
+                name,
+                kind,
+                exception: Some(number),
+                priority: self.priority(number),
+            });
             *self.by_exception[slot].insert(id)
         })
+    }
+
+    /// Takes in what is known of the firmware, for the tasks seen so far and those to come.
+    pub(crate) fn describe(&mut self, setup: &Setup) {
+        self.priorities = setup.priorities.clone();
+        for index in 0..self.tasks.len() {
+            self.tasks[index].priority =
+                self.tasks[index].exception.and_then(|number| self.priority(number));
+        }
+    }
+
+    fn priority(&self, number: Exception) -> Option<u16> {
+        self.priorities.get(&number).map(|priority| priority.0)
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = TaskId> + use<> {

@@ -2,22 +2,21 @@
 
 use std::path::Path;
 
-use eframe::egui::{
-    CentralPanel, Context, Frame, Margin, Panel, Popup, ThemePreference, Ui, ViewportCommand,
-};
-use swoscope_capture::{Input, Overrides};
+use eframe::egui::{CentralPanel, Context, Frame, Margin, Panel, Popup, ThemePreference, Ui};
 
+use super::banners::{self, Notice};
 use super::commands::{self, Command};
-use super::dialogs::Dialogs;
+use super::connect::{self, ConnectForm};
+use super::devices::DeviceWatcher;
 use super::gantt::Gantt;
+use super::jobs::Jobs;
 use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
 use super::session::Session;
-use super::settings::{Settings, SettingsFile, ThemeChoice};
+use super::settings::{Settings, ThemeChoice};
 use super::theme::{self, Palette};
 use super::toolbar::Toolbar;
 use super::view::{Direction, ViewMessage};
-use super::{Launch, help, inspector, status, welcome};
-use crate::text::sentence;
+use super::{Host, Launch, help, inspector, status, welcome};
 use crate::units::Scale;
 
 /// How fast a held key moves the view.
@@ -25,92 +24,63 @@ const ZOOM_DOUBLINGS_PER_SECOND: f64 = 4.5;
 const PAN_WIDTHS_PER_SECOND: f64 = 1.1;
 
 pub(super) struct App {
-    settings_file: SettingsFile,
+    pub(super) host: Host,
     pub(super) settings: Settings,
     pub(super) session: Option<Session>,
     /// A source that has yet to prove itself. Until it does, the open trace stays.
     pub(super) opening: Option<Session>,
-    notices: Vec<String>,
+    pub(super) notices: Vec<Notice>,
+    pub(super) devices: DeviceWatcher,
+    pub(super) form: ConnectForm,
+    pub(super) jobs: Jobs,
     shows_help: bool,
     /// Whether a text field had the keys last frame: Esc takes its focus before a frame begins.
     was_typing: bool,
-    dialogs: Dialogs,
     toolbar: Toolbar,
     gantt: Gantt,
 }
 
 impl App {
-    pub(super) fn new(ctx: &Context, settings_file: SettingsFile, launch: Launch) -> Self {
+    pub(super) fn new(ctx: &Context, host: Host, launch: Launch) -> Self {
         theme::install(ctx);
-        let loaded = settings_file.load();
+        let loaded = host.settings.load();
         let mut app = Self {
-            settings_file,
-            notices: loaded.clone().err().into_iter().collect(),
-            settings: loaded.unwrap_or_default(),
+            settings: loaded.clone().unwrap_or_default(),
             session: None,
             opening: None,
+            notices: Vec::new(),
+            devices: DeviceWatcher::new(ctx, host.scan),
+            form: ConnectForm::default(),
+            jobs: Jobs::default(),
             shows_help: false,
             was_typing: false,
-            dialogs: Dialogs::default(),
             toolbar: Toolbar::default(),
             gantt: Gantt::new(ctx),
+            host,
         };
-        if let Some(input) = launch.input {
-            app.open(ctx, input, launch.overrides);
+        app.form.address.clone_from(&app.settings.address);
+        app.form.device.clone_from(&app.settings.device);
+        loaded.err().into_iter().for_each(|problem| app.notify(problem));
+        if let Some(origin) = launch.origin {
+            app.open(ctx, origin, launch.overrides);
         }
         app
     }
 
-    fn open(&mut self, ctx: &Context, mut input: Input, mut overrides: Overrides) {
-        if let Input::File(path) = &mut input {
-            *path = std::path::absolute(&path).unwrap_or(path.clone());
-            overrides.clock = overrides.clock.or(self.settings.clock_for(path));
-        }
-        self.opening = Some(Session::open(ctx, input, overrides));
-    }
-
-    /// Collects errors, and swaps in the source being opened once it has something to show.
-    fn poll_sessions(&mut self, ctx: &Context) {
-        if let Some(opening) = self.opening.take() {
-            // An error is posted under the same lock as the end of the trace.
-            let trace = opening.trace();
-            let (has_events, is_finished) = (trace.nesting.events > 0, trace.is_finished);
-            drop(trace);
-            let error = opening.take_error();
-            if has_events || (is_finished && error.is_none()) {
-                ctx.send_viewport_cmd(ViewportCommand::Title(format!(
-                    "{} – Swoscope",
-                    opening.title()
-                )));
-                self.notices.clear();
-                self.session = Some(opening);
-                self.remember_session();
-            } else if error.is_none() {
-                self.opening = Some(opening);
-            }
-            self.notices.extend(error.map(|error| sentence(&error.to_string())));
-        }
-        let error = self.session.as_ref().and_then(Session::take_error);
-        self.notices.extend(error.map(|error| sentence(&error.to_string())));
-    }
-
-    fn remember_session(&mut self) {
-        if let Some(Session { input: Input::File(path), view, .. }) = &self.session {
-            self.settings.remember(path, view.clock);
-            self.save_settings();
+    pub(super) fn save_settings(&mut self) {
+        if let Err(problem) = self.host.settings.save(&self.settings) {
+            self.notify(problem);
         }
     }
 
-    fn save_settings(&mut self) {
-        if let Err(notice) = self.settings_file.save(&self.settings) {
-            self.notify(notice);
-        }
+    pub(super) fn notify(&mut self, text: String) {
+        self.notices.retain(|notice| notice.text != text);
+        self.notices.push(Notice { text, is_warning: true });
     }
 
-    fn notify(&mut self, notice: String) {
-        if !self.notices.contains(&notice) {
-            self.notices.push(notice);
-        }
+    pub(super) fn inform(&mut self, text: String) {
+        self.notices.retain(|notice| notice.is_warning);
+        self.notices.push(Notice { text, is_warning: false });
     }
 
     fn apply_theme(&self, ctx: &Context) {
@@ -127,10 +97,11 @@ impl App {
         let canvas = CentralPanel::default().frame(Frame::new().fill(palette.canvas));
         if let Some(session) = &mut self.session {
             let (trace, view) = session.trace_and_view();
-            if view.advance(&trace, ui.input(|input| input.stable_dt.min(0.1))) {
+            if view.advance(&trace, ui.input(|input| input.unstable_dt)) {
                 ui.ctx().request_repaint();
             }
         }
+        let (devices, is_capturing) = (self.devices.devices(), self.is_capturing());
         let trace = self.session.as_ref().map(Session::trace);
         let open = self.session.as_ref().zip(trace.as_deref()).map(|(session, trace)| {
             let clock =
@@ -140,9 +111,10 @@ impl App {
         });
 
         Panel::top("toolbar").frame(bar(12, 0)).exact_size(42.0).show(ui, |ui| {
-            self.toolbar.show(ui, open, &self.settings, out);
+            self.toolbar.show(ui, open, is_capturing, &self.settings, out);
         });
-        status::notices(ui, &self.notices, out);
+        banners::notices(ui, &self.notices, out);
+        open.iter().for_each(|&(_, scene)| banners::link(ui, scene, out));
         Panel::bottom("status").frame(bar(12, 0)).exact_size(26.0).show(ui, |ui| {
             status::show(ui, open, self.opening.as_ref(), out);
         });
@@ -152,9 +124,12 @@ impl App {
                 panel.size_range(240.0..=520.0).show(ui, |ui| inspector::show(ui, scene, out));
                 canvas.show(ui, |ui| self.gantt.show(ui, scene, out));
             }
-            None => drop(canvas.show(ui, |ui| welcome::show(ui, &self.settings, out))),
+            None => drop(canvas.show(ui, |ui| welcome::show(ui, &self.settings, &devices, out))),
         }
         welcome::drop_hint(ui);
+        if self.form.is_open {
+            self.form.show(ui.ctx(), &devices, out);
+        }
         if self.shows_help {
             help::show(ui.ctx(), out);
         }
@@ -179,23 +154,6 @@ impl App {
             Message::Tracks(message) => {
                 if let Some((trace, view)) = self.session.as_mut().map(Session::trace_and_view) {
                     view.tracks.apply(message, trace.tasks());
-                }
-            }
-        }
-    }
-
-    fn apply_source(&mut self, ctx: &Context, message: SourceMessage) {
-        match message {
-            SourceMessage::Open(path) => self.open(ctx, Input::File(path), Overrides::default()),
-            SourceMessage::ChooseStream(stream) => {
-                let Some(session) = &self.session else { return };
-                let mut overrides = session.overrides.clone();
-                (overrides.stream, overrides.clock) = (Some(stream), session.view.clock);
-                self.open(ctx, session.input.clone(), overrides);
-            }
-            SourceMessage::Stop => {
-                if self.opening.take().is_none() {
-                    self.session.iter().for_each(Session::stop);
                 }
             }
         }
@@ -234,15 +192,29 @@ impl App {
             Command::Clear => ViewMessage::Clear,
             Command::Search => return self.gantt.focus_filter(ctx),
             Command::Help => return self.shows_help = !self.shows_help,
+            Command::Connect if self.is_capturing() => {
+                return self.apply_source(ctx, SourceMessage::Stop);
+            }
+            Command::Connect => {
+                return self.apply(ctx, connect::one_click(&self.devices.devices()));
+            }
+            Command::ChooseSource => return self.form.is_open = true,
             Command::Open => {
                 return self
-                    .dialogs
-                    .open_file(ctx, "Open a trace", |path| SourceMessage::Open(path).into());
+                    .jobs
+                    .ask_to_open(ctx, "Open a trace", |path| SourceMessage::Open(path).into());
             }
-            Command::Close => {
-                (self.session, self.opening) = (None, None);
-                return ctx.send_viewport_cmd(ViewportCommand::Title("Swoscope".into()));
+            Command::SaveAs => {
+                let Some(path) = self.session.as_ref().and_then(|session| session.path.as_ref())
+                else {
+                    return;
+                };
+                let name = Path::new(path.file_name().unwrap_or_default()).with_extension("swo");
+                return self.jobs.ask_to_save(ctx, &name.to_string_lossy(), |path| {
+                    SourceMessage::SaveAs(path).into()
+                });
             }
+            Command::Close => return self.close(ctx),
         };
         self.apply(ctx, message.into());
     }
@@ -253,13 +225,14 @@ impl eframe::App for App {
         let ctx = ui.ctx().clone();
         self.apply_theme(&ctx);
         self.poll_sessions(&ctx);
-        let keys_are_free = !(self.was_typing || self.shows_help || Popup::is_any_open(&ctx));
+        let keys_are_free =
+            !(self.was_typing || self.shows_help || self.form.is_open || Popup::is_any_open(&ctx));
         let commands = commands::from_keyboard(&ctx, keys_are_free);
 
         let mut out = Outbox::default();
         self.draw(ui, &mut out);
         self.was_typing = ctx.text_edit_focused();
-        out.0.extend(self.dialogs.take_answer());
+        out.0.extend(self.jobs.results());
         let dropped = ctx.input(|input| input.raw.dropped_files.clone());
         dropped.iter().for_each(|file| out.send(SourceMessage::Open(Path::to_owned(file.path()))));
 

@@ -19,7 +19,10 @@ pub(super) enum Command {
     Mark,
     Search,
     Clear,
+    Connect,
+    ChooseSource,
     Open,
+    SaveAs,
     Close,
     Help,
 }
@@ -67,7 +70,10 @@ pub(super) const GROUPS: [(&str, &[Entry]); 3] = [
     (
         "General",
         &[
+            ctrl(Command::Connect, Key::Enter, "Connect, or stop capturing"),
+            ctrl(Command::ChooseSource, Key::E, "Choose a source…"),
             ctrl(Command::Open, Key::O, "Open a trace…"),
+            ctrl(Command::SaveAs, Key::S, "Save as…"),
             ctrl(Command::Close, Key::W, "Close the trace"),
             key(Command::Help, Key::Questionmark, "Keys and mouse"),
         ],

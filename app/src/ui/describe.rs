@@ -28,6 +28,10 @@ pub(super) fn identity(task: &Task) -> String {
 }
 
 pub(super) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
+    if scene.task(id.task).kind == TaskKind::Thread {
+        ui.label("No handler is running here. The core is in its main loop, or asleep.");
+        return;
+    }
     let scale = scene.scale;
     let edge = |edge: Edge, at| match edge {
         Edge::Open => "not seen".into(),
@@ -44,7 +48,7 @@ pub(super) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     }
     let caveat = match run.certainty() {
         Certainty::Measured => return,
-        _ if scene.task(id.task).kind == TaskKind::Thread => return,
+
         Certainty::Bounded => {
             "A timestamp was late, so these times are ranges. The run is kept out of the statistics."
         }

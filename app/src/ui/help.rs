@@ -21,12 +21,7 @@ pub(super) fn show(ctx: &Context, out: &mut Outbox) {
         Modal::new(Id::unique("help")).frame(Frame::window(&ctx.global_style()).inner_margin(22));
     let response = modal.show(ctx, |ui| {
         ui.set_width(720.0);
-        let close = |ui: &mut Ui| {
-            if ui.button("Close").clicked() {
-                ui.close();
-            }
-        };
-        widgets::row(ui, |ui| widgets::title(ui, None, "Keys and mouse"), close);
+        widgets::dialog_title(ui, "Keys and mouse");
         ui.spacing_mut().item_spacing.x = 36.0;
         ui.columns_const(|[left, right]| {
             for (index, (group, entries)) in GROUPS.into_iter().enumerate() {

@@ -6,6 +6,7 @@ use eframe::egui::Color32;
 use swoscope_decoder::StreamId;
 
 use super::commands::Command;
+use super::connect::Choice;
 use super::settings::ThemeChoice;
 use super::theme::Palette;
 use super::track_layout::TrackMessage;
@@ -28,7 +29,11 @@ pub(super) enum Message {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum SourceMessage {
     Open(PathBuf),
+    Connect(Choice),
+    Reconnect,
     ChooseStream(StreamId),
+    SaveAs(PathBuf),
+    Saved(PathBuf),
     /// Stops reading, and keeps what has been read.
     Stop,
 }

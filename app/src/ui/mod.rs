@@ -1,15 +1,19 @@
 //! The window. Drawing reads the state and emits messages, which are applied afterwards.
 
 mod app;
+mod banners;
 mod commands;
+mod connect;
 mod describe;
-mod dialogs;
+mod devices;
 mod gantt;
 mod help;
 mod inspector;
+mod jobs;
 mod message;
 mod quality;
 mod session;
+mod sessions;
 mod settings;
 mod status;
 #[cfg(test)]
@@ -23,16 +27,27 @@ mod welcome;
 mod widgets;
 
 use eframe::egui::ViewportBuilder;
-use swoscope_capture::{Input, Overrides};
+use swoscope_capture::{Overrides, SimulatedBoard};
 
 use self::app::App;
+use self::devices::Devices;
+pub(crate) use self::session::Origin;
 use self::settings::SettingsFile;
+use crate::sources::{DEMO_SEED, recordings_folder};
 
 /// What the command line asked the window to start with.
 #[derive(Debug, Default)]
 pub(crate) struct Launch {
-    pub(crate) input: Option<Input>,
+    pub(crate) origin: Option<Origin>,
     pub(crate) overrides: Overrides,
+}
+
+/// What the window takes from the computer that it runs on.
+struct Host {
+    settings: SettingsFile,
+    recordings: std::path::PathBuf,
+    scan: fn() -> Devices,
+    board: Box<dyn Fn() -> SimulatedBoard>,
 }
 
 pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
@@ -43,7 +58,13 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
         .with_drag_and_drop(true);
     let options = eframe::NativeOptions { viewport, ..Default::default() };
     let create = |creation: &eframe::CreationContext<'_>| {
-        let app = App::new(&creation.egui_ctx, SettingsFile::of_user(), launch);
+        let host = Host {
+            settings: SettingsFile::of_user(),
+            recordings: recordings_folder(),
+            scan: Devices::attached,
+            board: Box::new(|| SimulatedBoard::new(DEMO_SEED)),
+        };
+        let app = App::new(&creation.egui_ctx, host, launch);
         Ok(Box::new(app) as Box<dyn eframe::App>)
     };
     eframe::run_native("Swoscope", options, Box::new(create)).map_err(|error| {

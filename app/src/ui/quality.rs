@@ -35,7 +35,9 @@ fn reasons(ui: &mut Ui, scene: Scene<'_>, quality: &Quality) {
         Confidence::Low => "Do not rely on this trace",
     };
     widgets::title(ui, None, heading);
-    widgets::fact(ui, "Observed", &percent(scene.trace.statistics().observed_share()));
+    if scene.scale != Scale::Events {
+        widgets::fact(ui, "Observed", &percent(scene.trace.statistics().observed_share()));
+    }
     for reason in &quality.reasons {
         ui.add_space(4.0);
         ui.horizontal_top(|ui| {

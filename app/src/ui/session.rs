@@ -1,42 +1,70 @@
 //! One open trace. A thread of its own fills the timeline, so a stalled window holds nothing up.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use crossbeam_channel::Receiver;
 use eframe::egui::Context;
 use parking_lot::{Mutex, MutexGuard};
-use swoscope_capture::{Capture, Error, Input, Overrides, Stopper};
+use swoscope_capture::{Capture, Control, Destination, Error, Input, Live, Overrides, Source};
 
 use super::view::View;
+use crate::text::harmless;
 use crate::timeline::Store;
 use crate::trace::Trace;
 
 /// How often arriving data repaints the window.
 const REPAINT_INTERVAL: Duration = Duration::from_millis(30);
 
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    Saved(Input),
+    Live(Source),
+}
+
 pub(super) struct Session {
-    pub(super) input: Input,
-    pub(super) overrides: Overrides,
+    pub(super) origin: Origin,
+    /// The file that holds the trace: the one that was opened, or the one being recorded.
+    pub(super) path: Option<PathBuf>,
+    overrides: Overrides,
     pub(super) view: View,
+    pub(super) control: Control,
     trace: Arc<Mutex<Trace<Store>>>,
     errors: Receiver<Error>,
-    stopper: Stopper,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl Session {
-    pub(super) fn open(ctx: &Context, input: Input, overrides: Overrides) -> Self {
+    /// A live source is recorded to a new file in `recordings`.
+    pub(super) fn open(
+        ctx: &Context,
+        origin: Origin,
+        mut overrides: Overrides,
+        recordings: &Path,
+    ) -> Self {
         let mut view = View::default();
-        view.clock = overrides.clock;
-        // The window applies the user's clock itself, so that clearing it brings the trace's back.
-        let mut decoding = overrides.clone();
-        decoding.clock = None;
-        let capture = Capture::open(input.clone(), decoding);
-        let stopper = capture.stopper();
+        let (capture, path) = match &origin {
+            Origin::Saved(input) => {
+                // The window applies the user's clock, so that clearing it brings the trace's back.
+                view.clock = overrides.clock.take();
+                let path = if let Input::File(path) = input { Some(path.clone()) } else { None };
+                (Capture::open(input.clone(), overrides.clone()), path)
+            }
+            Origin::Live(source) => {
+                view.start_following();
+                let (mut live, path) = (Live::new(source.clone()), new_recording(recordings));
+                (live.overrides, live.reconnectable) = (overrides.clone(), true);
+                live.destination = Some(Destination::new(path.clone()));
+                (Capture::start(live), Some(path))
+            }
+        };
+        let control = capture.control();
         let trace = Arc::new(Mutex::new(Trace::<Store>::default()));
         let (error_sender, errors) = crossbeam_channel::unbounded();
         let (shared, ctx) = (Arc::clone(&trace), ctx.clone());
-        std::thread::spawn(move || {
+        let thread = std::thread::spawn(move || {
             for update in capture {
                 let mut trace = shared.lock();
                 if let Err(error) = trace.apply(update) {
@@ -48,7 +76,7 @@ impl Session {
                 ctx.request_repaint_after(REPAINT_INTERVAL);
             }
         });
-        Self { input, overrides, view, trace, errors, stopper }
+        Self { origin, path, overrides, view, control, trace, errors, thread: Some(thread) }
     }
 
     pub(super) fn trace(&self) -> MutexGuard<'_, Trace<Store>> {
@@ -63,27 +91,50 @@ impl Session {
         self.errors.try_recv().ok()
     }
 
-    /// Stops reading, and keeps what has been read.
-    pub(super) fn stop(&self) {
-        self.stopper.stop();
+    pub(super) fn is_live(&self) -> bool {
+        matches!(self.origin, Origin::Live(_))
     }
 
-    pub(super) fn was_stopped(&self) -> bool {
-        self.stopper.is_stopped()
+    /// All that the user has said about this trace.
+    pub(super) fn overrides(&self) -> Overrides {
+        let mut overrides = self.overrides.clone();
+        overrides.clock = self.view.clock.or(overrides.clock);
+        overrides
     }
 
     pub(super) fn title(&self) -> String {
-        crate::text::harmless(&match &self.input {
-            Input::File(path) => {
+        harmless(&match &self.origin {
+            Origin::Saved(Input::File(path)) => {
                 path.file_name().unwrap_or_default().to_string_lossy().into_owned()
             }
-            other => other.name(),
+            Origin::Saved(other) => other.name(),
+            Origin::Live(source) => source.name(),
         })
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.stop();
+        self.control.stop();
+        // The target has to be put back and the recording closed before the program may end. A
+        // source that has not connected yet has neither, and may be waiting on the network.
+        let has_work_left = match self.origin {
+            Origin::Live(Source::Probe(_)) => true,
+            _ => self.is_live() && self.trace().setup.source.is_some(),
+        };
+        if let Some(thread) = self.thread.take().filter(|_| has_work_left) {
+            let _ = thread.join();
+        }
     }
+}
+
+/// A name for a new recording. A folder that cannot be written must not keep anyone from tracing.
+fn new_recording(folder: &Path) -> PathBuf {
+    let is_writable =
+        std::fs::create_dir_all(folder).is_ok() && tempfile::tempfile_in(folder).is_ok();
+    let folder = if is_writable { folder.into() } else { std::env::temp_dir() };
+    let stem = jiff::Zoned::now().strftime("%F_%H-%M-%S").to_string();
+    let name =
+        |count: u32| if count == 1 { format!("{stem}.swo") } else { format!("{stem}_{count}.swo") };
+    (1..).map(|count| folder.join(name(count))).find(|path| !path.exists()).unwrap_or_default()
 }

@@ -34,6 +34,9 @@ pub(super) struct Settings {
     pub(super) prefer_cycles: bool,
     /// Newest first.
     pub(super) recent: Vec<RecentFile>,
+    /// The TCP address and the serial port that were last used.
+    pub(super) address: String,
+    pub(super) device: String,
 }
 
 impl Default for Settings {
@@ -43,6 +46,8 @@ impl Default for Settings {
             theme: ThemeChoice::default(),
             prefer_cycles: false,
             recent: Vec::new(),
+            address: String::new(),
+            device: String::new(),
         }
     }
 }

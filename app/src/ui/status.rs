@@ -1,36 +1,14 @@
-//! The bar along the bottom, and the messages under the toolbar.
+//! The bar along the bottom: progress or link use, events and loss.
 
-use eframe::egui::{Align, Frame, Label, Layout, Margin, Panel, ProgressBar, RichText, Ui};
-use swoscope_capture::Progress;
+use eframe::egui::{Align, Layout, ProgressBar, Ui};
+use swoscope_capture::{LinkState, LinkStatus, Progress};
 
-use super::message::{Message, Outbox, Scene, SourceMessage};
+use super::message::{Outbox, Scene, SourceMessage};
 use super::session::Session;
 use super::theme::Palette;
-use super::widgets;
+use crate::analysis::cause_story;
 use crate::text::{counted, percent};
-
-pub(super) fn notices(ui: &mut Ui, notices: &[String], out: &mut Outbox) {
-    let palette = Palette::of(ui);
-    let frame = Frame::new().fill(palette.panel.lerp_to_gamma(palette.warning, 0.16));
-    for (index, notice) in notices.iter().enumerate() {
-        let panel =
-            Panel::top(("notice", index)).frame(frame.inner_margin(Margin::symmetric(12, 7)));
-        panel.show(ui, |ui| {
-            ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
-                if ui.add(widgets::quiet_button("Dismiss")).clicked() {
-                    out.send(Message::DismissNotice(index));
-                }
-                ui.with_layout(Layout::top_down(Align::Min), |ui| {
-                    ui.add_space(3.0);
-                    ui.add(
-                        Label::new(RichText::new(format!("⚠  {notice}")).color(palette.strong))
-                            .wrap(),
-                    );
-                });
-            });
-        });
-    }
-}
+use crate::units::{Scale, size};
 
 pub(super) fn show(
     ui: &mut Ui,
@@ -41,9 +19,12 @@ pub(super) fn show(
     ui.spacing_mut().button_padding.y = 1.0;
     ui.horizontal_centered(|ui| {
         if let Some(session) = opening {
-            loading(ui, &format!("Opening {}", session.title()), session.trace().progress, out);
+            let verb = if session.is_live() { "Connecting to" } else { "Opening" };
+            loading(ui, &format!("{verb} {}", session.title()), session.trace().progress, out);
         } else if let Some((session, scene)) = open {
-            if !scene.trace.is_finished && !session.was_stopped() {
+            if let Some(status) = scene.trace.link.as_ref().filter(|_| !scene.trace.is_finished) {
+                link(ui, scene, status);
+            } else if !scene.trace.is_finished && !session.control.is_stopped() {
                 loading(ui, "Loading", scene.trace.progress, out);
             } else if let Some(share) = share(scene.trace.progress).filter(|&share| share < 1.0) {
                 let text = format!("Loading stopped at {:.0}% of the file", share * 100.0);
@@ -54,6 +35,26 @@ pub(super) fn show(
             ui.weak("No trace is open");
         }
     });
+}
+
+fn link(ui: &mut Ui, scene: Scene<'_>, status: &LinkStatus) {
+    if status.state != LinkState::Streaming {
+        return;
+    }
+    let rate = format!("{}/s", size(status.bytes_per_second as u64));
+    match status.usage.zip(scene.trace.setup.baud) {
+        Some((usage, baud)) => {
+            let color = if usage > 0.8 { scene.palette.warning } else { scene.palette.good };
+            let bar = ui.add(
+                ProgressBar::new(usage as f32).fill(color).desired_width(70.0).desired_height(6.0),
+            );
+            let label =
+                ui.label(format!("Link {:.0}% of {baud}", usage * 100.0)).on_hover_text(rate);
+            bar.labelled_by(label.id);
+        }
+        None => drop(ui.label(rate)),
+    }
+    ui.add_space(10.0);
 }
 
 fn share(progress: Progress) -> Option<f32> {
@@ -86,8 +87,15 @@ fn totals(ui: &mut Ui, scene: Scene<'_>) {
             let lost = percent(1.0 - statistics.observed_share());
             ui.colored_label(
                 scene.palette.warning,
-                format!("{}, {lost} unobserved", counted(gaps, "gap")),
+                if scene.scale == Scale::Events {
+                    counted(gaps, "gap")
+                } else {
+                    format!("{}, {lost} unobserved", counted(gaps, "gap"))
+                },
             )
+            .on_hover_ui(|ui| {
+                statistics.gaps.iter().for_each(|&(cause, _)| drop(ui.label(cause_story(cause).1)))
+            })
         }
     };
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {

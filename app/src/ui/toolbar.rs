@@ -1,15 +1,16 @@
 //! The bar along the top: the source, its quality, and how times are shown.
 
 use eframe::egui::{Align, Button, Label, Layout, Popup, RichText, TextEdit, Ui};
-use swoscope_capture::Input;
+use swoscope_capture::LinkState;
 
 use super::commands::Command;
 use super::message::{Outbox, Scene, SettingsMessage, SourceMessage};
 use super::session::Session;
 use super::settings::{Settings, ThemeChoice};
 use super::theme::{self, Palette};
-use super::view::ViewMessage;
+use super::view::{Motion, ViewMessage};
 use super::{quality, widgets};
+use crate::sources;
 use crate::text::{harmless, sentence};
 use crate::units::{Scale, parse_clock};
 
@@ -24,6 +25,7 @@ impl Toolbar {
         &mut self,
         ui: &mut Ui,
         open: Option<(&Session, Scene<'_>)>,
+        is_capturing: bool,
         settings: &Settings,
         out: &mut Outbox,
     ) {
@@ -36,7 +38,8 @@ impl Toolbar {
                 self.units(ui, scene, out);
             }
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                open_menu(ui, settings, open.is_some(), out);
+                connect_buttons(ui, is_capturing, out);
+                open_menu(ui, settings, open.map(|(session, _)| session), out);
                 if let Some((session, scene)) = open {
                     ui.add_space(8.0);
                     source(ui, session, scene, out);
@@ -85,11 +88,25 @@ impl Toolbar {
     }
 }
 
-fn open_menu(ui: &mut Ui, settings: &Settings, is_open: bool, out: &mut Outbox) {
+fn connect_buttons(ui: &mut Ui, is_capturing: bool, out: &mut Outbox) {
+    let button =
+        if is_capturing { Button::new("Stop") } else { widgets::primary_button(ui, "Connect") };
+    widgets::bind(ui.add_sized([78.0, 26.0], button), Command::Connect, out);
+    if !is_capturing {
+        ui.add_space(-6.0);
+        let more = ui.button(RichText::new("▼").size(7.0)).accessible_name("Choose a source");
+        widgets::bind(more, Command::ChooseSource, out);
+    }
+}
+
+fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &mut Outbox) {
+    widgets::bind(ui.button("Open"), Command::Open, out);
     Popup::menu(&ui.add(widgets::menu_button("File"))).show(|ui| {
         ui.set_min_width(220.0);
         widgets::command_item(ui, Command::Open, out);
-        ui.add_enabled_ui(is_open, |ui| widgets::command_item(ui, Command::Close, out));
+        let has_file = session.is_some_and(|session| session.path.is_some());
+        ui.add_enabled_ui(has_file, |ui| widgets::command_item(ui, Command::SaveAs, out));
+        ui.add_enabled_ui(session.is_some(), |ui| widgets::command_item(ui, Command::Close, out));
         if settings.recent.is_empty() {
             return;
         }
@@ -105,7 +122,6 @@ fn open_menu(ui: &mut Ui, settings: &Settings, is_open: bool, out: &mut Outbox) 
             out.send(SettingsMessage::ForgetRecent);
         }
     });
-    widgets::bind(ui.button("Open"), Command::Open, out);
 }
 
 fn theme_menu(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
@@ -121,16 +137,30 @@ fn theme_menu(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
 
 fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
     /// What the name leaves free for the things after it.
-    const RESERVED_WIDTH: f32 = 270.0;
+    const RESERVED_WIDTH: f32 = 350.0;
+    let setup = &scene.trace.setup;
     ui.scope(|ui| {
         ui.set_max_width((ui.available_width() - RESERVED_WIDTH).max(60.0));
-        let name =
-            RichText::new(session.title()).font(theme::bold(13.0)).color(Palette::of(ui).strong);
-        ui.add(Label::new(name).truncate()).on_hover_text(harmless(&session.input.name()));
+        let name = RichText::new(
+            setup.chip.as_deref().filter(|_| session.is_live()).map_or(session.title(), harmless),
+        )
+        .font(theme::bold(13.0))
+        .color(Palette::of(ui).strong);
+        ui.add(Label::new(name).truncate()).on_hover_ui(|ui| {
+            setup.source.iter().for_each(|source| drop(ui.label(harmless(source))));
+            Some(sources::facts(setup))
+                .filter(|facts| !facts.is_empty())
+                .map(|facts| ui.label(facts.join(" · ")));
+            session.path.iter().for_each(|path| drop(ui.weak(harmless(&path.to_string_lossy()))));
+        });
     });
+    if setup.simulated {
+        widgets::pill(ui, scene.palette.accent, "Simulated")
+            .on_hover_text("This trace does not come from a real chip.");
+    }
     // Standard input cannot be read a second time.
     if let Some(streams) = scene.trace.streams.as_ref().filter(|streams| streams.itm.len() > 1)
-        && let (Some(chosen), Input::File(_)) = (streams.chosen, &session.input)
+        && let Some(chosen) = streams.chosen.filter(|_| session.path.is_some())
     {
         Popup::menu(&ui.add(widgets::menu_button(&format!("Stream {}", chosen.0)))).show(|ui| {
             for &stream in &streams.itm {
@@ -141,4 +171,10 @@ fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
         });
     }
     quality::badge(ui, scene, out);
+    if scene.trace.link.as_ref().is_some_and(|link| link.state == LinkState::Streaming)
+        && !scene.trace.is_finished
+    {
+        let label = if scene.view.motion == Motion::Following { "Pause view" } else { "Follow" };
+        widgets::bind(ui.add_sized([86.0, 26.0], Button::new(label)), Command::ToggleFollow, out);
+    }
 }

@@ -15,6 +15,7 @@ const FOLLOW_POSITION: f64 = 0.985;
 /// A following view that is narrower than this many seconds would be a blur if it scrolled, so it
 /// shows a new picture this often instead.
 const FOLLOW_SECONDS: f32 = 0.3;
+const LIVE_WIDTH_CYCLES: f64 = 1.2e6;
 /// A marker this close, as a share of the view, is the one meant.
 const MARKER_REACH: f64 = 0.006;
 
@@ -90,10 +91,17 @@ pub(super) struct View {
 }
 
 impl View {
+    /// Follows the newest events, at a zoom at which single runs of a typical firmware show.
+    pub(super) fn start_following(&mut self) {
+        (self.motion, self.viewport.width_cycles) = (Motion::Following, LIVE_WIDTH_CYCLES);
+    }
+
     /// Moves the viewport on by one frame, and says whether it wants another.
     pub(super) fn advance(&mut self, trace: &Trace<Store>, seconds: f32) -> bool {
         let extent = trace.nesting.extent();
         if let Some((target, left)) = self.glide.take() {
+            // The first frame after an idle spell must not count as a long one.
+            let seconds = seconds.min(GLIDE_SECONDS / 4.0);
             // Each frame covers a growing share of what is left, which eases the arrival.
             let share = 1.0 - (1.0 - seconds / left).max(0.0).powi(2);
             self.glide = (seconds < left).then_some((target, left - seconds));
@@ -115,13 +123,17 @@ impl View {
         let newest = self.viewport.placing(trace.nesting.extent().end, FOLLOW_POSITION);
         let lag = self.viewport.position(trace.nesting.extent().end) - FOLLOW_POSITION;
         self.seconds_since_jump += seconds;
-        if lag.abs() < 1.0 && !trace.is_finished {
+        let clock = self.clock.or(trace.setup.clock).map_or(1e8, |clock| clock.0 as f64);
+        let scrolls = self.viewport.width_cycles / clock > 2.0 * f64::from(FOLLOW_SECONDS)
+            && lag.abs() < 1.0
+            && !trace.is_finished;
+        if scrolls {
             self.viewport =
                 self.viewport.towards(newest, (seconds / FOLLOW_SECONDS).min(1.0).into());
         } else if self.seconds_since_jump >= FOLLOW_SECONDS || trace.is_finished {
             (self.viewport, self.seconds_since_jump) = (newest, 0.0);
         }
-        (0.001..1.0).contains(&lag.abs())
+        lag.abs() > 0.001 && scrolls
     }
 
     pub(super) fn selected_span(&self, store: &Store) -> Option<Span> {

@@ -6,15 +6,16 @@ use eframe::egui::{
 };
 
 use super::commands::Command;
+use super::devices::Devices;
 use super::message::{Outbox, SourceMessage};
 use super::settings::Settings;
 use super::theme::{self, Palette};
-use super::widgets;
+use super::{connect, widgets};
 use crate::text::harmless;
 
 const WIDTH: f32 = 560.0;
 
-pub(super) fn show(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
+pub(super) fn show(ui: &mut Ui, settings: &Settings, devices: &Devices, out: &mut Outbox) {
     let area = ui.max_rect();
     let column = Rect::from_center_size(area.center(), vec2(WIDTH, area.height()));
     let mut ui =
@@ -23,14 +24,14 @@ pub(super) fn show(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
         ui.add_space((area.height() * 0.5 - 250.0).max(16.0));
         heading(ui);
         ui.add_space(24.0);
+        connect::probe_list(ui, devices, "Connect", out);
+        ui.add_space(8.0);
         ui.horizontal(|ui| {
-            let open = widgets::primary_button(ui, "Open a trace…").min_size(vec2(130.0, 32.0));
-            widgets::bind(ui.add(open), Command::Open, out);
+            ui.spacing_mut().button_padding = vec2(12.0, 6.0);
+            widgets::bind(ui.button("Open a trace…"), Command::Open, out);
+            widgets::bind(ui.button("Other sources…"), Command::ChooseSource, out);
+            ui.weak("Or drop a recording or raw SWO bytes here.");
         });
-        ui.add_space(6.0);
-        ui.weak(
-            "Or drop a file here. Raw SWO bytes are recognised with or without formatter frames.",
-        );
         recent_files(ui, settings, out);
     });
 }

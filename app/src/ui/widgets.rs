@@ -1,8 +1,8 @@
 //! Small pieces that the panels share.
 
 use eframe::egui::{
-    Align, Button, Color32, Frame, Label, Layout, Margin, Response, RichText, Sense, TextWrapMode,
-    Ui, vec2,
+    Align, Button, Color32, Frame, Label, Layout, Margin, Response, RichText, Role, Sense,
+    TextWrapMode, Ui, WidgetInfo, vec2,
 };
 
 use super::commands::Command;
@@ -57,6 +57,26 @@ pub(super) fn title(ui: &mut Ui, color: Option<Color32>, text: &str) {
         let text = RichText::new(text).font(theme::bold(14.0)).color(Palette::of(ui).strong);
         ui.add(Label::new(text).truncate());
     });
+}
+
+/// The heading of a dialog, with its Close button.
+pub(super) fn dialog_title(ui: &mut Ui, text: &str) {
+    let close = |ui: &mut Ui| {
+        if ui.button("Close").clicked() {
+            ui.close();
+        }
+    };
+    row(ui, |ui| title(ui, None, text), close);
+}
+
+/// A short word on a tinted pill.
+pub(super) fn pill(ui: &mut Ui, color: Color32, text: &str) -> Response {
+    let galley = ui.painter().layout_no_wrap(text.into(), theme::bold(11.0), color);
+    let (rect, response) = ui.allocate_exact_size(galley.size() + vec2(16.0, 6.0), Sense::hover());
+    response.widget_info(|| WidgetInfo::labeled(Role::Label, true, text));
+    ui.painter().rect_filled(rect, 10.0, color.gamma_multiply(0.16));
+    ui.painter().galley((rect.center() - galley.size() / 2.0).round(), galley, color);
+    response
 }
 
 /// One dense row with something on the left and something on the right.

@@ -4,6 +4,7 @@
 
 mod captures;
 mod files;
+mod recording;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

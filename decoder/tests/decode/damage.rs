@@ -48,6 +48,22 @@ fn a_reported_loss_drops_the_packet_that_it_cut() {
 }
 
 #[test]
+fn doubtful_bytes_lie_in_one_gap() {
+    let mut options = Options::default();
+    options.framing = Some(swoscope_decoder::Framing::Plain);
+    let mut decoder = Decoder::new(options);
+    let run = stream(">22 +100 <22 +50");
+    let mut events = decoder.feed(&run).to_vec();
+    events.extend(decoder.feed_doubtful(&run, TransportLoss::TargetReset));
+    events.extend(decoder.feed(&run));
+    events.extend(decoder.finish());
+    assert_eq!(
+        describe(&events),
+        ">22@100 <22@150 Transport(TargetReset)[150..400] >22@? <22@? >22@400 <22@450"
+    );
+}
+
+#[test]
 fn a_stream_may_start_at_any_byte() {
     let bytes = busy_stream(&mut Rng::with_seed(3), 60);
     let exceptions = |bytes: &[u8]| -> Vec<_> {

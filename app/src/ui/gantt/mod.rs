@@ -71,12 +71,13 @@ impl Gantt {
         tracks::show(ui, scene, &axis, &rows);
         overlay::losses(&ui.painter_at(canvas), scene, &axis, rows.used(), &self.patterns);
         if scene.trace.tasks().ids().next().is_none() {
+            let is_waiting = scene.trace.nesting.events == 0 && !scene.trace.is_finished;
             let advice = "No tasks to show: this trace has no exception packets.\n\
                           Switch on exception trace (EXCTRCENA in DWT_CTRL) when capturing.";
             ui.painter().text(
                 canvas.center(),
                 Align2::CENTER_CENTER,
-                advice,
+                if is_waiting { "Waiting for the first events…" } else { advice },
                 theme::BODY,
                 scene.palette.faint,
             );

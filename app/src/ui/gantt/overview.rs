@@ -79,7 +79,7 @@ fn load(scene: Scene<'_>, axis: &Axis, y: Rangef) -> Quads {
             quads.rect(
                 x,
                 Rangef::new(top.round(), bottom.round()),
-                scene.color(task).gamma_multiply(0.8),
+                scene.color(task).gamma_multiply(0.6),
             );
             bottom = top;
         }

@@ -112,7 +112,7 @@ fn details(ui: &mut Ui, scene: Scene<'_>, hit: &Hit) {
             scene.store().run(id).inspect(|run| describe::run(ui, scene, id, run));
         }
         Hit::Gap(index) => {
-            drop(scene.store().gap_at(index).inspect(|gap| describe::gap(ui, scene, gap)))
+            scene.store().gap_at(index).inspect(|gap| describe::gap(ui, scene, gap));
         }
         Hit::Unknown => {
             widgets::title(ui, None, "Unknown context");

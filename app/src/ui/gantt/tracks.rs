@@ -100,7 +100,11 @@ impl Lane<'_> {
                 quads.rect(self.axis.xs_from_span(stretch.span, 2.0), bar, color);
                 continue;
             }
-            let whole = stretch.bucket.map_or(stretch.busy, Span::len).0.max(1);
+            let is_sliver = is_thread && stretch.busy < self.bucket;
+            let whole =
+                if is_sliver || stretch.bucket.is_some() { self.bucket } else { stretch.busy }
+                    .0
+                    .max(1);
             let share = (stretch.busy.0 as f32 / whole as f32).min(1.0);
             // A run must never vanish, but a thread that got no cycles must not seem to have run.
             let faintest = if is_thread { 0.0 } else { FAINTEST };
@@ -153,7 +157,11 @@ impl Lane<'_> {
         let Some(longest) = own.max_by_key(|stretch| stretch.busy) else { return };
         let scale = self.scene.scale;
         self.label(longest.span, INK, || match run.measure(Metric::Execution, None) {
-            None if scale == Scale::Events => String::new(),
+            None if scale == Scale::Events
+                || self.axis.xs_from_span(longest.span, 0.0).span() < 80.0 =>
+            {
+                String::new()
+            }
             None => "unmeasured".into(),
             Some(bounds) if bounds.exact().is_some() => scale.length(bounds.most),
             Some(bounds) => format!("≤ {}", scale.length(bounds.most)),

@@ -1,5 +1,6 @@
 //! The real window, driven as a user would.
 
+mod live;
 mod opening;
 mod timeline;
 
@@ -8,14 +9,15 @@ use std::path::PathBuf;
 use eframe::egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, pos2};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
-use swoscope_capture::Input;
+use swoscope_capture::{Input, SimulatedBoard};
 use swoscope_decoder::Cycles;
 use tempfile::TempDir;
 
-use super::Launch;
 use super::app::App;
+use super::devices::Devices;
 use super::settings::SettingsFile;
 use super::view::View;
+use super::{Host, Launch, Origin};
 use crate::testing::itm;
 
 /// A tick of 2,000 cycles every 10,000, an IRQ that the second tick preempts, and one overflow.
@@ -25,15 +27,23 @@ const WORDS: &str = "=0@100 >15@10000 <15@12000 =0@12010 >22@17000 >15@20000 <15
 struct Window {
     harness: Harness<'static, App>,
     folder: TempDir,
+    board: SimulatedBoard,
 }
 
 impl Window {
     fn start(folder: TempDir, launch: Launch) -> Self {
         let settings = SettingsFile(Some(folder.path().join("settings.ron")));
+        let board = SimulatedBoard::unpaced(1, std::time::Duration::from_secs(2));
+        let (recordings, shared) = (folder.path().join("recordings"), board.clone());
+        let host = Host {
+            settings,
+            recordings,
+            scan: Devices::default,
+            board: Box::new(move || shared.clone()),
+        };
         let builder = Harness::builder().with_size([1280.0, 720.0]).with_step_dt(0.05);
-        let harness =
-            builder.build_eframe(|creation| App::new(&creation.egui_ctx, settings, launch));
-        Self { harness, folder }
+        let harness = builder.build_eframe(|creation| App::new(&creation.egui_ctx, host, launch));
+        Self { harness, folder, board }
     }
 
     fn empty() -> Self {
@@ -44,8 +54,10 @@ impl Window {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("motor.bin");
         std::fs::write(&path, itm(words)).unwrap();
-        let mut window =
-            Self::start(folder, Launch { input: Some(Input::File(path)), ..Default::default() });
+        let mut window = Self::start(
+            folder,
+            Launch { origin: Some(Origin::Saved(Input::File(path))), ..Default::default() },
+        );
         window.wait_until_loaded();
         window
     }

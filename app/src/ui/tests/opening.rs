@@ -45,7 +45,7 @@ fn a_trace_is_usable_while_it_loads_and_cancel_keeps_it() {
     assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
     let mut window = Window::start(
         folder,
-        Launch { input: Some(Input::File(pipe.clone())), ..Default::default() },
+        Launch { origin: Some(Origin::Saved(Input::File(pipe.clone()))), ..Default::default() },
     );
     let mut writer = std::fs::File::create(pipe).unwrap();
     let ticks = itm(">15@1000 <15@1100 =0@1110").repeat(200);

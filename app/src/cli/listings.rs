@@ -1,0 +1,58 @@
+//! `swoscope probes` and `swoscope list`.
+
+use swoscope_capture::{Diagnosis, RecordingInfo, SimulatedBoard};
+
+use super::table::table;
+use super::{args, output};
+use crate::sources::recordings_folder;
+use crate::text::{harmless, sentence};
+use crate::units::{size, stopwatch};
+
+pub(super) fn probes(args: &args::Probes) -> anyhow::Result<()> {
+    if args.udev_rules {
+        return output::print(include_str!("../../../assets/69-swoscope.rules"));
+    }
+    let probes = swoscope_capture::probes();
+    let mut rows = vec![vec!["Probe".into(), "Record with".into()]];
+    for probe in &probes {
+        let note = if probe.accessible { "" } else { " (no permission)" };
+        rows.push(vec![format!("{}{note}", probe.name), format!("--probe {}", probe.selector)]);
+    }
+    rows.push(vec![SimulatedBoard::NAME.into(), "--simulated".into()]);
+    output::print(&table(&rows, 2))?;
+    if probes.is_empty() {
+        output::note(&format!("note: {}", sentence(&Diagnosis::NoProbe.to_string())));
+    } else if probes.iter().any(|probe| !probe.accessible) {
+        output::note(&format!("note: {}", sentence(&Diagnosis::NoPermission.to_string())));
+    }
+    Ok(())
+}
+
+pub(super) fn recordings(args: &args::List) -> anyhow::Result<()> {
+    let folder = args.folder.clone().unwrap_or_else(recordings_folder);
+    let is_unused = args.folder.is_none() && !folder.exists();
+    let found = if is_unused { Vec::new() } else { swoscope_capture::recordings(&folder)? };
+    if found.is_empty() {
+        output::note(&format!(
+            "note: There are no recordings in {}.",
+            harmless(&folder.to_string_lossy())
+        ));
+        return Ok(());
+    }
+    let row = |info: &RecordingInfo| {
+        let started =
+            jiff::Zoned::try_from(info.started).map(|time| time.strftime("%F %T").to_string());
+        vec![
+            info.path.display().to_string(),
+            started.unwrap_or_default(),
+            info.setup.source.clone().unwrap_or_default(),
+            stopwatch(info.duration),
+            size(info.size_bytes),
+        ]
+    };
+    let header = ["Recording", "Started", "Source", "Length", "Size"].map(String::from).to_vec();
+    output::print(&table(
+        &std::iter::once(header).chain(found.iter().map(row)).collect::<Vec<_>>(),
+        3,
+    ))
+}

@@ -1,0 +1,70 @@
+//! The strips under the toolbar: messages, and what is wrong with a live source.
+
+use eframe::egui::{Align, AsIdSalt, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui};
+use swoscope_capture::LinkState;
+
+use super::message::{Message, Outbox, Scene, SourceMessage};
+use super::theme::Palette;
+use super::widgets;
+use crate::text::sentence;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Notice {
+    pub(super) text: String,
+    pub(super) is_warning: bool,
+}
+
+pub(super) fn notices(ui: &mut Ui, notices: &[Notice], out: &mut Outbox) {
+    let palette = Palette::of(ui);
+    for (index, notice) in notices.iter().enumerate() {
+        let (color, sign) =
+            if notice.is_warning { (palette.warning, '⚠') } else { (palette.good, '✓') };
+        banner(ui, ("notice", index), color, &format!("{sign}  {}", notice.text), |ui| {
+            if ui.add(widgets::quiet_button("Dismiss")).clicked() {
+                out.send(Message::DismissNotice(index));
+            }
+        });
+    }
+}
+
+pub(super) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    let Some(link) = scene.trace.link.as_ref().filter(|_| !scene.trace.is_finished) else { return };
+    if let LinkState::Disconnected(reason) = &link.state {
+        let text = format!("⚠  {} Everything captured so far is kept.", sentence(reason));
+        banner(ui, "link", scene.palette.warning, &text, |ui| {
+            if ui.add(widgets::primary_button(ui, "Reconnect")).clicked() {
+                out.send(SourceMessage::Reconnect);
+            }
+        });
+    } else if let Some(diagnosis) = &link.diagnosis {
+        banner(
+            ui,
+            "link",
+            scene.palette.warning,
+            &format!("⚠  {}", sentence(&diagnosis.to_string())),
+            |_| {},
+        );
+    }
+}
+
+fn banner(
+    ui: &mut Ui,
+    id: impl AsIdSalt,
+    color: Color32,
+    text: &str,
+    buttons: impl FnOnce(&mut Ui),
+) {
+    let palette = Palette::of(ui);
+    let frame = Frame::new()
+        .fill(palette.panel.lerp_to_gamma(color, 0.16))
+        .inner_margin(Margin::symmetric(12, 7));
+    Panel::top(id).frame(frame).show(ui, |ui| {
+        ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
+            buttons(ui);
+            ui.with_layout(Layout::top_down(Align::Min), |ui| {
+                ui.add_space(3.0);
+                ui.add(Label::new(RichText::new(text).color(palette.strong)).wrap());
+            });
+        });
+    });
+}

@@ -1,0 +1,131 @@
+//! Opening, connecting, saving and closing.
+
+use std::path::PathBuf;
+
+use eframe::egui::{Context, ViewportCommand};
+use swoscope_capture::{Input, Overrides};
+
+use super::app::App;
+use super::connect::Choice;
+use super::message::{Message, SourceMessage};
+use super::session::{Origin, Session};
+use crate::text::sentence;
+
+impl App {
+    pub(super) fn open(&mut self, ctx: &Context, mut origin: Origin, mut overrides: Overrides) {
+        if let Origin::Saved(Input::File(path)) = &mut origin {
+            *path = path.canonicalize().unwrap_or(path.clone());
+            overrides.clock = overrides.clock.or(self.settings.clock_for(path));
+        }
+        self.opening = Some(Session::open(ctx, origin, overrides, &self.host.recordings));
+    }
+
+    pub(super) fn close(&mut self, ctx: &Context) {
+        (self.session, self.opening) = (None, None);
+        ctx.send_viewport_cmd(ViewportCommand::Title("Swoscope".into()));
+    }
+
+    /// Collects errors, and swaps in the source being opened once it has something to show.
+    pub(super) fn poll_sessions(&mut self, ctx: &Context) {
+        if let Some(opening) = self.opening.take() {
+            // An error is posted under the same lock as the end of the trace.
+            let trace = opening.trace();
+            let has_begun =
+                trace.nesting.events > 0 || (opening.is_live() && trace.setup.source.is_some());
+            let is_finished = trace.is_finished;
+            drop(trace);
+            let error = opening.take_error();
+            if has_begun || (is_finished && error.is_none()) {
+                ctx.send_viewport_cmd(ViewportCommand::Title(format!(
+                    "{} – Swoscope",
+                    opening.title()
+                )));
+                self.notices.clear();
+                self.session = Some(opening);
+                self.remember_session();
+            } else if error.is_none() {
+                self.opening = Some(opening);
+            }
+            error.into_iter().for_each(|error| self.notify(sentence(&error.to_string())));
+        }
+        if let Some(error) = self.session.as_ref().and_then(Session::take_error) {
+            self.notify(sentence(&error.to_string()));
+        }
+        self.devices.pause(self.is_capturing());
+    }
+
+    pub(super) fn is_capturing(&self) -> bool {
+        [&self.session, &self.opening]
+            .into_iter()
+            .flatten()
+            .any(|session| session.is_live() && !session.trace().is_finished)
+    }
+
+    pub(super) fn remember_session(&mut self) {
+        if let Some(Session { path: Some(path), view, .. }) = &self.session {
+            self.settings.remember(path, view.clock);
+            self.save_settings();
+        }
+    }
+
+    pub(super) fn apply_source(&mut self, ctx: &Context, message: SourceMessage) {
+        match message {
+            SourceMessage::Open(path) => {
+                self.open(ctx, Origin::Saved(Input::File(path)), Overrides::default())
+            }
+            SourceMessage::Connect(choice) => self.connect(ctx, choice),
+            SourceMessage::Reconnect => {
+                self.session.iter().for_each(|session| session.control.reconnect())
+            }
+            SourceMessage::ChooseStream(stream) => {
+                let Some(session) = &self.session else { return };
+                let mut overrides = session.overrides();
+                overrides.stream = Some(stream);
+                self.open(ctx, session.origin.clone(), overrides);
+            }
+            SourceMessage::SaveAs(path) => self.save_as(ctx, path),
+            SourceMessage::Saved(path) => {
+                self.settings.remember(&path, None);
+                self.save_settings();
+                self.inform(format!(
+                    "Saved as {}.",
+                    crate::text::harmless(&path.to_string_lossy())
+                ));
+            }
+            SourceMessage::Stop => {
+                if self.opening.take().is_none() {
+                    self.session.iter().for_each(|session| session.control.stop());
+                }
+            }
+        }
+    }
+
+    fn connect(&mut self, ctx: &Context, choice: Choice) {
+        match self.form.plan(choice, &self.host.board) {
+            Ok((source, overrides)) => {
+                // A probe serves one capture at a time.
+                if self.is_capturing() {
+                    self.close(ctx);
+                }
+                self.settings.address.clone_from(&self.form.address);
+                self.settings.device.clone_from(&self.form.device);
+                self.open(ctx, Origin::Live(source), overrides);
+            }
+            Err(_) => self.form.is_open = true,
+        }
+    }
+
+    fn save_as(&mut self, ctx: &Context, path: PathBuf) {
+        let Some(session @ Session { path: Some(original), .. }) = &self.session else { return };
+        if session.is_live() && path.canonicalize().ok() == original.canonicalize().ok() {
+            return self.inform("The capture is already saved there.".into());
+        }
+        let (input, overrides) = (Input::File(original.clone()), session.overrides());
+        self.jobs.spawn(ctx, move || {
+            Some(match swoscope_capture::save_as(&input, &overrides, &path) {
+                Ok(()) => SourceMessage::Saved(path).into(),
+                Err(error) => Message::Notify(sentence(&error.to_string())),
+            })
+        });
+    }
+}

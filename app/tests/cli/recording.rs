@@ -1,0 +1,96 @@
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::Child;
+
+use serde_json::json;
+
+use super::*;
+
+fn report(path: &Path) -> Value {
+    swoscope(&["report", path.to_str().unwrap(), "--json"]).json()
+}
+
+/// Starts an endless recording, and waits until a second of it is on disk.
+fn recording(path: &Path) -> Child {
+    let mut child =
+        command(&["record", "--simulated", "-o", path.to_str().unwrap()]).spawn().unwrap();
+    let mut first_line = String::new();
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut first_line).unwrap();
+    assert!(first_line.contains("Simulated") && first_line.contains("STM32F411"), "{first_line}");
+    while path.metadata().map_or(0, |meta| meta.len()) < 75_000 {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    child
+}
+
+#[test]
+fn a_recording_can_be_reported_listed_and_exported_raw() {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second] =
+        ["first", "second"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    for path in [&first, &second] {
+        let outcome = swoscope(&[
+            "record",
+            "--simulated",
+            "-o",
+            path,
+            "--duration",
+            "400ms",
+            "--priority",
+            "IRQ28=7",
+        ]);
+        assert!(outcome.code == 0 && outcome.stderr.contains("Saved"), "{}", outcome.stderr);
+    }
+    swoscope(&["record", "--simulated", "-o", &first]).is_refusal("--force");
+    let recorded = report(Path::new(&first));
+    assert_eq!(
+        (&recorded["simulated"], &task_where(&recorded, "exception", 44)["priority"]),
+        (&json!(true), &json!(7))
+    );
+
+    std::fs::write(folder.path().join("notes.txt"), "not a recording").unwrap();
+    let listing = swoscope(&["list", folder.path().to_str().unwrap()]);
+    let names: Vec<_> =
+        listing.text().lines().skip(1).map(|line| line.split("  ").next().unwrap()).collect();
+    assert_eq!(names, [&second, &first]);
+
+    let raw = swoscope(&["export", &first, "--format", "raw"]).stdout;
+    let runs = |report: &Value| task_where(report, "exception", 34)["runs"].as_u64().unwrap();
+    assert!(runs(&swoscope_with_input(&["report", "-", "--json"], &raw).json()) >= runs(&recorded));
+}
+
+#[test]
+fn a_killed_recording_opens() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("killed.swo");
+    let mut child = recording(&path);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    let report = report(&path);
+    assert!(report["duration_cycles"].as_u64().unwrap() > 80_000_000);
+    assert!(report["quality"]["reasons"].to_string().contains("was not closed"));
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_closes_the_recording() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("interrupted.swo");
+    let mut child = recording(&path);
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(0));
+    assert!(!report(&path)["quality"]["reasons"].to_string().contains("was not closed"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_ends_the_recording_with_its_cause() {
+    swoscope(&["record", "--simulated", "-o", "/dev/full"]).is_refusal("the disk is full");
+}
+
+#[test]
+fn the_probe_list_has_the_simulated_board_and_the_udev_rules_are_built_in() {
+    assert!(swoscope(&["probes"]).text().contains("Simulated NUCLEO-F411RE"));
+    assert!(swoscope(&["probes", "--udev-rules"]).text().contains(r#"ATTRS{idVendor}=="0483""#));
+    swoscope(&["record", "-o", "x.swo"]).is_refusal("--simulated");
+}

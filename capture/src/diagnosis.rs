@@ -1,0 +1,120 @@
+//! Why a board cannot be traced, or not well. Each message names the cause and the cure.
+
+use swoscope_decoder::Hz;
+
+/// What is wrong between the firmware and the host.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Diagnosis {
+    #[error(
+        "no debug probe is attached. Plug the board in with a cable that carries data, not only power"
+    )]
+    NoProbe,
+
+    #[error("no attached probe matches {selector:?}. `swoscope probes` lists them")]
+    NoSuchProbe { selector: String },
+
+    #[error("several probes are attached. Choose one of: {}", .selectors.join(", "))]
+    SeveralProbes { selectors: Vec<String> },
+
+    #[error("no permission to use the probe. {}", PERMISSION_CURE)]
+    NoPermission,
+
+    #[error("the probe is busy. Close the debugger, IDE or flashing tool that has it")]
+    ProbeBusy,
+
+    #[error(
+        "the probe failed ({cause}). Unplug it and plug it in again, and update its firmware if that does not help"
+    )]
+    ProbeFailed { cause: String },
+
+    #[error("the probe was unplugged, or stopped answering")]
+    Unplugged,
+
+    #[error(
+        "the target has no power: the probe measures {volts:.2} V. On a NUCLEO, check jumpers JP5 and JP6"
+    )]
+    NoTargetPower { volts: f32 },
+
+    #[error(
+        "the target does not answer ({cause}). Check the SWD wiring (on a NUCLEO, both CN2 jumpers), and that firmware leaves PA13 and PA14 alone"
+    )]
+    NoAnswer { cause: String },
+
+    #[error(
+        "this is a {core}, which has no ITM and no SWO pin. Tracing needs a Cortex-M3, M4, M7, M33, M55 or M85"
+    )]
+    NoItm { core: &'static str },
+
+    #[error("{name:?} is no chip family that is known here. Choose one of: {}", crate::chip_families().collect::<Vec<_>>().join(", "))]
+    UnknownChip { name: String },
+
+    #[error("the core is halted, so nothing runs. Resume it in the debugger, or reset and capture")]
+    CoreHalted,
+
+    #[error(
+        "the cycle counter does not count, so the clock cannot be measured. The chip may be in a deep sleep; otherwise give the clock yourself"
+    )]
+    NoCycleCounter,
+
+    #[error(
+        "the trace clock is off: PLL1's R output drives it on this chip. Enable that output (DIVR1EN in RCC_PLLCFGR) in the firmware"
+    )]
+    NoTraceClock,
+
+    #[error(
+        "{baud} baud cannot be made from a trace clock of {clock} within 3%. Leave the baud rate to be chosen, or pick one that divides the clock"
+    )]
+    ImpossibleBaud { baud: u32, clock: Hz },
+
+    #[error(
+        "{register} does not keep what is written to it, so trace cannot be set up. The chip may be locked (readout protection or TrustZone), or lack that unit"
+    )]
+    SetupRefused { register: &'static str },
+
+    #[error(
+        "firmware changed {register}, which switched trace off. It was set up again; keep the firmware from writing to that register"
+    )]
+    TraceSwitchedOff { register: &'static str },
+
+    #[error(
+        "firmware uses PB3 for something else, and that is the SWO pin (D3 on a NUCLEO's Arduino header). Leave PB3 in alternate function 0"
+    )]
+    PinReassigned,
+
+    #[error("the core clock changed from {from} to {to}. Capture goes on after a break")]
+    ClockChanged { from: Hz, to: Hz },
+
+    #[error(
+        "the clock was given as {given} but measures {measured}, so the baud rate is wrong. Leave the clock to be measured"
+    )]
+    WrongClock { given: Hz, measured: Hz },
+
+    #[error(
+        "the chip is sending, but nothing reaches the probe. Check the SWO wire: on a NUCLEO-64 that is solder bridge SB15, and some Nucleo-32 boards have none"
+    )]
+    LineOpen,
+
+    #[error(
+        "the source is connected but silent. Check that it was told to capture SWO, and that the firmware is running"
+    )]
+    Silent,
+
+    #[error(
+        "the bytes that arrive are garbled. The baud rate may be wrong, or too fast for the probe or the wire: try a lower one"
+    )]
+    Garbled,
+
+    #[error("the chip's trace FIFO keeps overflowing. {}", if *.saturated { SATURATED_CURE } else { BURST_CURE })]
+    Overflowing { saturated: bool },
+}
+
+const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {
+    "Run `swoscope probes --udev-rules | sudo tee /etc/udev/rules.d/69-swoscope.rules`, then plug it in again"
+} else {
+    "Close other programs that use it, and check that its USB driver is installed"
+};
+const SATURATED_CURE: &str =
+    "The link is full: use a faster probe, or lower the rate of the busiest interrupt";
+const BURST_CURE: &str = "The link has room, but events come in bursts: use a faster probe, or fewer marks in short tasks";

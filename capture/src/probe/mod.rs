@@ -1,0 +1,33 @@
+//! Tracing through a debug probe, without ever halting the core.
+
+mod chip;
+mod clock;
+mod drain;
+mod families;
+mod link;
+mod list;
+mod monitor;
+mod registers;
+mod session;
+mod trace_units;
+
+pub use self::families::chip_families;
+pub use self::list::{ProbeInfo, probes};
+pub(crate) use self::session::capture;
+use crate::{Baud, SimulatedBoard};
+
+/// How to trace through a probe. The default works everything out.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ProbeOptions {
+    /// Which probe, as [`ProbeInfo::selector`] gives it, or a serial number. By default, the only one.
+    pub selector: Option<String>,
+    /// A simulated board to use instead of a real probe.
+    pub board: Option<SimulatedBoard>,
+    /// The chip's family, one of [`chip_families`], or a part number in one.
+    pub chip: Option<String>,
+    /// The speed of the SWO pin.
+    pub baud: Option<Baud>,
+    /// Whether to reset the target once trace is set up, to see it start.
+    pub reset: bool,
+}

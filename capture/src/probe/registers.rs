@@ -1,0 +1,114 @@
+//! The registers that every Cortex-M has. Sections are those of the ARMv7-M ARM (DDI 0403).
+
+/// The memory bus that a register is reached through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Bus {
+    /// The core's own access port, wherever that turned out to be.
+    Core,
+    AccessPort(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Register {
+    pub(super) name: &'static str,
+    pub(super) bus: Bus,
+    pub(super) address: u32,
+}
+
+impl Register {
+    pub(super) const fn at(name: &'static str, address: u32) -> Self {
+        Self { name, bus: Bus::Core, address }
+    }
+
+    pub(super) const fn via(self, access_port: u8) -> Self {
+        Self { bus: Bus::AccessPort(access_port), ..self }
+    }
+
+    /// Another register of the same unit.
+    pub(super) const fn offset(self, name: &'static str, offset: u32) -> Self {
+        Self { name, bus: self.bus, address: self.address + offset }
+    }
+}
+
+/// Opens a CoreSight unit's lock access register.
+pub(super) const UNLOCK_KEY: u32 = 0xc5ac_ce55;
+pub(super) const LAR_OFFSET: u32 = 0xfb0;
+
+/// B3.2, the system control space, and B3.4, the NVIC.
+pub(super) mod scs {
+    use super::Register;
+
+    pub(crate) const ICTR: Register = Register::at("ICTR", 0xe000_e004);
+    pub(crate) const NVIC_ISER: Register = Register::at("NVIC_ISER", 0xe000_e100);
+    pub(crate) const NVIC_IPR: Register = Register::at("NVIC_IPR", 0xe000_e400);
+    pub(crate) const CPUID: Register = Register::at("CPUID", 0xe000_ed00);
+    pub(crate) const AIRCR: Register = Register::at("AIRCR", 0xe000_ed0c);
+    pub(crate) const AIRCR_SYSRESETREQ: u32 = 0x05fa_0004;
+    /// The priorities of exceptions 4 to 15, a byte each.
+    pub(crate) const SHPR: Register = Register::at("SHPR", 0xe000_ed18);
+}
+
+/// C1.6, the debug system registers.
+pub(super) mod debug {
+    use super::Register;
+
+    pub(crate) const DHCSR: Register = Register::at("DHCSR", 0xe000_edf0);
+    pub(crate) const DBGKEY: u32 = 0xa05f << 16;
+    pub(crate) const C_DEBUGEN: u32 = 1;
+    pub(crate) const S_HALT: u32 = 1 << 17;
+    /// Set by a reset, and cleared by reading it.
+    pub(crate) const S_RESET_ST: u32 = 1 << 25;
+
+    pub(crate) const DEMCR: Register = Register::at("DEMCR", 0xe000_edfc);
+    pub(crate) const VC_CORERESET: u32 = 1;
+    pub(crate) const TRCENA: u32 = 1 << 24;
+}
+
+/// C1.7, the instrumentation trace macrocell.
+pub(super) mod itm {
+    use super::Register;
+
+    pub(crate) const LAR: Register = Register::at("ITM_LAR", 0xe000_0fb0);
+    pub(crate) const TER: Register = Register::at("ITM_TER", 0xe000_0e00);
+    pub(crate) const TPR: Register = Register::at("ITM_TPR", 0xe000_0e40);
+    pub(crate) const TCR: Register = Register::at("ITM_TCR", 0xe000_0e80);
+    pub(crate) const ITMENA: u32 = 1;
+    pub(crate) const TSENA: u32 = 1 << 1;
+    pub(crate) const SYNCENA: u32 = 1 << 2;
+    pub(crate) const TXENA: u32 = 1 << 3;
+    pub(crate) const BUS_ID_1: u32 = 1 << 16;
+    pub(crate) const BUSY: u32 = 1 << 23;
+    /// All that can be written, SWOENA, the prescaler and global timestamps included.
+    pub(crate) const TCR_FIELDS: u32 = 0x007f_0f3f;
+}
+
+/// C1.8, the data watchpoint and trace unit.
+pub(super) mod dwt {
+    use super::Register;
+
+    pub(crate) const LAR: Register = Register::at("DWT_LAR", 0xe000_1fb0);
+    pub(crate) const CYCCNT: Register = Register::at("DWT_CYCCNT", 0xe000_1004);
+    pub(crate) const CTRL: Register = Register::at("DWT_CTRL", 0xe000_1000);
+    pub(crate) const CYCCNTENA: u32 = 1;
+    pub(crate) const SYNCTAP: u32 = 3 << 10;
+    pub(crate) const SYNCTAP_BIT_24: u32 = 1 << 10;
+    pub(crate) const SYNC_PERIOD_CYCLES: u64 = 1 << 24;
+    pub(crate) const EXCTRCENA: u32 = 1 << 16;
+    /// PC sampling and the event counters.
+    pub(crate) const OTHER_SOURCES: u32 = 1 << 12 | 0x3f << 17;
+}
+
+/// C1.10, the trace port interface unit. A CoreSight SWO block has the same offsets.
+pub(super) mod tpiu {
+    use super::Register;
+
+    pub(crate) const BASE: Register = Register::at("TPIU", 0xe004_0000);
+    pub(crate) const CSPSR: Register = BASE.offset("TPIU_CSPSR", 0x004);
+    pub(crate) const ACPR_OFFSET: u32 = 0x010;
+    pub(crate) const ACPR_PRESCALER: u32 = 0x1fff;
+    pub(crate) const SPPR_OFFSET: u32 = 0x0f0;
+    pub(crate) const SPPR_TXMODE: u32 = 3;
+    pub(crate) const SPPR_UART: u32 = 2;
+    pub(crate) const FFCR: Register = BASE.offset("TPIU_FFCR", 0x304);
+    pub(crate) const FFCR_ENFCONT: u32 = 1 << 1;
+}

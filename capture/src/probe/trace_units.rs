@@ -1,0 +1,222 @@
+//! Programs the trace units, and puts them back as they were.
+
+use std::time::Duration;
+
+use swoscope_decoder::Hz;
+
+use super::clock::Divided;
+use super::families::{Family, Output, PortB, h7};
+use super::link::Link;
+use super::registers::{LAR_OFFSET, Register, UNLOCK_KEY, debug, dwt, itm, tpiu};
+use crate::Diagnosis;
+use crate::host_clock::HostClock;
+
+/// Some bits of a register that we set, and what they were before.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Setting {
+    pub(super) register: Register,
+    mask: u32,
+    ours: u32,
+    theirs: u32,
+    /// Whether trace stops or goes wrong when these bits change.
+    is_vital: bool,
+}
+
+impl Setting {
+    pub(super) fn holds(&self, link: &mut Link) -> Result<bool, Diagnosis> {
+        Ok(link.read(self.register)? & self.mask == self.ours)
+    }
+}
+
+pub(super) struct TraceUnits {
+    family: Family,
+    /// In the order in which they were first made.
+    settings: Vec<Setting>,
+    enabled_debug: bool,
+}
+
+impl TraceUnits {
+    pub(super) fn new(family: Family) -> Self {
+        Self { family, settings: Vec::new(), enabled_debug: false }
+    }
+
+    pub(super) fn vital_settings(&self) -> impl Iterator<Item = &Setting> {
+        self.settings.iter().filter(|setting| setting.is_vital)
+    }
+
+    /// Powers the units and starts the cycle counter, with no trace coming out.
+    pub(super) fn prepare(&mut self, link: &mut Link, host: &HostClock) -> Result<(), Diagnosis> {
+        // Whether trace needs this depends on the chip. By itself it does not halt the core.
+        if link.read(debug::DHCSR)? & debug::C_DEBUGEN == 0 {
+            link.write(debug::DHCSR, debug::DBGKEY | debug::C_DEBUGEN)?;
+            self.enabled_debug = true;
+        }
+        self.set(link, debug::DEMCR, debug::TRCENA, debug::TRCENA)?;
+        if let Some(dbgmcu) = self.family.dbgmcu {
+            self.set(link, dbgmcu.control(), dbgmcu.enable | dbgmcu.trace_mode, dbgmcu.enable)?;
+        }
+        link.write(itm::LAR, UNLOCK_KEY)?;
+        link.write(dwt::LAR, UNLOCK_KEY)?;
+        // The counter is never stopped or written, since firmware may keep time by it.
+        self.set(link, dwt::CTRL, dwt::CYCCNTENA, dwt::CYCCNTENA)?;
+        self.silence(link, host)
+    }
+
+    /// Stops the sources first, and then waits for the ITM to run dry.
+    fn silence(&mut self, link: &mut Link, host: &HostClock) -> Result<(), Diagnosis> {
+        self.set_lightly(link, dwt::CTRL, dwt::OTHER_SOURCES, 0)?;
+        self.set(link, dwt::CTRL, dwt::EXCTRCENA | dwt::SYNCTAP, 0)?;
+        self.set(link, itm::TCR, itm::TCR_FIELDS, 0)?;
+        // An ITM whose output is blocked stays busy, and can be set up all the same.
+        for _ in 0..20 {
+            if link.read(itm::TCR)? & itm::BUSY == 0 {
+                break;
+            }
+            host.sleep(Duration::from_millis(1));
+        }
+        link.stop_swo();
+        Ok(())
+    }
+
+    /// Sets up the pin, then the probe, and the sources last, so that the first byte is good.
+    pub(super) fn start(
+        &mut self,
+        link: &mut Link,
+        trace_clock: Hz,
+        rate: Divided,
+    ) -> Result<(), Diagnosis> {
+        let port = match self.family.output {
+            Output::Tpiu => {
+                self.set_lightly(link, tpiu::CSPSR, u32::MAX, 1)?;
+                self.set(link, tpiu::FFCR, tpiu::FFCR_ENFCONT, 0)?;
+                tpiu::BASE
+            }
+            Output::H7 { has_funnel } => {
+                self.route_h7(link, has_funnel)?;
+                h7::SWO
+            }
+        };
+        self.set(
+            link,
+            port.offset("TPIU_ACPR", tpiu::ACPR_OFFSET),
+            tpiu::ACPR_PRESCALER,
+            rate.divisor - 1,
+        )?;
+        self.set(
+            link,
+            port.offset("TPIU_SPPR", tpiu::SPPR_OFFSET),
+            tpiu::SPPR_TXMODE,
+            tpiu::SPPR_UART,
+        )?;
+
+        link.start_swo(trace_clock, rate.baud)?;
+        // Changing the pin's mode makes glitches.
+        (0..64)
+            .take_while(|_| link.read_swo().is_some_and(|bytes| !bytes.is_empty()))
+            .for_each(drop);
+
+        self.set_lightly(link, itm::TER, u32::MAX, u32::MAX)?;
+        self.set_lightly(link, itm::TPR, 0xf, 0)?;
+        self.set(
+            link,
+            itm::TCR,
+            itm::TCR_FIELDS,
+            itm::ITMENA | itm::TSENA | itm::SYNCENA | itm::TXENA | itm::BUS_ID_1,
+        )?;
+        self.set(
+            link,
+            dwt::CTRL,
+            dwt::EXCTRCENA | dwt::SYNCTAP,
+            dwt::EXCTRCENA | dwt::SYNCTAP_BIT_24,
+        )
+    }
+
+    fn route_h7(&mut self, link: &mut Link, has_funnel: bool) -> Result<(), Diagnosis> {
+        link.write(h7::SWO.offset("SWO_LAR", LAR_OFFSET), UNLOCK_KEY)?;
+        if has_funnel {
+            link.write(h7::FUNNEL.offset("SWTF_LAR", LAR_OFFSET), UNLOCK_KEY)?;
+            self.set(link, h7::FUNNEL, h7::FUNNEL_PORTS, h7::FUNNEL_PORT_M7)?;
+        }
+        if let Some(port) = self.family.port_b {
+            // The clock stays on afterwards: firmware may have come to need it.
+            let clocks = link.read(port.clock)?;
+            link.write(port.clock, clocks | port.clock_enable)?;
+            self.set_lightly(link, port.speed(), PortB::PIN_3_MODE, PortB::PIN_3_MODE)?;
+        }
+        Ok(())
+    }
+
+    /// Leaves the cycle counter running afterwards. Firmware that sets itself up while the counter
+    /// runs cannot be seen to switch it on, and may depend on it.
+    pub(super) fn keep_counter_running(&mut self) {
+        let is_counter = |s: &&mut Setting| {
+            s.register == debug::DEMCR || (s.register, s.mask) == (dwt::CTRL, dwt::CYCCNTENA)
+        };
+        self.settings
+            .iter_mut()
+            .filter(is_counter)
+            .for_each(|setting| setting.theirs = setting.ours);
+    }
+
+    /// Undoes our settings, apart from those that firmware has changed since.
+    pub(super) fn restore(&mut self, link: &mut Link, host: &HostClock) -> Result<(), Diagnosis> {
+        if self.settings.iter().any(|setting| setting.register == itm::TCR) {
+            self.silence(link, host)?;
+        }
+        for setting in std::mem::take(&mut self.settings).into_iter().rev() {
+            let value = link.read(setting.register)?;
+            if value & setting.mask == setting.ours {
+                link.write(setting.register, value & !setting.mask | setting.theirs)?;
+            }
+        }
+        // Switching debug off would also resume a core that a breakpoint has halted.
+        if std::mem::take(&mut self.enabled_debug) && link.read(debug::DHCSR)? & debug::S_HALT == 0
+        {
+            link.write(debug::DHCSR, debug::DBGKEY)?;
+        }
+        Ok(())
+    }
+
+    /// Sets bits that trace depends on, and reads them back.
+    fn set(
+        &mut self,
+        link: &mut Link,
+        register: Register,
+        mask: u32,
+        value: u32,
+    ) -> Result<(), Diagnosis> {
+        let setting = self.set_lightly(link, register, mask, value)?;
+        setting.is_vital = true;
+        if setting.holds(link)? {
+            Ok(())
+        } else {
+            Err(Diagnosis::SetupRefused { register: register.name })
+        }
+    }
+
+    /// Sets bits that a chip may not have, or that firmware is free to change.
+    fn set_lightly(
+        &mut self,
+        link: &mut Link,
+        register: Register,
+        mask: u32,
+        ours: u32,
+    ) -> Result<&mut Setting, Diagnosis> {
+        let found = link.read(register)?;
+        let theirs = found & mask;
+        let index = self
+            .settings
+            .iter()
+            .position(|s| (s.register, s.mask) == (register, mask))
+            .unwrap_or_else(|| {
+                self.settings.push(Setting { register, mask, ours, theirs, is_vital: false });
+                self.settings.len() - 1
+            });
+        let setting = &mut self.settings[index];
+        // If firmware has been here since, its value is the one to go back to.
+        setting.theirs = if theirs == setting.ours { setting.theirs } else { theirs };
+        setting.ours = ours;
+        link.write(register, found & !mask | ours)?;
+        Ok(setting)
+    }
+}

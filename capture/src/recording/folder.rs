@@ -1,0 +1,65 @@
+//! Finds the recordings in a folder.
+
+use std::cmp::Reverse;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::{Reader, Record, is_recording};
+use crate::{Error, Setup};
+
+/// Enough of a recording's end to hold its last whole chunk.
+const TAIL_BYTES: u64 = 256 * 1024;
+
+/// What a recording says of itself.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RecordingInfo {
+    /// Its file.
+    pub path: PathBuf,
+    /// How it was made.
+    pub setup: Setup,
+    /// When it began; for one that does not say, when its file was written.
+    pub started: SystemTime,
+    /// How long the capture went on, by the host's clock.
+    pub duration: Duration,
+    /// The size of its file.
+    pub size_bytes: u64,
+}
+
+/// The recordings in `folder`, recognised by content, newest first.
+pub fn recordings(folder: &Path) -> Result<Vec<RecordingInfo>, Error> {
+    let entries = fs::read_dir(folder)
+        .map_err(|cause| Error::Read { name: folder.display().to_string(), cause })?;
+    let mut found: Vec<_> = entries.filter_map(|entry| describe(entry.ok()?.path())).collect();
+    found.sort_by_key(|info| Reverse((info.started, info.path.clone())));
+    Ok(found)
+}
+
+fn describe(path: PathBuf) -> Option<RecordingInfo> {
+    let meta = path.metadata().ok().filter(|meta| meta.is_file())?;
+    let (mut file, mut head) = (File::open(&path).ok()?, Vec::new());
+    (&file).take(1024).read_to_end(&mut head).ok()?;
+    is_recording(&head, "").ok().filter(|&is_one| is_one)?;
+
+    file.rewind().ok()?;
+    let setup = match Reader::new(&file).next().ok()?.map(|entry| entry.record) {
+        Some(Record::Setup(setup)) => *setup,
+        _ => Setup::default(),
+    };
+    file.seek(SeekFrom::Start(meta.len().saturating_sub(TAIL_BYTES))).ok()?;
+    let mut tail = Reader::new(&file);
+    let duration = std::iter::from_fn(|| tail.next().ok()?).map(|entry| entry.host_time).last();
+    let stated = setup
+        .started_unix_ms
+        .and_then(|ms| SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(ms)));
+    let started = stated.or(meta.modified().ok())?;
+    Some(RecordingInfo {
+        path,
+        setup,
+        started,
+        duration: duration.unwrap_or_default(),
+        size_bytes: meta.len(),
+    })
+}

@@ -1,0 +1,48 @@
+//! The recording file. `docs/recordings.md` describes the format.
+
+mod chunk;
+mod folder;
+mod reader;
+mod writer;
+
+use std::time::Duration;
+
+use swoscope_decoder::TransportLoss;
+
+pub(crate) use self::chunk::is_recording;
+pub use self::folder::{RecordingInfo, recordings};
+pub(crate) use self::reader::Reader;
+pub use self::writer::Destination;
+pub(crate) use self::writer::Writer;
+use crate::Setup;
+
+/// What a source tells the decoder. A recording is a list of these.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Record {
+    Setup(Box<Setup>),
+    Bytes(Vec<u8>),
+    Loss(TransportLoss),
+    /// Bytes with a loss somewhere among them.
+    Doubtful(TransportLoss, Vec<u8>),
+}
+
+impl Record {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Bytes(bytes) | Self::Doubtful(_, bytes) => bytes,
+            Self::Setup(_) | Self::Loss(_) => &[],
+        }
+    }
+
+    /// How far it moves a recording's position: one for each byte and each loss.
+    fn advance(&self) -> u64 {
+        self.bytes().len() as u64 + u64::from(matches!(self, Self::Loss(_) | Self::Doubtful(..)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Entry {
+    /// The host's time since the capture began.
+    pub(crate) host_time: Duration,
+    pub(crate) record: Record,
+}

@@ -1,0 +1,119 @@
+//! Reads a recording, stepping over whatever is damaged.
+
+use std::io::{self, Read};
+
+use swoscope_decoder::TransportLoss;
+
+use super::chunk::{HEADER_LEN, Header, Kind, MARKER};
+use super::{Entry, Record};
+use crate::file::read_some;
+
+const READ_BYTES: usize = 256 * 1024;
+
+pub(crate) struct Reader<R> {
+    input: R,
+    buffer: Vec<u8>,
+    /// Where the unread part of `buffer` starts.
+    at: usize,
+    bytes_read: u64,
+    position: u64,
+    /// A chunk that waits while the loss before it is reported.
+    waiting: Option<(Header, Vec<u8>)>,
+    last_setup: Vec<u8>,
+    is_closed: bool,
+}
+
+impl<R: Read> Reader<R> {
+    pub(crate) fn new(input: R) -> Self {
+        let (buffer, last_setup) = (Vec::new(), Vec::new());
+        Self {
+            input,
+            buffer,
+            at: 0,
+            bytes_read: 0,
+            position: 0,
+            waiting: None,
+            last_setup,
+            is_closed: false,
+        }
+    }
+
+    pub(crate) fn bytes_read(&self) -> u64 {
+        self.bytes_read - (self.buffer.len() - self.at) as u64
+    }
+
+    /// Whether the last chunk read was the one that a finished capture ends with.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    pub(crate) fn next(&mut self) -> io::Result<Option<Entry>> {
+        while let Some((header, payload)) = self.chunk()? {
+            let host_time = header.host_time;
+            if std::mem::replace(&mut self.position, header.position) != header.position {
+                self.waiting = Some((header, payload));
+                return Ok(Some(Entry {
+                    host_time,
+                    record: Record::Loss(TransportLoss::DamagedFile),
+                }));
+            }
+            self.is_closed = header.kind == Kind::End;
+            let record = match header.kind {
+                Kind::Bytes => Record::Bytes(payload),
+                Kind::Loss(loss) => Record::Loss(loss),
+                Kind::Doubtful(loss) => Record::Doubtful(loss, payload),
+                Kind::Setup if payload != self.last_setup => {
+                    let setup = ron::de::from_bytes(&payload).map_err(|error| {
+                        io::Error::other(format!(
+                            "its settings are not valid ({error}). A newer Swoscope may read them"
+                        ))
+                    })?;
+                    self.last_setup = payload;
+                    Record::Setup(Box::new(setup))
+                }
+                Kind::Setup | Kind::End | Kind::Unknown => continue,
+            };
+            self.position = self.position.wrapping_add(record.advance());
+            return Ok(Some(Entry { host_time, record }));
+        }
+        Ok(None)
+    }
+
+    /// The next chunk whose checksums hold.
+    fn chunk(&mut self) -> io::Result<Option<(Header, Vec<u8>)>> {
+        if self.waiting.is_some() {
+            return Ok(self.waiting.take());
+        }
+        while self.fill(HEADER_LEN)? {
+            if let Some(header) = Header::parse(&self.buffer[self.at..])
+                && self.fill(HEADER_LEN + header.payload_len)?
+            {
+                let payload = &self.buffer[self.at + HEADER_LEN..][..header.payload_len];
+                if crc32fast::hash(payload) == header.payload_crc {
+                    self.at += HEADER_LEN + header.payload_len;
+                    return Ok(Some((header, payload.to_vec())));
+                }
+            }
+            let rest = &self.buffer[self.at + 1..];
+            self.at += 1 + rest.iter().position(|&byte| byte == MARKER[0]).unwrap_or(rest.len());
+        }
+        self.at = self.buffer.len();
+        Ok(None)
+    }
+
+    /// Whether `len` unread bytes could be had.
+    fn fill(&mut self, len: usize) -> io::Result<bool> {
+        while self.buffer.len() - self.at < len {
+            self.buffer.drain(..std::mem::take(&mut self.at));
+            let kept = self.buffer.len();
+            self.buffer.resize(kept + READ_BYTES, 0);
+            let read = read_some(&mut self.input, &mut self.buffer[kept..]);
+            self.buffer.truncate(kept + read.as_ref().map_or(0, |&read| read));
+            self.bytes_read += (self.buffer.len() - kept) as u64;
+            if read? == 0 {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,88 @@
+//! A simulated NUCLEO-F411RE: registers behind probe-rs's own probe traits, so that the real
+//! probe-rs and the real set-up code run against it.
+//!
+//! It is strict. It sends no trace unless the registers are right, and it shares no constants
+//! with the code that programs them.
+
+mod board;
+mod cpu;
+mod dap;
+mod itm;
+pub(crate) mod part;
+mod workload;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+use probe_rs::probe::{DebugProbeError, Probe};
+
+pub(crate) use self::board::{Board, Trouble};
+pub use self::cpu::TrueRun;
+use crate::host_clock::HostClock;
+
+pub(crate) const PROBE_NAME: &str = "Simulated NUCLEO-F411RE (ST-LINK V2-1)";
+
+/// A simulated NUCLEO-F411RE that runs a motor controller. Clones are the same board.
+#[derive(Clone)]
+pub struct SimulatedBoard(Arc<Mutex<Board>>);
+
+impl SimulatedBoard {
+    /// What its probe is called.
+    pub const NAME: &str = PROBE_NAME;
+
+    /// A board that runs in real time. The seed decides all that its firmware does.
+    pub fn new(seed: u64) -> Self {
+        Self::with(Board::new(part::F411, seed, HostClock::real()))
+    }
+
+    /// A board for tests. Its time, and that of a capture from it, passes only as the capture
+    /// works, so a busy host changes nothing. The first `hurry` of it goes by without waiting.
+    /// It keeps its [`Self::true_runs`].
+    pub fn unpaced(seed: u64, hurry: Duration) -> Self {
+        let mut board = Board::new(part::F411, seed, HostClock::hurrying_for(hurry));
+        board.cpu.truth = Some(Vec::new());
+        Self::with(board)
+    }
+
+    pub(crate) fn with(board: Board) -> Self {
+        Self(Arc::new(Mutex::new(board)))
+    }
+
+    /// How often a debugger has halted the core.
+    pub fn halts(&self) -> u32 {
+        self.lock().halts
+    }
+
+    /// What really ran since trace was last switched on, on the clock of that trace, in the order
+    /// in which the runs ended. Only an [`Self::unpaced`] board keeps them.
+    pub fn true_runs(&self) -> Vec<TrueRun> {
+        self.lock().true_runs()
+    }
+
+    /// Pulls the USB cable out, or puts it back.
+    pub fn set_plugged(&self, plugged: bool) {
+        self.lock().trouble = (!plugged).then_some(Trouble::Unplugged);
+    }
+
+    /// The board, brought up to the present.
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Board> {
+        let mut board = self.0.lock();
+        board.catch_up();
+        board
+    }
+
+    pub(crate) fn clock(&self) -> HostClock {
+        self.0.lock().host.clone()
+    }
+
+    pub(crate) fn open(&self) -> Result<Probe, DebugProbeError> {
+        dap::open(self.clone())
+    }
+}
+
+impl std::fmt::Debug for SimulatedBoard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(PROBE_NAME)
+    }
+}

@@ -1,0 +1,213 @@
+//! The simulated firmware: a motor controller with a 1 ms control loop.
+//!
+//! Its tasks are spread over the millisecond so that a 2 Mbaud link carries them. Two things spoil
+//! that now and then: the limit switch bounces, and the planner holds its lock for too long.
+
+use std::collections::VecDeque;
+
+use fastrand::Rng;
+
+/// Cycles, at the board's usual 100 MHz.
+const MICROSECOND: u64 = 100;
+const MILLISECOND: u64 = 1000 * MICROSECOND;
+
+pub(super) const READY_PORT: u8 = 29;
+pub(super) const BEGIN_PORT: u8 = 30;
+pub(super) const END_PORT: u8 = 31;
+pub(super) const SETPOINT_MARK: u8 = Task::ALL.len() as u8;
+pub(super) const SETPOINT_CEILING: u32 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Task {
+    LimitSwitch,
+    Adc,
+    Control,
+    Tick,
+    UartRx,
+    Planner,
+    Telemetry,
+    Dispatcher,
+}
+
+pub(super) struct Info {
+    pub(super) name: &'static str,
+    /// For an async task, its dispatcher's.
+    pub(super) exception: u16,
+    pub(super) priority: u32,
+}
+
+impl Task {
+    pub(super) const ALL: [Self; 8] = [
+        Self::LimitSwitch,
+        Self::Adc,
+        Self::Control,
+        Self::Tick,
+        Self::UartRx,
+        Self::Planner,
+        Self::Telemetry,
+        Self::Dispatcher,
+    ];
+
+    pub(super) const fn info(self) -> Info {
+        let (name, _, exception, priority) = match self {
+            Self::LimitSwitch => ("limit_switch", "EXTI15_10", 56, 5),
+            Self::Adc => ("adc", "ADC", 34, 4),
+            Self::Control => ("control", "TIM2", 44, 3),
+            Self::Tick => ("tick", "SysTick", 15, 2),
+            Self::UartRx => ("uart_rx", "USART2", 54, 2),
+            Self::Planner => ("planner", "SPI1", 51, 1),
+            Self::Telemetry => ("telemetry", "SPI1", 51, 1),
+            Self::Dispatcher => ("SPI1", "SPI1", 51, 1),
+        };
+        Info { name, exception, priority }
+    }
+
+    pub(super) fn dispatcher(self) -> Option<Self> {
+        matches!(self, Self::Planner | Self::Telemetry).then_some(Self::Dispatcher)
+    }
+
+    pub(super) fn is_dispatcher(self) -> bool {
+        self == Self::Dispatcher
+    }
+
+    pub(super) fn mark(self) -> u8 {
+        self as u8
+    }
+}
+
+/// Each exception in use, with its priority.
+pub(super) fn priorities() -> impl Iterator<Item = (u32, u32)> {
+    Task::ALL.into_iter().map(Task::info).map(|info| (info.exception.into(), info.priority))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    Work(u64),
+    /// Marks another task as ready, and pends or wakes it.
+    Ready(Task),
+    Lock,
+    Unlock,
+    Log(u8),
+}
+
+#[derive(Debug)]
+pub(super) struct Workload {
+    rng: Rng,
+    /// When each peripheral next raises its interrupt.
+    alarms: [(Task, u64); 4],
+    ticks: u64,
+    bounces_left: u32,
+    next_slow_plan: u64,
+    unsent_log: VecDeque<u8>,
+}
+
+impl Workload {
+    pub(super) fn new(seed: u64) -> Self {
+        let (rng, alarms) = (Rng::with_seed(seed), [(Task::Adc, 0); 4]);
+        let mut workload = Self {
+            rng,
+            alarms,
+            ticks: 0,
+            bounces_left: 0,
+            next_slow_plan: 0,
+            unsent_log: VecDeque::new(),
+        };
+        workload.boot(0);
+        workload
+    }
+
+    pub(super) fn boot(&mut self, now: u64) {
+        let start = now + 5 * MILLISECOND;
+        self.alarms = [
+            (Task::Adc, start),
+            (Task::Tick, start + 450 * MICROSECOND),
+            (Task::UartRx, start + 2 * MILLISECOND + 720 * MICROSECOND),
+            (Task::LimitSwitch, start + self.rng.u64(700 * MILLISECOND..900 * MILLISECOND)),
+        ];
+        (self.ticks, self.bounces_left, self.next_slow_plan) = (0, 9, self.rng.u64(450..600));
+    }
+
+    pub(super) fn next_interrupt(&self) -> u64 {
+        self.alarms.iter().map(|&(_, at)| at).min().unwrap_or(u64::MAX)
+    }
+
+    pub(super) fn take_interrupt(&mut self, now: u64) -> Option<Task> {
+        let (task, at) = self.alarms.iter_mut().find(|(_, at)| *at <= now)?;
+        *at += match task {
+            Task::UartRx => self.rng.u64(1..6) * 10 * MILLISECOND,
+            Task::LimitSwitch if self.bounces_left > 0 => {
+                self.bounces_left -= 1;
+                self.rng.u64(8 * MICROSECOND..30 * MICROSECOND)
+            }
+            Task::LimitSwitch => {
+                self.bounces_left = self.rng.u32(6..14);
+                self.rng.u64(2500 * MILLISECOND..5000 * MILLISECOND)
+            }
+            _ => MILLISECOND,
+        };
+        Some(*task)
+    }
+
+    /// Work of `least` to `most` microseconds, more often near the middle.
+    fn work(&mut self, least: u64, most: u64) -> Step {
+        let mut draw = || self.rng.u64(least * MICROSECOND..=most * MICROSECOND);
+        Step::Work((draw() + draw()) / 2)
+    }
+
+    /// What one run of `task` does.
+    pub(super) fn body(&mut self, task: Task) -> VecDeque<Step> {
+        match task {
+            Task::LimitSwitch => vec![self.work(2, 4)],
+            Task::Adc => vec![self.work(22, 26), Step::Ready(Task::Control), self.work(30, 34)],
+            Task::Control => vec![
+                self.work(40, 50),
+                Step::Lock,
+                self.work(28, 32),
+                Step::Unlock,
+                self.work(60, 110),
+            ],
+            Task::UartRx => vec![self.work(35, 60)],
+            Task::Tick => {
+                self.ticks += 1;
+                match self.ticks % 10 {
+                    1 => vec![self.work(30, 34), Step::Ready(Task::Planner), self.work(48, 52)],
+                    6 => vec![self.work(30, 34), Step::Ready(Task::Telemetry), self.work(48, 52)],
+                    _ => vec![self.work(28, 36)],
+                }
+            }
+            Task::Planner if self.ticks >= self.next_slow_plan => {
+                self.next_slow_plan = self.ticks + self.rng.u64(1200..2600);
+                vec![
+                    self.work(140, 160),
+                    Step::Lock,
+                    self.work(440, 480),
+                    Step::Unlock,
+                    self.work(290, 310),
+                ]
+            }
+            Task::Planner => vec![
+                self.work(140, 160),
+                Step::Lock,
+                self.work(60, 90),
+                Step::Unlock,
+                self.work(580, 640),
+            ],
+            Task::Telemetry => {
+                if self.ticks % 250 == 6 {
+                    self.unsent_log
+                        .extend(format!("speed {} rpm\n", self.rng.u32(2980..3020)).bytes());
+                }
+                let mut steps = vec![self.work(110, 130)];
+                for byte in
+                    self.unsent_log.drain(..self.unsent_log.len().min(4)).collect::<Vec<_>>()
+                {
+                    steps.extend([Step::Log(byte), self.work(28, 32)]);
+                }
+                steps.push(self.work(60, 90));
+                steps
+            }
+            Task::Dispatcher => Vec::new(),
+        }
+        .into()
+    }
+}

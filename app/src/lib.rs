@@ -9,6 +9,7 @@
 
 mod analysis;
 mod cli;
+mod firmware;
 mod sources;
 #[cfg(test)]
 mod testing;
@@ -19,5 +20,8 @@ mod trace;
 mod ui;
 mod units;
 
+#[cfg(feature = "gui")]
+#[doc(hidden)]
+pub use cli::cargo_main;
 #[doc(hidden)]
 pub use cli::main;

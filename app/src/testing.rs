@@ -1,13 +1,15 @@
 //! Hand-written and random traces with known answers. Nothing here uses the code under test.
 
 use fastrand::Rng;
-use swoscope_capture::{Capture, Input, Overrides};
+use swoscope_capture::{Capture, Input, Overrides, Update};
+use swoscope_decoder::firmware::Names;
 
 use crate::timeline::{Store, TaskId};
 use crate::trace::Trace;
 
 /// Builds ITM bytes from words such as `>22@100` (enter), `<22@150` (exit), `=0@160` (return) and
-/// `overflow`. `~` for `@` makes the timestamp late, and `junk` is malformed.
+/// `overflow`. `R3`, `B3` and `E3` are the ready, begin and end marks of ID 3. `~` for `@` makes
+/// the timestamp late, and `junk` is malformed.
 pub(crate) fn itm(words: &str) -> Vec<u8> {
     let (mut bytes, mut now) = (Vec::new(), 0);
     for word in words.split_whitespace() {
@@ -17,6 +19,9 @@ pub(crate) fn itm(words: &str) -> Vec<u8> {
         };
         if let Some(function) = "><=".find(what.chars().next().unwrap_or(' ')) {
             bytes.extend([0x0e, what[1..].parse().unwrap(), (function as u8 + 1) << 4]);
+        }
+        if let Some(port) = "RBE".find(what.chars().next().unwrap_or(' ')) {
+            bytes.extend([(29 + port as u8) << 3 | 1, what[1..].parse().unwrap()]);
         }
         let time: u64 = time.parse().unwrap();
         let mut delta = time - std::mem::replace(&mut now, time) - 1;
@@ -32,17 +37,24 @@ pub(crate) fn itm(words: &str) -> Vec<u8> {
 
 /// Reads bytes the way that the window does.
 pub(crate) fn load(bytes: &[u8]) -> Trace<Store> {
+    load_named(bytes, Names::default())
+}
+
+pub(crate) fn load_named(bytes: &[u8], names: Names) -> Trace<Store> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     let mut trace = Trace::default();
-    for update in Capture::open(Input::File(file.path().into()), Overrides::default()) {
+    for mut update in Capture::open(Input::File(file.path().into()), Overrides::default()) {
+        if let Update::Setup(setup) = &mut update {
+            setup.names = names.clone();
+        }
         trace.apply(update).unwrap();
     }
     trace
 }
 
 pub(crate) fn task_named<S>(trace: &Trace<S>, name: &str) -> TaskId {
-    let found = trace.tasks().ids().find(|&id| trace.tasks()[id].name == name);
+    let found = trace.tasks().ids().find(|&id| trace.tasks().full_name(id) == name);
     found.unwrap_or_else(|| panic!("no task is called {name}"))
 }
 

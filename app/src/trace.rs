@@ -42,13 +42,15 @@ impl<S> Trace<S> {
 }
 
 impl<S: Sink> Trace<S> {
+    pub(crate) fn describe(&mut self, setup: Setup) {
+        self.nesting.describe(&setup, &mut self.sinks);
+        self.setup = setup;
+    }
+
     /// Returns the error that ended the capture, if this update is that.
     pub(crate) fn apply(&mut self, update: Update) -> Result<(), Error> {
         match update {
-            Update::Setup(setup) => {
-                self.nesting.tasks.describe(&setup);
-                self.setup = *setup;
-            }
+            Update::Setup(setup) => self.describe(*setup),
             Update::Link(status) => self.link = Some(status),
             Update::CutShort => self.is_cut_short = true,
             Update::Streams(streams) => self.streams = Some(streams),

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use swoscope_capture::{Baud, Priority};
+use swoscope_capture::Baud;
+use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception, Hz};
 
 use crate::text::grouped;

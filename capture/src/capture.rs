@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
+use swoscope_decoder::firmware::Firmware;
 use swoscope_decoder::{Counts, Event, Streams};
 
 use crate::{Diagnosis, Error, Input, Live, Overrides, Setup, file, live};
@@ -81,9 +82,10 @@ pub enum LinkState {
     Disconnected(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub(crate) enum Command {
     Reconnect,
+    SetFirmware(Option<Arc<Firmware>>),
 }
 
 /// Steers a capture from any thread.
@@ -102,6 +104,11 @@ impl Control {
     /// Whether the capture has been asked to end.
     pub fn is_stopped(&self) -> bool {
         self.stopped.load(Ordering::Relaxed)
+    }
+
+    /// Gives a live capture other names. They are recorded, and apply to the marks from here on.
+    pub fn set_firmware(&self, firmware: Option<Arc<Firmware>>) {
+        let _ = self.commands.send(Command::SetFirmware(firmware));
     }
 
     /// Tries a disconnected source again. The capture goes on after a marked break.

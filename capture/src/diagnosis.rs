@@ -74,6 +74,14 @@ pub enum Diagnosis {
     SetupRefused { register: &'static str },
 
     #[error(
+        "the chip could not be identified for flashing. Name it with --chip, as `probe-rs chip list` does"
+    )]
+    UnknownPart,
+
+    #[error("flashing as {part} failed ({cause}). If that is not the chip, name it with --chip")]
+    FlashFailed { part: String, cause: String },
+
+    #[error(
         "firmware changed {register}, which switched trace off. It was set up again; keep the firmware from writing to that register"
     )]
     TraceSwitchedOff { register: &'static str },

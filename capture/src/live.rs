@@ -95,11 +95,14 @@ pub(crate) struct Feed<'a> {
     pub(crate) clock: HostClock,
     live: &'a Live,
     control: &'a Control,
+    commands: Receiver<Command>,
+    overrides: Overrides,
+    /// What the source last said of itself.
+    setup: Setup,
     to_decoder: Sender<Item>,
     to_recorder: Sender<Arc<Entry>>,
     /// When the source was first ready, by `clock` and by the calendar.
     began: Option<(Duration, u64)>,
-    baud: Option<Baud>,
     is_broken_off: bool,
     last_status: Duration,
     bytes_since_status: usize,
@@ -107,7 +110,7 @@ pub(crate) struct Feed<'a> {
 
 impl Feed<'_> {
     pub(crate) fn overrides(&self) -> &Overrides {
-        &self.live.overrides
+        &self.overrides
     }
 
     pub(crate) fn should_stop(&self) -> bool {
@@ -119,8 +122,9 @@ impl Feed<'_> {
     pub(crate) fn set_up(&mut self, mut setup: Setup) {
         let unix_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         setup.started_unix_ms = Some(self.began.get_or_insert((self.clock.now(), unix_ms)).1);
-        self.live.overrides.apply(&mut setup);
-        self.baud = setup.baud;
+        self.setup.clone_from(&setup);
+        self.overrides.apply(&mut setup);
+
         if std::mem::take(&mut self.is_broken_off) {
             self.send(Record::Loss(TransportLoss::Disconnected));
         }
@@ -139,6 +143,12 @@ impl Feed<'_> {
     pub(crate) fn heartbeat(&mut self, diagnosis: Option<&Diagnosis>) {
         if self.elapsed() >= self.last_status + STATUS_INTERVAL {
             self.status(LinkState::Streaming, diagnosis.cloned());
+            while let Ok(command) = self.commands.try_recv() {
+                if let Command::SetFirmware(firmware) = command {
+                    self.overrides.firmware = firmware;
+                    self.set_up(self.setup.clone());
+                }
+            }
         }
     }
 
@@ -148,7 +158,8 @@ impl Feed<'_> {
             (elapsed - std::mem::replace(&mut self.last_status, elapsed)).max(STATUS_INTERVAL);
         let bytes_per_second =
             std::mem::take(&mut self.bytes_since_status) as f64 / interval.as_secs_f64();
-        let usage = self.baud.map(|baud| (bytes_per_second / baud.bytes_per_second()).min(1.0));
+        let usage =
+            self.setup.baud.map(|baud| (bytes_per_second / baud.bytes_per_second()).min(1.0));
         let _ = self.to_decoder.send(Item::Status(LinkStatus {
             state,
             elapsed,
@@ -197,13 +208,15 @@ pub(crate) fn run_recording(
         to_decoder,
         to_recorder,
         began: None,
-        baud: None,
+        commands,
+        overrides: live.overrides.clone(),
+        setup: Setup::default(),
         is_broken_off: false,
         last_status: Duration::ZERO,
         bytes_since_status: 0,
     };
     std::thread::scope(|scope| {
-        let source = scope.spawn(move || drain(feed, &commands));
+        let source = scope.spawn(move || drain(feed));
         let recorder = scope.spawn(|| recorder(entries).inspect_err(|_| control.stop()));
         let decoded = decode(live, items, updates).inspect_err(|_| control.stop());
         let [recorded, drained] = [recorder, source].map(|thread| {
@@ -215,7 +228,7 @@ pub(crate) fn run_recording(
     })
 }
 
-fn drain(mut feed: Feed<'_>, commands: &Receiver<Command>) -> Result<(), Error> {
+fn drain(mut feed: Feed<'_>) -> Result<(), Error> {
     loop {
         feed.status(LinkState::Connecting, None);
         let result = match &feed.live.source {
@@ -233,9 +246,12 @@ fn drain(mut feed: Feed<'_>, commands: &Receiver<Command>) -> Result<(), Error> 
             .map_or_else(|error| error.to_string(), |()| "the source closed the connection".into());
         feed.is_broken_off = true;
         feed.status(LinkState::Disconnected(reason), None);
-        while commands.recv_timeout(Duration::from_millis(50)) != Ok(Command::Reconnect) {
-            if feed.should_stop() {
-                return Ok(());
+        loop {
+            match feed.commands.recv_timeout(Duration::from_millis(50)) {
+                Ok(Command::Reconnect) => break,
+                Ok(Command::SetFirmware(firmware)) => feed.overrides.firmware = firmware,
+                Err(_) if feed.should_stop() => return Ok(()),
+                Err(_) => {}
             }
         }
     }
@@ -258,7 +274,9 @@ pub(crate) fn record<W: Write>(
 }
 
 fn decode(live: &Live, items: Receiver<Item>, updates: &Sender<Update>) -> Result<(), Error> {
-    let mut pipeline = Pipeline::new(live.source.name(), &live.overrides, updates);
+    // The overrides are in the entries already, so that they are recorded too.
+    let no_overrides = Overrides::default();
+    let mut pipeline = Pipeline::new(live.source.name(), &no_overrides, updates);
     let (mut judged_at, mut judged_counts, mut verdict) = (Duration::ZERO, Counts::default(), None);
     for item in items {
         match item {

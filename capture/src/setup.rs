@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use swoscope_decoder::firmware::{Firmware, ImageId, Names, Priority};
 use swoscope_decoder::{Cycles, Exception, Hz, Options, Prescaler, StreamId};
 
 /// Bits per second on the SWO pin.
@@ -27,10 +29,18 @@ impl fmt::Display for Baud {
     }
 }
 
-/// A priority as RTIC counts it: 0 is thread mode, and higher preempts lower.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Priority(pub u16);
+/// Whether the names are those of the firmware that ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FirmwareMatch {
+    /// No ELF was compared with the target's flash.
+    #[default]
+    Unknown,
+    /// The flash held the ELF's image.
+    Match,
+    /// It held something else.
+    Mismatch,
+}
 
 /// What is known about how a trace was made. A recording stores it as RON.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +63,12 @@ pub struct Setup {
     pub priorities: BTreeMap<Exception, Priority>,
     /// How to decode the bytes.
     pub decoding: Options,
+    /// The firmware's tasks and marks.
+    pub names: Names,
+    /// The ELF that the names came from.
+    pub image: Option<ImageId>,
+    /// Whether the target ran that ELF.
+    pub firmware: FirmwareMatch,
 }
 
 /// What the user says about a trace, which counts for more than what it says of itself.
@@ -69,10 +85,23 @@ pub struct Overrides {
     pub sync_period: Option<Cycles>,
     /// Handlers' priorities.
     pub priorities: BTreeMap<Exception, Priority>,
+    /// The files that name the firmware's tasks.
+    pub firmware: Option<Arc<Firmware>>,
 }
 
 impl Overrides {
-    pub(crate) fn apply(&self, setup: &mut Setup) {
+    /// Puts what the user says into `setup`.
+    pub fn apply(&self, setup: &mut Setup) {
+        if let Some(firmware) = &self.firmware {
+            setup.names = firmware.names(&setup.names);
+            let image = firmware.elf.as_ref().map_or(setup.image, |elf| elf.image_id());
+            if std::mem::replace(&mut setup.image, image) != image {
+                // If the target is known to have run another ELF, it did not run this one.
+                let ran_another = setup.firmware == FirmwareMatch::Match;
+                setup.firmware =
+                    if ran_another { FirmwareMatch::Mismatch } else { FirmwareMatch::Unknown };
+            }
+        }
         setup.clock = self.clock.or(setup.clock);
         setup.priorities.extend(&self.priorities);
         let decoding = &mut setup.decoding;

@@ -25,6 +25,7 @@ mod decoder;
 mod deframer;
 mod detect;
 mod event;
+pub mod firmware;
 mod formatter;
 mod framer;
 mod packet;

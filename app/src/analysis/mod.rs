@@ -5,5 +5,7 @@ mod quality;
 mod statistics;
 
 pub(crate) use distribution::{Distribution, Figures};
-pub(crate) use quality::{Confidence, Quality, Reason, cause_key, cause_label, cause_story};
+pub(crate) use quality::{
+    Confidence, MISMATCH, Quality, Reason, cause_key, cause_label, cause_story,
+};
 pub(crate) use statistics::Statistics;

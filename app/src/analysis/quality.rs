@@ -1,11 +1,14 @@
 //! How far a trace can be trusted, why, and what to change.
 
 use serde::Serialize;
+use swoscope_capture::FirmwareMatch;
 use swoscope_decoder::{GapCause, Prescaler, StreamId, TransportLoss};
 
 use crate::text::{counted, grouped, percent};
 use crate::trace::Trace;
 
+pub(crate) const MISMATCH: &str =
+    "The target does not run the firmware that the ELF holds, so the names may be wrong.";
 /// With less of the trace observed than this, its figures say little about the firmware.
 const LEAST_USEFUL_SHARE: f64 = 0.5;
 
@@ -117,6 +120,7 @@ impl Quality {
     pub(crate) fn of<S>(trace: &Trace<S>) -> Self {
         let mut quality = Self { confidence: Confidence::High, reasons: Vec::new() };
         quality.add_losses(trace);
+        quality.add_firmware(trace);
         quality.add_notes(trace);
         quality.reasons.sort_by_key(|reason| reason.limit);
         quality
@@ -159,6 +163,32 @@ impl Quality {
             let text = format!("{} where {what}.{time}", counted(count, "gap"));
             self.add(Confidence::Partial, text, Some(advice));
         }
+    }
+
+    fn add_firmware<S>(&mut self, trace: &Trace<S>) {
+        const CURE: Option<&str> =
+            Some("Give the ELF that the target was flashed with, or flash this one.");
+        if trace.setup.firmware == FirmwareMatch::Mismatch {
+            self.add(Confidence::Low, MISMATCH.into(), CURE);
+        }
+        let nesting = &trace.nesting;
+        for (count, what) in
+            [(nesting.foreign_addresses, "sampled instruction"), (nesting.unknown_marks, "mark")]
+        {
+            if count > 0 {
+                self.add(
+                    Confidence::Partial,
+                    format!("The ELF does not account for {}.", counted(count, what)),
+                    CURE,
+                );
+            }
+        }
+        trace
+            .setup
+            .names
+            .notes
+            .iter()
+            .for_each(|note| self.add(Confidence::High, note.clone(), None));
     }
 
     fn add_notes<S>(&mut self, trace: &Trace<S>) {

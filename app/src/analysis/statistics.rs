@@ -95,7 +95,7 @@ impl Sink for Statistics {
 
     #[inline]
     fn preemption(&mut self, victim: TaskId, preemption: &Preemption) {
-        victim.slot(&mut self.tasks).preemptions += u64::from(!preemption.doubtful);
+        victim.slot(&mut self.tasks).preemptions += u64::from(preemption.counts);
     }
 
     #[inline]

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand, ValueEnum};
-use swoscope_capture::{Baud, Capture, Input, Overrides, Priority};
+use swoscope_capture::{Baud, Capture, Input, Overrides};
+use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
 
+use crate::firmware::FirmwareFiles;
 use crate::sources::DEMO_SEED;
 use crate::units::{Time, parse_baud, parse_clock, parse_priority, parse_time};
 
@@ -38,12 +40,45 @@ pub(super) enum Verb {
     Report(Report),
     /// Write a trace's events in another format
     Export(Export),
+    /// Print what an ELF, RTIC source or an SVD file declares
+    Inspect(Inspect),
     /// Capture to a file, until Ctrl-C or for a given time
     Record(Record),
     /// List the attached debug probes
     Probes(Probes),
     /// List recordings, newest first
     List(List),
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Inspect {
+    /// An ELF, a Rust file with an RTIC app, or an SVD file
+    pub(super) file: PathBuf,
+    /// Print JSON instead of tables
+    #[arg(long)]
+    pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) names: NameArgs,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Names")]
+pub(super) struct NameArgs {
+    /// The firmware's ELF, for handlers, tasks and marks
+    #[arg(long, value_name = "FILE")]
+    elf: Option<PathBuf>,
+    /// Its RTIC source [default: found through the ELF's debug info]
+    #[arg(long, value_name = "FILE")]
+    source: Option<PathBuf>,
+    /// The chip's SVD, for interrupt names
+    #[arg(long, value_name = "FILE")]
+    svd: Option<PathBuf>,
+}
+
+impl NameArgs {
+    pub(super) fn files(&self) -> FirmwareFiles {
+        FirmwareFiles { elf: self.elf.clone(), source: self.source.clone(), svd: self.svd.clone() }
+    }
 }
 
 #[derive(Debug, clap::Args)]
@@ -145,8 +180,8 @@ pub(super) struct TraceArgs {
 }
 
 impl TraceArgs {
-    pub(super) fn open(&self) -> Capture {
-        Capture::open(input(&self.trace), self.options.overrides())
+    pub(super) fn open(&self) -> anyhow::Result<Capture> {
+        Ok(Capture::open(input(&self.trace), self.options.overrides_with_names()?))
     }
 }
 
@@ -172,9 +207,17 @@ pub(super) struct TraceOptions {
     /// A handler's priority, such as SysTick=2, IRQ28=3 or 44=3; higher preempts lower
     #[arg(long, value_name = "HANDLER=N", value_parser = parse_priority)]
     priority: Vec<(Exception, Priority)>,
+    #[command(flatten)]
+    pub(super) names: NameArgs,
 }
 
 impl TraceOptions {
+    pub(super) fn overrides_with_names(&self) -> anyhow::Result<Overrides> {
+        let mut overrides = self.overrides();
+        overrides.firmware = self.names.files().load()?.map(Into::into);
+        Ok(overrides)
+    }
+
     pub(super) fn overrides(&self) -> Overrides {
         let mut overrides = Overrides::default();
         overrides.clock = self.clock;

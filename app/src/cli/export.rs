@@ -34,7 +34,7 @@ pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
     // Nothing is created until the input has proved to be a trace.
     let mut out = None;
     let mut trace = Trace::<()>::default();
-    output::read_into(&mut trace, args.trace.open(), |_, update| {
+    output::read_into(&mut trace, args.trace.open()?, |trace, update| {
         let events = match update {
             Update::Batch(batch) if !batch.events.is_empty() => &batch.events[..],
             Update::Finished(Ok(())) => &[],
@@ -44,7 +44,8 @@ pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
             Some(out) => out,
             None => out.insert(output::create(path, args.force)?),
         };
-        let written = events.iter().try_for_each(|event| ndjson::write(out, event));
+        let written =
+            events.iter().try_for_each(|event| ndjson::write(out, event, &trace.setup.names));
         written.and_then(|()| out.flush()).with_context(|| format!("cannot write {target}"))
     })?;
     output::note_reasons(&Quality::of(&trace));

@@ -1,7 +1,10 @@
 //! The command line. Its verbs, flags, JSON keys and exit codes are a public contract.
 
 mod args;
+#[cfg(feature = "gui")]
+mod cargo;
 mod export;
+mod inspect;
 mod listings;
 mod ndjson;
 mod output;
@@ -20,7 +23,16 @@ use crate::text::harmless;
 const UNUSABLE: u8 = 2;
 
 pub fn main() -> ExitCode {
-    match run(Args::parse()) {
+    exit_code(run(Args::parse()))
+}
+
+#[cfg(feature = "gui")]
+pub fn cargo_main() -> ExitCode {
+    exit_code(cargo::run(cargo::Cargo::parse()))
+}
+
+fn exit_code(result: anyhow::Result<()>) -> ExitCode {
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has seen all that it wants, as with `| head`.
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -35,6 +47,7 @@ fn run(args: Args) -> anyhow::Result<()> {
     match args.verb {
         Some(Verb::Report(args)) => report::run(&args),
         Some(Verb::Export(args)) => export::run(&args),
+        Some(Verb::Inspect(args)) => inspect::run(&args),
         Some(Verb::Record(args)) => record::run(&args),
         Some(Verb::Probes(args)) => listings::probes(&args),
         Some(Verb::List(args)) => listings::recordings(&args),
@@ -47,7 +60,11 @@ fn window(args: args::Window) -> anyhow::Result<()> {
     use crate::ui::{Launch, Origin};
     let demo = args.demo.then(|| Origin::Live(crate::sources::demo()));
     let origin = args.trace.as_deref().map(args::input).map(Origin::Saved).or(demo);
-    crate::ui::run(Launch { origin, overrides: args.options.overrides() })
+    crate::ui::run(Launch {
+        origin,
+        overrides: args.options.overrides(),
+        files: args.options.names.files(),
+    })
 }
 
 #[cfg(not(feature = "gui"))]

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
+use swoscope_decoder::firmware::{Mark, MarkAction, MarkKind, Names};
 use swoscope_decoder::{
     Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, Port,
 };
@@ -10,10 +11,10 @@ use swoscope_decoder::{
 use crate::analysis::cause_key;
 
 #[derive(Serialize)]
-struct Line {
+struct Line<'a> {
     cycles: Option<Cycles>,
     #[serde(flatten)]
-    what: What,
+    what: What<'a>,
     /// Only where `cycles` is not exact.
     #[serde(skip_serializing_if = "Option::is_none")]
     timing: Option<&'static str>,
@@ -23,7 +24,19 @@ struct Line {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum What {
+enum What<'a> {
+    Task {
+        name: &'a str,
+        action: MarkAction,
+    },
+    Span {
+        name: &'a str,
+        action: MarkAction,
+    },
+    Lock {
+        name: &'a str,
+        action: MarkAction,
+    },
     Exception {
         number: Exception,
         action: Action,
@@ -56,9 +69,18 @@ enum What {
     },
 }
 
-pub(super) fn write(out: &mut impl Write, event: &Event) -> io::Result<()> {
+pub(super) fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::Result<()> {
     let timed = |cycles: Cycles| (event.dating != Dating::Ordinal).then_some(cycles);
+    let mark = names.mark_in(event).and_then(|(byte, action)| {
+        let Mark { kind, name, .. } = names.marks.get(&byte)?;
+        Some(match kind {
+            MarkKind::Span => What::Span { name, action },
+            MarkKind::Lock => What::Lock { name, action },
+            _ => What::Task { name, action },
+        })
+    });
     let what = match event.kind {
+        _ if let Some(mark) = mark => mark,
         EventKind::Exception { number, action } => What::Exception { number, action },
         EventKind::Watch(watch) => What::Watch {
             comparator: watch.comparator,

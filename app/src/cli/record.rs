@@ -89,7 +89,7 @@ fn plan(args: &args::Record) -> anyhow::Result<Live> {
     let mut destination = Destination::new(args.output.clone());
     destination.replace = args.force;
     let mut live = Live::new(source);
-    (live.overrides, live.destination) = (args.options.overrides(), Some(destination));
+    (live.overrides, live.destination) = (args.options.overrides_with_names()?, Some(destination));
     live.duration = match (args.duration, live.overrides.clock) {
         (None, _) => None,
         (Some(Time::Wall(time)), _) => Some(time),

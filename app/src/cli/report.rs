@@ -1,9 +1,10 @@
 //! `swoscope report`.
 
 use serde::Serialize;
+use swoscope_capture::FirmwareMatch;
 use swoscope_decoder::{Cycles, Exception, Hz};
 
-use super::table::table;
+use super::table::{or_dash, table};
 use super::{args, output};
 use crate::analysis::{Confidence, Figures, Quality, Reason, cause_key};
 use crate::text::{counted, grouped, harmless, percent};
@@ -24,7 +25,7 @@ impl Sink for FirstGaps {
 
 pub(super) fn run(args: &args::Report) -> anyhow::Result<()> {
     let mut trace = Trace::<FirstGaps>::default();
-    output::read_into(&mut trace, args.trace.open(), |_, _| Ok(()))?;
+    output::read_into(&mut trace, args.trace.open()?, |_, _| Ok(()))?;
     let quality = Quality::of(&trace);
     if args.json {
         output::note_reasons(&quality);
@@ -41,6 +42,8 @@ struct Report<'a> {
     clock_hz: Option<Hz>,
     duration_cycles: Option<Cycles>,
     tasks: Vec<TaskReport<'a>>,
+    /// Spans and locks.
+    regions: Vec<TaskReport<'a>>,
     quality: QualityReport<'a>,
 }
 
@@ -48,6 +51,8 @@ struct Report<'a> {
 struct TaskReport<'a> {
     name: &'a str,
     kind: TaskKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<&'a str>,
     exception: Option<Exception>,
     priority: Option<u16>,
     runs: u64,
@@ -70,7 +75,7 @@ struct QualityReport<'a> {
     overflows: u64,
     resyncs: u64,
     malformed_bytes: u64,
-    firmware: &'static str,
+    firmware: FirmwareMatch,
     observed_share: f64,
     gap_count: u64,
     gaps: Vec<GapReport>,
@@ -91,6 +96,10 @@ fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
         TaskReport {
             name: &task.name,
             kind: task.kind,
+            task: task
+                .host
+                .filter(|_| task.kind.is_region())
+                .map(|host| trace.tasks()[host].name.as_str()),
             exception: task.exception,
             priority: task.priority,
             runs: numbers.measured_runs,
@@ -101,10 +110,16 @@ fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
             execution_cycles: figures(Metric::Execution),
             elapsed_cycles: figures(Metric::Elapsed),
             period_cycles: figures(Metric::Period),
-            latency_cycles: None,
-            response_cycles: None,
+            latency_cycles: figures(Metric::Latency),
+            response_cycles: figures(Metric::Response),
         }
     };
+    let (regions, tasks) = trace
+        .tasks()
+        .by_priority()
+        .into_iter()
+        .map(task_report)
+        .partition(|task| task.kind.is_region());
     let gap_report = |gap: &Gap| GapReport {
         start_cycles: is_timed.then_some(gap.span.start),
         end_cycles: is_timed.then_some(gap.span.end),
@@ -115,7 +130,8 @@ fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
         chip: trace.setup.chip.as_deref(),
         clock_hz: trace.setup.clock,
         duration_cycles: statistics.duration(),
-        tasks: trace.tasks().by_priority().into_iter().map(task_report).collect(),
+        tasks,
+        regions,
         quality: QualityReport {
             confidence: quality.confidence,
             reasons: &quality.reasons,
@@ -123,7 +139,7 @@ fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
             overflows: trace.counts.overflows,
             resyncs: trace.counts.resyncs,
             malformed_bytes: trace.counts.malformed_bytes,
-            firmware: "unknown",
+            firmware: trace.setup.firmware,
             observed_share: statistics.observed_share(),
             gap_count: statistics.gap_count(),
             gaps: trace.sink().0.iter().map(gap_report).collect(),
@@ -160,12 +176,20 @@ fn text(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) -> String {
 fn task_table(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
     let header = ["Task", "Exception", "Priority", "Runs", "Unmeasured", "Preemptions", "Load"];
     let mut rows = vec![header.map(String::from).to_vec()];
-    let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());
+
     for &id in ids {
         let (task, numbers) = (&trace.tasks()[id], trace.statistics().task(id));
         let count = |count| or_dash((task.kind != TaskKind::Thread).then(|| grouped(count)));
         rows.push(vec![
-            task.name.clone(),
+            if task.kind.is_region() {
+                format!(
+                    "  {} ({})",
+                    task.name,
+                    if task.kind == TaskKind::Lock { "lock" } else { "span" }
+                )
+            } else {
+                task.name.clone()
+            },
             or_dash(task.exception.map(|number| number.0.to_string())),
             or_dash(task.priority.map(|priority| priority.to_string())),
             count(numbers.measured_runs),
@@ -184,7 +208,7 @@ fn metric_table(trace: &Trace<FirstGaps>, ids: &[TaskId], metric: Metric) -> Str
     for &id in ids {
         let Some(figures) = statistics.task(id).distribution(metric).figures() else { continue };
         let Figures { min, mean, p50, p99, max } = figures;
-        let mut row = vec![trace.tasks()[id].name.clone()];
+        let mut row = vec![trace.tasks().full_name(id)];
         row.extend([min, Cycles(mean.round() as u64), p50, p99].map(|cycles| scale.length(cycles)));
         let at_least = if statistics.may_hide_worse(id) { "at least " } else { "" };
         row.push(format!("{at_least}{}", scale.length(max)));

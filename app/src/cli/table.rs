@@ -2,6 +2,10 @@
 
 use crate::text::harmless;
 
+pub(super) fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
 /// Lays `rows` out with the first `text_columns` flush left and the rest flush right.
 pub(super) fn table(rows: &[Vec<String>], text_columns: usize) -> String {
     let rows: Vec<Vec<_>> =

@@ -4,14 +4,16 @@ mod columns;
 mod forest;
 mod nesting;
 mod run;
+mod sink;
 mod spans;
 mod store;
 mod tasks;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use nesting::{Nesting, Sink};
-pub(crate) use run::{Bounds, Certainty, Edge, Gap, Metric, Preemption, Run, Span};
+pub(crate) use nesting::Nesting;
+pub(crate) use run::{Bounds, Certainty, Edge, Gap, Metric, Preemption, Ready, Run, Span};
+pub(crate) use sink::Sink;
 pub(crate) use spans::{Piece, Row, Spans};
 pub(crate) use store::{RunId, Store, Stretch};
 pub(crate) use tasks::{Task, TaskId, TaskKind, Tasks};

@@ -90,12 +90,23 @@ pub(crate) enum Certainty {
     Unknown,
 }
 
+/// The mark that said that a task could run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Ready {
+    pub(crate) at: Cycles,
+    /// How much earlier it can have been.
+    pub(crate) slack: Cycles,
+    /// Who was running then.
+    pub(crate) by: Option<TaskId>,
+}
+
 /// One activation of a task, or the part of it that lies between two gaps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Run {
     pub(crate) span: Span,
     pub(crate) start: Edge,
     pub(crate) end: Edge,
+    pub(crate) ready: Option<Ready>,
     /// The elapsed time of the runs directly on top of it.
     pub(crate) preempted: Cycles,
     /// The summed slack of those runs' starts, and of their ends.
@@ -112,16 +123,21 @@ pub(crate) enum Metric {
     Execution,
     Elapsed,
     Period,
+    Latency,
+    Response,
 }
 
 impl Metric {
-    pub(crate) const ALL: [Self; 3] = [Self::Execution, Self::Elapsed, Self::Period];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Execution, Self::Elapsed, Self::Period, Self::Latency, Self::Response];
 
     pub(crate) fn label(self) -> &'static str {
         match self {
             Self::Execution => "Execution",
             Self::Elapsed => "Elapsed",
             Self::Period => "Period",
+            Self::Latency => "Latency",
+            Self::Response => "Response",
         }
     }
 }
@@ -132,6 +148,7 @@ impl Run {
             span: Span::new(at, at),
             start,
             end: Edge::Open,
+            ready: None,
             preempted: Cycles::ZERO,
             inner_start_slack: Cycles::ZERO,
             inner_end_slack: Cycles::ZERO,
@@ -160,6 +177,15 @@ impl Run {
                     (own.most + self.inner_end_slack).min(self.span.len() + self.start.slack()?);
                 Some(Bounds { least: own.least - self.inner_start_slack, most })
             }
+            Metric::Latency | Metric::Response => {
+                let Ready { at, slack, .. } = self.ready?;
+                let (until, edge) = if metric == Metric::Latency {
+                    (self.span.start, self.start)
+                } else {
+                    (self.span.end, self.end)
+                };
+                Bounds::between(Edge::Timed { slack }, until - at, edge)
+            }
             Metric::Period => {
                 let previous = previous.filter(|_| self.follows)?;
                 Bounds::between(previous.start, self.span.start - previous.span.start, self.start)
@@ -173,8 +199,8 @@ impl Run {
 pub(crate) struct Preemption {
     pub(crate) span: Span,
     pub(crate) by: TaskId,
-    /// It lies in a gap, so it is drawn but not counted.
-    pub(crate) doubtful: bool,
+    /// It does not when it lies in a gap, or is a dispatcher running one of its own tasks.
+    pub(crate) counts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

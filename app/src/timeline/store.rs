@@ -3,7 +3,7 @@
 use swoscope_decoder::{Cycles, GapCause};
 
 use super::spans::{Row, Spans};
-use super::{Edge, Gap, Nesting, Piece, Preemption, Run, Sink, Span, TaskId};
+use super::{Edge, Gap, Nesting, Piece, Preemption, Ready, Run, Sink, Span, TaskId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct RunId {
@@ -13,7 +13,9 @@ pub(crate) struct RunId {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Track {
-    pub(crate) runs: Spans<Run, 8>,
+    pub(crate) runs: Spans<Run, 11>,
+    /// From ready to start, for the runs that have a ready mark.
+    pub(crate) waits: Spans<Span, 2>,
     /// The stretches of those runs in which the task did not have the core.
     pub(crate) preemptions: Spans<Preemption, 3>,
 }
@@ -132,7 +134,16 @@ impl Store {
 
 impl Sink for Store {
     fn run(&mut self, task: TaskId, run: &Run) {
-        task.slot(&mut self.tracks).runs.push(run);
+        let track = task.slot(&mut self.tracks);
+        track.runs.push(run);
+        if let Some(ready) = run.ready {
+            // Queued spawns wait together, and are drawn as one stretch.
+            let waited_until =
+                track.waits.len().checked_sub(1).map(|last| track.waits.span(last).end);
+            track
+                .waits
+                .push(&Span::new(ready.at.max(waited_until.unwrap_or_default()), run.span.start));
+        }
     }
 
     fn preemption(&mut self, victim: TaskId, preemption: &Preemption) {
@@ -160,13 +171,9 @@ impl Sink for Store {
             track.runs.set_open(None);
             track.preemptions.set_open(None);
         }
-        let mut below: Option<TaskId> = None;
-        for (task, run) in nesting.open_runs() {
+        for (task, run, preemption) in nesting.open_runs() {
             self.tracks[task.index()].runs.set_open(Some(&run));
-            if let Some(victim) = below.replace(task) {
-                let preemption = Preemption { span: run.span, by: task, doubtful: false };
-                self.tracks[victim.index()].preemptions.set_open(Some(&preemption));
-            }
+            self.tracks[task.index()].preemptions.set_open(preemption.as_ref());
         }
         let (running, span) = nesting.current();
         self.unknown.set_open(Some(&span).filter(|_| running.is_none() && span.len().0 > 0));
@@ -191,17 +198,17 @@ impl Row<3> for GapRow {
 
 impl Row<3> for Preemption {
     fn pack(&self) -> [u64; 3] {
-        let by = u64::from(self.by.0) | u64::from(self.doubtful) << 16;
+        let by = u64::from(self.by.0) | u64::from(self.counts) << 16;
         [self.span.start.0, self.span.len().0, by]
     }
 
     fn unpack([start, len, by]: [u64; 3]) -> Self {
-        Self { span: Span::unpack([start, len]), by: TaskId(by as u16), doubtful: by >> 16 == 1 }
+        Self { span: Span::unpack([start, len]), by: TaskId(by as u16), counts: by >> 16 == 1 }
     }
 }
 
-impl Row<8> for Run {
-    fn pack(&self) -> [u64; 8] {
+impl Row<11> for Run {
+    fn pack(&self) -> [u64; 11] {
         let edge = |edge: Edge| match edge {
             Edge::Timed { slack } => slack.0 + 2,
             Edge::Open => 1,
@@ -216,11 +223,16 @@ impl Row<8> for Run {
             self.inner_start_slack.0,
             self.inner_end_slack.0,
             u64::from(self.follows) | u64::from(self.continues) << 1,
+            self.ready.map_or(0, |ready| (self.span.start - ready.at).0 + 1),
+            self.ready.map_or(0, |ready| ready.slack.0),
+            self.ready.and_then(|ready| ready.by).map_or(0, |by| u64::from(by.0) + 1),
         ]
     }
 
-    fn unpack(cells: [u64; 8]) -> Self {
-        let [start, len, start_edge, end_edge, preempted, inner_start, inner_end, flags] = cells;
+    fn unpack(cells: [u64; 11]) -> Self {
+        let [start, len, start_edge, end_edge, preempted, inner_start, inner_end, flags, ..] =
+            cells;
+        let [.., wait, ready_slack, ready_by] = cells;
         let edge = |cell: u64| match cell {
             0 => Edge::Untimed,
             1 => Edge::Open,
@@ -230,6 +242,11 @@ impl Row<8> for Run {
             span: Span::unpack([start, len]),
             start: edge(start_edge),
             end: edge(end_edge),
+            ready: wait.checked_sub(1).map(|wait| Ready {
+                at: Cycles(start - wait),
+                slack: Cycles(ready_slack),
+                by: ready_by.checked_sub(1).map(|by| TaskId(by as u16)),
+            }),
             preempted: Cycles(preempted),
             inner_start_slack: Cycles(inner_start),
             inner_end_slack: Cycles(inner_end),

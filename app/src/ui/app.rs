@@ -11,12 +11,14 @@ use super::devices::DeviceWatcher;
 use super::gantt::Gantt;
 use super::jobs::Jobs;
 use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
+use super::names::{Loaded, NameFiles, NamesMessage};
 use super::session::Session;
 use super::settings::{Settings, ThemeChoice};
 use super::theme::{self, Palette};
 use super::toolbar::Toolbar;
 use super::view::{Direction, ViewMessage};
 use super::{Host, Launch, help, inspector, status, welcome};
+use crate::text::sentence;
 use crate::units::Scale;
 
 /// How fast a held key moves the view.
@@ -33,6 +35,7 @@ pub(super) struct App {
     pub(super) devices: DeviceWatcher,
     pub(super) form: ConnectForm,
     pub(super) jobs: Jobs,
+    pub(super) names: NameFiles,
     shows_help: bool,
     /// Whether a text field had the keys last frame: Esc takes its focus before a frame begins.
     was_typing: bool,
@@ -52,6 +55,7 @@ impl App {
             devices: DeviceWatcher::new(ctx, host.scan),
             form: ConnectForm::default(),
             jobs: Jobs::default(),
+            names: NameFiles::default(),
             shows_help: false,
             was_typing: false,
             toolbar: Toolbar::default(),
@@ -61,6 +65,9 @@ impl App {
         app.form.address.clone_from(&app.settings.address);
         app.form.device.clone_from(&app.settings.device);
         loaded.err().into_iter().for_each(|problem| app.notify(problem));
+        let names = Loaded::from(launch.files).map_err(|error| sentence(&format!("{error:#}")));
+        app.use_names(ctx, names.clone().unwrap_or_default());
+        names.err().into_iter().for_each(|problem| app.notify(problem));
         if let Some(origin) = launch.origin {
             app.open(ctx, origin, launch.overrides);
         }
@@ -75,12 +82,12 @@ impl App {
 
     pub(super) fn notify(&mut self, text: String) {
         self.notices.retain(|notice| notice.text != text);
-        self.notices.push(Notice { text, is_warning: true });
+        self.notices.push(Notice { text, is_warning: true, is_about_source: false });
     }
 
     pub(super) fn inform(&mut self, text: String) {
         self.notices.retain(|notice| notice.is_warning);
-        self.notices.push(Notice { text, is_warning: false });
+        self.notices.push(Notice { text, is_warning: false, is_about_source: false });
     }
 
     fn apply_theme(&self, ctx: &Context) {
@@ -111,10 +118,11 @@ impl App {
         });
 
         Panel::top("toolbar").frame(bar(12, 0)).exact_size(42.0).show(ui, |ui| {
-            self.toolbar.show(ui, open, is_capturing, &self.settings, out);
+            self.toolbar.show(ui, open, is_capturing, &self.settings, &self.names.loaded, out);
         });
         banners::notices(ui, &self.notices, out);
         open.iter().for_each(|&(_, scene)| banners::link(ui, scene, out));
+        banners::firmware(ui, open.map(|(_, scene)| scene), &self.names.loaded, out);
         Panel::bottom("status").frame(bar(12, 0)).exact_size(26.0).show(ui, |ui| {
             status::show(ui, open, self.opening.as_ref(), out);
         });
@@ -139,6 +147,7 @@ impl App {
         match message {
             Message::Command(command) => self.run(ctx, command, 0.2),
             Message::Source(message) => self.apply_source(ctx, message),
+            Message::Names(message) => self.apply_names(ctx, message),
             Message::Settings(message) => self.apply_settings(message),
             Message::Notify(notice) => self.notify(notice),
             Message::DismissNotice(index) => drop(self.notices.remove(index)),
@@ -203,6 +212,11 @@ impl App {
                 return self
                     .jobs
                     .ask_to_open(ctx, "Open a trace", |path| SourceMessage::Open(path).into());
+            }
+            Command::LoadNames => {
+                return self.jobs.ask_to_open(ctx, "Load an ELF, RTIC source or an SVD", |path| {
+                    NamesMessage::Add(path).into()
+                });
             }
             Command::SaveAs => {
                 let Some(path) = self.session.as_ref().and_then(|session| session.path.as_ref())

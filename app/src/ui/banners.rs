@@ -1,17 +1,22 @@
 //! The strips under the toolbar: messages, and what is wrong with a live source.
 
 use eframe::egui::{Align, AsIdSalt, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui};
-use swoscope_capture::LinkState;
+use swoscope_capture::{FirmwareMatch, LinkState};
 
+use super::commands::Command;
 use super::message::{Message, Outbox, Scene, SourceMessage};
+use super::names::{Loaded, NamesMessage};
 use super::theme::Palette;
 use super::widgets;
+use crate::analysis::MISMATCH;
 use crate::text::sentence;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Notice {
     pub(super) text: String,
     pub(super) is_warning: bool,
+    /// A source could not be opened, which no longer matters once another has been.
+    pub(super) is_about_source: bool,
 }
 
 pub(super) fn notices(ui: &mut Ui, notices: &[Notice], out: &mut Outbox) {
@@ -44,6 +49,24 @@ pub(super) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             &format!("⚠  {}", sentence(&diagnosis.to_string())),
             |_| {},
         );
+    }
+}
+
+pub(super) fn firmware(ui: &mut Ui, scene: Option<Scene<'_>>, loaded: &Loaded, out: &mut Outbox) {
+    let palette = Palette::of(ui);
+    if scene.is_some_and(|scene| scene.trace.setup.firmware == FirmwareMatch::Mismatch) {
+        banner(ui, "mismatch", palette.fault, &format!("✗  {MISMATCH}"), |ui| {
+            widgets::bind(ui.button("Load another ELF…"), Command::LoadNames, out);
+        });
+    }
+    if loaded.is_stale {
+        let text =
+            "The ELF has been rebuilt. The names shown are still those of the earlier build.";
+        banner(ui, "rebuilt", palette.accent, text, |ui| {
+            if ui.button("Reload the ELF").clicked() {
+                out.send(NamesMessage::Reload);
+            }
+        });
     }
 }
 

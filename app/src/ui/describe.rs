@@ -6,7 +6,9 @@ use super::message::Scene;
 use super::widgets;
 use crate::analysis::{cause_label, cause_story};
 use crate::text::sentence;
-use crate::timeline::{Bounds, Certainty, Edge, Gap, Metric, Run, RunId, Task, TaskKind};
+use crate::timeline::{
+    Bounds, Certainty, Edge, Gap, Metric, Run, RunId, Task, TaskId, TaskKind, Tasks,
+};
 use crate::units::Scale;
 
 pub(super) fn bounds(scale: Scale, bounds: Bounds) -> String {
@@ -17,14 +19,30 @@ pub(super) fn bounds(scale: Scale, bounds: Bounds) -> String {
 }
 
 /// Its kind and number, and its priority where that is known.
-pub(super) fn identity(task: &Task) -> String {
-    let mut parts = vec![match task.kind {
-        TaskKind::Thread => return "Runs when no handler does".into(),
-        TaskKind::Hardware => "Handler".to_owned(),
+pub(super) fn identity(tasks: &Tasks, id: TaskId) -> String {
+    let task = &tasks[id];
+    let host = task.host.map_or("", |host| &tasks[host].name);
+    let interrupt = task.interrupt.clone().or(task.exception.map(|number| number.to_string()));
+    let mut parts = vec![match (task.kind, interrupt) {
+        (TaskKind::Thread, _) => return "Runs when no handler does".into(),
+        (TaskKind::Span, _) => return format!("Span in {host}"),
+        (TaskKind::Lock, _) => format!("Lock held by {host}"),
+        (TaskKind::Software, None) => "Software task".into(),
+        (TaskKind::Software, Some(dispatcher)) => format!("Software task on {dispatcher}"),
+        (TaskKind::Dispatcher, interrupt) => {
+            format!("{} dispatching {}", interrupt.unwrap_or_default(), task.serves.join(", "))
+        }
+        (TaskKind::Hardware, interrupt) => format!("Handler of {}", interrupt.unwrap_or_default()),
     }];
     parts.extend(task.exception.map(|number| format!("exception {}", number.0)));
-    parts.extend(task.priority.map(|priority| format!("priority {priority}")));
+    parts.extend(level(task));
     parts.join(" · ")
+}
+
+/// Its priority, or for a lock its ceiling.
+pub(super) fn level(task: &Task) -> Option<String> {
+    let word = if task.kind == TaskKind::Lock { "ceiling" } else { "priority" };
+    task.priority.map(|level| format!("{word} {level}"))
 }
 
 pub(super) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
@@ -38,6 +56,9 @@ pub(super) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
         Edge::Timed { slack } if slack.0 > 0 => format!("by {}", scale.instant(at)),
         _ => scale.instant(at),
     };
+    run.ready.inspect(|ready| {
+        widgets::fact(ui, "Ready", &edge(Edge::Timed { slack: ready.slack }, ready.at))
+    });
     widgets::fact(ui, "Start", &edge(run.start, run.span.start));
     widgets::fact(ui, "End", &edge(run.end, run.span.end));
     let previous = scene.store().run_before(id);

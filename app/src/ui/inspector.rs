@@ -6,7 +6,7 @@ use super::commands::Command;
 use super::message::{Outbox, Scene};
 use super::view::{Selection, ViewMessage};
 use super::{describe, widgets};
-use crate::text::{counted, grouped, percent};
+use crate::text::{counted, grouped, harmless, percent};
 use crate::timeline::{Metric, RunId, Span, TaskId, TaskKind};
 use crate::units::Scale;
 
@@ -50,7 +50,7 @@ fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, shares: Vec<(TaskId, f64)>
     if !shares.is_empty() {
         widgets::section(ui, title);
     }
-    for (id, share) in shares {
+    for (id, share) in shares.into_iter().filter(|&(id, _)| !scene.task(id).kind.is_region()) {
         let name = |ui: &mut Ui| {
             widgets::swatch(ui, scene.color(id));
             ui.label(&scene.task(id).name);
@@ -72,7 +72,14 @@ fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, out: &mut Outbox) {
     let Some(run) = scene.store().run(id) else { return };
     let (task, track) = (scene.task(id.task), scene.store().track(id.task));
     widgets::title(ui, Some(scene.color(id.task)), &task.name);
-    ui.weak(describe::identity(task));
+    ui.weak(describe::identity(scene.trace.tasks(), id.task));
+    if let Some(location) = &task.location {
+        let file = location.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        let link = ui.link(harmless(&format!("{file}:{}", location.line)));
+        if link.on_hover_text(format!("Copy {}", harmless(&location.to_string()))).clicked() {
+            ui.ctx().copy_text(harmless(&location.to_string()));
+        }
+    }
     widgets::section(ui, "This run");
     describe::run(ui, scene, id, &run);
     steps(ui, Command::PreviousRun, Command::NextRun, out);
@@ -82,7 +89,8 @@ fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, out: &mut Outbox) {
 
     let preemptions = track.preemptions.starting_in(run.span);
     if !preemptions.is_empty() {
-        widgets::section(ui, &format!("Preempted {}", counted(preemptions.len() as u64, "time")));
+        let verb = if task.kind == TaskKind::Dispatcher { "Gave way" } else { "Preempted" };
+        widgets::section(ui, &format!("{verb} {}", counted(preemptions.len() as u64, "time")));
     }
     for preemption in track.preemptions.rows(preemptions).take(MOST_LISTED_PREEMPTIONS) {
         let by = scene.store().preemptor(&preemption);

@@ -7,6 +7,7 @@ use swoscope_decoder::StreamId;
 
 use super::commands::Command;
 use super::connect::Choice;
+use super::names::NamesMessage;
 use super::settings::ThemeChoice;
 use super::theme::Palette;
 use super::track_layout::TrackMessage;
@@ -19,6 +20,7 @@ use crate::units::Scale;
 pub(super) enum Message {
     Command(Command),
     Source(SourceMessage),
+    Names(NamesMessage),
     View(ViewMessage),
     Tracks(TrackMessage),
     Settings(SettingsMessage),
@@ -58,6 +60,7 @@ macro_rules! into_message {
 into_message! {
     Command(Command),
     Source(SourceMessage),
+    Names(NamesMessage),
     View(ViewMessage),
     Tracks(TrackMessage),
     Settings(SettingsMessage)

@@ -11,6 +11,7 @@ mod help;
 mod inspector;
 mod jobs;
 mod message;
+mod names;
 mod quality;
 mod session;
 mod sessions;
@@ -40,6 +41,7 @@ use crate::sources::{DEMO_SEED, recordings_folder};
 pub(crate) struct Launch {
     pub(crate) origin: Option<Origin>,
     pub(crate) overrides: Overrides,
+    pub(crate) files: crate::firmware::FirmwareFiles,
 }
 
 /// What the window takes from the computer that it runs on.

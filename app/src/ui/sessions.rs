@@ -8,7 +8,9 @@ use swoscope_capture::{Input, Overrides};
 use super::app::App;
 use super::connect::Choice;
 use super::message::{Message, SourceMessage};
+use super::names::{NameFiles, NamesMessage};
 use super::session::{Origin, Session};
+use crate::firmware::FileKind;
 use crate::text::sentence;
 
 impl App {
@@ -17,7 +19,18 @@ impl App {
             *path = path.canonicalize().unwrap_or(path.clone());
             overrides.clock = overrides.clock.or(self.settings.clock_for(path));
         }
+        if self.names.are_in_use && self.shows_another(&origin) {
+            self.names = NameFiles::default();
+        }
+        overrides.firmware.clone_from(&self.names.loaded.firmware);
         self.opening = Some(Session::open(ctx, origin, overrides, &self.host.recordings));
+    }
+
+    /// Whether `origin` is a file other than the open one, and so may be of other firmware.
+    fn shows_another(&self, origin: &Origin) -> bool {
+        let open =
+            self.session.as_ref().and_then(|session| session.path.as_ref()?.canonicalize().ok());
+        matches!(origin, Origin::Saved(Input::File(path)) if Some(path) != open.as_ref())
     }
 
     pub(super) fn close(&mut self, ctx: &Context) {
@@ -40,13 +53,23 @@ impl App {
                     "{} – Swoscope",
                     opening.title()
                 )));
-                self.notices.clear();
+                // What went wrong at start-up, or with the names, has not been put right by this.
+                self.notices.retain(|notice| {
+                    notice.is_warning && self.session.is_none() && !notice.is_about_source
+                });
+                self.names.are_in_use = true;
                 self.session = Some(opening);
                 self.remember_session();
             } else if error.is_none() {
                 self.opening = Some(opening);
             }
-            error.into_iter().for_each(|error| self.notify(sentence(&error.to_string())));
+            if let Some(error) = error {
+                self.notify(sentence(&error.to_string()));
+                self.notices
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|notice| notice.is_about_source = true);
+            }
         }
         if let Some(error) = self.session.as_ref().and_then(Session::take_error) {
             self.notify(sentence(&error.to_string()));
@@ -70,6 +93,9 @@ impl App {
 
     pub(super) fn apply_source(&mut self, ctx: &Context, message: SourceMessage) {
         match message {
+            SourceMessage::Open(path) if FileKind::of(&path).is_some() => {
+                self.apply_names(ctx, NamesMessage::Add(path))
+            }
             SourceMessage::Open(path) => {
                 self.open(ctx, Origin::Saved(Input::File(path)), Overrides::default())
             }
@@ -110,6 +136,9 @@ impl App {
                 self.settings.address.clone_from(&self.form.address);
                 self.settings.device.clone_from(&self.form.device);
                 self.open(ctx, Origin::Live(source), overrides);
+                if self.names.loaded.is_stale {
+                    self.apply_names(ctx, NamesMessage::Reload);
+                }
             }
             Err(_) => self.form.is_open = true,
         }
@@ -120,7 +149,8 @@ impl App {
         if session.is_live() && path.canonicalize().ok() == original.canonicalize().ok() {
             return self.inform("The capture is already saved there.".into());
         }
-        let (input, overrides) = (Input::File(original.clone()), session.overrides());
+        let (input, mut overrides) = (Input::File(original.clone()), session.overrides());
+        overrides.firmware.clone_from(&self.names.loaded.firmware);
         self.jobs.spawn(ctx, move || {
             Some(match swoscope_capture::save_as(&input, &overrides, &path) {
                 Ok(()) => SourceMessage::Saved(path).into(),

@@ -80,6 +80,9 @@ pub(super) fn series(index: usize) -> Color32 {
     rgb(TASK_COLORS[index % TASK_COLORS.len()])
 }
 
+/// A dispatcher whose tasks have tracks of their own shows only its overhead.
+const DISPATCHER: Color32 = rgb(0x97a1b2);
+
 /// Text on a task's colour.
 pub(super) const INK: Color32 = rgb(0x0e1014);
 
@@ -91,8 +94,20 @@ impl Palette {
     pub(super) fn task(&self, tasks: &Tasks, id: TaskId) -> Color32 {
         match &tasks[id] {
             task if task.kind == TaskKind::Thread => self.thread,
+            task if let Some(host) = task.host.filter(|_| task.kind.is_region()) => {
+                self.task(tasks, host).lerp_to_gamma(Color32::WHITE, 0.4)
+            }
+            task if task.kind == TaskKind::Dispatcher
+                && task.interrupt.as_ref() == Some(&task.name)
+                && tasks.ids().any(|other| tasks[other].host == Some(id)) =>
+            {
+                DISPATCHER
+            }
             task if task.exception.is_some_and(|number| number.is_fault()) => self.fault,
-            _ => series(id.index()),
+            // Regions and thread mode are passed over, so that the colours go further.
+            _ => series(
+                tasks.ids().take(id.index()).filter(|&other| tasks[other].kind.is_task()).count(),
+            ),
         }
     }
 

@@ -1,15 +1,17 @@
 //! The bar along the top: the source, its quality, and how times are shown.
 
 use eframe::egui::{Align, Button, Label, Layout, Popup, RichText, TextEdit, Ui};
-use swoscope_capture::LinkState;
+use swoscope_capture::{FirmwareMatch, LinkState};
 
 use super::commands::Command;
 use super::message::{Outbox, Scene, SettingsMessage, SourceMessage};
+use super::names::{Loaded, NamesMessage};
 use super::session::Session;
 use super::settings::{Settings, ThemeChoice};
 use super::theme::{self, Palette};
 use super::view::{Motion, ViewMessage};
 use super::{quality, widgets};
+use crate::analysis::MISMATCH;
 use crate::sources;
 use crate::text::{harmless, sentence};
 use crate::units::{Scale, parse_clock};
@@ -27,6 +29,7 @@ impl Toolbar {
         open: Option<(&Session, Scene<'_>)>,
         is_capturing: bool,
         settings: &Settings,
+        names: &Loaded,
         out: &mut Outbox,
     ) {
         ui.spacing_mut().interact_size.y = 26.0;
@@ -40,6 +43,7 @@ impl Toolbar {
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                 connect_buttons(ui, is_capturing, out);
                 open_menu(ui, settings, open.map(|(session, _)| session), out);
+                names_menu(ui, names, open.map(|(_, scene)| scene), out);
                 if let Some((session, scene)) = open {
                     ui.add_space(8.0);
                     source(ui, session, scene, out);
@@ -120,6 +124,45 @@ fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &
         ui.separator();
         if ui.button("Clear the list").clicked() {
             out.send(SettingsMessage::ForgetRecent);
+        }
+    });
+}
+
+fn names_menu(ui: &mut Ui, names: &Loaded, scene: Option<Scene<'_>>, out: &mut Outbox) {
+    Popup::menu(&ui.add(widgets::menu_button("Names"))).show(|ui| {
+        ui.set_width(340.0);
+        widgets::command_item(ui, Command::LoadNames, out);
+        if names.firmware.is_some() {
+            for (label, message) in
+                [("Reload", NamesMessage::Reload), ("Forget these files", NamesMessage::Forget)]
+            {
+                if ui.button(label).clicked() {
+                    out.send(message);
+                }
+            }
+            widgets::section(ui, "Loaded");
+            names.files.paths().for_each(|path| {
+                drop(ui.add(Label::new(harmless(&path.to_string_lossy())).wrap()))
+            });
+        }
+        let Some(setup) = scene.map(|scene| &scene.trace.setup) else { return };
+        let verdict = match setup.firmware {
+            FirmwareMatch::Match => "The target's flash matched the ELF.",
+            FirmwareMatch::Mismatch => MISMATCH,
+            FirmwareMatch::Unknown if setup.image.is_some() => {
+                "The ELF was not compared with the target's flash."
+            }
+            FirmwareMatch::Unknown if setup.names.tasks.is_empty() => {
+                "Load the firmware's ELF to see tasks by name."
+            }
+            FirmwareMatch::Unknown if names.firmware.is_none() => {
+                "The trace carries its own names."
+            }
+            FirmwareMatch::Unknown => "With the ELF too, marks would be shown.",
+        };
+        ui.add_space(4.0);
+        for note in std::iter::once(verdict).chain(setup.names.notes.iter().map(String::as_str)) {
+            ui.add(Label::new(RichText::new(harmless(note)).weak()).wrap());
         }
     });
 }

@@ -36,7 +36,7 @@ impl TrackLayout {
         let mut ids = self.all(tasks);
         ids.retain(|id| {
             let matches =
-                self.pinned.contains(id) || tasks[*id].name.to_lowercase().contains(&filter);
+                self.pinned.contains(id) || tasks.full_name(*id).to_lowercase().contains(&filter);
             matches && !self.hidden.contains(id)
         });
         ids.sort_by_key(|id| !self.pinned.contains(id));

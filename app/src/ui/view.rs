@@ -4,7 +4,7 @@ use swoscope_decoder::{Cycles, Hz};
 
 use super::track_layout::TrackLayout;
 use super::viewport::Viewport;
-use crate::timeline::{RunId, Span, Store, TaskKind};
+use crate::timeline::{RunId, Span, Store};
 use crate::trace::Trace;
 
 const GLIDE_SECONDS: f32 = 0.22;
@@ -94,6 +94,11 @@ impl View {
     /// Follows the newest events, at a zoom at which single runs of a typical firmware show.
     pub(super) fn start_following(&mut self) {
         (self.motion, self.viewport.width_cycles) = (Motion::Following, LIVE_WIDTH_CYCLES);
+    }
+
+    /// What still holds when the same trace is read again with other tasks.
+    pub(super) fn for_same_trace(&self) -> Self {
+        Self { selection: None, tracks: TrackLayout::default(), ..self.clone() }
     }
 
     /// Moves the viewport on by one frame, and says whether it wants another.
@@ -260,7 +265,7 @@ impl View {
             Some(Selection::Run(run)) => (run.task, Some(run.index)),
             _ => {
                 let mut shown = self.tracks.shown(trace.tasks()).into_iter();
-                (shown.find(|&id| trace.tasks()[id].kind != TaskKind::Thread)?, None)
+                (shown.find(|&id| trace.tasks()[id].kind.is_task())?, None)
             }
         };
         let runs = &trace.sink().track(task).runs;

@@ -4,6 +4,8 @@
 
 mod captures;
 mod files;
+mod firmware;
+mod qemu;
 mod recording;
 
 use std::io::Write;

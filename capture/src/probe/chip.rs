@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Exception, Hz};
 
 use super::families::{Core, FAMILIES, Family, GENERIC, Output, PortB, family_named, h7};
 use super::link::Link;
 use super::registers::scs;
-use crate::{Diagnosis, Priority};
+use crate::Diagnosis;
 
 /// Finds the core's access port, and the chip's family unless that is `named`.
 pub(super) fn identify(link: &mut Link, named: Option<&str>) -> Result<Family, Diagnosis> {
@@ -31,7 +32,7 @@ pub(super) fn identify(link: &mut Link, named: Option<&str>) -> Result<Family, D
             .dbgmcu
             .filter(|_| family.core == core)
             .and_then(|dbgmcu| link.read(dbgmcu.idcode).ok());
-        id.is_some_and(|id| family.ids.contains(&(id & 0xfff)))
+        id.is_some_and(|id| family.parts.iter().any(|&(known, _)| known == id & 0xfff))
     };
     Ok(named
         .or_else(|| FAMILIES.into_iter().find(&mut is_it))

@@ -85,8 +85,8 @@ pub(super) mod h7 {
 pub(super) struct Family {
     pub(super) name: &'static str,
     pub(super) core: Core,
-    /// The low 12 bits of DBGMCU_IDCODE.
-    pub(super) ids: &'static [u32],
+    /// The low 12 bits of DBGMCU_IDCODE, each with a part of that die to flash it as.
+    pub(super) parts: &'static [(u32, &'static str)],
     pub(super) dbgmcu: Option<Dbgmcu>,
     pub(super) port_b: Option<PortB>,
     pub(super) output: Output,
@@ -115,69 +115,72 @@ const H7_PORT: Option<PortB> = PortB::at(0x5802_0400, 0x5802_44e0, 1);
 const fn stm32(
     name: &'static str,
     core: Core,
-    ids: &'static [u32],
+    parts: &'static [(u32, &'static str)],
     dbgmcu: Dbgmcu,
     port_b: Option<PortB>,
 ) -> Family {
-    Family { name, core, ids, dbgmcu: Some(dbgmcu), port_b, output: Output::Tpiu }
+    Family { name, core, parts, dbgmcu: Some(dbgmcu), port_b, output: Output::Tpiu }
 }
 
-const fn stm32h7(name: &'static str, ids: &'static [u32], has_funnel: bool) -> Family {
-    Family { output: Output::H7 { has_funnel }, ..stm32(name, Core::M7, ids, H7, H7_PORT) }
+const fn stm32h7(
+    name: &'static str,
+    parts: &'static [(u32, &'static str)],
+    has_funnel: bool,
+) -> Family {
+    Family { output: Output::H7 { has_funnel }, ..stm32(name, Core::M7, parts, H7, H7_PORT) }
 }
 
 /// Any Cortex-M with an ITM. Its firmware has to route the pin and keep the clock running.
 pub(super) const GENERIC: Family = Family {
     name: "Cortex-M",
     core: Core::Other,
-    ids: &[],
+    parts: &[],
     dbgmcu: None,
     port_b: None,
     output: Output::Tpiu,
 };
 
 /// A part number takes the first row whose name starts it.
+#[rustfmt::skip]
 pub(super) const FAMILIES: [Family; 16] = [
-    stm32("STM32F401", Core::M4, &[0x423, 0x433], CLASSIC, F4_PORT),
-    stm32("STM32F411", Core::M4, &[0x431], CLASSIC, F4_PORT),
+    stm32("STM32F401", Core::M4, &[(0x423, "F401RC"), (0x433, "F401RE")], CLASSIC, F4_PORT),
+    stm32("STM32F411", Core::M4, &[(0x431, "F411RE")], CLASSIC, F4_PORT),
     // The F1 routes its pins through AFIO, whose setting cannot be read back.
-    stm32("STM32F1", Core::M3, &[0x410, 0x412, 0x414, 0x418, 0x420, 0x428, 0x430], CLASSIC, None),
-    stm32(
-        "STM32F3",
-        Core::M4,
-        &[0x422, 0x432, 0x438, 0x439, 0x446],
-        CLASSIC,
-        PortB::at(0x4800_0400, 0x4002_1014, 18),
-    ),
-    stm32(
-        "STM32F4",
-        Core::M4,
-        &[0x413, 0x419, 0x421, 0x434, 0x441, 0x458, 0x463],
-        CLASSIC,
-        F4_PORT,
-    ),
-    stm32("STM32F7", Core::M7, &[0x449, 0x451, 0x452], CLASSIC, F4_PORT),
-    stm32(
-        "STM32L4",
-        Core::M4,
-        &[0x415, 0x435, 0x461, 0x462, 0x464, 0x470, 0x471],
-        CLASSIC,
-        L4_PORT,
-    ),
-    stm32("STM32G4", Core::M4, &[0x468, 0x469, 0x479], CLASSIC, L4_PORT),
-    stm32h7("STM32H72x/H73x", &[0x483], false),
-    stm32h7("STM32H74x/H75x", &[0x450], true),
-    stm32h7("STM32H7Ax/H7Bx", &[0x480], false),
-    stm32("STM32L5", Core::M33, &[0x472], L5_U5, PortB::at(0x4202_0400, 0x4002_104c, 1)),
-    stm32(
-        "STM32U5",
-        Core::M33,
-        &[0x455, 0x476, 0x481, 0x482],
-        L5_U5,
-        PortB::at(0x4202_0400, 0x4602_0c8c, 1),
-    ),
-    stm32("STM32H5", Core::M33, &[0x474, 0x478, 0x484], H5, PortB::at(0x4202_0400, 0x4402_0c8c, 1)),
-    stm32("STM32F2", Core::M3, &[0x411], CLASSIC, F4_PORT),
+    stm32("STM32F1", Core::M3, &[
+        (0x410, "F103RB"), (0x412, "F103R6"), (0x414, "F103RE"), (0x418, "F107RC"),
+        (0x420, "F100RB"), (0x428, "F100RE"), (0x430, "F103RG"),
+    ], CLASSIC, None),
+    stm32("STM32F3", Core::M4, &[
+        (0x422, "F303RC"), (0x432, "F373RC"), (0x438, "F334R8"), (0x439, "F302R8"),
+        (0x446, "F303RE"),
+    ], CLASSIC, PortB::at(0x4800_0400, 0x4002_1014, 18)),
+    stm32("STM32F4", Core::M4, &[
+        (0x413, "F407VG"), (0x419, "F429ZI"), (0x421, "F446RE"), (0x434, "F469NI"),
+        (0x441, "F412ZG"), (0x458, "F410RB"), (0x463, "F413ZH"),
+    ], CLASSIC, F4_PORT),
+    stm32("STM32F7", Core::M7, &[
+        (0x449, "F746ZG"), (0x451, "F767ZI"), (0x452, "F722ZE"),
+    ], CLASSIC, F4_PORT),
+    stm32("STM32L4", Core::M4, &[
+        (0x415, "L476RG"), (0x435, "L433RC"), (0x461, "L496ZG"), (0x462, "L452RE"),
+        (0x464, "L412RB"), (0x470, "L4R5ZI"), (0x471, "L4P5ZG"),
+    ], CLASSIC, L4_PORT),
+    stm32("STM32G4", Core::M4, &[
+        (0x468, "G431RB"), (0x469, "G474RE"), (0x479, "G491RE"),
+    ], CLASSIC, L4_PORT),
+    stm32h7("STM32H72x/H73x", &[(0x483, "H723ZG")], false),
+    stm32h7("STM32H74x/H75x", &[(0x450, "H743ZI")], true),
+    stm32h7("STM32H7Ax/H7Bx", &[(0x480, "H7A3ZI")], false),
+    stm32("STM32L5", Core::M33, &[
+        (0x472, "L552ZE"),
+    ], L5_U5, PortB::at(0x4202_0400, 0x4002_104c, 1)),
+    stm32("STM32U5", Core::M33, &[
+        (0x455, "U545RE"), (0x476, "U5G9ZJ"), (0x481, "U5A5ZJ"), (0x482, "U575ZI"),
+    ], L5_U5, PortB::at(0x4202_0400, 0x4602_0c8c, 1)),
+    stm32("STM32H5", Core::M33, &[
+        (0x474, "H503RB"), (0x478, "H533RE"), (0x484, "H563ZI"),
+    ], H5, PortB::at(0x4202_0400, 0x4402_0c8c, 1)),
+    stm32("STM32F2", Core::M3, &[(0x411, "F207ZG")], CLASSIC, F4_PORT),
     GENERIC,
 ];
 

@@ -13,7 +13,7 @@ use probe_rs::architecture::arm::sequences::DefaultArmSequence;
 use probe_rs::architecture::arm::{
     ArmDebugInterface, ArmError, FullyQualifiedApAddress, SwoConfig,
 };
-use probe_rs::probe::WireProtocol;
+use probe_rs::probe::{Probe, WireProtocol};
 use swoscope_decoder::Hz;
 
 use super::ProbeOptions;
@@ -33,11 +33,7 @@ pub(super) struct Link {
 
 impl Link {
     pub(super) fn open(options: &ProbeOptions) -> Result<Self, Diagnosis> {
-        let mut probe = match &options.board {
-            Some(board) => board.open(),
-            None => list::choose(options.selector.as_deref())?.info.open(),
-        }
-        .map_err(|error| why_not_open(&error))?;
+        let mut probe = open_probe(options)?;
         let name = probe.get_name();
         // Probes that do not measure it, or are not wired to, read nothing or zero.
         let volts = probe.get_target_voltage().ok().flatten();
@@ -108,11 +104,19 @@ impl Link {
     }
 }
 
+pub(super) fn open_probe(options: &ProbeOptions) -> Result<Probe, Diagnosis> {
+    let probe = match &options.board {
+        Some(board) => board.open(),
+        None => list::choose(options.selector.as_deref())?.info.open(),
+    };
+    probe.map_err(|error| why_not_open(&error))
+}
+
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |&error| error.source())
 }
 
-fn root_cause(mut error: &dyn Error) -> String {
+pub(super) fn root_cause(mut error: &dyn Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }

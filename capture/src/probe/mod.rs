@@ -4,6 +4,8 @@ mod chip;
 mod clock;
 mod drain;
 mod families;
+mod flash;
+mod flash_check;
 mod link;
 mod list;
 mod monitor;
@@ -12,6 +14,7 @@ mod session;
 mod trace_units;
 
 pub use self::families::chip_families;
+pub use self::flash::flash;
 pub use self::list::{ProbeInfo, probes};
 pub(crate) use self::session::capture;
 use crate::{Baud, SimulatedBoard};

@@ -6,6 +6,7 @@ use swoscope_decoder::{Cycles, Framing, Hz, TransportLoss};
 
 use super::drain::Drain;
 use super::families::Family;
+use super::flash_check::FlashCheck;
 use super::link::Link;
 use super::monitor::{self, Finding, Monitor};
 use super::registers::{debug, dwt, scs};
@@ -13,7 +14,7 @@ use super::trace_units::TraceUnits;
 use super::{ProbeOptions, chip, clock};
 use crate::live::Feed;
 use crate::recording::Record;
-use crate::{Baud, Diagnosis, Error, Setup};
+use crate::{Baud, Diagnosis, Error, FirmwareMatch, Setup, SimulatedBoard};
 
 /// How long firmware gets to start before it is looked at.
 const BOOT_TIME: Duration = Duration::from_millis(100);
@@ -23,6 +24,10 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const NOTICE_TIME: Duration = Duration::from_secs(8);
 /// How often the priorities, and the cause of a silence, are looked at again.
 const REVIEW_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Reads of flash between two SWO reads: a few milliseconds, or far less on a fast link.
+const LARGE_READ_BYTES: usize = 512;
+const SMALL_READ_BYTES: usize = 64;
 
 pub(crate) fn capture(
     options: &ProbeOptions,
@@ -35,6 +40,7 @@ pub(crate) fn capture(
         source: Some(link.name.clone()),
         simulated: options.board.is_some(),
         chip: Some(family.name.into()),
+        names: options.board.as_ref().map(SimulatedBoard::names).unwrap_or_default(),
         ..Setup::default()
     };
     setup.decoding.framing = Some(Framing::Plain);
@@ -43,6 +49,7 @@ pub(crate) fn capture(
         drain: Drain::new(feed.clock.clone(), link.limits),
         monitor: Monitor::new(Hz(0)),
         units: TraceUnits::new(family),
+        flash_check: FlashCheck::default(),
         wanted_baud: options.baud,
         next_review: Duration::ZERO,
         condition: None,
@@ -58,7 +65,10 @@ pub(crate) fn capture(
         session.feed.send(Record::Loss(TransportLoss::Disconnected));
     }
     let restored = session.units.restore(&mut session.link, &session.feed.clock);
-    Ok(result.and(restored)?)
+    result.and(restored)?;
+    // A short capture can end before the comparison has.
+    while session.check_flash(LARGE_READ_BYTES) {}
+    Ok(())
 }
 
 struct Session<'a, 'b> {
@@ -67,6 +77,7 @@ struct Session<'a, 'b> {
     units: TraceUnits,
     drain: Drain,
     monitor: Monitor,
+    flash_check: FlashCheck,
     setup: Setup,
     wanted_baud: Option<Baud>,
     next_review: Duration,
@@ -148,7 +159,22 @@ impl Session<'_, '_> {
         Ok(())
     }
 
+    /// Compares a little more of the flash with the ELF, and says whether there is more to do.
+    fn check_flash(&mut self, bytes: usize) -> bool {
+        let firmware = self.feed.overrides().firmware.clone();
+        if let Some((image, matches)) = self.flash_check.step(&mut self.link, firmware, bytes) {
+            self.setup.image = Some(image);
+            self.setup.firmware =
+                if matches { FirmwareMatch::Match } else { FirmwareMatch::Mismatch };
+            self.feed.set_up(self.setup.clone());
+        }
+        self.flash_check.is_busy()
+    }
+
     fn look(&mut self) -> Result<(), Diagnosis> {
+        let is_fast = self.setup.baud.is_some_and(|baud| baud.bytes_per_second() > 400e3);
+        self.check_flash(if is_fast { SMALL_READ_BYTES } else { LARGE_READ_BYTES });
+        self.drain.read(&mut self.link)?;
         let clock = self.setup.clock.unwrap_or_default();
         match self.monitor.step(&mut self.link, &self.units, &self.feed.clock)? {
             Finding::Nothing => {}
@@ -164,6 +190,8 @@ impl Session<'_, '_> {
             }
             Finding::Reset => {
                 self.units.keep_counter_running();
+                // It may have been flashed.
+                self.flash_check = FlashCheck::default();
                 self.drain.release_as_doubtful(TransportLoss::TargetReset, self.feed);
             }
             Finding::SettingChanged(register) => self.set_up_again(register, clock)?,

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use probe_rs::probe::{DebugProbeError, Probe};
+use swoscope_decoder::firmware::{Names, Segment};
 
 pub(crate) use self::board::{Board, Trouble};
 pub use self::cpu::TrueRun;
@@ -47,6 +48,23 @@ impl SimulatedBoard {
 
     pub(crate) fn with(board: Board) -> Self {
         Self(Arc::new(Mutex::new(board)))
+    }
+
+    /// The names of its firmware's tasks and marks, which every capture from it carries.
+    pub fn names(&self) -> Names {
+        workload::names()
+    }
+
+    /// Puts an image into its flash, for an ELF to be compared with. What it runs stays the same.
+    pub fn load_flash(&self, image: &[Segment]) {
+        let mut board = self.lock();
+        for segment in image {
+            for (address, &byte) in (segment.address.0..).zip(&segment.bytes) {
+                let (word, shift) =
+                    (board.registers.entry((0, address & !3)).or_default(), 8 * (address & 3));
+                *word = *word & !(0xff << shift) | u32::from(byte) << shift;
+            }
+        }
     }
 
     /// How often a debugger has halted the core.

@@ -6,6 +6,8 @@
 use std::collections::VecDeque;
 
 use fastrand::Rng;
+use swoscope_decoder::Exception;
+use swoscope_decoder::firmware::{self, Mark, MarkKind, Names, Priority, RticVersion, TaskKind};
 
 /// Cycles, at the board's usual 100 MHz.
 const MICROSECOND: u64 = 100;
@@ -31,6 +33,7 @@ pub(super) enum Task {
 
 pub(super) struct Info {
     pub(super) name: &'static str,
+    interrupt: &'static str,
     /// For an async task, its dispatcher's.
     pub(super) exception: u16,
     pub(super) priority: u32,
@@ -49,7 +52,7 @@ impl Task {
     ];
 
     pub(super) const fn info(self) -> Info {
-        let (name, _, exception, priority) = match self {
+        let (name, interrupt, exception, priority) = match self {
             Self::LimitSwitch => ("limit_switch", "EXTI15_10", 56, 5),
             Self::Adc => ("adc", "ADC", 34, 4),
             Self::Control => ("control", "TIM2", 44, 3),
@@ -59,7 +62,7 @@ impl Task {
             Self::Telemetry => ("telemetry", "SPI1", 51, 1),
             Self::Dispatcher => ("SPI1", "SPI1", 51, 1),
         };
-        Info { name, exception, priority }
+        Info { name, interrupt, exception, priority }
     }
 
     pub(super) fn dispatcher(self) -> Option<Self> {
@@ -73,6 +76,39 @@ impl Task {
     pub(super) fn mark(self) -> u8 {
         self as u8
     }
+}
+
+/// What the ELF and the source of the RTIC 2 example declare, for the tasks that are simulated.
+pub(super) fn names() -> Names {
+    let mut names = Names::default();
+    names.rtic = Some(RticVersion::V2);
+    for task in Task::ALL {
+        let info = task.info();
+        let (number, priority) = (Exception(info.exception), Some(Priority(info.priority as u16)));
+        names.interrupts.extend(number.irq().map(|_| (number, info.interrupt.into())));
+        if task.is_dispatcher() {
+            let mut dispatcher = firmware::Dispatcher::default();
+            (dispatcher.interrupt, dispatcher.exception) = (info.interrupt.into(), Some(number));
+            dispatcher.priority = priority;
+            names.dispatchers.push(dispatcher);
+            continue;
+        }
+        let mut named = firmware::Task::default();
+        (named.name, named.priority) = (info.name.into(), priority);
+        (named.interrupt, named.exception) = (Some(info.interrupt.into()), Some(number));
+        if task.dispatcher().is_some() {
+            named.kind = TaskKind::Software;
+            names.marks.insert(task.mark(), Mark::new(MarkKind::Task, info.name));
+        }
+        names.tasks.push(named);
+    }
+    names.marks.insert(Task::Control.mark(), Mark::new(MarkKind::Ready, Task::Control.info().name));
+    let mut setpoint = firmware::Resource::default();
+    (setpoint.name, setpoint.ceiling) =
+        ("setpoint".into(), Some(Priority(SETPOINT_CEILING as u16)));
+    names.marks.insert(SETPOINT_MARK, Mark::new(MarkKind::Lock, &setpoint.name));
+    names.resources.push(setpoint);
+    names
 }
 
 /// Each exception in use, with its priority.

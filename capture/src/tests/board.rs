@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use probe_rs::Permissions;
 use probe_rs::architecture::arm::SwoConfig;
+use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Exception, Hz, TransportLoss};
 
 use super::*;

@@ -44,7 +44,11 @@ fn a_file_that_is_cut_anywhere_opens_up_to_the_cut() {
         assert!(outcome.was_cut_short && outcome.breaks().is_empty());
         let sure = outcome.events.len().saturating_sub(4);
         assert!(outcome.events[..sure] == live.events[..sure]);
-        assert!(sure + 900 > live.events.len() * len / whole.len(), "{sure} events in {len} bytes");
+        // The set-up takes room, and the cut costs the chunk that it is in.
+        assert!(
+            sure + 1300 > live.events.len() * len / whole.len(),
+            "{sure} events in {len} bytes"
+        );
     }
 }
 

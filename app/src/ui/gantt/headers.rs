@@ -86,10 +86,17 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
     let statistics = scene.trace.statistics();
     let mut text_x = Rangef::new(rect.left() + 12.0, rect.right() - 10.0);
     let aside = match row.task {
-        Some(task) => scene.task(task).priority.map(|priority| format!("priority {priority}")),
+        Some(task) => match scene.task(task) {
+            task if task.kind == TaskKind::Dispatcher
+                && task.interrupt.as_ref() == Some(&task.name) =>
+            {
+                Some("dispatcher".into())
+            }
+            task if task.kind == TaskKind::Lock => Some("lock".into()),
+            task => describe::level(task),
+        },
         None => {
-            let handlers =
-                scene.trace.tasks().ids().filter(|&id| scene.task(id).kind != TaskKind::Thread);
+            let handlers = scene.trace.tasks().ids().filter(|&id| scene.task(id).kind.is_task());
             let load = handlers.filter_map(|id| statistics.load(id)).reduce(|a, b| a + b);
             load.map(|load| format!("{} in tasks", percent(load)))
         }
@@ -104,13 +111,25 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
         paint::label(&painter, text_x, middle, "CPU", theme::bold(12.5), palette.strong);
         return;
     };
-    let swatch = Rect::from_center_size(pos2(text_x.min + 5.0, middle.round()), vec2(10.0, 10.0));
+    let is_region = scene.task(task).kind.is_region();
+    text_x.min += if is_region { 14.0 } else { 0.0 };
+    let swatch = Rect::from_center_size(
+        pos2(text_x.min + 5.0, middle.round()),
+        vec2(10.0, if is_region { 4.0 } else { 10.0 }),
+    );
     painter.rect_filled(swatch, 3.0, scene.color(task));
     if scene.view.tracks.pinned.contains(&task) {
         painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0.0, palette.accent);
     }
     text_x.min += 18.0;
-    paint::label(&painter, text_x, middle, &scene.task(task).name, theme::BODY, palette.strong);
+    paint::label(
+        &painter,
+        text_x,
+        middle,
+        &scene.task(task).name,
+        theme::BODY,
+        if is_region { palette.text } else { palette.strong },
+    );
 }
 
 fn interact(
@@ -165,7 +184,7 @@ fn interact(
     });
     response.clone().on_hover_ui(|ui| {
         ui.strong(&scene.task(task).name);
-        ui.label(describe::identity(scene.task(task)));
+        ui.label(describe::identity(scene.trace.tasks(), task));
         ui.weak("Click for its longest run in view, drag to reorder, right-click to pin or hide.");
     });
 }

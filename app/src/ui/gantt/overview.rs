@@ -5,7 +5,7 @@ use swoscope_decoder::Cycles;
 
 use super::overlay;
 use super::paint::{self, Patterns, Quads};
-use crate::timeline::{Span, TaskKind};
+use crate::timeline::Span;
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::view::ViewMessage;
 use crate::ui::viewport::{Axis, Viewport};
@@ -61,7 +61,7 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, rect: Rect, patterns: &Patterns, o
 fn load(scene: Scene<'_>, axis: &Axis, y: Rangef) -> Quads {
     let (bucket, extent) = (axis.bucket(2.0), scene.trace.nesting.extent());
     let mut tasks = scene.trace.tasks().by_priority();
-    tasks.retain(|&task| scene.task(task).kind != TaskKind::Thread);
+    tasks.retain(|&task| scene.task(task).kind.is_task());
     let column = |index: u64| {
         let span = Span::new(Cycles(index * bucket.0), Cycles((index + 1) * bucket.0));
         (span, tasks.iter().map(|&task| scene.store().track(task).busy(span)).collect::<Vec<_>>())

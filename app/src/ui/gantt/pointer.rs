@@ -127,9 +127,17 @@ fn hit(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Option<Hit
     let store = scene.store();
     let row = rows.at(position.y)?;
     let run_near = |task: TaskId, radius: f32| {
-        let runs = &store.track(task).runs;
-        let near = runs.touching(axis.span_near(position.x, radius));
-        runs.longest(near.clone()).map(|index| Hit::Run(RunId { task, index }, near.len()))
+        let (track, span) = (store.track(task), axis.span_near(position.x, radius));
+        let near = track.runs.touching(span);
+        let awaited = || {
+            Some(track.runs.starting_before(span.start))
+                .filter(|_| !track.waits.touching(span).is_empty())
+        };
+        track
+            .runs
+            .longest(near.clone())
+            .or_else(awaited)
+            .map(|index| Hit::Run(RunId { task, index }, near.len()))
     };
     let is_task = |&task: &TaskId| scene.task(task).kind != TaskKind::Thread;
     let run = match row.task {
@@ -138,7 +146,12 @@ fn hit(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Option<Hit
             .and_then(|task| run_near(task, 0.5).or(run_near(task, HIT_RADIUS))),
         None => [0.5, HIT_RADIUS].into_iter().find_map(|radius| {
             let busy = |&task: &TaskId| store.track(task).busy(axis.span_near(position.x, radius));
-            let busiest = scene.trace.tasks().ids().filter(is_task).max_by_key(busy);
+            let busiest = scene
+                .trace
+                .tasks()
+                .ids()
+                .filter(|&task| scene.task(task).kind.is_task())
+                .max_by_key(busy);
             run_near(busiest.filter(|task| busy(task).0 > 0)?, radius)
         }),
     };
@@ -168,7 +181,9 @@ fn snap(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Cycles {
     };
     let edges_of = |task: TaskId| {
         let track = scene.store().track(task);
-        edges(&track.runs, time).chain(edges(&track.preemptions, time))
+        edges(&track.runs, time)
+            .chain(edges(&track.waits, time))
+            .chain(edges(&track.preemptions, time))
     };
     let own = rows.at(position.y).and_then(|row| row.task);
     let mut others = rows

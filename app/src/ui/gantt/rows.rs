@@ -44,26 +44,39 @@ impl Rows {
     ) -> Self {
         let layout = &scene.view.tracks;
         let shown = layout.shown(scene.trace.tasks());
-        let height = HEIGHTS.clamp((y.span() / (shown.len() + 1) as f32).floor());
-        // Pinned tracks scroll after all once they would leave no room for the rest.
+        // A span or a lock is a part of the task above it, and takes less room.
+        let weight = |task: &Option<TaskId>| {
+            if task.is_some_and(|task| scene.task(task).kind.is_region()) { 0.6 } else { 1.0 }
+        };
         let pinned = shown.iter().filter(|id| layout.pinned.contains(id)).count();
+        let tasks: Vec<_> = std::iter::once(None).chain(shown.into_iter().map(Some)).collect();
+        let height = HEIGHTS.clamp((y.span() / tasks.iter().map(weight).sum::<f32>()).floor());
+        let mut tops = vec![0.0];
+        tasks.iter().for_each(|task| {
+            tops.push(tops[tops.len() - 1] + (height * weight(task)).floor().max(18.0))
+        });
+        // Pinned tracks scroll after all once they would leave no room for the rest.
         let fixed = 1 + pinned.min(((y.span() / height) as usize).saturating_sub(3));
-        let window = Rangef::new((y.min + fixed as f32 * height).min(y.max), y.max);
-        let content_height = (shown.len() + 1 - fixed) as f32 * height;
-        if let Some(index) = shown[fixed - 1..].iter().position(|&id| Some(id) == reveal) {
-            let top = index as f32 * height;
-            *scroll = scroll.max(top + height - window.span()).min(top);
+        let window = Rangef::new((y.min + tops[fixed]).min(y.max), y.max);
+        let content_height = tops[tasks.len()] - tops[fixed];
+        if let Some(index) = (fixed..tasks.len()).find(|&index| tasks[index] == reveal) {
+            *scroll = scroll
+                .max(tops[index + 1] - tops[fixed] - window.span())
+                .min(tops[index] - tops[fixed]);
         }
         *scroll = scroll.min(content_height - window.span()).max(0.0);
 
-        let tasks = std::iter::once(None).chain(shown.into_iter().map(Some));
         let place = |(index, task): (usize, _)| {
             let (shift, clip) = if index < fixed { (0.0, y) } else { (scroll.round(), window) };
-            let top = y.min + index as f32 * height - shift;
-            let y = Rangef::new(top, top + height);
+            let y = Rangef::new(y.min + tops[index] - shift, y.min + tops[index + 1] - shift);
             Row { task, y, visible: y.intersection(clip) }
         };
-        let rows = tasks.enumerate().map(place).filter(|row| row.visible.span() > 0.0).collect();
+        let rows = tasks
+            .into_iter()
+            .enumerate()
+            .map(place)
+            .filter(|row| row.visible.span() > 0.0)
+            .collect();
         Self { rows, window, content_height, top: y.min }
     }
 

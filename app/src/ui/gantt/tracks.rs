@@ -28,9 +28,9 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
     let stretches: Vec<Vec<Stretch>> = scene.trace.tasks().ids().map(stretches_of).collect();
     for row in &rows.rows {
         let rect = Rect::from_x_y_ranges(axis.x, row.visible);
-        let name = row.task.map_or("CPU", |task| &scene.task(task).name);
+        let name = || row.task.map_or("CPU".into(), |task| scene.trace.tasks().full_name(task));
         super::name_area(ui, rect, ui.scope_id().with(("track", row.task)), || {
-            format!("{name} track")
+            format!("{} track", name())
         });
         let lane = Lane { painter: ui.painter_at(rect), scene, axis, row, bucket };
         lane.painter.hline(
@@ -59,6 +59,7 @@ impl Lane<'_> {
         let is_thread = self.scene.task(task).kind == TaskKind::Thread;
         let runs = &self.scene.store().track(task).runs;
         let mut quads = Quads::default();
+        self.waits(&mut quads, task);
         let mut wide_runs = Vec::new();
         for piece in runs.pieces(self.axis.viewport.visible(), self.bucket) {
             let index = match piece {
@@ -114,6 +115,24 @@ impl Lane<'_> {
         wide_runs.iter().for_each(|run| self.seen_edges(&mut quads, run));
         quads.paint(&self.painter);
         wide_runs.iter().for_each(|run| self.run_label(run, stretches));
+    }
+
+    /// A hollow bar from ready to start.
+    fn waits(&self, quads: &mut Quads, task: TaskId) {
+        let (waits, color) = (&self.scene.store().track(task).waits, self.scene.color(task));
+        let bar = self.row.bar().shrink((self.row.bar().span() * 0.2).round());
+        for piece in waits.pieces(self.axis.viewport.visible(), self.bucket) {
+            let Piece::Wide(index) = piece else { continue };
+            let x = self.axis.xs_from_span(waits.span(index), 1.0);
+            quads.rect(Rangef::new(x.min, x.min + 1.0), bar, color);
+            for edge in [bar.min, bar.max - 1.0] {
+                quads.rect(x, Rangef::new(edge, edge + 1.0), color.gamma_multiply(0.85));
+            }
+            let text = || format!("ready {}", self.scene.scale.length(waits.span(index).len()));
+            if x.intersection(self.axis.x).span() > 100.0 && bar.span() >= 12.0 {
+                self.label(waits.span(index), self.scene.palette.text, text);
+            }
+        }
     }
 
     /// Fades outwards where an end of the run is not known, as far as there is `room`.
@@ -182,7 +201,14 @@ impl Lane<'_> {
         let mut heights = vec![0.0_f32; (view.end.0 / self.bucket.0 - first_bucket) as usize + 1];
         let (mut ground, mut quads) = (Quads::default(), Quads::default());
         let mut labels = Vec::new();
-        for task in self.scene.trace.tasks().by_priority() {
+        for task in self
+            .scene
+            .trace
+            .tasks()
+            .by_priority()
+            .into_iter()
+            .filter(|&task| !self.scene.task(task).kind.is_region())
+        {
             let (color, is_thread) =
                 (self.scene.color(task), self.scene.task(task).kind == TaskKind::Thread);
             for stretch in &stretches[task.index()] {

@@ -36,37 +36,34 @@ impl Window {
 fn one_click_shows_the_boards_tasks_and_every_measured_run_is_true() {
     let mut window = Window::connected();
     assert!(
-        window.shows("IRQ 28 track") && window.shows("Simulated") && window.shows("% of 2 Mbaud")
+        window.shows("control track") && window.shows("Simulated") && window.shows("% of 2 Mbaud")
     );
     assert!(
-        window.rect("IRQ 18 track").top() < window.rect("SysTick track").top(),
+        window.rect("adc track").top() < window.rect("planner track").top(),
         "tracks go by priority"
     );
     let trace = window.stop();
     assert_eq!(window.board.halts(), 0);
 
-    let mut truth = window.board.true_runs();
-    truth.retain(|run| run.exception.is_some());
+    let truth = window.board.true_runs();
     let mut measured = 0;
-    for id in trace.tasks().ids() {
+    for id in trace.tasks().ids().filter(|&id| trace.tasks()[id].kind.is_task()) {
         let runs = &trace.sink().track(id).runs;
         for run in runs.rows(0..runs.len()).filter(|run| run.certainty() == Certainty::Measured) {
             let true_run =
                 &truth[truth.binary_search_by_key(&run.span.end, |run| run.end).unwrap()];
             assert_eq!(
-                (trace.tasks()[id].exception, run.span.start),
-                (true_run.exception, true_run.start)
+                (trace.tasks()[id].name.as_str(), run.span.start),
+                (true_run.task, true_run.start)
             );
-            if true_run.task != "SPI1" {
-                assert_eq!(
-                    run.measure(Metric::Execution, None).unwrap().exact(),
-                    Some(true_run.execution)
-                );
-            }
+            assert_eq!(
+                run.measure(Metric::Execution, None).unwrap().exact(),
+                Some(true_run.execution)
+            );
             measured += 1;
         }
     }
-    assert!(measured * 100 > truth.len() * 95, "{measured} of {}", truth.len());
+    assert!(measured * 100 > truth.len() * 98, "{measured} of {}", truth.len());
 }
 
 #[test]
@@ -88,7 +85,7 @@ fn unplugging_keeps_the_data_and_offers_reconnect() {
     window.board.set_plugged(false);
     window.wait_until(|window| window.shows("was unplugged"));
     let events = window.events();
-    assert!(window.shows("SysTick track"));
+    assert!(window.shows("tick track"));
     window.board.set_plugged(true);
     window.click("Reconnect");
     window.wait_until(|window| window.events() > events + 2000 && !window.shows("Reconnect"));

@@ -1,6 +1,7 @@
 //! The real window, driven as a user would.
 
 mod live;
+mod names;
 mod opening;
 mod timeline;
 
@@ -150,6 +151,11 @@ impl Window {
     }
 
     fn drop_file(&mut self, path: PathBuf) {
+        self.drop_file_while_live(path);
+        self.wait_until_loaded();
+    }
+
+    fn drop_file_while_live(&mut self, path: PathBuf) {
         #[derive(Debug)]
         struct Dropped(PathBuf);
         impl eframe::egui::DroppedFile for Dropped {
@@ -162,6 +168,5 @@ impl Window {
         }
         self.harness.input_mut().dropped_files.push(std::sync::Arc::new(Dropped(path)));
         self.harness.step();
-        self.wait_until_loaded();
     }
 }

@@ -1,9 +1,9 @@
 use fastrand::Rng;
 use swoscope_decoder::{Cycles, Exception};
 
-use super::*;
 use crate::analysis::{Confidence, Quality};
 use crate::testing::{Schedule, itm, load, task_named};
+use crate::timeline::*;
 use crate::trace::Trace;
 
 /// Each handler's runs as `number:start..end=execution`, with `(` and `)` for open edges.

@@ -1,0 +1,191 @@
+//! Reads the files that name a firmware's tasks, and finds those that were not given.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, ensure};
+use swoscope_decoder::Comparator;
+use swoscope_decoder::firmware::{Elf, Firmware, RticApp, RticVersion, ScopeMarks, Svd};
+
+use crate::text;
+
+/// An ELF with full debug info, or the SVD of the largest chip, is far smaller.
+const LARGEST_FILE_BYTES: u64 = 1 << 30;
+/// The source of a peripheral access crate is not worth searching for an app.
+const LARGEST_SOURCE_BYTES: u64 = 4 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    Elf,
+    Source,
+    Svd,
+}
+
+impl FileKind {
+    /// What a file is by its content, if it is one of these.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let mut head = Vec::new();
+        // Reading from a pipe would take the bytes away from whoever opens it next.
+        std::fs::File::open(Some(path).filter(|path| path.is_file())?)
+            .ok()?
+            .take(1 << 16)
+            .read_to_end(&mut head)
+            .ok()?;
+        let text = text::decode(&head);
+        if head.starts_with(b"\x7fELF") {
+            Some(Self::Elf)
+        } else if text.contains('\0') {
+            None
+        } else if text.trim_start().starts_with('<') && text.contains("<device") {
+            Some(Self::Svd)
+        } else {
+            (text.contains("#[") && (text.contains("fn ") || text.contains("mod ")))
+                .then_some(Self::Source)
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct FirmwareFiles {
+    pub(crate) elf: Option<PathBuf>,
+    pub(crate) source: Option<PathBuf>,
+    pub(crate) svd: Option<PathBuf>,
+}
+
+impl FirmwareFiles {
+    pub(crate) fn slot(&mut self, kind: FileKind) -> &mut Option<PathBuf> {
+        match kind {
+            FileKind::Elf => &mut self.elf,
+            FileKind::Source => &mut self.source,
+            FileKind::Svd => &mut self.svd,
+        }
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.elf, &self.source, &self.svd].into_iter().flatten()
+    }
+
+    /// When the ELF was last written.
+    pub(crate) fn built(&self) -> Option<SystemTime> {
+        self.elf.as_ref()?.metadata().ok()?.modified().ok()
+    }
+
+    /// `None` when no file is named.
+    pub(crate) fn load(&self) -> anyhow::Result<Option<Firmware>> {
+        let unusable = |path: &Path| format!("cannot use {}", path.display());
+        let mut firmware = Firmware::default();
+        if let Some(path) = &self.elf {
+            firmware.elf = Some(Elf::parse(&read(path)?).with_context(|| unusable(path))?);
+        }
+        if let Some(path) = &self.svd {
+            firmware.svd =
+                Some(Svd::parse(&text::decode(&read(path)?)).with_context(|| unusable(path))?);
+        }
+        let source = match (&self.source, firmware.elf.as_ref().zip(self.elf.as_ref())) {
+            (Some(path), _) => Some(read_app(path)?),
+            (None, Some((elf, path))) => find_app(elf, path),
+            (None, None) => None,
+        };
+        (firmware.app, firmware.scope) =
+            source.map_or((None, None), |(app, scope)| (Some(app), scope));
+        Ok(self.paths().next().map(|_| firmware))
+    }
+}
+
+fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path)
+        .and_then(|file| file.take(LARGEST_FILE_BYTES).read_to_end(&mut bytes));
+    let len = read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(len > 0, "{} is empty", path.display());
+    ensure!(
+        (len as u64) < LARGEST_FILE_BYTES,
+        "{} is 1 GiB or more, which no firmware's file is",
+        path.display()
+    );
+    Ok(bytes)
+}
+
+fn read_app(path: &Path) -> anyhow::Result<(RticApp, Option<ScopeMarks>)> {
+    let source = text::decode(&read(path)?);
+    ensure!(
+        !source.contains('\0'),
+        "{} is not Rust source. Name the file that has #[rtic::app]",
+        path.display()
+    );
+    let manifest = Manifest::above(path);
+    Ok((
+        RticApp::parse(&source, &path.to_string_lossy(), manifest.rtic_version()),
+        manifest.scope_marks(),
+    ))
+}
+
+/// Looks among the ELF's source files: where they were when it was built, and else near the ELF,
+/// for a project that has moved or was built with its paths remapped.
+fn find_app(elf: &Elf, elf_path: &Path) -> Option<(RticApp, Option<ScopeMarks>)> {
+    let elf_path = elf_path.canonicalize().ok()?;
+    let own_files = elf.source_files().iter().filter(|file| file.ends_with(".rs"));
+    let places = own_files.filter_map(|file| {
+        let parts: Vec<_> = file.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
+        let tails = (0..parts.len().saturating_sub(1))
+            .map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
+        let nearby = tails
+            .flat_map(|tail| elf_path.ancestors().skip(1).map(move |folder| folder.join(&tail)));
+        let is_source = |path: &PathBuf| {
+            path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() < LARGEST_SOURCE_BYTES)
+        };
+        std::iter::once(PathBuf::from(file)).chain(nearby).find(is_source)
+    });
+    let has_app = |path: &PathBuf| {
+        let source = std::fs::read(path).map(|bytes| text::decode(&bytes)).unwrap_or_default();
+        source.lines().map(str::trim).any(|line| {
+            !line.starts_with("//") && (line.contains("#[app(") || line.contains("::app("))
+        })
+    };
+    // One that does not parse is still worth its note.
+    let apps: Vec<_> = places.filter(has_app).filter_map(|path| read_app(&path).ok()).collect();
+    apps.iter().find(|(app, _)| app.is_found()).or(apps.first()).cloned()
+}
+
+/// The `Cargo.toml` of a package, and those of the folders above it.
+#[derive(Debug, Default)]
+pub(crate) struct Manifest(Vec<toml::Table>);
+
+impl Manifest {
+    pub(crate) fn above(path: &Path) -> Self {
+        let path = std::path::absolute(path).unwrap_or_default();
+        Self(path.ancestors().filter_map(|folder| read_toml(&folder.join("Cargo.toml"))).collect())
+    }
+
+    /// A key of `[package.metadata.rtic-scope]`, or else of the workspace's.
+    pub(crate) fn scope_setting(&self, key: &str) -> Option<i64> {
+        let package = self.0.first().and_then(|manifest| manifest.get("package"));
+        let tables = package
+            .into_iter()
+            .chain(self.0.iter().filter_map(|manifest| manifest.get("workspace")));
+        tables
+            .filter_map(|table| table.get("metadata")?.get("rtic-scope")?.get(key)?.as_integer())
+            .next()
+    }
+
+    fn scope_marks(&self) -> Option<ScopeMarks> {
+        let comparator = |key| self.scope_setting(key)?.try_into().ok().map(Comparator);
+        Some(ScopeMarks { enter: comparator("dwt_enter_id")?, exit: comparator("dwt_exit_id")? })
+    }
+
+    fn rtic_version(&self) -> Option<RticVersion> {
+        let dependencies = self.0.first()?.get("dependencies")?.as_table()?;
+        dependencies.iter().find_map(|(name, spec)| {
+            match spec.get("package").and_then(|p| p.as_str()).unwrap_or(name) {
+                "cortex-m-rtic" => Some(RticVersion::V1),
+                "rtic" => Some(RticVersion::V2),
+                _ => None,
+            }
+        })
+    }
+}
+
+pub(crate) fn read_toml(path: &Path) -> Option<toml::Table> {
+    text::decode(&std::fs::read(path).ok()?).parse().ok()
+}

@@ -1,0 +1,348 @@
+//! Follows the stack of active tasks, and forgets it whenever the stream stops vouching for it.
+
+mod marks;
+
+use std::collections::VecDeque;
+
+use swoscope_capture::Setup;
+use swoscope_decoder::{Action, Address, Cycles, Dating, Event, EventKind, Exception};
+
+use super::{Edge, Gap, Preemption, Ready, Run, Sink, Span, TaskId, TaskKind, Tasks};
+
+#[derive(Clone, Copy, Debug)]
+struct Frame {
+    task: TaskId,
+    run: Run,
+}
+
+/// A span or a lock that is open in the frame at `depth`, counted from 1.
+#[derive(Clone, Copy, Debug)]
+struct Region {
+    task: TaskId,
+    run: Run,
+    depth: usize,
+    recursion: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+struct TaskState {
+    active: bool,
+    /// The `epoch` in which it last started.
+    started_in: Option<u64>,
+    /// A loss cut its last run off, so what is seen of it next may be the same run.
+    cut_off: bool,
+    /// The ready marks that no run has answered yet.
+    ready: VecDeque<Ready>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Nesting {
+    pub(crate) tasks: Tasks,
+    /// The runs known to be active, innermost last. Empty means unknown, never idle.
+    stack: Vec<Frame>,
+    regions: Vec<Region>,
+    states: Vec<TaskState>,
+    cut_off: Vec<TaskId>,
+    /// When the innermost run got the core, or when it became unknown who has it.
+    since: Cycles,
+    /// Counts losses, so that no period spans one.
+    epoch: u64,
+    /// A ready mark may have been lost, and thread mode has not run since.
+    may_hide_ready: bool,
+    /// Whether the latest events lie in a gap or have no time.
+    dating: Option<Dating>,
+    last_gap: Option<Gap>,
+    extent: Span,
+    is_timed: bool,
+    /// Packets that contradicted the stack although no loss was reported.
+    pub(crate) contradictions: u64,
+    /// Marks and code addresses that the firmware's names do not have.
+    pub(crate) unknown_marks: u64,
+    pub(crate) foreign_addresses: u64,
+    pub(crate) events: u64,
+}
+
+impl Nesting {
+    /// From the first event to the last.
+    pub(crate) fn extent(&self) -> Span {
+        self.extent
+    }
+
+    /// Whether any event has a timestamp.
+    pub(crate) fn is_timed(&self) -> bool {
+        self.is_timed
+    }
+
+    /// The runs that have not ended, drawn up to the latest event, and what is on top of each.
+    pub(crate) fn open_runs(&self) -> impl Iterator<Item = (TaskId, Run, Option<Preemption>)> {
+        let frames =
+            self.stack.iter().enumerate().map(|(index, frame)| (frame.task, frame.run, index + 1));
+        let regions = self.regions.iter().map(|region| (region.task, region.run, region.depth));
+        frames.chain(regions).map(|(task, run, depth)| {
+            let until_now = |run: &Run| Span::new(run.span.start, self.extent.end);
+            let above = self
+                .stack
+                .get(depth)
+                .map(|above| self.preemption(above.task, until_now(&above.run), false));
+            (task, Run { span: until_now(&run), ..run }, above)
+        })
+    }
+
+    /// Who has had the core since the last change of context, if that is known, and for how long.
+    pub(crate) fn current(&self) -> (Option<TaskId>, Span) {
+        (self.innermost(), Span::new(self.since.min(self.extent.end), self.extent.end))
+    }
+
+    pub(crate) fn describe(&mut self, setup: &Setup, sink: &mut impl Sink) {
+        // Runs that began under other marks would never see their ends.
+        if setup.names.marks != self.tasks.names.marks && self.dating.is_some() {
+            self.forget(self.extent.end, sink);
+        }
+        self.tasks.describe(setup);
+        sink.settle(self);
+    }
+
+    pub(crate) fn ingest(&mut self, events: &[Event], sink: &mut impl Sink) {
+        for event in events {
+            // Late events belong with exact ones: both are on the clock.
+            let dating = if event.dating == Dating::Late { Dating::Exact } else { event.dating };
+            if self.dating != Some(dating) {
+                self.change_dating(event, dating, sink);
+            }
+            match event.kind {
+                EventKind::Exception { number, action } => {
+                    self.exception(event, number, action, sink)
+                }
+                EventKind::Gap(gap) => {
+                    let span = Span::new(event.earliest(), gap.end());
+                    self.gap(Gap { span, cause: gap.cause }, sink);
+                }
+                EventKind::PcSample(pc) => self.check_address(pc),
+                kind => {
+                    if let EventKind::Watch(watch) = kind {
+                        self.check_address(watch.pc());
+                    }
+                    if let Some((byte, action)) = self.tasks.names.mark_in(event) {
+                        self.mark(event, byte, action, sink);
+                    }
+                }
+            }
+            self.extent.end = self.extent.end.max(event.cycles);
+            self.events += u64::from(event.kind != EventKind::Tick);
+        }
+        sink.settle(self);
+    }
+
+    /// The trace has ended, so what is still running has no known end.
+    pub(crate) fn finish(&mut self, sink: &mut impl Sink) {
+        self.forget(self.extent.end, sink);
+        sink.settle(self);
+    }
+
+    fn innermost(&self) -> Option<TaskId> {
+        self.stack.last().map(|frame| frame.task)
+    }
+
+    fn check_address(&mut self, pc: Option<Address>) {
+        self.foreign_addresses +=
+            u64::from(pc.is_some_and(|pc| self.tasks.names.is_foreign_code(pc)));
+    }
+
+    #[cold]
+    fn change_dating(&mut self, event: &Event, dating: Dating, sink: &mut impl Sink) {
+        match self.dating {
+            None => {
+                (self.extent, self.since) = (Span::new(event.cycles, event.cycles), event.cycles)
+            }
+            // Events without a time are followed so that they can be drawn, up to the loss that
+            // took their timestamp. What they say of the stack is not carried further.
+            Some(Dating::Exact) if dating == Dating::Unsure => {}
+            Some(_) => self.forget(self.extent.end.min(event.cycles), sink),
+        }
+        self.dating = Some(dating);
+        self.is_timed |= dating == Dating::Exact;
+    }
+
+    #[inline]
+    fn exception(
+        &mut self,
+        event: &Event,
+        number: Exception,
+        action: Action,
+        sink: &mut impl Sink,
+    ) {
+        let task = self.tasks.of_exception(number);
+        let (now, edge, is_thread) = (event.cycles, Edge::of(event), number == Exception::THREAD);
+        match action {
+            Action::Exit if is_thread => {}
+            Action::Exit => self.end(task, now, edge, sink),
+            Action::Enter if !is_thread => self.start(task, now, edge, sink),
+            // Some chips report going back to thread mode as entering it.
+            Action::Return | Action::Enter => {
+                let mut handlers = self
+                    .stack
+                    .iter()
+                    .rev()
+                    .filter(|frame| self.tasks[frame.task].kind != TaskKind::Software);
+                match handlers.next() {
+                    Some(frame) if frame.task == task => {}
+                    // Which of its tasks a dispatcher is in stays unknown until a mark says.
+                    None if self.tasks[task].serves_marked || !self.stack.is_empty() => {}
+                    _ => {
+                        self.repair(now, sink);
+                        self.resume(task, now, sink);
+                    }
+                }
+                if is_thread && self.may_hide_ready {
+                    self.may_hide_ready = false;
+                    self.cut_off
+                        .drain(..)
+                        .for_each(|task| self.states[task.index()].cut_off = false);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn start(&mut self, task: TaskId, now: Cycles, edge: Edge, sink: &mut impl Sink) {
+        if task.slot(&mut self.states).active {
+            self.repair(now, sink);
+        }
+        let run = self.new_run(task, now, edge);
+        self.push(task, run, sink);
+    }
+
+    #[inline]
+    fn new_run(&mut self, task: TaskId, now: Cycles, edge: Edge) -> Run {
+        let state = task.slot(&mut self.states);
+        let follows = state.started_in.replace(self.epoch) == Some(self.epoch);
+        state.cut_off = false;
+        Run { follows, ready: state.ready.pop_front(), ..Run::begin(now, edge) }
+    }
+
+    #[inline]
+    fn end(&mut self, task: TaskId, now: Cycles, edge: Edge, sink: &mut impl Sink) {
+        if self.innermost() != Some(task) {
+            // With no loss since, it has been running for as long as nobody was known to.
+            let was_unknown = self.stack.is_empty();
+            self.repair(now, sink);
+            self.resume(task, if was_unknown { self.since.min(now) } else { now }, sink);
+        }
+        if let Some(frame) = self.stack.last().filter(|_| self.tasks[task].serves_marked) {
+            self.drop_stale_ready_marks(task, frame.run.span.start);
+        }
+        self.pop(now, edge, sink);
+    }
+
+    /// Makes `task` the innermost run although its start was not seen.
+    fn resume(&mut self, task: TaskId, at: Cycles, sink: &mut impl Sink) {
+        let continues = std::mem::take(&mut task.slot(&mut self.states).cut_off);
+        self.push(task, Run { continues, ..Run::begin(at, Edge::Open) }, sink);
+    }
+
+    /// The stack was wrong, and nobody can say since when: only what came before stands.
+    fn repair(&mut self, now: Cycles, sink: &mut impl Sink) {
+        if !self.stack.is_empty() {
+            self.contradictions += u64::from(!self.in_gap());
+            self.forget(self.since.min(now), sink);
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, task: TaskId, run: Run, sink: &mut impl Sink) {
+        self.switch(run.span.start, sink);
+        self.states[task.index()].active = true;
+        self.stack.push(Frame { task, run });
+    }
+
+    #[inline]
+    fn pop(&mut self, now: Cycles, end: Edge, sink: &mut impl Sink) {
+        self.switch(now, sink);
+        let depth = self.stack.len();
+        while let Some(Region { task, run, .. }) =
+            self.regions.pop_if(|region| region.depth == depth)
+        {
+            sink.run(task, &Run { span: Span::new(run.span.start, now), ..run });
+            self.remember_cut(task);
+        }
+        let Some(Frame { task, mut run }) = self.stack.pop() else { return };
+        (run.span.end, run.end) = (now, end);
+        self.states[task.index()].active = false;
+
+        let preemption = self.preemption(task, run.span, self.in_gap() && run.start == Edge::Open);
+        let regions = self.regions.iter_mut().filter(|region| region.depth == depth - 1);
+        let below = self.stack.last_mut().map(|frame| (frame.task, &mut frame.run));
+        for (victim, below) in
+            below.into_iter().chain(regions.map(|region| (region.task, &mut region.run)))
+        {
+            below.preempted += run.span.len();
+            below.inner_start_slack += run.start.slack().unwrap_or_default();
+            below.inner_end_slack += run.end.slack().unwrap_or_default();
+            sink.preemption(victim, &preemption);
+        }
+        sink.run(task, &run);
+    }
+
+    #[inline]
+    fn preemption(&self, by: TaskId, span: Span, is_doubtful: bool) -> Preemption {
+        Preemption { span, by, counts: !is_doubtful && self.tasks[by].kind != TaskKind::Software }
+    }
+
+    /// Accounts for the time since the last change of context.
+    #[inline]
+    fn switch(&mut self, now: Cycles, sink: &mut impl Sink) {
+        let span = Span::new(self.since, now);
+        if now > self.since {
+            match self.stack.last() {
+                Some(_) if self.last_gap.is_some_and(|gap| span.start < gap.span.end) => {}
+                Some(frame) => {
+                    sink.busy(frame.task, span);
+                    let regions =
+                        self.regions.iter().filter(|region| region.depth == self.stack.len());
+                    regions.for_each(|region| sink.busy(region.task, span));
+                }
+                None => sink.unknown(span),
+            }
+        }
+        self.since = now;
+    }
+
+    fn in_gap(&self) -> bool {
+        self.dating == Some(Dating::Unsure)
+    }
+
+    fn remember_cut(&mut self, task: TaskId) {
+        if !std::mem::replace(&mut self.states[task.index()].cut_off, true) {
+            self.cut_off.push(task);
+        }
+    }
+
+    /// Ends every run at `at` with an open edge.
+    fn forget(&mut self, at: Cycles, sink: &mut impl Sink) {
+        (self.epoch, self.may_hide_ready) = (self.epoch + 1, true);
+        self.states.iter_mut().for_each(|state| state.ready.clear());
+        let at = at.max(self.since);
+        while let Some(task) = self.innermost() {
+            self.pop(at, Edge::Open, sink);
+            self.remember_cut(task);
+        }
+        self.switch(at, sink);
+    }
+
+    fn gap(&mut self, mut gap: Gap, sink: &mut impl Sink) {
+        self.forget(gap.span.start, sink);
+        self.since = self.since.max(gap.span.end);
+        self.extent.end = self.extent.end.max(gap.span.end);
+        gap.span = gap.span.within(Span::new(self.extent.start, Cycles::MAX));
+        if let Some(last) = self.last_gap {
+            // Several losses between the same two timestamps are one gap.
+            let is_repeat = gap.cause == last.cause || gap.span.end < last.span.end;
+            if gap.span.end <= last.span.end && is_repeat {
+                return;
+            }
+            gap.span = gap.span.within(Span::new(last.span.end, Cycles::MAX));
+        }
+        self.last_gap = Some(gap);
+        sink.gap(&gap);
+    }
+}

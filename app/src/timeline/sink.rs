@@ -1,0 +1,48 @@
+//! Where a timeline goes as it becomes known.
+
+use super::{Gap, Nesting, Preemption, Run, Span, TaskId};
+
+/// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
+pub(crate) trait Sink {
+    fn run(&mut self, _task: TaskId, _run: &Run) {}
+    fn preemption(&mut self, _victim: TaskId, _preemption: &Preemption) {}
+    /// The task was seen to have the core. Stretches inside gaps are left out.
+    fn busy(&mut self, _task: TaskId, _span: Span) {}
+    fn gap(&mut self, _gap: &Gap) {}
+    /// Nothing was lost, but the stream has not said who was running.
+    fn unknown(&mut self, _span: Span) {}
+    /// A batch of events is done, and `nesting` holds the runs that are still open.
+    fn settle(&mut self, _nesting: &Nesting) {}
+}
+
+impl Sink for () {}
+
+impl<A: Sink, B: Sink> Sink for (A, B) {
+    #[inline]
+    fn run(&mut self, task: TaskId, run: &Run) {
+        self.0.run(task, run);
+        self.1.run(task, run);
+    }
+    #[inline]
+    fn preemption(&mut self, victim: TaskId, preemption: &Preemption) {
+        self.0.preemption(victim, preemption);
+        self.1.preemption(victim, preemption);
+    }
+    #[inline]
+    fn busy(&mut self, task: TaskId, span: Span) {
+        self.0.busy(task, span);
+        self.1.busy(task, span);
+    }
+    fn gap(&mut self, gap: &Gap) {
+        self.0.gap(gap);
+        self.1.gap(gap);
+    }
+    fn unknown(&mut self, span: Span) {
+        self.0.unknown(span);
+        self.1.unknown(span);
+    }
+    fn settle(&mut self, nesting: &Nesting) {
+        self.0.settle(nesting);
+        self.1.settle(nesting);
+    }
+}

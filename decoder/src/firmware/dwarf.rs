@@ -1,0 +1,123 @@
+//! What an ELF's debug info adds. Debug info that is missing or damaged adds less.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gimli::{AttributeValue, DebuggingInformationEntry, EndianSlice, LittleEndian, UnitRef};
+use object::{Object, ObjectSection};
+
+use super::Location;
+use crate::{Address, Exception};
+
+type Reader<'a> = EndianSlice<'a, LittleEndian>;
+type Entry<'a> = DebuggingInformationEntry<Reader<'a>>;
+
+#[derive(Default)]
+pub(super) struct DebugInfo<'a> {
+    lines: Option<addr2line::Context<Reader<'a>>>,
+    pub(super) source_files: Vec<String>,
+    /// The variants of a peripheral access crate's `Interrupt` enum.
+    pub(super) interrupts: BTreeMap<Exception, String>,
+    /// Where functions and async bodies are declared, by name, outside other people's crates.
+    declarations: BTreeMap<String, Location>,
+}
+
+impl<'a> DebugInfo<'a> {
+    pub(super) fn read(file: &impl Object<'a>) -> Self {
+        let load = || {
+            gimli::Dwarf::load(|id| {
+                let data = file.section_by_name(id.name()).and_then(|section| section.data().ok());
+                Ok::<_, gimli::Error>(EndianSlice::new(data.unwrap_or_default(), LittleEndian))
+            })
+        };
+        let mut info =
+            Self { lines: load().and_then(addr2line::Context::from_dwarf).ok(), ..Self::default() };
+        let Ok(dwarf) = load() else { return info };
+        let (mut files, mut headers) = (BTreeSet::new(), dwarf.units());
+        while let Ok(Some(header)) = headers.next() {
+            let Ok(unit) = dwarf.unit(header) else { continue };
+            let unit = unit.unit_ref(&dwarf);
+            let file_count =
+                unit.line_program.as_ref().map_or(0, |program| program.header().file_names().len());
+            files.extend((0..=file_count as u64).filter_map(|index| file_path(unit, index)));
+            info.read_entries(unit);
+        }
+        info.source_files = files.into_iter().collect();
+        info
+    }
+
+    /// The line that the function at `address` starts on.
+    pub(super) fn location(&self, address: Address) -> Option<Location> {
+        let mut frames =
+            self.lines.as_ref()?.find_frames(address.0.into()).skip_all_loads().ok()?;
+        // The outermost frame is the function itself, and not something inlined into it.
+        let outermost = std::iter::from_fn(|| frames.next().ok()?).last()?.location?;
+        Some(Location { file: outermost.file?.into(), line: outermost.line? })
+    }
+
+    pub(super) fn declaration(&self, function: &str) -> Option<Location> {
+        self.declarations.get(function).cloned()
+    }
+
+    fn read_entries(&mut self, unit: UnitRef<'_, Reader<'a>>) {
+        // The names of the entries around the current one.
+        let (mut entries, mut path) = (unit.entries(), Vec::<Option<&str>>::new());
+        while let Ok(Some(entry)) = entries.next_dfs() {
+            path.truncate(entry.depth().max(0) as usize);
+            let (name, parent) = (entry_name(unit, entry), path.last().copied().flatten());
+            match (entry.tag(), name, parent) {
+                (gimli::DW_TAG_enumerator, Some(name), Some("Interrupt")) => {
+                    let irq = entry
+                        .attr_value(gimli::DW_AT_const_value)
+                        .and_then(|value| value.u16_value());
+                    self.interrupts
+                        .extend(irq.map(|irq| (Exception::from_irq(irq), name.to_owned())));
+                }
+                (gimli::DW_TAG_subprogram, Some(name), Some(parent)) => {
+                    let function = if name.starts_with("{async_") { parent } else { name };
+                    if !self.declarations.contains_key(function) {
+                        let location = declared_at(unit, entry)
+                            .filter(|location| !is_dependency(&location.file));
+                        self.declarations
+                            .extend(location.map(|location| (function.to_owned(), location)));
+                    }
+                }
+                _ => {}
+            }
+            path.push(name);
+        }
+    }
+}
+
+fn is_dependency(path: &str) -> bool {
+    let path = path.replace('\\', "/");
+    ["/registry/src/", "/rustc/", "/rustlib/"].iter().any(|part| path.contains(part))
+}
+
+fn entry_name<'a>(unit: UnitRef<'_, Reader<'a>>, entry: &Entry<'a>) -> Option<&'a str> {
+    unit.attr_string(entry.attr_value(gimli::DW_AT_name)?).ok()?.to_string().ok()
+}
+
+fn declared_at<'a>(unit: UnitRef<'_, Reader<'a>>, entry: &Entry<'a>) -> Option<Location> {
+    let AttributeValue::FileIndex(index) = entry.attr_value(gimli::DW_AT_decl_file)? else {
+        return None;
+    };
+    let line = entry.attr_value(gimli::DW_AT_decl_line)?.udata_value()?;
+    Some(Location { file: file_path(unit, index)?, line: line.try_into().ok()? })
+}
+
+/// Joins the path as text, since it may be from another kind of system than this one.
+fn file_path(unit: UnitRef<'_, Reader<'_>>, index: u64) -> Option<String> {
+    let header = unit.line_program.as_ref()?.header();
+    let file = header.file(index)?;
+    let text = |value| Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned());
+    let folder = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
+    let parts = [
+        unit.comp_dir.map(|dir| dir.to_string_lossy().into_owned()),
+        folder,
+        text(file.path_name()),
+    ];
+    parts.into_iter().flatten().reduce(|path, part| {
+        let is_absolute = part.starts_with(['/', '\\']) || part.get(1..2) == Some(":");
+        if is_absolute || path.is_empty() { part } else { format!("{path}/{part}") }
+    })
+}

@@ -1,0 +1,188 @@
+//! What a firmware's ELF file declares.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use object::elf::{PT_LOAD, SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS};
+use object::read::elf::{ElfFile32, ProgramHeader, SectionHeader};
+use object::{Architecture, Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use serde::{Deserialize, Serialize};
+
+use super::dwarf::DebugInfo;
+use super::vectors::{self, Handler};
+use super::{Error, Location, Mark, MarkKind, RticVersion};
+use crate::{Address, Exception};
+
+const MARK_PREFIXES: [(&str, MarkKind); 4] = [
+    ("__swoscope_ready_", MarkKind::Ready),
+    ("__swoscope_task_", MarkKind::Task),
+    ("__swoscope_span_", MarkKind::Span),
+    ("__swoscope_lock_", MarkKind::Lock),
+];
+/// RTIC keeps a static for each software task, named after it.
+const TASK_STATICS: [(&str, RticVersion); 3] =
+    [("_EXEC", RticVersion::V2), ("_FQ", RticVersion::V1), ("_INPUTS", RticVersion::V1)];
+/// From here up, the Cortex-M memory map is RAM, which changes as firmware runs.
+const RAM: Range<u32> = 0x2000_0000..0x4000_0000;
+
+/// Bytes that are programmed into the target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Segment {
+    /// Where they are loaded.
+    pub address: Address,
+    /// The bytes.
+    pub bytes: Vec<u8>,
+}
+
+/// Tells one firmware image from another: the CRC-32 of its segments and their addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ImageId(pub u32);
+
+/// What an ELF file says about a firmware.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Elf {
+    pub(super) handlers: Vec<Handler>,
+    pub(super) interrupts: BTreeMap<Exception, String>,
+    pub(super) software_tasks: BTreeMap<String, Option<Location>>,
+    pub(super) resources: Vec<String>,
+    pub(super) rtic: Option<RticVersion>,
+    pub(super) marks: BTreeMap<u8, Mark>,
+    pub(super) is_for_rtic_scope: bool,
+    pub(super) has_symbols: bool,
+    pub(super) code: Vec<Range<Address>>,
+    pub(super) notes: Vec<String>,
+    image: Vec<Segment>,
+    source_files: Vec<String>,
+}
+
+impl Elf {
+    /// Reads an ELF file. One that is stripped, or for another processor, gives what it can.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        let not_elf = |error: object::Error| Error::NotElf(error.to_string().to_lowercase());
+        let architecture = object::File::parse(bytes).map_err(not_elf)?.architecture();
+        let mut elf = Self::default();
+        if architecture != Architecture::Arm {
+            elf.notes.push(format!(
+                "The ELF is for {architecture:?}, not for a Cortex-M, so it names nothing."
+            ));
+            return Ok(elf);
+        }
+        let file = ElfFile32::<Endianness>::parse(bytes).map_err(not_elf)?;
+        elf.read_sections(&file);
+        elf.read_symbols(&file);
+        let debug = DebugInfo::read(&file);
+        match vectors::handlers(&file, &elf.code) {
+            Some(handlers) => elf.handlers = handlers,
+            None => elf
+                .notes
+                .push("The ELF has no Cortex-M vector table, so it names no handlers.".into()),
+        }
+        for handler in &mut elf.handlers {
+            handler.location = debug.location(handler.address);
+        }
+        for (name, location) in &mut elf.software_tasks {
+            *location = debug.declaration(name);
+        }
+        if !elf.has_symbols {
+            elf.notes.push("The ELF is stripped, so it names no handlers, tasks or marks. Use the unstripped one.".into());
+        } else if debug.source_files.is_empty() {
+            elf.notes.push("The ELF has no debug info, so it does not lead to its source. Build with `debug = true`.".into());
+        }
+        (elf.interrupts, elf.source_files) = (debug.interrupts, debug.source_files);
+        Ok(elf)
+    }
+
+    /// What the target's flash holds when it runs this firmware.
+    pub fn image(&self) -> &[Segment] {
+        &self.image
+    }
+
+    /// The identity of [`Self::image`], unless that is empty.
+    pub fn image_id(&self) -> Option<ImageId> {
+        let mut hasher = crc32fast::Hasher::new();
+        for segment in &self.image {
+            hasher.update(&segment.address.0.to_le_bytes());
+            hasher.update(&segment.bytes);
+        }
+        (!self.image.is_empty()).then(|| ImageId(hasher.finalize()))
+    }
+
+    /// The source files that its debug info names, as they were when it was built.
+    pub fn source_files(&self) -> &[String] {
+        &self.source_files
+    }
+
+    fn read_sections(&mut self, file: &ElfFile32<'_, Endianness>) {
+        let endian = file.endian();
+        for section in file.sections() {
+            let header = section.elf_section_header();
+            let (flags, start, size) =
+                (header.sh_flags(endian), header.sh_addr(endian), header.sh_size(endian));
+            if !flags.contains(SHF_ALLOC) || header.sh_type(endian) == SHT_NOBITS || size == 0 {
+                continue;
+            }
+            if flags.contains(SHF_EXECINSTR) {
+                self.code.push(Address(start)..Address(start.saturating_add(size)));
+            }
+            // Initialised data runs from RAM but is stored where its segment says.
+            let stored_at = file
+                .elf_program_headers()
+                .iter()
+                .filter(|s| s.p_type(endian) == PT_LOAD)
+                .find_map(|segment| {
+                    let offset = header.sh_offset(endian).checked_sub(segment.p_offset(endian))?;
+                    (offset < segment.p_filesz(endian))
+                        .then(|| segment.p_paddr(endian).wrapping_add(offset))
+                });
+            if let (Some(address), Ok(bytes)) =
+                (stored_at.filter(|address| !RAM.contains(address)), section.data())
+            {
+                self.image.push(Segment { address: Address(address), bytes: bytes.into() });
+            }
+        }
+    }
+
+    fn read_symbols(&mut self, file: &ElfFile32<'_, Endianness>) {
+        let mut has_too_many_marks = false;
+        for symbol in file.symbols().filter(|symbol| !symbol.is_undefined()) {
+            let Ok(raw) = symbol.name() else { continue };
+            self.has_symbols |= symbol.kind() == SymbolKind::Text;
+            if let Some((name, kind)) = MARK_PREFIXES
+                .iter()
+                .find_map(|&(prefix, kind)| Some((raw.strip_prefix(prefix)?, kind)))
+            {
+                has_too_many_marks |= symbol.address() > u8::MAX.into();
+                self.marks.insert(symbol.address() as u8, Mark::new(kind, name));
+            }
+            self.is_for_rtic_scope |= raw.contains("WATCH_VARIABLE_ENTER");
+            if raw.contains("__rtic_internal_") && symbol.kind() == SymbolKind::Data {
+                self.read_rtic_static(&format!("{:#}", rustc_demangle::demangle(raw)));
+            }
+        }
+        if has_too_many_marks {
+            self.marks.clear();
+            self.notes.push("The firmware has more than 256 marked names, which one byte cannot tell apart, so none is shown.".into());
+        }
+    }
+
+    fn read_rtic_static(&mut self, path: &str) {
+        // The optimiser splits statics into `name.0`, `name.1` and so on.
+        let last = path.rsplit("::").next().and_then(|last| last.split('.').next());
+        let Some(name) = last.and_then(|last| last.strip_prefix("__rtic_internal_")) else {
+            return;
+        };
+        if let Some(resource) = name.strip_prefix("shared_resource_") {
+            self.resources.extend(
+                Some(resource.to_owned()).filter(|resource| !self.resources.contains(resource)),
+            );
+        } else if !name.starts_with("local_")
+            && let Some((task, version)) = TASK_STATICS
+                .iter()
+                .find_map(|&(end, version)| Some((name.strip_suffix(end)?, version)))
+        {
+            self.software_tasks.insert(task.into(), None);
+            self.rtic = Some(version);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! What an ELF, RTIC source or an SVD file declares, and the names that follow from them.
+//!
+//! Each reader returns what it understood and says what it did not.
+
+mod combine;
+mod dwarf;
+mod elf;
+mod names;
+mod rtic;
+mod rtic1;
+mod svd;
+mod tolerant;
+mod vectors;
+
+pub use self::combine::Firmware;
+pub use self::elf::{Elf, ImageId, Segment};
+pub use self::names::{
+    Dispatcher, Location, Mark, MarkAction, MarkKind, Monotonic, Names, Priority, Resource,
+    RticVersion, ScopeMarks, Task, TaskKind,
+};
+pub use self::rtic::RticApp;
+pub use self::svd::Svd;
+
+/// A file that is not of the kind that it was given as.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Error {
+    #[error(
+        "it is not a readable ELF file ({0}). Give the file that the linker wrote, not a .bin or .hex"
+    )]
+    NotElf(String),
+    #[error("it is not a readable SVD file ({0})")]
+    NotSvd(String),
+}

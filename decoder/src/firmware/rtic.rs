@@ -1,0 +1,81 @@
+//! What the source of an RTIC app declares.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Dispatcher, Monotonic, Priority, Resource, RticVersion, Task, TaskKind, rtic1, tolerant,
+};
+
+/// An RTIC app, as far as its source could be read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RticApp {
+    pub(super) is_found: bool,
+    pub(super) version: Option<RticVersion>,
+    pub(super) tasks: Vec<Task>,
+    pub(super) dispatchers: Vec<Dispatcher>,
+    pub(super) monotonics: Vec<Monotonic>,
+    pub(super) resources: Vec<Resource>,
+    /// The functions with `#[trace]`, in the order in which RTIC Scope numbers them.
+    pub(super) traced: Vec<String>,
+    pub(super) mentions_rtic_scope: bool,
+    pub(super) notes: Vec<String>,
+}
+
+impl RticApp {
+    /// Reads one source file, which locations will call `path`. The version is told from the
+    /// source; `declared` is what the manifest says, for a source that leaves it open.
+    pub fn parse(source: &str, path: &str, declared: Option<RticVersion>) -> Self {
+        let mut app =
+            Self { mentions_rtic_scope: source.contains("rtic_trace"), ..Self::default() };
+        let Some(module) = tolerant::read(source, path, &mut app) else { return app };
+        app.version = app.version.or(declared);
+        if app.version == Some(RticVersion::V1) {
+            rtic1::read(module, path, &mut app);
+        }
+        app.resolve();
+        app
+    }
+
+    /// Whether the file has an app in it.
+    pub fn is_found(&self) -> bool {
+        self.is_found
+    }
+
+    /// Fills in what RTIC works out: dispatchers and ceilings.
+    fn resolve(&mut self) {
+        // RTIC's macro runs before `cfg`, so a task that is left out still takes a dispatcher.
+        let software = self.tasks.iter().filter(|task| task.kind == TaskKind::Software);
+        let priorities: Option<BTreeSet<_>> = software.map(|task| task.priority).collect();
+        let levels: Vec<_> =
+            priorities.iter().flatten().rev().filter(|priority| priority.0 > 0).collect();
+        let mut dispatchers: Vec<_> = self.dispatchers.iter_mut().collect();
+        if self.version == Some(RticVersion::V2) {
+            dispatchers.reverse();
+        }
+        if priorities.is_none() {
+            self.notes.push(
+                "A software task's priority is not known, so neither are the dispatchers.".into(),
+            );
+        } else if levels.len() > dispatchers.len() {
+            self.notes.push(
+                "The app lists fewer dispatchers than its software tasks have priorities.".into(),
+            );
+        }
+        for (dispatcher, &priority) in dispatchers.into_iter().zip(levels) {
+            dispatcher.priority = Some(priority);
+            let served = |task: &&mut Task| {
+                task.kind == TaskKind::Software && task.priority == Some(priority)
+            };
+            self.tasks
+                .iter_mut()
+                .filter(served)
+                .for_each(|task| task.interrupt = Some(dispatcher.interrupt.clone()));
+        }
+        for resource in &mut self.resources {
+            let users = self.tasks.iter().filter(|task| task.shared.contains(&resource.name));
+            resource.ceiling = users
+                .map(|task| task.priority)
+                .try_fold(Priority(0), |max, next| Some(max.max(next?)));
+        }
+    }
+}

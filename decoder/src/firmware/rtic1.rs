@@ -1,0 +1,64 @@
+//! RTIC 1's own parser, whose word counts for more than the tolerant reader's.
+
+use proc_macro2::{Ident, TokenStream};
+use rtic_syntax::Settings;
+use rtic_syntax::ast::SharedResources;
+
+use super::{Dispatcher, Location, Priority, RticApp, Task, TaskKind};
+
+/// The two inputs of the `#[app]` macro.
+pub(super) struct AppTokens {
+    pub(super) arguments: TokenStream,
+    pub(super) module: TokenStream,
+}
+
+pub(super) fn read(tokens: AppTokens, path: &str, app: &mut RticApp) {
+    let mut settings = Settings::default();
+    (settings.parse_binds, settings.parse_extern_interrupt) = (true, true);
+    let parsed = match rtic_syntax::parse2(tokens.arguments, tokens.module, settings) {
+        Ok((parsed, _)) => parsed,
+        Err(error) => {
+            let line = error.span().start().line;
+            return app.notes.push(format!(
+                "RTIC 1 would not accept {path} (line {line}: {error}), so it was read loosely."
+            ));
+        }
+    };
+    let task =
+        |name: &Ident, kind, priority: u8, binds: Option<&Ident>, shared: &SharedResources| {
+            let line = name.span().start().line as u32;
+            let name = name.to_string().trim_start_matches("r#").to_owned();
+            Task {
+                condition: app
+                    .tasks
+                    .iter()
+                    .find(|task| task.name == name)
+                    .and_then(|task| task.condition.clone()),
+                name,
+                kind,
+                priority: Some(Priority(priority.into())),
+                interrupt: binds.map(Ident::to_string),
+                exception: None,
+                location: Some(Location { file: path.into(), line }),
+                shared: shared.keys().map(Ident::to_string).collect(),
+            }
+        };
+    let hardware = parsed.hardware_tasks.iter().map(|(name, t)| {
+        task(
+            name,
+            TaskKind::Hardware,
+            t.args.priority,
+            Some(&t.args.binds),
+            &t.args.shared_resources,
+        )
+    });
+    let software = parsed.software_tasks.iter().map(|(name, t)| {
+        task(name, TaskKind::Software, t.args.priority, None, &t.args.shared_resources)
+    });
+    let mut tasks: Vec<_> = hardware.chain(software).collect();
+    tasks.sort_by_key(|task| task.location.as_ref().map(|location| location.line));
+    app.tasks = tasks;
+    let dispatcher =
+        |name: &Ident| Dispatcher { interrupt: name.to_string(), ..Dispatcher::default() };
+    app.dispatchers = parsed.args.extern_interrupts.keys().map(dispatcher).collect();
+}

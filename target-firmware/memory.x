@@ -1,0 +1,6 @@
+/* What the STM32F401RE and the STM32F411RE both have. */
+MEMORY
+{
+  FLASH : ORIGIN = 0x08000000, LENGTH = 512K
+  RAM   : ORIGIN = 0x20000000, LENGTH = 96K
+}

@@ -28,6 +28,19 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
     }
 }
 
+/// Reads a text file that a person wrote, and so is not huge.
+pub(crate) fn read_small(path: &std::path::Path) -> std::io::Result<String> {
+    use std::io::Read;
+    const LARGEST_BYTES: usize = 1 << 20;
+    let mut bytes = Vec::new();
+    if std::fs::File::open(path)?.take(LARGEST_BYTES as u64).read_to_end(&mut bytes)?
+        == LARGEST_BYTES
+    {
+        return Err(std::io::Error::other("it is 1 MiB or more, so it cannot be the right file"));
+    }
+    Ok(decode(&bytes))
+}
+
 /// Makes an error message a sentence, for the window.
 pub(crate) fn sentence(message: &str) -> String {
     let is_plain_word =

@@ -4,7 +4,7 @@ use swoscope_capture::{Error, LinkStatus, Progress, Setup, Update};
 use swoscope_decoder::{Counts, Streams};
 
 use crate::analysis::Statistics;
-use crate::timeline::{Nesting, Sink, Tasks};
+use crate::timeline::{Nesting, Sink, Span, Tasks};
 use crate::units::Scale;
 
 /// `S` is what else the timeline goes to: the window keeps all of it, a report next to none.
@@ -26,6 +26,11 @@ pub(crate) struct Trace<S> {
 impl<S> Trace<S> {
     pub(crate) fn statistics(&self) -> &Statistics {
         &self.sinks.0
+    }
+
+    /// Limits the statistics to what starts in `range`. It must come before the first event.
+    pub(crate) fn restrict(&mut self, range: Span) {
+        self.sinks.0.range = range;
     }
 
     pub(crate) fn sink(&self) -> &S {

@@ -55,12 +55,34 @@ pub(crate) enum Time {
     Cycles(Cycles),
 }
 
+impl Time {
+    /// `None` for a time in seconds when there is no clock.
+    pub(crate) fn in_cycles(self, clock: Option<Hz>, round_up: bool) -> Option<Cycles> {
+        let scaled = match self {
+            Self::Cycles(cycles) => return Some(cycles),
+            Self::Wall(time) => time.as_nanos() * u128::from(clock?.0),
+        };
+        let cycles = if round_up { scaled.div_ceil(1_000_000_000) } else { scaled / 1_000_000_000 };
+        Some(Cycles(cycles.try_into().unwrap_or(u64::MAX)))
+    }
+}
+
+/// `1%`, or `0.01`. A bare `1` could mean either, and is refused.
+pub(crate) fn parse_share(text: &str) -> Result<f64, String> {
+    let share = match text.trim().strip_suffix('%') {
+        Some(percent) => percent.trim().parse::<f64>().ok().map(|percent| percent / 100.0),
+        None => text.trim().parse().ok().filter(|&share| share < 1.0),
+    };
+    share.filter(|share| (0.0..=1.0).contains(share)).ok_or("write a share like 1% or 0.01".into())
+}
+
 pub(crate) fn parse_time(text: &str) -> Result<Time, String> {
     let time = number_and_unit(text).and_then(|(number, unit)| {
         let seconds = match unit.as_str() {
             "cy" | "cycle" | "cycles" if number.fract() == 0.0 => {
                 return Some(Time::Cycles(Cycles(number as u64)));
             }
+            "" if number == 0.0 => return Some(Time::Cycles(Cycles::ZERO)),
             "ns" => 1e-9,
             // The micro sign, and the Greek letter that looks the same.
             "us" | "\u{b5}s" | "\u{3bc}s" => 1e-6,
@@ -116,8 +138,8 @@ impl Scale {
         match self {
             Self::Cycles => format!("{} cy", grouped(cycles.0)),
             Self::Events => crate::text::counted(cycles.0, "event"),
-            Self::Seconds(clock) => {
-                let seconds = cycles.0 as f64 / clock.0 as f64;
+            Self::Seconds(_) => {
+                let seconds = self.number(cycles);
                 let (unit, size) = unit_for(seconds * 1.000_05);
                 let value = seconds / size;
                 let decimals = [1e3, 1e2, 1e1].iter().filter(|&&limit| value * 1.000_05 < limit);
@@ -127,6 +149,15 @@ impl Scale {
                     decimals => format!("{value:.decimals$} {unit}"),
                 }
             }
+        }
+    }
+
+    /// As a number of seconds, or of cycles or events.
+    pub(crate) fn number(self, cycles: Cycles) -> f64 {
+        if let Self::Seconds(clock) = self {
+            cycles.0 as f64 / clock.0 as f64
+        } else {
+            cycles.0 as f64
         }
     }
 

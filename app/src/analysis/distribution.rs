@@ -3,6 +3,8 @@
 use serde::Serialize;
 use swoscope_decoder::Cycles;
 
+use super::Witness;
+
 /// Each doubling is cut into 2^7 buckets, so a percentile is off by less than 0.8%.
 const PRECISION_BITS: u32 = 7;
 
@@ -20,8 +22,8 @@ pub(crate) struct Distribution {
     first: usize,
     count: u64,
     sum: u128,
-    min: Cycles,
-    max: Cycles,
+    min: Witness,
+    max: Witness,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -33,6 +35,19 @@ pub(crate) struct Figures {
     pub(crate) max: Cycles,
 }
 
+impl Figures {
+    pub(crate) fn rounded_mean(&self) -> Cycles {
+        Cycles(self.mean.round() as u64)
+    }
+
+    /// In the order of [`Self::NAMES`].
+    pub(crate) fn in_order(&self) -> [Cycles; 5] {
+        [self.min, self.rounded_mean(), self.p50, self.p99, self.max]
+    }
+
+    pub(crate) const NAMES: [&str; 5] = ["min", "mean", "p50", "p99", "max"];
+}
+
 #[inline]
 fn bucket_of(value: u64) -> usize {
     let shift = (value | 1).ilog2().saturating_sub(PRECISION_BITS);
@@ -41,9 +56,9 @@ fn bucket_of(value: u64) -> usize {
 
 impl Distribution {
     #[inline]
-    pub(crate) fn add(&mut self, value: Cycles) {
-        if self.count == 0 || value < self.min || value > self.max {
-            self.widen(value);
+    pub(crate) fn add(&mut self, value: Cycles, at: Cycles) {
+        if self.count == 0 || value < self.min.value || value >= self.max.value {
+            self.widen(Witness { value, at });
         }
         let bucket = &mut self.buckets[bucket_of(value.0) - self.first];
         bucket.count += 1;
@@ -52,25 +67,36 @@ impl Distribution {
         self.sum += u128::from(value.0);
     }
 
-    #[cold]
-    fn widen(&mut self, value: Cycles) {
+    fn widen(&mut self, value: Witness) {
         if self.count == 0 {
-            (self.min, self.max, self.first) = (value, value, bucket_of(value.0));
+            (self.min, self.max, self.first) = (value, value, bucket_of(value.value.0));
         }
         (self.min, self.max) = (self.min.min(value), self.max.max(value));
-        let first = bucket_of(self.min.0);
+        let (first, last) = (bucket_of(self.min.value.0), bucket_of(self.max.value.0));
+        if (first, last + 1 - first) == (self.first, self.buckets.len()) {
+            return;
+        }
         self.buckets.splice(..0, std::iter::repeat_n(Bucket::default(), self.first - first));
-        self.buckets.resize(bucket_of(self.max.0) + 1 - first, Bucket::default());
+        self.buckets.resize(last + 1 - first, Bucket::default());
         self.first = first;
+    }
+
+    pub(crate) fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The minimum and the maximum.
+    pub(crate) fn extremes(&self) -> Option<[Witness; 2]> {
+        (self.count > 0).then_some([self.min, self.max])
     }
 
     pub(crate) fn figures(&self) -> Option<Figures> {
         (self.count > 0).then(|| Figures {
-            min: self.min,
+            min: self.min.value,
             mean: self.sum as f64 / self.count as f64,
             p50: self.percentile(50),
             p99: self.percentile(99),
-            max: self.max,
+            max: self.max.value,
         })
     }
 
@@ -82,7 +108,10 @@ impl Distribution {
             seen += bucket.count;
             seen >= rank
         };
-        self.buckets.iter().find(reaches_rank).map_or(self.max, |bucket| Cycles(bucket.largest))
+        self.buckets
+            .iter()
+            .find(reaches_rank)
+            .map_or(self.max.value, |bucket| Cycles(bucket.largest))
     }
 }
 
@@ -97,7 +126,7 @@ mod tests {
             let bits = rng.u32(1..50);
             let mut values: Vec<_> = (0..rng.usize(1..500)).map(|_| rng.u64(..1 << bits)).collect();
             let mut distribution = Distribution::default();
-            values.iter().for_each(|&value| distribution.add(Cycles(value)));
+            values.iter().for_each(|&value| distribution.add(Cycles(value), Cycles::ZERO));
             values.sort_unstable();
             let figures = distribution.figures().unwrap();
             assert_eq!((figures.min.0, figures.max.0), (values[0], values[values.len() - 1]));

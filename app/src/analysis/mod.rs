@@ -1,11 +1,26 @@
 //! Runs in, numbers out, with how far each can be trusted.
 
+pub(crate) mod budgets;
+mod compare;
 mod distribution;
+mod explain;
+mod grid;
 mod quality;
+mod series;
 mod statistics;
+#[cfg(test)]
+mod tests;
 
+pub(crate) use compare::{Comparison, Side};
 pub(crate) use distribution::{Distribution, Figures};
+pub(crate) use explain::{Cause, Part, explain, explain_wait};
+pub(crate) use grid::{Grid, Lateness};
 pub(crate) use quality::{
     Confidence, MISMATCH, Quality, Reason, cause_key, cause_label, cause_story,
 };
-pub(crate) use statistics::Statistics;
+pub(crate) use series::{Quantity, Series};
+pub(crate) use statistics::{Statistics, TaskStatistics, Witness};
+
+/// What to say wherever a latency is not known.
+pub(crate) const HOW_TO_GET_LATENCY: &str = "Latency needs a ready mark, because exception trace does not say when an \
+    interrupt became pending. Add #[trace] to an async task, or ready!(task) before a pend or a spawn.";

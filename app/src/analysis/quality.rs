@@ -126,6 +126,11 @@ impl Quality {
         quality
     }
 
+    /// The reasons that lower the confidence.
+    pub(crate) fn doubts(&self) -> impl Iterator<Item = &Reason> {
+        self.reasons.iter().filter(|reason| reason.limit != Confidence::High)
+    }
+
     fn add(&mut self, limit: Confidence, text: String, advice: Option<&'static str>) {
         self.confidence = self.confidence.min(limit);
         self.reasons.push(Reason { limit, text, advice });

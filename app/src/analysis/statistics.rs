@@ -2,10 +2,52 @@
 
 use swoscope_decoder::{Cycles, GapCause};
 
-use super::Distribution;
+use super::{Distribution, Grid, Lateness};
 use crate::timeline::{
-    Certainty, Gap, Metric, Nesting, Preemption, Run, Sink, Span, TaskId, TaskKind,
+    Bounds, Certainty, Gap, Metric, Nesting, Past, Preemption, Run, Sink, Span, Store, TaskId,
+    TaskKind,
 };
+
+/// A value, and the start of the run that had it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Witness {
+    pub(crate) value: Cycles,
+    pub(crate) at: Cycles,
+}
+
+/// What all runs together prove about one metric, and what they leave possible. Unlike a
+/// distribution, this takes in the runs that have only bounds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Evidence {
+    /// The greatest of the runs' lower bounds, and of their upper bounds.
+    pub(crate) max_at_least: Option<Witness>,
+    pub(crate) max_at_most: Option<Witness>,
+    /// The least of their lower bounds, and of their upper bounds.
+    pub(crate) min_at_least: Option<Witness>,
+    pub(crate) min_at_most: Option<Witness>,
+}
+
+impl Evidence {
+    fn add(&mut self, bounds: Bounds, at: Cycles) {
+        let [least, most] = [bounds.least, bounds.most].map(|value| Witness { value, at });
+        self.max_at_least = self.max_at_least.max(Some(least));
+        if bounds.most != Cycles::MAX {
+            self.max_at_most = self.max_at_most.max(Some(most));
+            self.min_at_least = Some(self.min_at_least.map_or(least, |min| min.min(least)));
+            self.min_at_most = Some(self.min_at_most.map_or(most, |min| min.min(most)));
+        }
+    }
+}
+
+/// How often one task ran directly on top of another, and for how long.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Intrusion {
+    pub(crate) by: TaskId,
+    pub(crate) count: u64,
+    pub(crate) cost: Cycles,
+    /// The longest, and when it began.
+    pub(crate) longest: Witness,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct TaskStatistics {
@@ -13,20 +55,50 @@ pub(crate) struct TaskStatistics {
     /// All other runs, the bounded ones included.
     pub(crate) unmeasured_runs: u64,
     pub(crate) bounded_runs: u64,
-    pub(crate) preemptions: u64,
+    pub(crate) preempted_by: Vec<Intrusion>,
     busy: Cycles,
     distributions: [Distribution; Metric::ALL.len()],
-    previous: Option<Run>,
+    /// Of the values that are not in a distribution.
+    inexact: [Evidence; Metric::ALL.len()],
+    past: Option<Past>,
+    grid: Grid,
 }
 
 impl TaskStatistics {
     pub(crate) fn distribution(&self, metric: Metric) -> &Distribution {
         &self.distributions[metric as usize]
     }
+
+    pub(crate) fn evidence(&self, metric: Metric) -> Evidence {
+        let mut evidence = self.inexact[metric as usize];
+        for Witness { value, at } in self.distribution(metric).extremes().into_iter().flatten() {
+            evidence.add(Bounds { least: value, most: value }, at);
+        }
+        evidence
+    }
+
+    pub(crate) fn preemptions(&self) -> u64 {
+        self.preempted_by.iter().map(|intrusion| intrusion.count).sum()
+    }
+
+    /// How late its starts are against their grid, if it is periodic.
+    pub(crate) fn lateness(&self) -> Option<Lateness> {
+        self.grid.summary()
+    }
+
+    /// A task that does not start again proves a period at least as long as its silence.
+    fn note_silence(&mut self, until: Cycles) {
+        if let Some(past) = self.past.filter(|past| past.is_timed()) {
+            let silence = Bounds { least: until - past.start, most: Cycles::MAX };
+            self.inexact[Metric::Period as usize].add(silence, past.start);
+        }
+    }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Statistics {
+    /// Only what starts in here is counted. Set it before the first event.
+    pub(crate) range: Span,
     tasks: Vec<TaskStatistics>,
     /// The part of the trace that the figures are about.
     extent: Span,
@@ -34,17 +106,62 @@ pub(crate) struct Statistics {
     /// Who has had the core since the last change of context, and for how long.
     current: Option<(TaskId, Cycles)>,
     lost: Cycles,
+    last_gap_end: Option<Cycles>,
     /// The number of gaps of each cause.
     pub(crate) gaps: Vec<(GapCause, u64)>,
 }
 
+impl Default for Statistics {
+    fn default() -> Self {
+        let (tasks, extent, is_timed, current, lost, last_gap_end, gaps) = Default::default();
+        Self { range: Span::ALL, tasks, extent, is_timed, current, lost, last_gap_end, gaps }
+    }
+}
+
 impl Statistics {
+    /// The same figures for a range of a stored trace.
+    pub(crate) fn of_range(store: &Store, nesting: &Nesting, range: Span) -> Self {
+        let mut statistics = Self { range, ..Self::default() };
+        let breaks: Vec<_> = store.breaks.rows(store.breaks.touching(range)).collect();
+        let mut from = range.start;
+        let gaps = store.gaps().touching(range).filter_map(|index| store.gap_at(index));
+        for gap in gaps.map(Some).chain([None]) {
+            // A run that a gap cut off at its very start comes before that gap.
+            let until = gap.map_or(range.end, |gap| {
+                (gap.span.start + Cycles(1)).min(gap.span.end).clamp(from, range.end)
+            });
+            for task in nesting.tasks.ids() {
+                let runs = &store.track(task).runs;
+                runs.rows(runs.starting_in(Span::new(from, until)))
+                    .for_each(|run| statistics.run(task, &run));
+            }
+            gap.inspect(|gap| statistics.gap(gap));
+            from = until;
+        }
+        for task in nesting.tasks.ids() {
+            let track = store.track(task);
+            let preemptions = track.preemptions.rows(track.preemptions.starting_in(range));
+            preemptions.for_each(|preemption| statistics.preemption(task, &preemption));
+            let in_breaks = breaks.iter().map(|span| track.busy(span.within(range))).sum();
+            task.slot(&mut statistics.tasks).busy = track.busy(range) - in_breaks;
+        }
+        statistics.settle(nesting);
+        Self { current: None, ..statistics }
+    }
+
+    /// Empty for a task that appeared after these figures were made.
     pub(crate) fn task(&self, task: TaskId) -> &TaskStatistics {
-        &self.tasks[task.index()]
+        static NONE: std::sync::LazyLock<TaskStatistics> =
+            std::sync::LazyLock::new(Default::default);
+        self.tasks.get(task.index()).unwrap_or(&NONE)
     }
 
     pub(crate) fn duration(&self) -> Option<Cycles> {
         self.is_timed.then(|| self.extent.len())
+    }
+
+    pub(crate) fn covers(&self, gap: &Gap) -> bool {
+        gap.span.within(self.range).len().0 > 0 || self.range.contains(gap.span.start)
     }
 
     pub(crate) fn gap_count(&self) -> u64 {
@@ -71,40 +188,73 @@ impl Statistics {
         let busy = self.task(task).busy + ongoing.unwrap_or_default();
         Some((busy.0 as f64 / observed.0 as f64).min(1.0))
     }
+
+    /// Notes the silence of each task that has started since the last gap.
+    fn note_silences(&mut self, until: Cycles) {
+        for task in &mut self.tasks {
+            let is_unbroken =
+                task.past.is_some_and(|past| self.last_gap_end.is_none_or(|end| end <= past.start));
+            if is_unbroken {
+                task.note_silence(until.min(self.range.end));
+            }
+        }
+    }
 }
 
 impl Sink for Statistics {
     #[inline]
     fn run(&mut self, task: TaskId, run: &Run) {
-        let task = task.slot(&mut self.tasks);
+        if !self.range.contains(run.span.start) {
+            return;
+        }
+        let (task, at) = (task.slot(&mut self.tasks), run.span.start);
         let certainty = run.certainty();
         task.measured_runs += u64::from(certainty == Certainty::Measured);
         task.bounded_runs += u64::from(certainty == Certainty::Bounded);
         task.unmeasured_runs += u64::from(certainty != Certainty::Measured && !run.continues);
         for metric in Metric::ALL {
-            // A period needs only its two starts to be exact.
-            if (certainty == Certainty::Measured || metric == Metric::Period)
-                && let Some(value) =
-                    run.measure(metric, task.previous.as_ref()).and_then(|b| b.exact())
-            {
-                task.distributions[metric as usize].add(value);
+            if let Some(value) = run.value(metric, task.past.as_ref()) {
+                task.distributions[metric as usize].add(value, at);
+            } else if let Some(bounds) = run.evidence(metric, task.past.as_ref()) {
+                task.inexact[metric as usize].add(bounds, at);
             }
         }
-        task.previous = Some(*run);
+        task.past = Some(run.past(task.past.as_ref()));
+        task.grid.push(run, &mut |_| {});
     }
 
     #[inline]
     fn preemption(&mut self, victim: TaskId, preemption: &Preemption) {
-        victim.slot(&mut self.tasks).preemptions += u64::from(preemption.counts);
+        let Preemption { span, by, counts } = *preemption;
+        if !counts || !self.range.contains(span.start) {
+            return;
+        }
+        let list = &mut victim.slot(&mut self.tasks).preempted_by;
+        let index = list.iter().position(|intrusion| intrusion.by == by).unwrap_or_else(|| {
+            list.push(Intrusion { by, count: 0, cost: Cycles::ZERO, longest: Witness::default() });
+            list.len() - 1
+        });
+        let intrusion = &mut list[index];
+        intrusion.count += 1;
+        intrusion.cost += span.len();
+        intrusion.longest = intrusion.longest.max(Witness { value: span.len(), at: span.start });
     }
 
     #[inline]
     fn busy(&mut self, task: TaskId, span: Span) {
-        task.slot(&mut self.tasks).busy += span.len();
+        task.slot(&mut self.tasks).busy += span.within(self.range).len();
     }
 
     fn gap(&mut self, gap: &Gap) {
-        self.lost += gap.span.len();
+        if !self.covers(gap) {
+            return;
+        }
+        self.note_silences(gap.span.start);
+        self.last_gap_end = Some(gap.span.end);
+        if gap.cause.loses_time() {
+            self.tasks.iter_mut().for_each(|task| task.grid.flush(&mut |_| {}));
+        }
+        self.lost += gap.span.within(self.range).len();
         match self.gaps.iter_mut().find(|(cause, _)| *cause == gap.cause) {
             Some((_, count)) => *count += 1,
             None => self.gaps.push((gap.cause, 1)),
@@ -112,15 +262,18 @@ impl Sink for Statistics {
     }
 
     fn settle(&mut self, nesting: &Nesting) {
-        (self.extent, self.is_timed) = (nesting.extent(), nesting.is_timed());
+        (self.extent, self.is_timed) = (nesting.extent().within(self.range), nesting.is_timed());
         let (running, span) = nesting.current();
-        self.current = running.map(|task| (task, span.len()));
+        self.current = running.map(|task| (task, span.within(self.range).len()));
         for id in nesting.tasks.ids() {
             let task = id.slot(&mut self.tasks);
             // Thread mode is never activated, so it has a load but no runs.
             if nesting.tasks[id].kind == TaskKind::Thread {
-                (task.unmeasured_runs, task.preemptions) = (0, 0);
+                *task = TaskStatistics { busy: task.busy, ..TaskStatistics::default() };
             }
+        }
+        if nesting.is_finished() {
+            self.note_silences(self.extent.end);
         }
     }
 }

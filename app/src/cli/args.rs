@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use clap::{Parser, Subcommand, ValueEnum};
 use swoscope_capture::{Baud, Capture, Input, Overrides};
 use swoscope_decoder::firmware::Priority;
@@ -9,6 +10,7 @@ use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
 
 use crate::firmware::FirmwareFiles;
 use crate::sources::DEMO_SEED;
+use crate::timeline::Span;
 use crate::units::{Time, parse_baud, parse_clock, parse_priority, parse_time};
 
 /// Shows what a Cortex-M really did, from its SWO trace.
@@ -30,6 +32,9 @@ pub(super) struct Window {
     /// Connect to the simulated NUCLEO-F411RE
     #[arg(long, conflicts_with = "trace")]
     pub(super) demo: bool,
+    /// Timing budgets to mark on the timeline
+    #[arg(long, value_name = "FILE")]
+    pub(super) budgets: Option<PathBuf>,
     #[command(flatten)]
     pub(super) options: TraceOptions,
 }
@@ -40,6 +45,12 @@ pub(super) enum Verb {
     Report(Report),
     /// Write a trace's events in another format
     Export(Export),
+    /// Check a trace against timing budgets
+    ///
+    /// Exits with 0 when all hold, 1 when one is proved broken, and 3 when the evidence has holes.
+    Check(Check),
+    /// Compare two traces, task by task
+    Compare(Compare),
     /// Print what an ELF, RTIC source or an SVD file declares
     Inspect(Inspect),
     /// Capture to a file, until Ctrl-C or for a given time
@@ -142,11 +153,70 @@ pub(super) struct SourceArgs {
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Report {
-    #[command(flatten)]
-    pub(super) trace: TraceArgs,
     /// Print JSON instead of tables
     #[arg(long)]
     pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) range: RangeArgs,
+    #[command(flatten)]
+    pub(super) trace: TraceArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Check {
+    /// The budgets, in RON: (tasks: { "control": (max_execution: "40us") })
+    #[arg(long, value_name = "FILE")]
+    pub(super) budgets: PathBuf,
+    /// Also write the result as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub(super) junit: Option<PathBuf>,
+    /// Replace that file even if it is not an earlier result
+    #[arg(long, requires = "junit")]
+    pub(super) force: bool,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) range: RangeArgs,
+    #[command(flatten)]
+    pub(super) trace: TraceArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Compare {
+    /// The trace to compare against
+    pub(super) old: PathBuf,
+    /// The trace to compare
+    pub(super) new: PathBuf,
+    /// Print JSON instead of tables
+    #[arg(long)]
+    pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) options: TraceOptions,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct RangeArgs {
+    /// Count only what starts from this time on the trace's clock, such as 1.5s or 3400cy
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<Time>,
+    /// Count only what starts before this time
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<Time>,
+}
+
+impl RangeArgs {
+    pub(super) fn span(&self, clock: Option<Hz>) -> anyhow::Result<Span> {
+        let cycles = |time: Option<Time>, open: Cycles| {
+            time.map_or(Some(open), |time| time.in_cycles(clock, false))
+        };
+        let ends = cycles(self.from, Cycles::ZERO).zip(cycles(self.to, Cycles::MAX));
+        let (start, end) = ends.context(
+            "--from and --to in seconds need --clock. Give that, or cycles such as 3400cy",
+        )?;
+        anyhow::ensure!(start < end, "--from must be before --to");
+        Ok(Span::new(start, end))
+    }
 }
 
 #[derive(Debug, clap::Args)]

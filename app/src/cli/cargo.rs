@@ -83,7 +83,12 @@ pub(super) fn run(Cargo::Swoscope(args): Cargo) -> anyhow::Result<()> {
         swoscope_capture::flash(&options, chip.as_deref(), &elf)?;
     }
     let files = FirmwareFiles { elf: Some(elf), ..FirmwareFiles::default() };
-    crate::ui::run(Launch { origin: Some(Origin::Live(Source::Probe(options))), overrides, files })
+    crate::ui::run(Launch {
+        origin: Some(Origin::Live(Source::Probe(options))),
+        overrides,
+        files,
+        budgets: None,
+    })
 }
 
 /// Returns the one program that the build makes, and its package's manifest.

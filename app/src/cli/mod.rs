@@ -3,6 +3,8 @@
 mod args;
 #[cfg(feature = "gui")]
 mod cargo;
+mod check;
+mod compare;
 mod export;
 mod inspect;
 mod listings;
@@ -17,10 +19,13 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::args::{Args, Verb};
+use crate::analysis::budgets::Verdict;
 use crate::text::harmless;
 
+const BROKEN: u8 = 1;
 /// Bad usage, or an input or device that cannot be used.
 const UNUSABLE: u8 = 2;
+const CANNOT_TELL: u8 = 3;
 
 pub fn main() -> ExitCode {
     exit_code(run(Args::parse()))
@@ -28,12 +33,12 @@ pub fn main() -> ExitCode {
 
 #[cfg(feature = "gui")]
 pub fn cargo_main() -> ExitCode {
-    exit_code(cargo::run(cargo::Cargo::parse()))
+    exit_code(cargo::run(cargo::Cargo::parse()).map(|()| ExitCode::SUCCESS))
 }
 
-fn exit_code(result: anyhow::Result<()>) -> ExitCode {
+fn exit_code(result: anyhow::Result<ExitCode>) -> ExitCode {
     match result {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         // The reader has seen all that it wants, as with `| head`.
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -43,16 +48,25 @@ fn exit_code(result: anyhow::Result<()>) -> ExitCode {
     }
 }
 
-fn run(args: Args) -> anyhow::Result<()> {
+fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.verb {
+        Some(Verb::Check(args)) => {
+            return Ok(match check::run(&args)? {
+                Verdict::Held => ExitCode::SUCCESS,
+                Verdict::Broken => BROKEN.into(),
+                Verdict::Unsure => CANNOT_TELL.into(),
+            });
+        }
         Some(Verb::Report(args)) => report::run(&args),
         Some(Verb::Export(args)) => export::run(&args),
+        Some(Verb::Compare(args)) => compare::run(&args),
         Some(Verb::Inspect(args)) => inspect::run(&args),
         Some(Verb::Record(args)) => record::run(&args),
         Some(Verb::Probes(args)) => listings::probes(&args),
         Some(Verb::List(args)) => listings::recordings(&args),
         None => window(args.window),
     }
+    .map(|()| ExitCode::SUCCESS)
 }
 
 #[cfg(feature = "gui")]
@@ -64,6 +78,7 @@ fn window(args: args::Window) -> anyhow::Result<()> {
         origin,
         overrides: args.options.overrides(),
         files: args.options.names.files(),
+        budgets: args.budgets,
     })
 }
 

@@ -8,9 +8,10 @@ use anyhow::{Context, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 use swoscope_capture::{Capture, Update};
 
+use super::args::{RangeArgs, TraceArgs};
 use crate::analysis::Quality;
 use crate::text::harmless;
-use crate::timeline::Sink;
+use crate::timeline::{Sink, Span};
 use crate::trace::Trace;
 
 /// Unlike `eprintln!`, this does not panic when nobody is listening.
@@ -58,11 +59,38 @@ pub(super) fn create(
     Ok(BufWriter::new(Box::new(file)))
 }
 
+/// Reads a whole trace, with statistics for the range that was asked for.
+pub(super) fn read<S: Sink + Default>(
+    args: &TraceArgs,
+    range: &RangeArgs,
+) -> anyhow::Result<Trace<S>> {
+    let (mut trace, mut span) = (Trace::default(), None);
+    read_into(&mut trace, args.open()?, |trace, update| {
+        if let (Update::Setup(setup), None) = (update, span) {
+            trace.restrict(*span.insert(range.span(setup.clock)?));
+        }
+        Ok(())
+    })?;
+    let (span, extent, scale) = (span.unwrap_or(Span::ALL), trace.nesting.extent(), trace.scale());
+    if span != Span::ALL {
+        anyhow::ensure!(
+            trace.nesting.is_timed(),
+            "the trace has no timestamps, so --from and --to cannot apply"
+        );
+        let [start, end] = [extent.start, extent.end].map(|time| scale.instant(time));
+        anyhow::ensure!(
+            span.within(extent).len().0 > 0,
+            "the range is outside the trace, which runs from {start} to {end}"
+        );
+    }
+    Ok(trace)
+}
+
 /// Reads a whole trace, showing progress on a terminal. `observe` sees each update first.
 pub(super) fn read_into<S: Sink>(
     trace: &mut Trace<S>,
     capture: Capture,
-    mut observe: impl FnMut(&Trace<S>, &Update) -> anyhow::Result<()>,
+    mut observe: impl FnMut(&mut Trace<S>, &Update) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     const WORTH_A_BAR_BYTES: u64 = 64 << 20;
     let mut bar = None;

@@ -1,14 +1,19 @@
 //! `swoscope report`.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use swoscope_capture::FirmwareMatch;
 use swoscope_decoder::{Cycles, Exception, Hz};
 
 use super::table::{or_dash, table};
 use super::{args, output};
-use crate::analysis::{Confidence, Figures, Quality, Reason, cause_key};
+use crate::analysis::{
+    Confidence, Figures, HOW_TO_GET_LATENCY, Quality, Quantity, Reason, Statistics, TaskStatistics,
+    cause_key,
+};
 use crate::text::{counted, grouped, harmless, percent};
-use crate::timeline::{Gap, Metric, Sink, TaskId, TaskKind};
+use crate::timeline::{Gap, Metric, Sink, TaskId, TaskKind, Tasks};
 use crate::trace::Trace;
 
 /// The first gaps of a trace. A saturated link makes millions, and memory has to stay bounded.
@@ -24,8 +29,7 @@ impl Sink for FirstGaps {
 }
 
 pub(super) fn run(args: &args::Report) -> anyhow::Result<()> {
-    let mut trace = Trace::<FirstGaps>::default();
-    output::read_into(&mut trace, args.trace.open()?, |_, _| Ok(()))?;
+    let trace = output::read::<FirstGaps>(&args.trace, &args.range)?;
     let quality = Quality::of(&trace);
     if args.json {
         output::note_reasons(&quality);
@@ -48,7 +52,7 @@ struct Report<'a> {
 }
 
 #[derive(Serialize)]
-struct TaskReport<'a> {
+pub(super) struct TaskReport<'a> {
     name: &'a str,
     kind: TaskKind,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,6 +69,86 @@ struct TaskReport<'a> {
     period_cycles: Option<Figures>,
     latency_cycles: Option<Figures>,
     response_cycles: Option<Figures>,
+    jitter_cycles: Option<Figures>,
+    /// For a task with bounded runs: what they and the measured ones together say of each maximum.
+    max_bounds_cycles: Option<BTreeMap<String, MaxBounds>>,
+    inferred: Option<GridReport>,
+    preempted_by: Vec<IntrusionReport<'a>>,
+}
+
+#[derive(Serialize)]
+struct MaxBounds {
+    at_least: Cycles,
+    at_most: Cycles,
+}
+
+impl MaxBounds {
+    fn of(task: &TaskStatistics, metric: Metric) -> Option<Self> {
+        let evidence = Some(task.evidence(metric)).filter(|_| task.bounded_runs > 0)?;
+        let at_least = evidence.max_at_least?.value;
+        Some(Self { at_least, at_most: evidence.max_at_most?.value.max(at_least) })
+    }
+}
+
+#[derive(Serialize)]
+struct GridReport {
+    period_cycles: f64,
+    missed_releases: u64,
+    lateness_cycles: Option<Figures>,
+}
+
+#[derive(Serialize)]
+struct IntrusionReport<'a> {
+    name: &'a str,
+    count: u64,
+    cycles: Option<Cycles>,
+}
+
+impl<'a> TaskReport<'a> {
+    pub(super) fn new(tasks: &'a Tasks, statistics: &Statistics, id: TaskId) -> Self {
+        let (task, numbers) = (&tasks[id], statistics.task(id));
+        let figures = |metric| numbers.distribution(metric).figures();
+        let inferred = numbers.lateness().filter(|_| Quantity::Lateness.applies_to(task.kind)).map(
+            |lateness| GridReport {
+                period_cycles: lateness.period_cycles(),
+                missed_releases: lateness.missed_releases,
+                lateness_cycles: lateness.distribution.figures(),
+            },
+        );
+        let preempted_by = numbers.preempted_by.iter().map(|intrusion| IntrusionReport {
+            name: &tasks[intrusion.by].name,
+            count: intrusion.count,
+            cycles: statistics.duration().map(|_| intrusion.cost),
+        });
+        Self {
+            name: &task.name,
+            kind: task.kind,
+            task: task.host.filter(|_| task.kind.is_region()).map(|host| tasks[host].name.as_str()),
+            exception: task.exception,
+            priority: task.priority,
+            runs: numbers.measured_runs,
+            unmeasured_runs: numbers.unmeasured_runs,
+            bounded_runs: numbers.bounded_runs,
+            preemptions: numbers.preemptions(),
+            load: statistics.load(id),
+            execution_cycles: figures(Metric::Execution),
+            elapsed_cycles: figures(Metric::Elapsed),
+            period_cycles: figures(Metric::Period),
+            latency_cycles: figures(Metric::Latency),
+            response_cycles: figures(Metric::Response),
+            jitter_cycles: figures(Metric::Jitter),
+            max_bounds_cycles: (numbers.bounded_runs > 0).then(|| {
+                Metric::ALL
+                    .into_iter()
+                    .filter_map(|metric| {
+                        Some((metric.label().to_lowercase(), MaxBounds::of(numbers, metric)?))
+                    })
+                    .collect()
+            }),
+            inferred,
+            preempted_by: preempted_by.collect(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -90,30 +174,7 @@ struct GapReport {
 
 fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
     let (statistics, is_timed) = (trace.statistics(), trace.nesting.is_timed());
-    let task_report = |id: TaskId| {
-        let (task, numbers) = (&trace.tasks()[id], statistics.task(id));
-        let figures = |metric| numbers.distribution(metric).figures();
-        TaskReport {
-            name: &task.name,
-            kind: task.kind,
-            task: task
-                .host
-                .filter(|_| task.kind.is_region())
-                .map(|host| trace.tasks()[host].name.as_str()),
-            exception: task.exception,
-            priority: task.priority,
-            runs: numbers.measured_runs,
-            unmeasured_runs: numbers.unmeasured_runs,
-            bounded_runs: numbers.bounded_runs,
-            preemptions: numbers.preemptions,
-            load: statistics.load(id),
-            execution_cycles: figures(Metric::Execution),
-            elapsed_cycles: figures(Metric::Elapsed),
-            period_cycles: figures(Metric::Period),
-            latency_cycles: figures(Metric::Latency),
-            response_cycles: figures(Metric::Response),
-        }
-    };
+    let task_report = |id| TaskReport::new(trace.tasks(), statistics, id);
     let (regions, tasks) = trace
         .tasks()
         .by_priority()
@@ -142,7 +203,13 @@ fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
             firmware: trace.setup.firmware,
             observed_share: statistics.observed_share(),
             gap_count: statistics.gap_count(),
-            gaps: trace.sink().0.iter().map(gap_report).collect(),
+            gaps: trace
+                .sink()
+                .0
+                .iter()
+                .filter(|gap| statistics.covers(gap))
+                .map(gap_report)
+                .collect(),
         },
     }
 }
@@ -161,9 +228,9 @@ fn text(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) -> String {
     } else {
         out += &task_table(trace, &ids);
     }
-    for metric in Metric::ALL {
-        out += &metric_table(trace, &ids, metric);
-    }
+    out.extend(Quantity::all().map(|quantity| quantity_table(trace, &ids, quantity)));
+    out += &bounds_table(trace, &ids);
+    out += &preemption_table(trace, &ids);
 
     out += &format!("\nConfidence: {}\n", quality.confidence.label());
     for reason in &quality.reasons {
@@ -194,25 +261,86 @@ fn task_table(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
             or_dash(task.priority.map(|priority| priority.to_string())),
             count(numbers.measured_runs),
             count(numbers.unmeasured_runs),
-            count(numbers.preemptions),
+            count(numbers.preemptions()),
             or_dash(trace.statistics().load(id).map(percent)),
         ]);
     }
     table(&rows, 1)
 }
 
-fn metric_table(trace: &Trace<FirstGaps>, ids: &[TaskId], metric: Metric) -> String {
+fn quantity_table(trace: &Trace<FirstGaps>, ids: &[TaskId], quantity: Quantity) -> String {
     let (statistics, scale) = (trace.statistics(), trace.scale());
-    let mut rows =
-        vec![[metric.label(), "min", "mean", "p50", "p99", "max"].map(String::from).to_vec()];
-    for &id in ids {
-        let Some(figures) = statistics.task(id).distribution(metric).figures() else { continue };
-        let Figures { min, mean, p50, p99, max } = figures;
+    let grid = if quantity == Quantity::Lateness { &["grid", "missed"][..] } else { &[] };
+    let mut rows = vec![
+        [&[quantity.label()][..], &Figures::NAMES, grid]
+            .concat()
+            .into_iter()
+            .map(String::from)
+            .collect(),
+    ];
+    for &id in ids.iter().filter(|&&id| quantity.applies_to(trace.tasks()[id].kind)) {
+        let Some(figures) = quantity.distribution(statistics.task(id)).figures() else { continue };
         let mut row = vec![trace.tasks().full_name(id)];
-        row.extend([min, Cycles(mean.round() as u64), p50, p99].map(|cycles| scale.length(cycles)));
-        let at_least = if statistics.may_hide_worse(id) { "at least " } else { "" };
-        row.push(format!("{at_least}{}", scale.length(max)));
+        row.extend(figures.in_order().map(|cycles| scale.length(cycles)));
+        if statistics.may_hide_worse(id) {
+            row[Figures::NAMES.len()].insert_str(0, "at least ");
+        }
+        if let Some(lateness) = statistics.task(id).lateness().filter(|_| !grid.is_empty()) {
+            row.extend([
+                scale.length(Cycles(lateness.period_cycles().round() as u64)),
+                grouped(lateness.missed_releases),
+            ]);
+        }
         rows.push(row);
     }
+    match rows.len() {
+        1 if quantity == Quantity::Of(Metric::Latency)
+            && trace.nesting.is_timed()
+            && !ids.is_empty() =>
+        {
+            format!("\n{HOW_TO_GET_LATENCY}\n")
+        }
+        1 => String::new(),
+        _ => format!("\n{}", table(&rows, 1)),
+    }
+}
+
+fn bounds_table(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
+    let mut rows = vec![
+        ["With late timestamps", "Bounded runs", "Longest execution"].map(String::from).to_vec(),
+    ];
+    for &id in ids {
+        let (numbers, scale) = (trace.statistics().task(id), trace.scale());
+        rows.extend(MaxBounds::of(numbers, Metric::Execution).map(
+            |MaxBounds { at_least, at_most }| {
+                let range = if at_least == at_most {
+                    scale.length(at_most)
+                } else {
+                    format!("{} to {}", scale.length(at_least), scale.length(at_most))
+                };
+                vec![trace.tasks().full_name(id), grouped(numbers.bounded_runs), range]
+            },
+        ));
+    }
     if rows.len() > 1 { format!("\n{}", table(&rows, 1)) } else { String::new() }
+}
+
+fn preemption_table(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
+    let (tasks, scale) = (trace.tasks(), trace.scale());
+    let mut rows =
+        vec![["Preempted", "By", "Times", "In all", "Longest"].map(String::from).to_vec()];
+    for &id in ids.iter().filter(|&&id| tasks[id].kind.is_task()) {
+        rows.extend(trace.statistics().task(id).preempted_by.iter().map(|intrusion| {
+            let [cost, longest] = [intrusion.cost, intrusion.longest.value]
+                .map(|cycles| or_dash(trace.nesting.is_timed().then(|| scale.length(cycles))));
+            vec![
+                tasks.full_name(id),
+                tasks.full_name(intrusion.by),
+                grouped(intrusion.count),
+                cost,
+                longest,
+            ]
+        }));
+    }
+    if rows.len() > 1 { format!("\n{}", table(&rows, 2)) } else { String::new() }
 }

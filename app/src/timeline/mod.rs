@@ -1,6 +1,7 @@
 //! Events in, runs out: who ran when, and what is not known.
 
 mod columns;
+mod events;
 mod forest;
 mod nesting;
 mod run;
@@ -12,7 +13,7 @@ mod tasks;
 mod tests;
 
 pub(crate) use nesting::Nesting;
-pub(crate) use run::{Bounds, Certainty, Edge, Gap, Metric, Preemption, Ready, Run, Span};
+pub(crate) use run::{Bounds, Certainty, Edge, Gap, Metric, Past, Preemption, Ready, Run, Span};
 pub(crate) use sink::Sink;
 pub(crate) use spans::{Piece, Row, Spans};
 pub(crate) use store::{RunId, Store, Stretch};

@@ -12,7 +12,6 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    #[cfg(test)]
     pub(crate) const ALL: Self = Self { start: Cycles::ZERO, end: Cycles::MAX };
 
     pub(crate) fn new(start: Cycles, end: Cycles) -> Self {
@@ -21,6 +20,11 @@ impl Span {
 
     pub(crate) fn len(self) -> Cycles {
         self.end - self.start
+    }
+
+    #[inline]
+    pub(crate) fn contains(self, time: Cycles) -> bool {
+        self.start <= time && time < self.end
     }
 
     /// The part inside `other`, which is empty if there is none.
@@ -123,22 +127,39 @@ pub(crate) enum Metric {
     Execution,
     Elapsed,
     Period,
+    /// The difference between a period and the one before it.
+    Jitter,
     Latency,
     Response,
 }
 
 impl Metric {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Execution, Self::Elapsed, Self::Period, Self::Latency, Self::Response];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Execution, Self::Elapsed, Self::Period, Self::Jitter, Self::Latency, Self::Response];
 
     pub(crate) fn label(self) -> &'static str {
         match self {
             Self::Execution => "Execution",
             Self::Elapsed => "Elapsed",
             Self::Period => "Period",
+            Self::Jitter => "Jitter",
             Self::Latency => "Latency",
             Self::Response => "Response",
         }
+    }
+}
+
+/// What a task's next run is measured against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Past {
+    pub(crate) start: Cycles,
+    edge: Edge,
+    period: Option<Bounds>,
+}
+
+impl Past {
+    pub(crate) fn is_timed(&self) -> bool {
+        self.edge.slack().is_some()
     }
 }
 
@@ -166,9 +187,43 @@ impl Run {
         if slack == 0 { Certainty::Measured } else { Certainty::Bounded }
     }
 
-    /// What can be said of `metric`. A period reaches back to the task's `previous` run.
+    /// What it leaves for the task's next run, given what the one `before` it left.
     #[inline]
-    pub(crate) fn measure(&self, metric: Metric, previous: Option<&Self>) -> Option<Bounds> {
+    pub(crate) fn past(&self, before: Option<&Past>) -> Past {
+        Past {
+            start: self.span.start,
+            edge: self.start,
+            period: self.measure(Metric::Period, before),
+        }
+    }
+
+    /// The value that goes into statistics. Periods need only their starts to be exact.
+    #[inline]
+    pub(crate) fn value(&self, metric: Metric, past: Option<&Past>) -> Option<Cycles> {
+        let counts = matches!(metric, Metric::Period | Metric::Jitter)
+            || self.certainty() == Certainty::Measured;
+        self.measure(metric, past).filter(|_| counts)?.exact()
+    }
+
+    /// Like [`Self::measure`], but a run with one open end is at least as long as it was seen to be.
+    pub(crate) fn evidence(&self, metric: Metric, past: Option<&Past>) -> Option<Bounds> {
+        let seen_part = match (self.start, self.end, metric) {
+            (
+                Edge::Timed { .. },
+                Edge::Open,
+                Metric::Execution | Metric::Elapsed | Metric::Response,
+            ) => Self { end: Edge::EXACT, ..*self },
+            (Edge::Open, Edge::Timed { .. }, Metric::Execution | Metric::Elapsed) => {
+                Self { start: Edge::EXACT, ..*self }
+            }
+            _ => return self.measure(metric, past),
+        };
+        seen_part.measure(metric, past).map(|bounds| Bounds { most: Cycles::MAX, ..bounds })
+    }
+
+    /// The bounds of `metric`, where all that it depends on was seen.
+    #[inline]
+    pub(crate) fn measure(&self, metric: Metric, past: Option<&Past>) -> Option<Bounds> {
         match metric {
             Metric::Elapsed => Bounds::between(self.start, self.span.len(), self.end),
             Metric::Execution => {
@@ -187,8 +242,13 @@ impl Run {
                 Bounds::between(Edge::Timed { slack }, until - at, edge)
             }
             Metric::Period => {
-                let previous = previous.filter(|_| self.follows)?;
-                Bounds::between(previous.start, self.span.start - previous.span.start, self.start)
+                let past = past.filter(|_| self.follows)?;
+                Bounds::between(past.edge, self.span.start - past.start, self.start)
+            }
+            Metric::Jitter => {
+                let (before, now) = (past?.period?, self.measure(Metric::Period, past)?);
+                let least = (now.least - before.most).max(before.least - now.most);
+                Some(Bounds { least, most: (now.most - before.least).max(before.most - now.least) })
             }
         }
     }

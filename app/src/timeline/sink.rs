@@ -1,9 +1,12 @@
 //! Where a timeline goes as it becomes known.
 
+use swoscope_decoder::Event;
+
 use super::{Gap, Nesting, Preemption, Run, Span, TaskId};
 
 /// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
 pub(crate) trait Sink {
+    fn events(&mut self, _events: &[Event]) {}
     fn run(&mut self, _task: TaskId, _run: &Run) {}
     fn preemption(&mut self, _victim: TaskId, _preemption: &Preemption) {}
     /// The task was seen to have the core. Stretches inside gaps are left out.
@@ -18,6 +21,10 @@ pub(crate) trait Sink {
 impl Sink for () {}
 
 impl<A: Sink, B: Sink> Sink for (A, B) {
+    fn events(&mut self, events: &[Event]) {
+        self.0.events(events);
+        self.1.events(events);
+    }
     #[inline]
     fn run(&mut self, task: TaskId, run: &Run) {
         self.0.run(task, run);

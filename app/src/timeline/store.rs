@@ -1,9 +1,11 @@
 //! The whole timeline, indexed for drawing.
 
-use swoscope_decoder::{Cycles, GapCause};
+use swoscope_decoder::{Cycles, Event, GapCause};
+
+use super::events::{self, EventLog};
 
 use super::spans::{Row, Spans};
-use super::{Edge, Gap, Nesting, Piece, Preemption, Ready, Run, Sink, Span, TaskId};
+use super::{Edge, Gap, Nesting, Past, Piece, Preemption, Ready, Run, Sink, Span, TaskId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct RunId {
@@ -88,6 +90,7 @@ impl Track {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Store {
     tracks: Vec<Track>,
+    pub(crate) events: EventLog,
     /// Where nothing was lost but it is not known who ran.
     pub(crate) unknown: Spans<Span, 2>,
     gaps: Spans<GapRow, 3>,
@@ -106,16 +109,39 @@ impl Store {
         self.tracks.get(id.task.index())?.runs.get(id.index)
     }
 
-    /// The same task's run before this one.
-    pub(crate) fn run_before(&self, id: RunId) -> Option<Run> {
-        self.run(RunId { index: id.index.checked_sub(1)?, ..id })
+    /// What the runs before `id` left for it to be measured against.
+    pub(crate) fn past(&self, id: RunId) -> Option<Past> {
+        let before = self.track(id.task).runs.rows(id.index.saturating_sub(2)..id.index);
+        before.fold(None, |past, run| Some(run.past(past.as_ref())))
+    }
+
+    /// Visits the runs that start in `range`, as if there were none before it.
+    pub(crate) fn each_run(
+        &self,
+        task: TaskId,
+        range: Span,
+        mut visit: impl FnMut(RunId, &Run, Option<&Past>),
+    ) {
+        let (runs, mut past) = (&self.track(task).runs, None);
+        for (index, run) in
+            runs.starting_in(range).filter_map(|index| Some((index, runs.get(index)?)))
+        {
+            visit(RunId { task, index }, &run, past.as_ref());
+            past = Some(run.past(past.as_ref()));
+        }
+    }
+
+    /// The last run of `task` to have started by `time`.
+    pub(crate) fn run_at(&self, task: TaskId, time: Cycles) -> RunId {
+        RunId {
+            task,
+            index: self.track(task).runs.starting_before(time + Cycles(1)).saturating_sub(1),
+        }
     }
 
     /// The run that made a preemption.
     pub(crate) fn preemptor(&self, preemption: &Preemption) -> RunId {
-        let index =
-            self.track(preemption.by).runs.starting_before(preemption.span.start + Cycles(1));
-        RunId { task: preemption.by, index: index.saturating_sub(1) }
+        self.run_at(preemption.by, preemption.span.start)
     }
 
     pub(crate) fn gaps(&self) -> &Spans<GapRow, 3> {
@@ -133,6 +159,10 @@ impl Store {
 }
 
 impl Sink for Store {
+    fn events(&mut self, events: &[Event]) {
+        events.iter().for_each(|event| self.events.push(event));
+    }
+
     fn run(&mut self, task: TaskId, run: &Run) {
         let track = task.slot(&mut self.tracks);
         track.runs.push(run);
@@ -151,10 +181,7 @@ impl Sink for Store {
     }
 
     fn gap(&mut self, gap: &Gap) {
-        let cause = self.causes.iter().position(|&cause| cause == gap.cause).unwrap_or_else(|| {
-            self.causes.push(gap.cause);
-            self.causes.len() - 1
-        });
+        let cause = events::intern(&mut self.causes, gap.cause);
         self.gaps.push(&GapRow { span: gap.span, cause });
         if gap.cause.loses_time() {
             self.breaks.push(&gap.span);

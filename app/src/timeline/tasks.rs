@@ -200,6 +200,15 @@ impl Tasks {
         ids
     }
 
+    pub(crate) fn handler(&self, number: Exception) -> Option<TaskId> {
+        *self.by_exception.get(usize::from(number.0))?
+    }
+
+    /// The tasks that the firmware has, whether or not they ran.
+    pub(crate) fn declared(&self) -> impl Iterator<Item = &str> {
+        self.names.tasks.iter().map(|task| task.name.as_str())
+    }
+
     /// A name that stands by itself: a region's includes its task's.
     pub(crate) fn full_name(&self, id: TaskId) -> String {
         match self[id].host.filter(|_| self[id].kind.is_region()) {

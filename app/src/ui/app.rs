@@ -4,6 +4,7 @@ use std::path::Path;
 
 use eframe::egui::{CentralPanel, Context, Frame, Margin, Panel, Popup, ThemePreference, Ui};
 
+use super::analysis_files::AnalysisMessage;
 use super::banners::{self, Notice};
 use super::commands::{self, Command};
 use super::connect::{self, ConnectForm};
@@ -14,6 +15,7 @@ use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
 use super::names::{Loaded, NameFiles, NamesMessage};
 use super::session::Session;
 use super::settings::{Settings, ThemeChoice};
+use super::tabs::Tabs;
 use super::theme::{self, Palette};
 use super::toolbar::Toolbar;
 use super::view::{Direction, ViewMessage};
@@ -36,6 +38,7 @@ pub(super) struct App {
     pub(super) form: ConnectForm,
     pub(super) jobs: Jobs,
     pub(super) names: NameFiles,
+    pub(super) tabs: Tabs,
     shows_help: bool,
     /// Whether a text field had the keys last frame: Esc takes its focus before a frame begins.
     was_typing: bool,
@@ -56,6 +59,7 @@ impl App {
             form: ConnectForm::default(),
             jobs: Jobs::default(),
             names: NameFiles::default(),
+            tabs: Tabs::default(),
             shows_help: false,
             was_typing: false,
             toolbar: Toolbar::default(),
@@ -68,6 +72,10 @@ impl App {
         let names = Loaded::from(launch.files).map_err(|error| sentence(&format!("{error:#}")));
         app.use_names(ctx, names.clone().unwrap_or_default());
         names.err().into_iter().for_each(|problem| app.notify(problem));
+        launch
+            .budgets
+            .into_iter()
+            .for_each(|path| app.apply_analysis(ctx, AnalysisMessage::LoadBudgets(path)));
         if let Some(origin) = launch.origin {
             app.open(ctx, origin, launch.overrides);
         }
@@ -110,11 +118,17 @@ impl App {
         }
         let (devices, is_capturing) = (self.devices.devices(), self.is_capturing());
         let trace = self.session.as_ref().map(Session::trace);
-        let open = self.session.as_ref().zip(trace.as_deref()).map(|(session, trace)| {
-            let clock =
-                session.view.clock.or(trace.setup.clock).filter(|_| !self.settings.prefer_cycles);
-            let scale = Scale::new(trace.nesting.is_timed(), clock);
-            (session, Scene { trace, view: &session.view, scale, palette })
+        let open = self.session.as_ref().zip(trace.as_deref());
+        let clock = open.and_then(|(session, trace)| session.view.clock.or(trace.setup.clock));
+        let violations = open
+            .map(|(_, trace)| self.tabs.budgets.violations(ui.ctx(), trace, clock))
+            .unwrap_or_default();
+        let open = open.map(|(session, trace)| {
+            let scale = Scale::new(
+                trace.nesting.is_timed(),
+                clock.filter(|_| !self.settings.prefer_cycles),
+            );
+            (session, Scene { trace, view: &session.view, scale, palette, violations: &violations })
         });
 
         Panel::top("toolbar").frame(bar(12, 0)).exact_size(42.0).show(ui, |ui| {
@@ -127,9 +141,17 @@ impl App {
             status::show(ui, open, self.opening.as_ref(), out);
         });
         match open {
-            Some((_, scene)) => {
-                let panel = Panel::right("inspector").frame(bar(0, 0)).default_size(300.0);
+            Some((session, scene)) => {
+                let panel = Panel::right("inspector").frame(bar(0, 0)).default_size(310.0);
                 panel.size_range(240.0..=520.0).show(ui, |ui| inspector::show(ui, scene, out));
+                let height = ui.available_height();
+                let panel = Panel::bottom("tabs")
+                    .frame(bar(10, 6))
+                    .resizable(true)
+                    .default_size(height * 0.38);
+                panel
+                    .size_range(36.0..=(height - 140.0).max(36.0))
+                    .show(ui, |ui| self.tabs.show(ui, scene, &session.title(), out));
                 canvas.show(ui, |ui| self.gantt.show(ui, scene, out));
             }
             None => drop(canvas.show(ui, |ui| welcome::show(ui, &self.settings, &devices, out))),
@@ -147,6 +169,7 @@ impl App {
         match message {
             Message::Command(command) => self.run(ctx, command, 0.2),
             Message::Source(message) => self.apply_source(ctx, message),
+            Message::Analysis(message) => self.apply_analysis(ctx, message),
             Message::Names(message) => self.apply_names(ctx, message),
             Message::Settings(message) => self.apply_settings(message),
             Message::Notify(notice) => self.notify(notice),
@@ -195,6 +218,7 @@ impl App {
             Command::Follow => ViewMessage::Follow,
             Command::PreviousRun => ViewMessage::Step(Direction::Back),
             Command::NextRun => ViewMessage::Step(Direction::Forward),
+            Command::WorstRun => ViewMessage::Worst,
             Command::PreviousGap => ViewMessage::StepGap(Direction::Back),
             Command::NextGap => ViewMessage::StepGap(Direction::Forward),
             Command::Mark => ViewMessage::ToggleMarker(self.gantt.pointer_time()),
@@ -226,6 +250,21 @@ impl App {
                 let name = Path::new(path.file_name().unwrap_or_default()).with_extension("swo");
                 return self.jobs.ask_to_save(ctx, &name.to_string_lossy(), |path| {
                     SourceMessage::SaveAs(path).into()
+                });
+            }
+            Command::LoadBudgets => {
+                return self.jobs.ask_to_open(ctx, "Load budgets", |path| {
+                    AnalysisMessage::LoadBudgets(path).into()
+                });
+            }
+            Command::SaveBudgets => {
+                return self.jobs.ask_to_save(ctx, "budgets.ron", |path| {
+                    AnalysisMessage::SaveBudgets(path).into()
+                });
+            }
+            Command::ChooseBaseline => {
+                return self.jobs.ask_to_open(ctx, "Compare with", |path| {
+                    AnalysisMessage::LoadBaseline(path).into()
                 });
             }
             Command::Close => return self.close(ctx),

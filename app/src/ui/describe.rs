@@ -61,11 +61,23 @@ pub(super) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     });
     widgets::fact(ui, "Start", &edge(run.start, run.span.start));
     widgets::fact(ui, "End", &edge(run.end, run.span.end));
-    let previous = scene.store().run_before(id);
+    let previous = scene.store().past(id);
     for metric in Metric::ALL {
         if let Some(value) = run.measure(metric, previous.as_ref()) {
             widgets::fact(ui, metric.label(), &bounds(scale, value));
         }
+    }
+    let first = scene.violations.partition_point(|violation| violation.span.start < run.span.start);
+    let here = scene.violations[first..]
+        .iter()
+        .take_while(|violation| violation.span.start == run.span.start);
+    for violation in here.filter(|violation| violation.run == id) {
+        ui.add_space(4.0);
+        widgets::callout(
+            ui,
+            scene.palette.fault,
+            &format!("Breaks {}, with {}.", violation.rule.key(), scale.length(violation.value)),
+        );
     }
     let caveat = match run.certainty() {
         Certainty::Measured => return,

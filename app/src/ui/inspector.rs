@@ -5,12 +5,10 @@ use eframe::egui::{Frame, Margin, ScrollArea, Ui};
 use super::commands::Command;
 use super::message::{Outbox, Scene};
 use super::view::{Selection, ViewMessage};
-use super::{describe, widgets};
-use crate::text::{counted, grouped, harmless, percent};
+use super::{describe, explanation, widgets};
+use crate::text::{grouped, harmless, percent};
 use crate::timeline::{Metric, RunId, Span, TaskId, TaskKind};
 use crate::units::Scale;
-
-const MOST_LISTED_PREEMPTIONS: usize = 12;
 
 pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
@@ -23,7 +21,11 @@ pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
                 Some(Selection::Run(id)) => run(ui, scene, id, out),
                 Some(Selection::Gap(index)) => {
                     scene.store().gap_at(index).inspect(|gap| describe::gap(ui, scene, gap));
-                    steps(ui, Command::PreviousGap, Command::NextGap, out);
+                    steps(
+                        ui,
+                        &[("← Previous", Command::PreviousGap), ("Next →", Command::NextGap)],
+                        out,
+                    );
                 }
                 None if scene.view.range.is_none() => nothing_selected(ui, scene),
                 None => {}
@@ -43,7 +45,7 @@ fn nothing_selected(ui: &mut Ui, scene: Scene<'_>) {
         .by_priority()
         .into_iter()
         .filter_map(|id| Some((id, statistics.load(id)?)));
-    shares(ui, scene, "CPU load", loads.collect());
+    shares(ui, scene, "Share of the CPU", loads.collect());
 }
 
 fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, shares: Vec<(TaskId, f64)>) {
@@ -59,18 +61,19 @@ fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, shares: Vec<(TaskId, f64)>
     }
 }
 
-fn steps(ui: &mut Ui, previous: Command, next: Command, out: &mut Outbox) {
-    ui.add_space(8.0);
-    ui.horizontal(|ui| {
-        widgets::bind(ui.button("← Previous"), previous, out);
-        widgets::bind(ui.button("Next →"), next, out);
-        widgets::bind(ui.button("Zoom to"), Command::Fit, out);
+fn steps(ui: &mut Ui, buttons: &[(&str, Command)], out: &mut Outbox) {
+    ui.add_space(6.0);
+    ui.horizontal_wrapped(|ui| {
+        ui.spacing_mut().item_spacing.x = 4.0;
+        for &(label, command) in buttons.iter().chain(&[("Zoom", Command::Fit)]) {
+            widgets::bind(ui.button(label), command, out);
+        }
     });
 }
 
 fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, out: &mut Outbox) {
     let Some(run) = scene.store().run(id) else { return };
-    let (task, track) = (scene.task(id.task), scene.store().track(id.task));
+    let task = scene.task(id.task);
     widgets::title(ui, Some(scene.color(id.task)), &task.name);
     ui.weak(describe::identity(scene.trace.tasks(), id.task));
     if let Some(location) = &task.location {
@@ -80,32 +83,23 @@ fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, out: &mut Outbox) {
             ui.ctx().copy_text(harmless(&location.to_string()));
         }
     }
+    if task.kind != TaskKind::Thread {
+        steps(
+            ui,
+            &[
+                ("← Previous", Command::PreviousRun),
+                ("Next →", Command::NextRun),
+                ("Worst", Command::WorstRun),
+            ],
+            out,
+        );
+        explanation::show(ui, scene, id, &run, out);
+    }
     widgets::section(ui, "This run");
     describe::run(ui, scene, id, &run);
-    steps(ui, Command::PreviousRun, Command::NextRun, out);
-    if task.kind == TaskKind::Thread {
-        return;
+    if task.kind != TaskKind::Thread {
+        all_runs(ui, scene, id.task);
     }
-
-    let preemptions = track.preemptions.starting_in(run.span);
-    if !preemptions.is_empty() {
-        let verb = if task.kind == TaskKind::Dispatcher { "Gave way" } else { "Preempted" };
-        widgets::section(ui, &format!("{verb} {}", counted(preemptions.len() as u64, "time")));
-    }
-    for preemption in track.preemptions.rows(preemptions).take(MOST_LISTED_PREEMPTIONS) {
-        let by = scene.store().preemptor(&preemption);
-        let elapsed = scene.store().run(by).and_then(|run| run.measure(Metric::Elapsed, None));
-        let cost =
-            elapsed.map_or("unmeasured".into(), |bounds| describe::bounds(scene.scale, bounds));
-        let link = |ui: &mut Ui| {
-            widgets::swatch(ui, scene.color(by.task));
-            ui.link(&scene.task(by.task).name)
-        };
-        if widgets::row(ui, link, |ui| drop(ui.label(cost))).clicked() {
-            out.send(ViewMessage::Select(Some(Selection::Run(by))));
-        }
-    }
-    all_runs(ui, scene, id.task);
 }
 
 fn all_runs(ui: &mut Ui, scene: Scene<'_>, task: TaskId) {
@@ -125,6 +119,11 @@ fn all_runs(ui: &mut Ui, scene: Scene<'_>, task: TaskId) {
             "Longest execution",
             &format!("{at_least}{}", scene.scale.length(figures.max)),
         );
+    }
+    if let Some(lateness) = numbers.lateness().filter(|_| scene.task(task).kind.is_task()) {
+        let latest = lateness.distribution.figures().map(|figures| figures.max).unwrap_or_default();
+        widgets::fact(ui, "Latest start (inferred)", &scene.scale.length(latest));
+        widgets::fact(ui, "Missed releases (inferred)", &grouped(lateness.missed_releases));
     }
     statistics.load(task).inspect(|&load| widgets::fact(ui, "Load", &percent(load)));
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use eframe::egui::Color32;
-use swoscope_decoder::StreamId;
+use swoscope_decoder::{Hz, StreamId};
 
+use super::analysis_files::AnalysisMessage;
 use super::commands::Command;
 use super::connect::Choice;
 use super::names::NamesMessage;
@@ -12,12 +13,14 @@ use super::settings::ThemeChoice;
 use super::theme::Palette;
 use super::track_layout::TrackMessage;
 use super::view::{View, ViewMessage};
+use crate::analysis::budgets::Violation;
 use crate::timeline::{Store, Task, TaskId};
 use crate::trace::Trace;
 use crate::units::Scale;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) enum Message {
+    Analysis(AnalysisMessage),
     Command(Command),
     Source(SourceMessage),
     Names(NamesMessage),
@@ -58,6 +61,7 @@ macro_rules! into_message {
 }
 
 into_message! {
+    Analysis(AnalysisMessage),
     Command(Command),
     Source(SourceMessage),
     Names(NamesMessage),
@@ -82,11 +86,18 @@ pub(super) struct Scene<'a> {
     pub(super) view: &'a View,
     pub(super) scale: Scale,
     pub(super) palette: &'static Palette,
+    /// In order of time.
+    pub(super) violations: &'a [Violation],
 }
 
 impl<'a> Scene<'a> {
     pub(super) fn store(&self) -> &'a Store {
         self.trace.sink()
+    }
+
+    /// The core clock, whether or not times are shown in seconds.
+    pub(super) fn clock(&self) -> Option<Hz> {
+        self.view.clock.or(self.trace.setup.clock)
     }
 
     pub(super) fn task(&self, id: TaskId) -> &'a Task {

@@ -1,15 +1,19 @@
 //! The window. Drawing reads the state and emits messages, which are applied afterwards.
 
+mod analysis_files;
 mod app;
 mod banners;
 mod commands;
 mod connect;
 mod describe;
 mod devices;
+mod explanation;
 mod gantt;
 mod help;
 mod inspector;
 mod jobs;
+mod lazy;
+mod long_list;
 mod message;
 mod names;
 mod quality;
@@ -17,6 +21,7 @@ mod session;
 mod sessions;
 mod settings;
 mod status;
+mod tabs;
 #[cfg(test)]
 mod tests;
 mod theme;
@@ -42,6 +47,7 @@ pub(crate) struct Launch {
     pub(crate) origin: Option<Origin>,
     pub(crate) overrides: Overrides,
     pub(crate) files: crate::firmware::FirmwareFiles,
+    pub(crate) budgets: Option<std::path::PathBuf>,
 }
 
 /// What the window takes from the computer that it runs on.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use eframe::egui::{Context, ViewportCommand};
 use swoscope_capture::{Input, Overrides};
 
+use super::analysis_files::{AnalysisMessage, is_budget_file};
 use super::app::App;
 use super::connect::Choice;
 use super::message::{Message, SourceMessage};
@@ -58,6 +59,7 @@ impl App {
                     notice.is_warning && self.session.is_none() && !notice.is_about_source
                 });
                 self.names.are_in_use = true;
+                self.tabs.forget_trace();
                 self.session = Some(opening);
                 self.remember_session();
             } else if error.is_none() {
@@ -95,6 +97,9 @@ impl App {
         match message {
             SourceMessage::Open(path) if FileKind::of(&path).is_some() => {
                 self.apply_names(ctx, NamesMessage::Add(path))
+            }
+            SourceMessage::Open(path) if is_budget_file(&path) => {
+                self.apply_analysis(ctx, AnalysisMessage::LoadBudgets(path))
             }
             SourceMessage::Open(path) => {
                 self.open(ctx, Origin::Saved(Input::File(path)), Overrides::default())

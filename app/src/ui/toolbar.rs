@@ -53,7 +53,7 @@ impl Toolbar {
     }
 
     fn units(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-        let clock = scene.view.clock.or(scene.trace.setup.clock);
+        let clock = scene.clock();
         ui.scope(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
             let time = ui.add_enabled(

@@ -4,7 +4,7 @@ use swoscope_decoder::{Cycles, Hz};
 
 use super::track_layout::TrackLayout;
 use super::viewport::Viewport;
-use crate::timeline::{RunId, Span, Store};
+use crate::timeline::{Metric, RunId, Span, Store};
 use crate::trace::Trace;
 
 const GLIDE_SECONDS: f32 = 0.22;
@@ -57,6 +57,8 @@ pub(super) enum ViewMessage {
     /// Selects, and zooms there.
     GoTo(Selection),
     Step(Direction),
+    /// To the selected task's longest execution.
+    Worst,
     StepGap(Direction),
     Measure(Option<Span>),
     /// At a time, or else at the selection or the middle of the view.
@@ -192,6 +194,17 @@ impl View {
                     self.keep_in_sight(store.track(run.task).runs.span(run.index));
                 }
             }
+            ViewMessage::Worst => {
+                let Some(Selection::Run(RunId { task, .. })) = self.selection else { return };
+                if let Some([_, worst]) =
+                    trace.statistics().task(task).distribution(Metric::Execution).extremes()
+                {
+                    self.apply(
+                        ViewMessage::GoTo(Selection::Run(store.run_at(task, worst.at))),
+                        trace,
+                    );
+                }
+            }
             ViewMessage::StepGap(direction) => {
                 let current = self
                     .selection
@@ -232,8 +245,13 @@ impl View {
         (self.glide, self.motion) = (Some((target, GLIDE_SECONDS)), Motion::Still);
     }
 
-    /// A view of `span` and what is around it. An instant has no size to go by.
-    fn framing(&self, span: Span, trace: &Trace<Store>) -> Viewport {
+    /// A view of the selection's `span`, the wait before it, and what is around them.
+    /// An instant has no size to go by.
+    fn framing(&self, mut span: Span, trace: &Trace<Store>) -> Viewport {
+        if let Some(Selection::Run(id)) = self.selection {
+            span.start =
+                trace.sink().run(id).and_then(|run| run.ready).map_or(span.start, |ready| ready.at);
+        }
         let least = Cycles((trace.nesting.extent().len().0 / 20).clamp(4, 100));
         if span.len().0 > 1 {
             Viewport::around(span, SELECTION_MARGIN)

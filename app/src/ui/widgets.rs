@@ -1,8 +1,9 @@
 //! Small pieces that the panels share.
 
+use eframe::egui::text::{LayoutJob, TextWrapping};
 use eframe::egui::{
-    Align, Button, Color32, Frame, Label, Layout, Margin, Response, RichText, Role, Sense,
-    TextWrapMode, Ui, WidgetInfo, vec2,
+    Align, Button, Color32, FontId, Frame, Label, Layout, Margin, Painter, Rangef, Response,
+    RichText, Role, Sense, TextWrapMode, Ui, WidgetInfo, pos2, vec2,
 };
 
 use super::commands::Command;
@@ -116,4 +117,39 @@ pub(super) fn keycap(ui: &mut Ui, text: &str) {
             Label::new(RichText::new(text).font(theme::bold(11.5)).color(palette.strong)).extend(),
         )
     });
+}
+
+/// One line of text from the left of `x`, cut short to fit. Returns its width.
+pub(super) fn paint_label(
+    painter: &Painter,
+    x: Rangef,
+    center_y: f32,
+    text: &str,
+    font: FontId,
+    color: Color32,
+) -> f32 {
+    let mut job = LayoutJob::simple_singleline(text.into(), font, color);
+    job.wrap = TextWrapping::truncate_at_width(x.span());
+    let galley = painter.layout_job(job);
+    let size = galley.size();
+    painter.galley(pos2(x.min, (center_y - size.y / 2.0).round()), galley, color);
+    size.x
+}
+
+/// A tab's title, underlined when it is the current one.
+pub(super) fn tab(ui: &mut Ui, text: &str, is_current: bool) -> Response {
+    let palette = Palette::of(ui);
+    let color = if is_current { palette.strong } else { palette.faint };
+    let response = ui.add(
+        Button::new(RichText::new(text).font(theme::bold(12.0)).color(color))
+            .frame_when_inactive(false),
+    );
+    if is_current {
+        ui.painter().hline(
+            response.rect.x_range().shrink(8.0),
+            response.rect.bottom() + 1.0,
+            (2.0, palette.accent),
+        );
+    }
+    response
 }

@@ -115,7 +115,7 @@ impl TraceUnits {
             .take_while(|_| link.read_swo().is_some_and(|bytes| !bytes.is_empty()))
             .for_each(drop);
 
-        self.set_lightly(link, itm::TER, u32::MAX, u32::MAX)?;
+        self.set_lightly(link, itm::TER, u32::MAX, 0)?;
         self.set_lightly(link, itm::TPR, 0xf, 0)?;
         self.set(
             link,
@@ -128,7 +128,9 @@ impl TraceUnits {
             dwt::CTRL,
             dwt::EXCTRCENA | dwt::SYNCTAP,
             dwt::EXCTRCENA | dwt::SYNCTAP_BIT_24,
-        )
+        )?;
+        // The ports open last, so that no ready mark comes without the entry that answers it.
+        self.set_lightly(link, itm::TER, u32::MAX, u32::MAX).map(drop)
     }
 
     fn route_h7(&mut self, link: &mut Link, has_funnel: bool) -> Result<(), Diagnosis> {

@@ -72,7 +72,9 @@ impl Nesting {
         let runs_in_thread = self.tasks[task].priority == Some(0);
         let is_first = state.started_in == Some(self.epoch)
             || !(self.may_hide_ready || (runs_in_thread && self.epoch > 0));
-        if let Some(slack) = edge.slack().filter(|_| is_first && state.ready.len() < capacity) {
+        if let Some(slack) =
+            edge.slack().filter(|_| is_first && self.has_exceptions && state.ready.len() < capacity)
+        {
             state.ready.push_back(Ready { at, slack, by });
         }
     }

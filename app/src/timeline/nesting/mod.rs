@@ -49,11 +49,14 @@ pub(crate) struct Nesting {
     epoch: u64,
     /// A ready mark may have been lost, and thread mode has not run since.
     may_hide_ready: bool,
+    /// Until then, exception trace may not be on yet.
+    has_exceptions: bool,
     /// Whether the latest events lie in a gap or have no time.
     dating: Option<Dating>,
     last_gap: Option<Gap>,
     extent: Span,
     is_timed: bool,
+    is_finished: bool,
     /// Packets that contradicted the stack although no loss was reported.
     pub(crate) contradictions: u64,
     /// Marks and code addresses that the firmware's names do not have.
@@ -103,6 +106,7 @@ impl Nesting {
     }
 
     pub(crate) fn ingest(&mut self, events: &[Event], sink: &mut impl Sink) {
+        sink.events(events);
         for event in events {
             // Late events belong with exact ones: both are on the clock.
             let dating = if event.dating == Dating::Late { Dating::Exact } else { event.dating };
@@ -136,7 +140,12 @@ impl Nesting {
     /// The trace has ended, so what is still running has no known end.
     pub(crate) fn finish(&mut self, sink: &mut impl Sink) {
         self.forget(self.extent.end, sink);
+        self.is_finished = true;
         sink.settle(self);
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.is_finished
     }
 
     fn innermost(&self) -> Option<TaskId> {
@@ -172,6 +181,7 @@ impl Nesting {
         sink: &mut impl Sink,
     ) {
         let task = self.tasks.of_exception(number);
+        self.has_exceptions = true;
         let (now, edge, is_thread) = (event.cycles, Edge::of(event), number == Exception::THREAD);
         match action {
             Action::Exit if is_thread => {}

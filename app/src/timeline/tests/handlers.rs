@@ -46,7 +46,7 @@ fn a_tail_chain_of_two_is_two_preemptions() {
         "=0@10 >22@100 >24@120 <24@648 >23@651 <23@919 =22@926 <22@1000 =0@1010",
         "22:100..1000=104 23:651..919=268 24:120..648=528",
     );
-    assert_eq!(trace.statistics().task(task_named(&trace, "IRQ 6")).preemptions, 2);
+    assert_eq!(trace.statistics().task(task_named(&trace, "IRQ 6")).preemptions(), 2);
     let loads: f64 = trace.tasks().ids().filter_map(|id| trace.statistics().load(id)).sum();
     assert!((loads - 1.0).abs() < 1e-9);
 }

@@ -49,7 +49,7 @@ fn polls_nest_in_their_dispatcher_and_are_not_its_preemptions() {
     assert_eq!(values(&trace, "a", Metric::Latency), [Some(40)], "from the first of two wakes");
     assert_eq!(values(&trace, "b", Metric::Response), [Some(130)]);
     assert_eq!(values(&trace, "LOW", Metric::Execution), [Some(30)]);
-    let preemptions = |name| trace.statistics().task(task_named(&trace, name)).preemptions;
+    let preemptions = |name| trace.statistics().task(task_named(&trace, name)).preemptions();
     assert_eq!([preemptions("a"), preemptions("LOW"), trace.nesting.contradictions], [1, 0, 0]);
     let waits = &trace.sink().track(task_named(&trace, "b")).waits;
     assert_eq!(waits.span(0), Span::new(Cycles(30), Cycles(130)));

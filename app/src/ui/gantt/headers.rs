@@ -5,13 +5,13 @@ use eframe::egui::{
     TextEdit, Ui, UiBuilder, WidgetInfo, pos2, vec2,
 };
 
-use super::paint;
 use super::rows::{Row, Rows};
 use crate::text::percent;
 use crate::timeline::{RunId, TaskId, TaskKind};
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::track_layout::TrackMessage;
 use crate::ui::view::{Selection, ViewMessage};
+use crate::ui::widgets::paint_label;
 use crate::ui::{describe, theme};
 use crate::units::Scale;
 
@@ -108,7 +108,7 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
                 - 6.0;
     }
     let Some(task) = row.task else {
-        paint::label(&painter, text_x, middle, "CPU", theme::bold(12.5), palette.strong);
+        paint_label(&painter, text_x, middle, "CPU", theme::bold(12.5), palette.strong);
         return;
     };
     let is_region = scene.task(task).kind.is_region();
@@ -122,7 +122,7 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
         painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0.0, palette.accent);
     }
     text_x.min += 18.0;
-    paint::label(
+    paint_label(
         &painter,
         text_x,
         middle,

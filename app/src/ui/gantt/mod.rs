@@ -1,5 +1,6 @@
 //! The Gantt chart: the overview, the ruler and the tracks.
 
+mod causes;
 mod headers;
 mod overlay;
 mod overview;
@@ -89,6 +90,7 @@ impl Gantt {
             ui.interact(surface, ui.scope_id().with("timeline"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Timeline"));
         self.pointer.handle(ui, &response, scene, &axis, &rows, out);
+        causes::show(ui, scene, &axis, &rows);
         overlay::annotations(ui, scene, &axis, &rows, ruler_rect, self.pointer.time);
         ui.painter().vline(
             left.right() - 0.5,

@@ -13,6 +13,7 @@ use crate::ui::message::Scene;
 use crate::ui::theme;
 use crate::ui::view::Selection;
 use crate::ui::viewport::Axis;
+use crate::ui::widgets::paint_label;
 
 /// No gap is drawn narrower, whatever the zoom.
 pub(super) const NARROWEST_GAP: f32 = 3.0;
@@ -40,7 +41,7 @@ pub(super) fn losses(
     let caption = |x: Rangef, text: &str, color| {
         let x = x.intersection(axis.x).shrink(6.0);
         if x.span() > 56.0 {
-            paint::label(painter, x, y.min + 13.0, text, theme::bold(11.0), color);
+            paint_label(painter, x, y.min + 13.0, text, theme::bold(11.0), color);
         }
     };
     unknown.iter().for_each(|&x| caption(x, "unknown", palette.text));

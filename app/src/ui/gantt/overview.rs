@@ -29,6 +29,9 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, rect: Rect, patterns: &Patterns, o
     for marker in &scene.view.markers {
         ticks.rect(axis.xs_from_span(Span::new(marker.at, marker.at), 1.0), y, palette.strong);
     }
+    for violation in super::causes::visible_violations(scene, &axis) {
+        ticks.rect(axis.xs_from_span(violation.span, 2.0), y, palette.fault);
+    }
     ticks.paint(&painter);
 
     let seen = axis.xs_from_span(scene.view.viewport.visible(), 0.0);

@@ -1,9 +1,7 @@
 //! Cheap, pixel-sharp shapes: thousands of rectangles go into one mesh.
 
-use eframe::egui::text::{LayoutJob, TextWrapping};
 use eframe::egui::{
-    Color32, ColorImage, Context, FontId, Mesh, Painter, Rangef, Rect, TextureHandle,
-    TextureOptions, pos2,
+    Color32, ColorImage, Context, Mesh, Painter, Rangef, Rect, TextureHandle, TextureOptions, pos2,
 };
 
 const PATTERN_SIZE: usize = 8;
@@ -89,21 +87,4 @@ impl Quads {
     pub(super) fn paint(self, painter: &Painter) {
         painter.add(self.0);
     }
-}
-
-/// One line of text from the left of `x`, cut short to fit. Returns its width.
-pub(super) fn label(
-    painter: &Painter,
-    x: Rangef,
-    center_y: f32,
-    text: &str,
-    font: FontId,
-    color: Color32,
-) -> f32 {
-    let mut job = LayoutJob::simple_singleline(text.into(), font, color);
-    job.wrap = TextWrapping::truncate_at_width(x.span());
-    let galley = painter.layout_job(job);
-    let size = galley.size();
-    painter.galley(pos2(x.min, (center_y - size.y / 2.0).round()), galley, color);
-    size.x
 }

@@ -3,12 +3,15 @@
 use eframe::egui::{Color32, Painter, Rangef, Rect, Stroke, Ui};
 use swoscope_decoder::Cycles;
 
-use super::paint::{self, Quads};
+use super::paint::Quads;
 use super::rows::{Row, Rows};
+use crate::analysis::{Part, explain_wait};
 use crate::timeline::{Edge, Metric, Piece, Run, Span, Stretch, TaskId, TaskKind};
+use crate::ui::explanation;
 use crate::ui::message::Scene;
 use crate::ui::theme::{self, INK};
 use crate::ui::viewport::Axis;
+use crate::ui::widgets::paint_label;
 use crate::units::Scale;
 
 /// The faintest that a bucket with any run in it gets, so that a lone spike still shows.
@@ -120,17 +123,26 @@ impl Lane<'_> {
     /// A hollow bar from ready to start.
     fn waits(&self, quads: &mut Quads, task: TaskId) {
         let (waits, color) = (&self.scene.store().track(task).waits, self.scene.color(task));
-        let bar = self.row.bar().shrink((self.row.bar().span() * 0.2).round());
+        let bar = self.row.bar().shrink((self.row.bar().span() * 0.12).round());
         for piece in waits.pieces(self.axis.viewport.visible(), self.bucket) {
             let Piece::Wide(index) = piece else { continue };
-            let x = self.axis.xs_from_span(waits.span(index), 1.0);
+            let (wait, palette) = (waits.span(index), self.scene.palette);
+            let x = self.axis.xs_from_span(wait, 1.0);
+            let parts = (x.span() >= 6.0)
+                .then(|| explain_wait(self.scene.store(), self.scene.trace.tasks(), task, wait));
+            let inversion = parts.into_iter().flatten().find(Part::is_inversion);
+            let color = if inversion.is_some() { palette.warning } else { color };
+            quads.rect(x, bar, color.gamma_multiply(if inversion.is_some() { 0.22 } else { 0.0 }));
             quads.rect(Rangef::new(x.min, x.min + 1.0), bar, color);
             for edge in [bar.min, bar.max - 1.0] {
                 quads.rect(x, Rangef::new(edge, edge + 1.0), color.gamma_multiply(0.85));
             }
-            let text = || format!("ready {}", self.scene.scale.length(waits.span(index).len()));
-            if x.intersection(self.axis.x).span() > 100.0 && bar.span() >= 12.0 {
-                self.label(waits.span(index), self.scene.palette.text, text);
+            let text = || match inversion {
+                Some(part) => format!("⚠ {}", explanation::label(self.scene, &part)),
+                None => format!("ready {}", self.scene.scale.length(wait.len())),
+            };
+            if x.intersection(self.axis.x).span() > 100.0 && bar.span() >= 10.0 {
+                self.label(wait, palette.strong, text);
             }
         }
     }
@@ -190,7 +202,7 @@ impl Lane<'_> {
     fn label(&self, span: Span, color: Color32, text: impl FnOnce() -> String) {
         let x = self.axis.xs_from_span(span, 0.0).intersection(self.axis.x).shrink(LABEL_PADDING);
         if x.span() >= NARROWEST_LABEL {
-            paint::label(&self.painter, x, self.row.y.center(), &text(), theme::SMALL, color);
+            paint_label(&self.painter, x, self.row.y.center(), &text(), theme::SMALL, color);
         }
     }
 

@@ -1,5 +1,6 @@
 //! The real window, driven as a user would.
 
+mod analysis;
 mod live;
 mod names;
 mod opening;

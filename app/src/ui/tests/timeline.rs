@@ -45,11 +45,13 @@ fn a_click_inspects_a_run_and_keys_step_and_fit() {
     let mut window = Window::with_trace(WORDS);
     window.drag(PointerButton::Primary, [window.point("IRQ 6", 18_000); 2]);
     assert!(
-        window.shows("6,000 cy") && window.shows("8,000 cy") && window.shows("Preempted 1 time")
+        window.shows("6,000 cy")
+            && window.shows("8,000 cy")
+            && window.shows("Preempted by SysTick")
     );
     assert!(window.rect("Selection").contains(window.point("IRQ 6", 24_000)));
 
-    window.harness.get_by_role_and_label(Role::Link, "SysTick").click();
+    window.harness.get_by_role_and_label(Role::Link, "Preempted by SysTick").click();
     window.settle();
     window.press(Key::Period);
     window.press(Key::F);

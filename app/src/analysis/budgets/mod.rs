@@ -1,0 +1,59 @@
+//! Timing budgets: the file, and the verdict on a trace.
+
+mod file;
+mod judge;
+
+pub(crate) use self::judge::{Judgement, Outcome, Verdict, Violation, violations};
+use crate::timeline::Metric;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rule {
+    Max(Metric),
+    MinPeriod,
+    MinRuns,
+    MaxLoad,
+}
+
+impl Rule {
+    /// Each rule with its key in the file.
+    pub(crate) const ALL: [(&str, Self); 9] = [
+        ("max_execution", Self::Max(Metric::Execution)),
+        ("max_elapsed", Self::Max(Metric::Elapsed)),
+        ("max_period", Self::Max(Metric::Period)),
+        ("max_jitter", Self::Max(Metric::Jitter)),
+        ("max_latency", Self::Max(Metric::Latency)),
+        ("max_response", Self::Max(Metric::Response)),
+        ("min_period", Self::MinPeriod),
+        ("min_runs", Self::MinRuns),
+        ("max_load", Self::MaxLoad),
+    ];
+
+    pub(crate) fn key(self) -> &'static str {
+        Self::ALL.iter().find(|(_, rule)| *rule == self).map_or("", |(key, _)| key)
+    }
+}
+
+/// One limit on one task, as it was written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Budget {
+    pub(crate) task: String,
+    pub(crate) rule: Rule,
+    pub(crate) limit: String,
+    /// The lines of its task and of its key, if it is from a file.
+    pub(crate) lines: Option<(usize, usize)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Budgets {
+    pub(crate) list: Vec<Budget>,
+    /// The share of the trace that may lie in gaps, such as `1%`. Empty means none.
+    pub(crate) accept_unobserved: String,
+}
+
+/// ` Did you mean "x"?`, for the candidate that is nearest to `word`.
+fn suggestion<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> String {
+    let likeness =
+        |candidate: &&str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
+    let nearest = candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    nearest.map(|name| format!(" Did you mean {name:?}?")).unwrap_or_default()
+}

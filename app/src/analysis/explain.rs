@@ -1,0 +1,142 @@
+//! Splits a run's response time into parts that add up exactly.
+
+use std::cmp::Reverse;
+
+use swoscope_decoder::Cycles;
+
+use crate::timeline::{Run, RunId, Span, Store, TaskId, TaskKind, Tasks};
+
+/// The most that pending and entering an interrupt costs the code below it. A lower task that
+/// keeps the core for longer is holding the run up.
+const ENTRY_CYCLES: Cycles = Cycles(200);
+/// A wait with more starts of one task than this in it is far longer than their slack.
+const MOST_STARTS: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    /// A task that is at least as urgent had the core.
+    Behind,
+    /// A lower task held this lock.
+    Locked(TaskId),
+    /// A lower task kept the core, in a critical section or a lock that is not marked.
+    Masked,
+    /// The core entering the interrupt, or the dispatcher finding the task.
+    Entry,
+    /// The stream does not say who had the core.
+    Unknown,
+    Preempted {
+        times: usize,
+    },
+    Own,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Part {
+    pub(crate) cause: Cause,
+    pub(crate) cycles: Cycles,
+    /// Who had the core, and the run to look at: for a lock, the stretch for which it was held.
+    pub(crate) culprit: Option<(TaskId, RunId)>,
+}
+
+impl Part {
+    /// Whether a task waited for a lower one.
+    pub(crate) fn is_inversion(&self) -> bool {
+        matches!(self.cause, Cause::Locked(_) | Cause::Masked)
+    }
+}
+
+/// The wait, the preemptions and the run's own execution, each group with its largest part first.
+/// Late timestamps are taken as stamped.
+pub(crate) fn explain(store: &Store, tasks: &Tasks, id: RunId, run: &Run) -> Vec<Part> {
+    let mut parts = run.ready.map_or(Vec::new(), |ready| {
+        explain_wait(store, tasks, id.task, Span::new(ready.at, run.span.start))
+    });
+    let preemptions = &store.track(id.task).preemptions;
+    let mut preemptors: Vec<(Part, Cycles)> = Vec::new();
+    for preemption in preemptions.rows(preemptions.starting_in(run.span)) {
+        let by =
+            |(part, _): &(Part, _)| part.culprit.is_some_and(|(task, _)| task == preemption.by);
+        let index = preemptors.iter().position(by).unwrap_or_else(|| {
+            preemptors.push((
+                Part { cause: Cause::Preempted { times: 0 }, cycles: Cycles::ZERO, culprit: None },
+                Cycles::ZERO,
+            ));
+            preemptors.len() - 1
+        });
+        let (part, longest) = &mut preemptors[index];
+        part.cycles += preemption.span.len();
+        if let Cause::Preempted { times } = &mut part.cause {
+            *times += 1;
+        }
+        if preemption.span.len() >= *longest {
+            (*longest, part.culprit) =
+                (preemption.span.len(), Some((preemption.by, store.preemptor(&preemption))));
+        }
+    }
+    preemptors.sort_by_key(|(part, _)| Reverse(part.cycles));
+    parts.extend(preemptors.into_iter().map(|(part, _)| part));
+    let own = store.track(id.task).busy(run.span);
+    parts.push(Part { cause: Cause::Own, cycles: own, culprit: Some((id.task, id)) });
+    parts
+}
+
+/// Who had the core while `task` was ready, the largest part first.
+pub(crate) fn explain_wait(store: &Store, tasks: &Tasks, task: TaskId, wait: Span) -> Vec<Part> {
+    let priority_of =
+        |id: TaskId| tasks[id].priority.or((tasks[id].kind == TaskKind::Thread).then_some(0));
+    let run_of = |task: TaskId| {
+        let runs = &store.track(task).runs;
+        runs.longest(runs.touching(wait)).map(|index| RunId { task, index })
+    };
+    // A start that was stamped late makes whoever ran before it seem to have run on.
+    let starts = tasks.ids().flat_map(|id| {
+        let runs = &store.track(id).runs;
+        runs.rows(runs.starting_in(Span::new(wait.start, wait.end + Cycles(1)))).take(MOST_STARTS)
+    });
+    let allowance = ENTRY_CYCLES + starts.filter_map(|run| run.start.slack()).sum();
+    let (mut parts, mut entry) = (Vec::new(), Cycles::ZERO);
+    for other in tasks.ids().filter(|&id| !tasks[id].kind.is_region()) {
+        let mut busy = store.track(other).busy(wait);
+        let is_lower = match (priority_of(other), priority_of(task)) {
+            (Some(theirs), Some(ours)) => theirs < ours,
+            _ => tasks[other].kind == TaskKind::Thread,
+        };
+        let blocks = |&lock: &TaskId| {
+            let reaches_us = tasks[lock]
+                .priority
+                .zip(priority_of(task))
+                .is_none_or(|(ceiling, ours)| ceiling >= ours);
+            is_lower
+                && reaches_us
+                && tasks[lock].kind == TaskKind::Lock
+                && tasks[lock].host == Some(other)
+        };
+        for lock in tasks.ids().filter(blocks) {
+            // Locks nest, and a cycle is put down to only one.
+            let cycles = store.track(lock).busy(wait).min(busy);
+            parts.push(Part {
+                cause: Cause::Locked(lock),
+                cycles,
+                culprit: run_of(lock).map(|run| (other, run)),
+            });
+            busy = busy - cycles;
+        }
+        let is_overhead = tasks[other].kind == TaskKind::Dispatcher
+            && tasks.ids().any(|id| tasks[id].host == Some(other));
+        if busy <= allowance && (is_lower || is_overhead) {
+            entry += busy;
+        } else {
+            let cause = if is_lower { Cause::Masked } else { Cause::Behind };
+            parts.push(Part {
+                cause,
+                cycles: busy,
+                culprit: run_of(other).map(|run| (other, run)),
+            });
+        }
+    }
+    parts.push(Part { cause: Cause::Unknown, cycles: store.unknown.covered(wait), culprit: None });
+    parts.sort_by_key(|part| Reverse(part.cycles));
+    parts.push(Part { cause: Cause::Entry, cycles: entry, culprit: None });
+    parts.retain(|part| part.cycles.0 > 0);
+    parts
+}

@@ -1,0 +1,249 @@
+//! Lateness without marks: fits a grid under a periodic task's starts.
+//!
+//! A start can be late but never early, so the grid is the line that touches the starts from
+//! below. It is fitted afresh for each few hundred starts, which follows a drifting period. A
+//! delay that every run has cannot be seen this way.
+
+use swoscope_decoder::Cycles;
+
+use super::{Distribution, Witness};
+use crate::timeline::{Edge, Run, Span, Store, TaskId};
+
+/// Starts in one fit. The last fit takes up to twice as many.
+const WINDOW: usize = 128;
+const FEWEST_STARTS: usize = 8;
+/// How far before its estimated release, in periods, a start may still belong to it.
+const EARLY_SHARE: f64 = 0.25;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Start {
+    at: Cycles,
+    /// No start can have been lost since the one before.
+    follows: bool,
+}
+
+/// How a periodic task kept to its grid. All of it is inferred.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Lateness {
+    pub(crate) distribution: Distribution,
+    /// Grid points at which it did not start, outside gaps.
+    pub(crate) missed_releases: u64,
+    fitted_cycles: f64,
+    fitted_periods: u64,
+}
+
+impl Lateness {
+    pub(crate) fn period_cycles(&self) -> f64 {
+        self.fitted_cycles / self.fitted_periods.max(1) as f64
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Grid {
+    starts: Vec<Start>,
+    skipped_a_run: bool,
+    lateness: Lateness,
+    periodic_starts: usize,
+    other_starts: usize,
+}
+
+impl Grid {
+    /// Hands `emit` the lateness of each run of a stored task that starts in `range`.
+    pub(crate) fn replay(store: &Store, task: TaskId, range: Span, emit: &mut impl FnMut(Witness)) {
+        let (mut grid, runs, mut from) = (Self::default(), &store.track(task).runs, range.start);
+        let breaks =
+            store.breaks.rows(store.breaks.starting_in(range)).map(|span| span.end.min(range.end));
+        for until in breaks.chain([range.end]) {
+            runs.rows(runs.starting_in(Span::new(from, until)))
+                .for_each(|run| grid.push(&run, emit));
+            grid.flush(emit);
+            from = until;
+        }
+    }
+
+    /// `emit` gets each start's lateness once that is known.
+    #[inline]
+    pub(crate) fn push(&mut self, run: &Run, emit: &mut impl FnMut(Witness)) {
+        if run.start != Edge::EXACT {
+            return self.skipped_a_run = true;
+        }
+        let follows = !std::mem::take(&mut self.skipped_a_run) && run.follows;
+        self.starts.push(Start { at: run.span.start, follows });
+        if self.starts.len() == 2 * WINDOW {
+            // The last start is fitted again with the next window, to see what was missed between.
+            self.fit(WINDOW + 1, WINDOW, emit);
+        }
+    }
+
+    /// Fits what is left, because the clock has a break here or the trace is over.
+    pub(crate) fn flush(&mut self, emit: &mut impl FnMut(Witness)) {
+        self.fit(self.starts.len(), self.starts.len(), emit);
+    }
+
+    /// `None` unless the task is periodic nearly throughout.
+    pub(crate) fn summary(&self) -> Option<Lateness> {
+        let mut grid = self.clone();
+        grid.flush(&mut |_| {});
+        (grid.periodic_starts > 4 * grid.other_starts).then_some(grid.lateness)
+    }
+
+    fn fit(&mut self, len: usize, used: usize, emit: &mut impl FnMut(Witness)) {
+        let starts = &self.starts[..len];
+        match fit(starts) {
+            Some(Fit { slots, period, lateness }) => {
+                for (start, &value) in starts.iter().zip(&lateness).take(used) {
+                    self.lateness.distribution.add(value, start.at);
+                    emit(Witness { value, at: start.at });
+                }
+                let steps = slots.windows(2).zip(&starts[1..]).filter(|(_, start)| start.follows);
+                self.lateness.missed_releases +=
+                    steps.map(|(pair, _)| pair[1] - pair[0] - 1).sum::<u64>();
+                self.lateness.fitted_periods += slots[len - 1];
+                self.lateness.fitted_cycles += slots[len - 1] as f64 * period;
+                self.periodic_starts += used;
+            }
+            None if len >= FEWEST_STARTS => self.other_starts += used,
+            None => {}
+        }
+        self.starts.drain(..used);
+    }
+}
+
+struct Fit {
+    /// The grid point that each start belongs to.
+    slots: Vec<u64>,
+    period: f64,
+    lateness: Vec<Cycles>,
+}
+
+fn fit(starts: &[Start]) -> Option<Fit> {
+    let first = starts.first().filter(|_| starts.len() >= FEWEST_STARTS)?.at;
+    let times: Vec<f64> = starts.iter().map(|start| (start.at - first).0 as f64).collect();
+    let slots = slots(&times, median(times.windows(2).map(|pair| pair[1] - pair[0]).collect()))?;
+
+    // Of the lines below all starts, the closest is the lower hull's edge under their middle.
+    let points: Vec<(f64, f64)> = slots.iter().map(|&slot| slot as f64).zip(times).collect();
+    let slope = |a: (f64, f64), b: (f64, f64)| (b.1 - a.1) / (b.0 - a.0);
+    let mut hull: Vec<(f64, f64)> = Vec::new();
+    for &point in &points {
+        while matches!(hull[..], [.., a, b] if slope(a, b) >= slope(b, point)) {
+            hull.pop();
+        }
+        hull.push(point);
+    }
+    let middle = points.iter().map(|point| point.0).sum::<f64>() / points.len() as f64;
+    let edge = hull.windows(2).find(|edge| edge[1].0 >= middle)?;
+    let period = slope(edge[0], edge[1]);
+    let lateness: Vec<f64> =
+        points.iter().map(|point| point.1 - edge[0].1 - (point.0 - edge[0].0) * period).collect();
+
+    let single_steps = slots.windows(2).filter(|pair| pair[1] - pair[0] == 1).count();
+    let is_periodic =
+        3 * single_steps >= 2 * starts.len() && median(lateness.clone()) < period / 8.0;
+    is_periodic.then(|| Fit {
+        slots,
+        period,
+        lateness: lateness.iter().map(|late| Cycles(late.round() as u64)).collect(),
+    })
+}
+
+/// Numbers the starts by their grid points. `None` if two fall on one.
+fn slots(times: &[f64], period: f64) -> Option<Vec<u64>> {
+    let (mut slots, mut release, mut release_before) = (vec![0], 0.0, 0.0);
+    for (index, &time) in times.iter().enumerate().skip(1) {
+        let steps_from = |release: f64| ((time - release) / period + EARLY_SHARE).floor();
+        if steps_from(release) < 1.0 {
+            match slots[..] {
+                // The start before was not early for its grid point, but very late for an earlier one.
+                [.., before, ref mut last] if *last - before > 1 => {
+                    *last -= 1;
+                    release = release_before + (*last - before) as f64 * period;
+                }
+                // The first start was a late one, and gave a release that was too late.
+                [_] => release = time - period,
+                _ => return None,
+            }
+        }
+        let steps = Some(steps_from(release)).filter(|&steps| (1.0..1e12).contains(&steps))?;
+        slots.push(slots[index - 1] + steps as u64);
+        let expected = release + steps * period;
+        // The estimate drops to an early start at once, and creeps towards late ones.
+        (release_before, release) =
+            (release, time.min(expected + ((time - expected) / 4.0).min(period / 50.0)));
+    }
+    Some(slots)
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    fn fitted(starts: impl Iterator<Item = u64>) -> (Option<Lateness>, Vec<Witness>) {
+        let (mut grid, mut emitted) = (Grid::default(), Vec::new());
+        let run = |at| Run { follows: true, ..Run::begin(Cycles(at), Edge::EXACT) };
+        starts.for_each(|at| grid.push(&run(at), &mut |late| emitted.push(late)));
+        let summary = grid.summary();
+        grid.flush(&mut |late| emitted.push(late));
+        (summary, emitted)
+    }
+
+    #[test]
+    fn lateness_and_missed_releases_are_found_under_drift() {
+        for seed in 0..40 {
+            let mut rng = Rng::with_seed(seed);
+            let (mut release, mut period, mut missed) = (0.0, rng.f64() * 50_000.0 + 50_000.0, 0);
+            let drift = if seed % 2 == 0 { 0.0 } else { 0.01 };
+            let mut truth = Vec::new();
+            for index in 0..2000 {
+                (release, period) = (release + period, period + drift);
+                match rng.u8(..100) {
+                    0 if (1..1999).contains(&index) => missed += 1,
+                    1..4 => truth.push((release as u64, rng.u64(..(period * 0.7) as u64))),
+                    4..50 => truth.push((release as u64, rng.u64(..2000))),
+                    _ => truth.push((release as u64, 0)),
+                }
+            }
+            let (summary, emitted) = fitted(truth.iter().map(|(release, late)| release + late));
+            assert_eq!(
+                (summary.unwrap().missed_releases, emitted.len()),
+                (missed, truth.len()),
+                "seed {seed}"
+            );
+            let tolerance = if drift == 0.0 { 2 } else { 100 };
+            for (found, (_, late)) in emitted.iter().zip(truth) {
+                assert!(
+                    found.value.0.abs_diff(late) <= tolerance,
+                    "seed {seed}: {found:?} for {late}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_start_that_is_nearly_a_period_late_is_not_a_missed_one() {
+        let (summary, emitted) =
+            fitted((0..20).map(|index| index * 1000 + if index == 9 { 950 } else { 0 }));
+        assert_eq!((summary.unwrap().missed_releases, emitted[9].value), (0, Cycles(950)));
+    }
+
+    #[test]
+    fn a_task_that_is_not_periodic_gets_no_grid() {
+        for seed in 0..50 {
+            let (mut rng, mut now) = (Rng::with_seed(seed), 0);
+            let least = [1, 400][seed as usize % 2];
+            let sporadic = |_| {
+                now += rng.u64(least..1000);
+                now
+            };
+            assert_eq!(fitted((0..300).map(sporadic)).0, None, "seed {seed}");
+        }
+        assert_eq!(fitted((0..5).map(|index| index * 1000)).0, None);
+    }
+}

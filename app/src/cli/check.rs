@@ -1,0 +1,122 @@
+//! `swoscope check`.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use serde_json::json;
+
+use super::table::table;
+use super::{args, output};
+use crate::analysis::budgets::{Budget, Budgets, Judgement, Outcome, Verdict};
+use crate::text::{self, harmless};
+use crate::trace::Trace;
+
+const JUNIT_HEAD: &str =
+    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"swoscope\"";
+
+pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
+    let file = args.budgets.display();
+    let source = text::read_small(&args.budgets).with_context(|| format!("cannot read {file}"))?;
+    let budgets = Budgets::parse(&source).map_err(|problem| anyhow!("{file}, {problem}"))?;
+    let trace = output::read::<()>(&args.trace, &args.range)?;
+    let judgement = Judgement::of(&budgets, &trace, trace.setup.clock);
+    let outcomes: Result<Vec<_>, _> = judgement.outcomes.iter().cloned().collect();
+    let results: Vec<_> = budgets
+        .list
+        .iter()
+        .zip(outcomes.map_err(|problem| anyhow!("{file}, {problem}"))?)
+        .collect();
+
+    if let Some(path) = &args.junit {
+        write_junit(path, args.force, &junit(&results, &judgement.holes, &trace))?;
+    }
+    let printed = if args.json {
+        output::print_json(&json(&results, &judgement, &trace))
+    } else {
+        output::print(&text(&results, &judgement, &trace))
+    };
+    // The verdict is the point, whether or not anyone reads on.
+    printed.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    Ok(judgement.verdict())
+}
+
+fn word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Held => "held",
+        Verdict::Unsure => "cannot tell",
+        Verdict::Broken => "BROKEN",
+    }
+}
+
+fn text(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()>) -> String {
+    let row = |(budget, outcome): &(&Budget, Outcome)| {
+        let limit = format!("{} {}", budget.rule.key(), budget.limit);
+        vec![word(outcome.verdict).into(), budget.task.clone(), limit, outcome.detail.clone()]
+    };
+    let mut out = table(&results.iter().map(row).collect::<Vec<_>>(), 4) + "\n";
+    out.extend(judgement.holes.iter().map(|hole| format!("{}\n", harmless(hole))));
+    let count = |verdict| results.iter().filter(|(_, outcome)| outcome.verdict == verdict).count();
+    let [broken, unsure, held] = [Verdict::Broken, Verdict::Unsure, Verdict::Held].map(count);
+    let label = if trace.setup.simulated { ", on a simulated trace" } else { "" };
+    out + &format!("{broken} broken, {unsure} undecided, {held} held{label}\n")
+}
+
+fn json(
+    results: &[(&Budget, Outcome)],
+    judgement: &Judgement,
+    trace: &Trace<()>,
+) -> serde_json::Value {
+    let budgets = results.iter().map(|(budget, outcome)| {
+        let witness = outcome.witness.map(|(_, witness)| witness);
+        json!({
+            "task": budget.task, "key": budget.rule.key(), "limit": budget.limit, "verdict": outcome.verdict,
+            "detail": outcome.detail, "worst_cycles": witness.map(|w| w.value), "at_cycles": witness.map(|w| w.at),
+        })
+    });
+    let budgets: Vec<_> = budgets.collect();
+    json!({ "verdict": judgement.verdict(), "simulated": trace.setup.simulated, "holes": judgement.holes, "budgets": budgets })
+}
+
+fn junit(results: &[(&Budget, Outcome)], holes: &[String], trace: &Trace<()>) -> String {
+    let xml = |text: &str| {
+        let text = harmless(text).replace(['\u{fffe}', '\u{ffff}'], "");
+        text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    };
+    let count = |verdict| results.iter().filter(|(_, outcome)| outcome.verdict == verdict).count();
+    let totals = format!(
+        r#"tests="{}" failures="{}" errors="{}""#,
+        results.len(),
+        count(Verdict::Broken),
+        count(Verdict::Unsure)
+    );
+    let suite = if trace.setup.simulated { "timing budgets (simulated)" } else { "timing budgets" };
+    let mut out = format!("{JUNIT_HEAD} {totals}>\n  <testsuite name=\"{suite}\" {totals}>\n");
+    for (budget, outcome) in results {
+        let inside = match outcome.verdict {
+            Verdict::Held => format!("<system-out>{}</system-out>", xml(&outcome.detail)),
+            Verdict::Broken => format!("<failure message=\"{}\"/>", xml(&outcome.detail)),
+            Verdict::Unsure => format!(
+                "<error message=\"cannot tell: {}. {}\"/>",
+                xml(&outcome.detail),
+                xml(&holes.join(" "))
+            ),
+        };
+        let name = xml(&format!("{} {}", budget.rule.key(), budget.limit));
+        out += &format!(
+            "    <testcase classname=\"{}\" name=\"{name}\">{inside}</testcase>\n",
+            xml(&budget.task)
+        );
+    }
+    out + "  </testsuite>\n</testsuites>\n"
+}
+
+/// The result of an earlier check is replaced unasked, and nothing else is.
+fn write_junit(path: &Path, force: bool, xml: &str) -> anyhow::Result<()> {
+    let is_ours =
+        path.is_file() && text::read_small(path).is_ok_and(|old| old.starts_with(JUNIT_HEAD));
+    let mut out = output::create(Some(path), force || is_ours)?;
+    out.write_all(xml.as_bytes())
+        .and_then(|()| out.flush())
+        .with_context(|| format!("cannot write {}", path.display()))
+}

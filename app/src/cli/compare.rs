@@ -1,0 +1,114 @@
+//! `swoscope compare`.
+
+use std::path::Path;
+
+use anyhow::ensure;
+use serde_json::{Map, Value, json};
+use swoscope_capture::Capture;
+
+use super::report::TaskReport;
+use super::table::{or_dash, table};
+use super::{args, output};
+use crate::analysis::{Comparison, Side};
+use crate::text::{grouped, harmless, percent};
+use crate::timeline::{Metric, TaskKind};
+use crate::trace::Trace;
+
+pub(super) fn run(args: &args::Compare) -> anyhow::Result<()> {
+    ensure!(
+        args.old != args.new || args.old != Path::new("-"),
+        "standard input can be only one of the two traces"
+    );
+    let overrides = args.options.overrides_with_names()?;
+    let read = |path: &Path| {
+        let (input, mut trace) = (args::input(path), Trace::<()>::default());
+        output::read_into(&mut trace, Capture::open(input.clone(), overrides.clone()), |_, _| {
+            Ok(())
+        })?;
+        anyhow::Ok(Side::of(input.name(), &trace))
+    };
+    let (old, new) = (read(&args.old)?, read(&args.new)?);
+    let comparison = Comparison([&old, &new]);
+    if args.json {
+        output::print_json(&json(&comparison))
+    } else {
+        output::print(&text(&comparison))
+    }
+}
+
+fn json(comparison: &Comparison<'_>) -> Value {
+    let [old, new] = comparison.0.map(|side| {
+        json!({
+            "trace": side.name, "simulated": side.is_simulated, "clock_hz": side.clock,
+            "duration_cycles": side.statistics.duration(), "confidence": side.quality.confidence, "reasons": side.quality.reasons,
+        })
+    });
+    let tasks = comparison.pairs().into_iter().map(|pair| {
+        let [old, new] = [0, 1].map(|side| {
+            let Side { tasks, statistics, .. } = comparison.0[side];
+            pair.ids[side].map(|id| TaskReport::new(tasks, statistics, id))
+        });
+        let shares = |metric| {
+            Comparison::FIGURES.map(|(name, figure)| {
+                (name.to_owned(), json!(comparison.change(&pair, metric, figure).share))
+            })
+        };
+        let change = Metric::ALL.map(|metric| {
+            (metric.label().to_lowercase(), Value::Object(Map::from_iter(shares(metric))))
+        });
+        json!({ "name": pair.name, "old": old, "new": new, "change": Map::from_iter(change) })
+    });
+    json!({ "old": old, "new": new, "tasks": tasks.collect::<Vec<_>>() })
+}
+
+fn text(comparison: &Comparison<'_>) -> String {
+    let mut out = String::new();
+    for (label, side) in ["Old", "New"].into_iter().zip(comparison.0) {
+        let simulated = if side.is_simulated { " (simulated)" } else { "" };
+        out += &format!(
+            "{label}: {}{simulated}, {} confidence\n",
+            harmless(&side.name),
+            side.quality.confidence.label()
+        );
+        out.extend(side.quality.doubts().map(|reason| format!("  {}\n", harmless(&reason.text))));
+    }
+    let pairs = comparison.pairs();
+    let mut rows =
+        vec![["Task", "Old runs", "New runs", "Old load", "New load"].map(String::from).to_vec()];
+    rows.extend(pairs.iter().map(|pair| {
+        let sides = [0, 1].map(|side| pair.ids[side].map(|id| (comparison.0[side], id)));
+        let runs = sides.map(|found| match found {
+            Some((side, id)) if side.tasks[id].kind == TaskKind::Thread => "-".into(),
+            Some((side, id)) => grouped(side.statistics.task(id).measured_runs),
+            None => "absent".into(),
+        });
+        let loads = sides.map(|found| {
+            or_dash(found.and_then(|(side, id)| side.statistics.load(id)).map(percent))
+        });
+        [&[pair.name.clone()][..], &runs, &loads].concat()
+    }));
+    out += &format!("\n{}", table(&rows, 1));
+
+    for metric in Metric::ALL {
+        let titles = Comparison::FIGURES
+            .map(|(name, _)| [format!("old {name}"), format!("new {name}"), "change".into()]);
+        let mut rows = vec![[vec![metric.label().into()], titles.concat()].concat()];
+        for pair in &pairs {
+            let changes = Comparison::FIGURES
+                .map(|(name, figure)| (name, comparison.change(pair, metric, figure)));
+            let cells = changes.map(|(name, change)| {
+                [
+                    comparison.cell(pair, 0, name, &change),
+                    comparison.cell(pair, 1, name, &change),
+                    change.label(),
+                ]
+            });
+            rows.extend(
+                (changes[0].1.values != [None; 2])
+                    .then(|| [vec![pair.name.clone()], cells.concat()].concat()),
+            );
+        }
+        out.extend((rows.len() > 1).then(|| format!("\n{}", table(&rows, 1))));
+    }
+    out
+}

@@ -1,0 +1,92 @@
+//! Marks on the timeline that say why: broken budgets, and arrows around the selected run.
+
+use eframe::egui::{Color32, Painter, Pos2, Rangef, Rect, Shape, Stroke, Ui, pos2, vec2};
+use swoscope_decoder::Cycles;
+
+use super::paint::Quads;
+use super::rows::Rows;
+use crate::analysis::budgets::Violation;
+use crate::timeline::TaskId;
+use crate::ui::message::Scene;
+use crate::ui::view::Selection;
+use crate::ui::viewport::Axis;
+
+const MOST_ARROWS: usize = 24;
+/// A run narrower than this has no room for arrows.
+const NARROWEST_RUN: f32 = 12.0;
+
+/// The violations that can be told apart on `axis`.
+pub(super) fn visible_violations<'a>(
+    scene: Scene<'a>,
+    axis: &Axis,
+) -> impl Iterator<Item = &'a Violation> {
+    let (view, all) = (axis.viewport.visible(), scene.violations);
+    // One that began before the view may reach into it.
+    let first =
+        all.partition_point(|violation| violation.span.start < view.start).saturating_sub(8);
+    let (bucket, mut drawn) = (axis.bucket(1.0), Vec::new());
+    all[first..].iter().take_while(move |violation| violation.span.start < view.end).filter(
+        move |violation| {
+            let (place, last) =
+                (Some(violation.span.start.0 / bucket.0), violation.run.task.slot(&mut drawn));
+            std::mem::replace(last, place) != place
+        },
+    )
+}
+
+pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
+    let painter = ui.painter_at(Rect::from_x_y_ranges(axis.x, rows.used()));
+    let mut quads = Quads::default();
+    for violation in visible_violations(scene, axis) {
+        let Some(row) = rows.of(violation.run.task).filter(|row| row.visible.min == row.y.min)
+        else {
+            continue;
+        };
+        let (x, top) = (axis.xs_from_span(violation.span, 1.0), row.y.min);
+        quads.rect(x, Rangef::new(top + 1.0, top + 3.0), scene.palette.fault);
+        let flag = vec![pos2(x.min - 5.0, top), pos2(x.min + 5.0, top), pos2(x.min, top + 8.0)];
+        painter.add(Shape::convex_polygon(flag, scene.palette.fault, Stroke::NONE));
+    }
+    quads.paint(&painter);
+
+    let Some(Selection::Run(id)) = scene.view.selection else { return };
+    let Some(run) = scene
+        .store()
+        .run(id)
+        .filter(|run| axis.xs_from_span(run.span, 0.0).span() >= NARROWEST_RUN)
+    else {
+        return;
+    };
+    let point = |task: TaskId, time: Cycles| {
+        rows.of(task).map(|row| pos2(axis.x_from_time(time), row.y.center()))
+    };
+    let own_height = rows.of(id.task).map_or(0.0, |row| row.bar().span() / 2.0);
+    let woken = run.ready.and_then(|ready| {
+        point(ready.by.filter(|&by| by != id.task)?, ready.at).zip(point(id.task, run.span.start))
+    });
+    let preemptions = &scene.store().track(id.task).preemptions;
+    let seen = preemptions
+        .rows(preemptions.starting_in(run.span.within(axis.viewport.visible())))
+        .take(MOST_ARROWS);
+    let preempted = seen
+        .filter_map(|hole| point(id.task, hole.span.start).zip(point(hole.by, hole.span.start)));
+    for (from, to) in
+        woken.into_iter().chain(preempted).filter(|_| scene.task(id.task).kind.is_task())
+    {
+        // It ends at the near edge of the bar that it points to.
+        arrow(
+            &painter,
+            from,
+            to - vec2(0.0, own_height.copysign(to.y - from.y)),
+            scene.palette.strong,
+        );
+    }
+}
+
+fn arrow(painter: &Painter, from: Pos2, to: Pos2, color: Color32) {
+    let back = (from - to).normalized();
+    painter.circle_filled(from, 2.5, color);
+    painter.line_segment([from, to + back * 5.0], Stroke::new(1.2, color));
+    let (base, wing) = (to + back * 7.0, back.rot90() * 3.5);
+    painter.add(Shape::convex_polygon(vec![to, base + wing, base - wing], color, Stroke::NONE));
+}

@@ -1,0 +1,108 @@
+//! A list of any length. It scrolls by row number, since points run out of precision.
+
+use std::ops::Range;
+
+use eframe::egui::{Color32, Rangef, Rect, Response, Role, Sense, Ui, WidgetInfo};
+
+use super::theme::{self, Palette, ROW_HEIGHT};
+use super::widgets;
+
+const BAR_WIDTH: f32 = 10.0;
+const SHORTEST_THUMB: f32 = 24.0;
+
+/// One row's text, in columns of these widths. The last column takes the rest.
+pub(super) struct Row {
+    pub(super) cells: Vec<(f32, String)>,
+    pub(super) color: Option<Color32>,
+    pub(super) is_selected: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct LongList {
+    /// The row at the top, which may be partly scrolled away.
+    top: f64,
+}
+
+impl LongList {
+    pub(super) fn scroll_to(&mut self, row: usize) {
+        self.top = row.saturating_sub(1) as f64;
+    }
+
+    /// Fills the rest of `ui`, and returns the row that was clicked.
+    pub(super) fn show(
+        &mut self,
+        ui: &mut Ui,
+        len: usize,
+        mut row: impl FnMut(usize) -> Option<Row>,
+    ) -> Option<usize> {
+        let (rect, _) = ui.allocate_exact_size(ui.available_size(), Sense::hover());
+        let (body, bar) = rect.split_left_right_at_x(rect.right() - BAR_WIDTH);
+        let mut clicked = None;
+        for index in self.scroll(ui, body, bar, len) {
+            let Some(row) = row(index) else { continue };
+            let top = (body.top() + (index as f64 - self.top) as f32 * ROW_HEIGHT).round();
+            let rect = Rect::from_x_y_ranges(body.x_range(), top..=top + ROW_HEIGHT);
+            clicked = clicked.or(paint_row(ui, rect, body, index, &row).clicked().then_some(index));
+        }
+        clicked
+    }
+
+    fn scroll(&mut self, ui: &Ui, body: Rect, bar: Rect, len: usize) -> Range<usize> {
+        let fitting = f64::from(body.height() / ROW_HEIGHT);
+        let last_top = (len as f64 - fitting).max(0.0);
+        if ui.rect_contains_pointer(body.union(bar)) {
+            self.top -= f64::from(ui.input(|input| input.smooth_scroll_delta().y) / ROW_HEIGHT);
+        }
+        if last_top > 0.0 {
+            let thumb = (bar.height() * (fitting / len as f64) as f32).max(SHORTEST_THUMB);
+            let (response, travel) = (
+                ui.interact(bar, ui.scope_id().with("bar"), Sense::DRAG),
+                (bar.height() - thumb).max(1.0),
+            );
+            response.widget_info(|| WidgetInfo::labeled(Role::ScrollBar, true, "Scroll the list"));
+            if let Some(pointer) = response.interact_pointer_pos() {
+                self.top = f64::from((pointer.y - bar.top() - thumb / 2.0) / travel) * last_top;
+            }
+            let top = bar.top() + (self.top / last_top).clamp(0.0, 1.0) as f32 * travel;
+            let thumb = Rect::from_x_y_ranges(bar.x_range().shrink(3.0), top..=top + thumb);
+            ui.painter().rect_filled(
+                thumb,
+                2.0,
+                Palette::of(ui).faint.gamma_multiply(if response.hovered() { 1.0 } else { 0.6 }),
+            );
+        }
+        self.top = self.top.clamp(0.0, last_top);
+        self.top as usize..len.min((self.top + fitting).ceil() as usize)
+    }
+}
+
+fn paint_row(ui: &Ui, rect: Rect, clip: Rect, index: usize, row: &Row) -> Response {
+    let (palette, painter) = (Palette::of(ui), ui.painter_at(clip));
+    let response = ui.interact(rect.intersect(clip), ui.scope_id().with(index), Sense::click());
+    let text = || row.cells.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(" | ");
+    response.widget_info(|| WidgetInfo::selected(Role::ListItem, true, row.is_selected, text()));
+    if row.is_selected || response.hovered() || response.has_focus() {
+        let fill = if row.is_selected {
+            palette.accent.gamma_multiply(0.22)
+        } else {
+            palette.raised.gamma_multiply(0.7)
+        };
+        painter.rect_filled(rect, 3.0, fill);
+    }
+    let swatch = Rect::from_center_size(rect.left_center() + [10.0, 0.0].into(), [8.0, 8.0].into());
+    painter.rect_filled(swatch, 2.0, row.color.unwrap_or(Color32::TRANSPARENT));
+    let mut left = rect.left() + 22.0;
+    for (column, (width, text)) in row.cells.iter().enumerate() {
+        let right = if column + 1 == row.cells.len() { rect.right() } else { left + width - 8.0 };
+        widgets::paint_label(
+            &painter,
+            Rangef::new(left, right),
+            rect.center().y,
+            text,
+            theme::BODY,
+            palette.text,
+        );
+        left += width;
+    }
+    response
+}

@@ -1,0 +1,198 @@
+//! Editing budgets, and the runs that break them.
+
+use std::sync::Arc;
+
+use eframe::egui::{Button, ComboBox, Context, Label, RichText, ScrollArea, TextEdit, Ui, vec2};
+use swoscope_decoder::Hz;
+
+use super::go_to;
+use crate::analysis::budgets::{
+    self, Budget, Budgets, Judgement, Outcome, Rule, Verdict, Violation,
+};
+use crate::text::{counted, harmless, sentence};
+use crate::timeline::{Metric, Store, TaskKind};
+use crate::trace::Trace;
+use crate::ui::commands::Command;
+use crate::ui::lazy::Lazy;
+use crate::ui::long_list::{LongList, Row};
+use crate::ui::message::{Outbox, Scene};
+use crate::ui::view::{Selection, ViewMessage};
+use crate::ui::widgets;
+
+#[derive(Default)]
+pub(in crate::ui) struct BudgetsTab {
+    pub(in crate::ui) budgets: Budgets,
+    violations: Lazy<(Budgets, Option<Hz>), Arc<[Violation]>>,
+    list: LongList,
+}
+
+impl BudgetsTab {
+    pub(super) fn forget_trace(&mut self) {
+        self.violations = Lazy::default();
+    }
+
+    pub(in crate::ui) fn violations(
+        &mut self,
+        ctx: &Context,
+        trace: &Trace<Store>,
+        clock: Option<Hz>,
+    ) -> Arc<[Violation]> {
+        if self.budgets.list.is_empty() {
+            return Arc::default();
+        }
+        let question = (self.budgets.clone(), clock);
+        let found = self.violations.get(ctx, trace, &question, |trace, (all, clock)| {
+            budgets::violations(all, trace, *clock).into()
+        });
+        found.cloned().unwrap_or_default()
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        self.buttons(ui, scene, out);
+        if self.budgets.list.is_empty() {
+            ui.weak("A budget is a limit on a task, such as its longest latency. Runs that break one are flagged on the timeline, and `swoscope check` guards the saved file in CI.");
+            return;
+        }
+        let size = ui.available_size();
+        ui.horizontal_top(|ui| {
+            let width = (size.x - 300.0).max(size.x * 0.66);
+            ui.allocate_ui(vec2(width, size.y), |ui| {
+                ScrollArea::vertical()
+                    .auto_shrink(false)
+                    .show(ui, |ui| ui.vertical(|ui| self.editor(ui, scene, out)));
+            });
+            ui.vertical(|ui| self.violation_list(ui, scene, out));
+        });
+    }
+
+    fn buttons(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        let tasks = scene.trace.tasks();
+        let selected = scene.view.selection.and_then(|selection| {
+            if let Selection::Run(run) = selection { Some(run.task) } else { None }
+        });
+        let task = selected
+            .into_iter()
+            .chain(tasks.by_priority())
+            .find(|&id| tasks[id].kind != TaskKind::Thread);
+        ui.horizontal(|ui| {
+            if let Some(task) = task.filter(|_| ui.button("Add a budget").clicked()) {
+                let (task, list) = (tasks.full_name(task), &mut self.budgets.list);
+                let is_new = |&rule: &Rule| {
+                    list.iter().all(|budget| (&budget.task, budget.rule) != (&task, rule))
+                };
+                let rule = Rule::ALL
+                    .map(|(_, rule)| rule)
+                    .into_iter()
+                    .find(is_new)
+                    .unwrap_or(Rule::Max(Metric::Execution));
+                list.push(Budget { task, rule, limit: String::new(), lines: None });
+            }
+            widgets::bind(ui.button("Load…"), Command::LoadBudgets, out);
+            widgets::bind(
+                ui.add_enabled(!self.budgets.list.is_empty(), Button::new("Save…")),
+                Command::SaveBudgets,
+                out,
+            );
+            let label = ui.label("Accept unobserved");
+            let field = TextEdit::singleline(&mut self.budgets.accept_unobserved)
+                .hint_text("0%")
+                .desired_width(50.0);
+            ui.add(field)
+                .labelled_by(label.id)
+                .on_hover_text("The share of the trace that may lie in gaps, such as 1%");
+        });
+    }
+
+    fn editor(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        let (judgement, tasks) =
+            (Judgement::of(&self.budgets, scene.trace, scene.clock()), scene.trace.tasks());
+        let mut removed = None;
+        for (index, (budget, outcome)) in
+            self.budgets.list.iter_mut().zip(&judgement.outcomes).enumerate()
+        {
+            ui.horizontal(|ui| {
+                if ui
+                    .add(widgets::quiet_button("×").small())
+                    .accessible_name("Remove this budget")
+                    .clicked()
+                {
+                    removed = Some(index);
+                }
+                let picker = ComboBox::from_id_salt(("task", index))
+                    .selected_text(harmless(&budget.task))
+                    .width(120.0)
+                    .truncate();
+                let picker = picker.show_ui(ui, |ui| {
+                    for name in tasks.by_priority().into_iter().map(|id| tasks.full_name(id)) {
+                        ui.selectable_value(&mut budget.task, name.clone(), name);
+                    }
+                });
+                picker.response.accessible_name("Budget's task");
+                let picker = ComboBox::from_id_salt(("rule", index))
+                    .selected_text(budget.rule.key())
+                    .width(120.0)
+                    .show_ui(ui, |ui| {
+                        Rule::ALL.into_iter().for_each(|(key, rule)| {
+                            drop(ui.selectable_value(&mut budget.rule, rule, key))
+                        });
+                    });
+                picker.response.accessible_name("Budget's rule");
+                ui.add(
+                    TextEdit::singleline(&mut budget.limit).hint_text("limit").desired_width(64.0),
+                )
+                .accessible_name("Limit");
+                verdict(ui, scene, outcome, out);
+            });
+        }
+        removed.map(|index| self.budgets.list.remove(index));
+        judgement
+            .holes
+            .iter()
+            .for_each(|hole| drop(ui.add(Label::new(RichText::new(harmless(hole)).weak()).wrap())));
+    }
+
+    fn violation_list(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        ui.weak(counted(scene.violations.len() as u64, "violation"));
+        let row = |index: usize| {
+            let Violation { run, span, rule, value } = *scene.violations.get(index)?;
+            let what =
+                format!("{} {}", rule.key().trim_start_matches("max_"), scene.scale.length(value));
+            let cells = vec![
+                (140.0, what),
+                (
+                    0.0,
+                    format!("{} at {}", scene.task(run.task).name, scene.scale.length(span.start)),
+                ),
+            ];
+            Some(Row {
+                cells,
+                color: Some(scene.color(run.task)),
+                is_selected: scene.view.selection == Some(Selection::Run(run)),
+            })
+        };
+        if let Some(index) = self.list.show(ui, scene.violations.len(), row) {
+            out.send(ViewMessage::GoTo(Selection::Run(scene.violations[index].run)));
+        }
+    }
+}
+
+fn verdict(ui: &mut Ui, scene: Scene<'_>, outcome: &Result<Outcome, String>, out: &mut Outbox) {
+    ui.style_mut().wrap_mode = Some(eframe::egui::TextWrapMode::Truncate);
+    let Outcome { verdict, detail, witness } = match outcome {
+        Ok(outcome) => outcome,
+        Err(problem) => return drop(ui.weak(sentence(problem))),
+    };
+    match verdict {
+        Verdict::Held => widgets::pill(ui, scene.palette.good, "Held"),
+        Verdict::Unsure => widgets::pill(ui, scene.palette.warning, "Cannot tell"),
+        Verdict::Broken => widgets::pill(ui, scene.palette.fault, "Broken"),
+    };
+    match witness {
+        Some((task, witness)) => ui
+            .link(detail)
+            .clicked()
+            .then(|| go_to(scene, *task, *witness, out))
+            .unwrap_or_default(),
+        None => drop(ui.label(detail)),
+    }
+}

@@ -1,0 +1,97 @@
+//! The open trace beside an earlier one.
+
+use std::sync::Arc;
+
+use eframe::egui::{RichText, ScrollArea, Ui};
+
+use super::table::TableRow;
+use crate::analysis::{Comparison, Side};
+use crate::text::{harmless, percent};
+use crate::timeline::{Metric, TaskKind};
+use crate::ui::commands::Command;
+use crate::ui::message::{Outbox, Scene};
+use crate::ui::{theme, widgets};
+
+/// A change smaller than this is not coloured.
+const NOTABLE_SHARE: f64 = 0.05;
+
+#[derive(Default)]
+pub(in crate::ui) struct CompareTab {
+    pub(in crate::ui) old: Option<Arc<Side>>,
+    metric: Option<Metric>,
+}
+
+impl CompareTab {
+    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, title: &str, out: &mut Outbox) {
+        let new = Side { clock: scene.clock(), ..Side::of(title.into(), scene.trace) };
+        let metric = self.metric.get_or_insert(Metric::Execution);
+        ui.horizontal(|ui| {
+            widgets::bind(ui.button("Choose the old trace…"), Command::ChooseBaseline, out);
+            if ui.button("Keep this one as old").clicked() {
+                self.old = Some(Arc::new(new.clone()));
+            }
+            ui.spacing_mut().item_spacing.x = 2.0;
+            for choice in Metric::ALL.into_iter().filter(|_| self.old.is_some()) {
+                ui.selectable_value(metric, choice, choice.label());
+            }
+        });
+        let Some(old) = &self.old else {
+            ui.weak("Choose an earlier trace to compare this one with. Or keep this one, and then open or capture the next.");
+            return;
+        };
+        let comparison = Comparison([old, &new]);
+        ui.horizontal(|ui| {
+            for (label, side) in ["Old", "New"].into_iter().zip(comparison.0) {
+                ui.label(format!(
+                    "{label}: {}{}",
+                    harmless(&side.name),
+                    if side.is_simulated { " (simulated)" } else { "" }
+                ));
+                let confidence = side.quality.confidence;
+                let pill = widgets::pill(
+                    ui,
+                    scene.palette.confidence(confidence),
+                    &format!("{} confidence", confidence.label()),
+                );
+                side.quality
+                    .doubts()
+                    .fold(pill, |pill, reason| pill.on_hover_text(harmless(&reason.text)));
+            }
+        });
+        ScrollArea::both().auto_shrink(false).show(ui, |ui| table(ui, scene, &comparison, *metric));
+    }
+}
+
+fn table(ui: &mut Ui, scene: Scene<'_>, comparison: &Comparison<'_>, metric: Metric) {
+    let figures = Comparison::FIGURES
+        .map(|(name, _)| [format!("old {name}"), format!("new {name}"), "change".into()]);
+    let titles = [vec!["old load".into(), "new load".into()], figures.concat()].concat();
+    let mut header = TableRow::new(ui, titles.len(), false);
+    header.name(None, "");
+    titles.iter().for_each(|title| {
+        drop(header.cell(|ui| ui.label(RichText::new(title).font(theme::bold(11.0)).weak())))
+    });
+    for pair in comparison
+        .pairs()
+        .iter()
+        .filter(|pair| pair.ids[1].is_none_or(|id| scene.task(id).kind != TaskKind::Thread))
+    {
+        let mut row = TableRow::new(ui, titles.len(), false);
+        row.name(pair.ids[1].map(|id| scene.color(id)), &pair.name);
+        for (side, id) in comparison.0.into_iter().zip(pair.ids) {
+            row.text(id.map_or(Some("absent".into()), |id| side.statistics.load(id).map(percent)));
+        }
+        for (name, figure) in Comparison::FIGURES {
+            let change = comparison.change(pair, metric, figure);
+            [0, 1].into_iter().for_each(|side| {
+                row.text(change.values[side].map(|_| comparison.cell(pair, side, name, &change)))
+            });
+            let color = match change.share.unwrap_or(0.0) {
+                share if share > NOTABLE_SHARE => scene.palette.warning,
+                share if share < -NOTABLE_SHARE => scene.palette.good,
+                _ => scene.palette.faint,
+            };
+            row.cell(|ui| ui.colored_label(color, change.label()));
+        }
+    }
+}

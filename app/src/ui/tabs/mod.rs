@@ -1,0 +1,215 @@
+//! The tabs under the timeline.
+
+mod budgets;
+mod compare;
+mod events;
+mod load;
+mod matrix;
+mod plots;
+mod runs;
+mod statistics;
+mod table;
+
+use eframe::egui::{Align, ComboBox, Layout, Ui};
+
+pub(super) use self::budgets::BudgetsTab;
+pub(super) use self::compare::CompareTab;
+use super::lazy::Lazy;
+use super::message::{Outbox, Scene};
+use super::view::{Selection, ViewMessage};
+use crate::analysis::{Quantity, Statistics, Witness};
+use crate::timeline::{Metric, Span, TaskId, TaskKind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Tab {
+    #[default]
+    Statistics,
+    Plots,
+    Load,
+    Preemptions,
+    Runs,
+    Events,
+    Budgets,
+    Compare,
+}
+
+impl Tab {
+    const ALL: [(Self, &str); 8] = [
+        (Self::Statistics, "Statistics"),
+        (Self::Plots, "Plots"),
+        (Self::Load, "CPU load"),
+        (Self::Preemptions, "Preemptions"),
+        (Self::Runs, "Find runs"),
+        (Self::Events, "Events"),
+        (Self::Budgets, "Budgets"),
+        (Self::Compare, "Compare"),
+    ];
+}
+
+/// The task and the quantity that the tabs are about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Subject {
+    task: Option<TaskId>,
+    quantity: Quantity,
+}
+
+impl Default for Subject {
+    fn default() -> Self {
+        Self { task: None, quantity: Quantity::Of(Metric::Execution) }
+    }
+}
+
+impl Subject {
+    fn quantity_picker(&mut self, ui: &mut Ui) {
+        ui.scope(|ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            Quantity::all().for_each(|quantity| {
+                drop(ui.selectable_value(&mut self.quantity, quantity, quantity.label()))
+            });
+        });
+    }
+
+    /// Shows both pickers, and returns the task: the one picked, or else the busiest.
+    fn pickers(&mut self, ui: &mut Ui, scene: Scene<'_>) -> Option<TaskId> {
+        let (tasks, statistics) = (scene.trace.tasks(), scene.trace.statistics());
+        let load = |&id: &TaskId| statistics.load(id).unwrap_or(0.0);
+        let busiest = tasks
+            .ids()
+            .filter(|&id| tasks[id].kind.is_task())
+            .max_by(|a, b| load(a).total_cmp(&load(b)));
+        let mut task = *self.task.get_or_insert(busiest?);
+        let picker = ComboBox::from_id_salt("task")
+            .selected_text(tasks.full_name(task))
+            .width(150.0)
+            .show_ui(ui, |ui| {
+                for id in
+                    tasks.by_priority().into_iter().filter(|&id| tasks[id].kind != TaskKind::Thread)
+                {
+                    ui.selectable_value(&mut task, id, tasks.full_name(id));
+                }
+            });
+        picker.response.accessible_name("Task");
+        self.quantity_picker(ui);
+        Some(*self.task.insert(task))
+    }
+}
+
+/// What the tabs hold about one trace.
+#[derive(Default)]
+struct PerTrace {
+    subject: Subject,
+    followed: Option<Selection>,
+    of_range: Lazy<Span, Statistics>,
+    statistics: statistics::StatisticsTab,
+    plots: plots::PlotsTab,
+    runs: runs::RunsTab,
+    events: events::EventsTab,
+}
+
+#[derive(Default)]
+pub(super) struct Tabs {
+    pub(super) current: Tab,
+    pub(super) budgets: BudgetsTab,
+    pub(super) compare: CompareTab,
+    trace: PerTrace,
+}
+
+impl Tabs {
+    pub(super) fn forget_trace(&mut self) {
+        self.trace = PerTrace::default();
+        self.budgets.forget_trace();
+    }
+
+    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, title: &str, out: &mut Outbox) {
+        let PerTrace { subject, followed, of_range, statistics, plots, runs, events } =
+            &mut self.trace;
+        if std::mem::replace(followed, scene.view.selection) != scene.view.selection
+            && let Some(Selection::Run(run)) = scene.view.selection
+        {
+            subject.task = Some(run.task)
+                .filter(|&task| scene.task(task).kind != TaskKind::Thread)
+                .or(subject.task);
+        }
+        ui.horizontal(|ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            for (tab, label) in Tab::ALL {
+                super::widgets::tab(ui, label, self.current == tab)
+                    .clicked()
+                    .then(|| self.current = tab);
+            }
+            let is_ranged = scene.view.range.is_some()
+                && !matches!(self.current, Tab::Events | Tab::Budgets | Tab::Compare);
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                if is_ranged {
+                    super::widgets::pill(ui, scene.palette.accent, "Range")
+                        .on_hover_text("Of the measured range only. Esc clears it.");
+                }
+            });
+        });
+        ui.add_space(4.0);
+
+        // While a range is being dragged, the figures of a moment ago are better than none.
+        let needs_figures = matches!(self.current, Tab::Statistics | Tab::Preemptions);
+        let figures = match scene.view.range.filter(|_| needs_figures) {
+            None => Some(scene.trace.statistics()),
+            Some(range) => {
+                let work = |trace: &crate::trace::Trace<_>, range: &Span| {
+                    Statistics::of_range(trace.sink(), &trace.nesting, *range)
+                };
+                if of_range.get(ui.ctx(), scene.trace, &range, work).is_none() {
+                    ui.multiply_opacity(0.5);
+                }
+                of_range.latest()
+            }
+        };
+        let has_tasks = scene.trace.tasks().ids().any(|id| scene.task(id).kind.is_task());
+        match (self.current, figures) {
+            (Tab::Events, _) => events.show(ui, scene, out),
+            (Tab::Budgets, _) => self.budgets.show(ui, scene, out),
+            (Tab::Compare, _) => self.compare.show(ui, scene, title, out),
+            _ if !has_tasks => {
+                drop(ui.weak("No task has run. The Events tab shows what the trace does hold."))
+            }
+            (_, None) => working(ui),
+            (Tab::Statistics, Some(figures)) => statistics.show(ui, scene, figures, subject, out),
+            (Tab::Preemptions, Some(figures)) => matrix::show(ui, scene, figures, out),
+            _ if !scene.trace.nesting.is_timed() => drop(
+                ui.weak("This needs timestamps. Switch them on (TSENA in ITM_TCR) when capturing."),
+            ),
+            (Tab::Plots, _) => plots.show(ui, scene, subject, out),
+            (Tab::Load, _) => load::show(ui, scene, out),
+            (Tab::Runs, _) => runs.show(ui, scene, subject, out),
+        }
+        ui.take_available_space();
+    }
+}
+
+fn working(ui: &mut Ui) {
+    ui.weak("Working…");
+}
+
+/// The measured range, or else all of the trace.
+fn scope(scene: Scene<'_>) -> Span {
+    scene.view.range.unwrap_or(Span::ALL)
+}
+
+fn go_to(scene: Scene<'_>, task: TaskId, witness: Witness, out: &mut Outbox) {
+    out.send(ViewMessage::GoTo(Selection::Run(scene.store().run_at(task, witness.at))));
+}
+
+/// Why a task has no value of a quantity, and how to get one.
+fn why_none(quantity: Quantity) -> (&'static str, &'static str) {
+    match quantity {
+        Quantity::Of(Metric::Latency | Metric::Response) => {
+            ("no ready mark", crate::analysis::HOW_TO_GET_LATENCY)
+        }
+        Quantity::Lateness => (
+            "not periodic",
+            "Lateness is inferred from a grid, which needs at least 8 evenly spaced starts.",
+        ),
+        _ => (
+            "not measured",
+            "No run of it has the exact timestamps that this takes, or it has too few runs.",
+        ),
+    }
+}

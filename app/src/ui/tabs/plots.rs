@@ -1,0 +1,210 @@
+//! A histogram and a run-by-run scatter of one quantity, tied to the timeline.
+
+use eframe::egui::{AsIdSalt, Color32, Ui, Vec2};
+use egui_plot::{Bar, BarChart, Plot, PlotUi, Points, VLine};
+use swoscope_decoder::Cycles;
+
+use super::{Subject, go_to, scope, why_none, working};
+use crate::analysis::{Quantity, Series, Witness};
+use crate::text::{counted, grouped};
+use crate::timeline::{Span, TaskId};
+use crate::ui::lazy::Lazy;
+use crate::ui::message::{Outbox, Scene};
+use crate::ui::view::Selection;
+use crate::units::Scale;
+
+/// How near a point, in points, a click counts as on it.
+const REACH: f32 = 12.0;
+
+#[derive(Default)]
+pub(super) struct PlotsTab {
+    series: Lazy<(TaskId, Quantity, Span), Series>,
+}
+
+/// A plot that always shows all of its data: the timeline is what zooms.
+pub(super) fn fixed_plot<'a>(id: impl AsIdSalt, scene: Scene<'_>) -> Plot<'a> {
+    let plot = Plot::new(id)
+        .allow_drag(false)
+        .allow_zoom(false)
+        .allow_scroll(false)
+        .allow_boxed_zoom(false);
+    let plot = plot
+        .allow_axis_zoom_drag(false)
+        .allow_double_click_reset(false)
+        .show_x(false)
+        .show_y(false);
+    plot.show_crosshair(false)
+        .grid_color(scene.palette.faint.gamma_multiply(0.3))
+        .y_axis_min_width(58.0)
+}
+
+/// A number on a plot's axis, which is in seconds where there is a clock, as a short label.
+pub(super) fn axis_label(scale: Scale, value: f64, step: f64) -> String {
+    match scale {
+        _ if value < 0.0 => String::new(),
+        Scale::Seconds(_) => {
+            crate::units::nanoseconds((value * 1e9).round() as u64, (step * 1e9).round() as u64)
+        }
+        _ if value.fract() != 0.0 => String::new(),
+        _ => grouped(value as u64),
+    }
+}
+
+/// Shades the part of a time axis that the timeline shows, unless that is all of it.
+pub(super) fn shade_view(plot: &mut PlotUi<'_>, scene: Scene<'_>, extent: Span) {
+    let view = scene.view.viewport.visible().within(extent);
+    if view != extent && view.len().0 > 0 {
+        let [start, end] = [view.start, view.end].map(|time| scene.scale.number(time));
+        let span =
+            egui_plot::Span::new("", start..=end).fill(scene.palette.accent.gamma_multiply(0.15));
+        plot.span(span.border_color(scene.palette.accent));
+    }
+}
+
+impl PlotsTab {
+    pub(super) fn show(
+        &mut self,
+        ui: &mut Ui,
+        scene: Scene<'_>,
+        subject: &mut Subject,
+        out: &mut Outbox,
+    ) {
+        let Some(task) = ui.horizontal(|ui| subject.pickers(ui, scene)).inner else { return };
+        let series = self.series.get(
+            ui.ctx(),
+            scene.trace,
+            &(task, subject.quantity, scope(scene)),
+            |trace, &(task, quantity, range)| {
+                let extent = trace.nesting.extent();
+                Series::of(
+                    trace.sink(),
+                    task,
+                    quantity,
+                    Span::new(extent.start, extent.end + Cycles(1)).within(range),
+                )
+            },
+        );
+        let Some(series) = series else { return working(ui) };
+        if series.points.is_empty() {
+            ui.weak(why_none(subject.quantity).1);
+            return;
+        }
+        let selected = match (scene.view.selection, subject.quantity) {
+            (Some(Selection::Run(id)), _) if id.task != task => None,
+            (Some(Selection::Run(id)), Quantity::Of(metric)) => {
+                scene.store().run(id).and_then(|run| {
+                    Some(Witness {
+                        value: run.value(metric, scene.store().past(id).as_ref())?,
+                        at: run.span.start,
+                    })
+                })
+            }
+            _ => scene
+                .view
+                .selected_span(scene.store())
+                .and_then(|span| series.points.iter().find(|p| p.at == span.start).copied()),
+        };
+        let size = ui.available_size();
+        let clicked = ui.horizontal(|ui| {
+            let plots = Plots { scene, series, selected, color: scene.color(task) };
+            plots
+                .histogram(ui, size * Vec2::new(0.38, 1.0))
+                .or(plots.scatter(ui, Vec2::new(ui.available_width(), size.y)))
+        });
+        clicked.inner.into_iter().for_each(|witness| go_to(scene, task, witness, out));
+    }
+}
+
+struct Plots<'a> {
+    scene: Scene<'a>,
+    series: &'a Series,
+    selected: Option<Witness>,
+    color: Color32,
+}
+
+impl Plots<'_> {
+    /// Counts are on a logarithmic scale, so that one run in a million still shows.
+    fn histogram(&self, ui: &mut Ui, size: Vec2) -> Option<Witness> {
+        let (scale, Series { bins, min, bin_width, .. }) = (self.scene.scale, self.series);
+        let (first, width) =
+            (scale.number(*min) - scale.number(Cycles(1)) / 2.0, scale.number(*bin_width));
+        let filled = bins.iter().enumerate().filter(|(_, bin)| bin.count > 0);
+        let bars = filled.map(|(index, bin)| {
+            Bar::new(first + (index as f64 + 0.5) * width, 1.0 + (bin.count as f64).log10())
+                .width(width)
+                .fill(self.color)
+        });
+        let chart = BarChart::new("", bars.collect()).allow_hover(false);
+        let plot = fixed_plot("histogram", self.scene)
+            .width(size.x)
+            .height(size.y)
+            .y_axis_min_width(44.0)
+            .include_y(0.0);
+        let plot =
+            plot.x_axis_formatter(move |mark, _| axis_label(scale, mark.value, mark.step_size));
+        let plot = plot.y_axis_formatter(|mark, _| match mark.value {
+            decade @ 1.0.. if decade.fract() == 0.0 => {
+                grouped(10f64.powf(decade - 1.0).round() as u64)
+            }
+            _ => String::new(),
+        });
+        let shown = plot.show(ui, |plot| {
+            plot.bar_chart(chart);
+            self.selected.into_iter().for_each(|run| {
+                plot.vline(VLine::new("", scale.number(run.value)).color(self.scene.palette.strong))
+            });
+            plot.pointer_coordinate()
+        });
+        let response = shown.response.accessible_name("Histogram");
+        let index = ((shown.inner.filter(|_| response.hovered())?.x - first) / width).floor();
+        let bin = bins.get(index as usize).filter(|_| index >= 0.0)?;
+        let (largest, from) = (bin.largest?, *min + Cycles(index as u64 * bin_width.0));
+        let text = format!(
+            "{} of {} to {}. Click for the largest.",
+            counted(bin.count, "run"),
+            scale.length(from),
+            scale.length(largest.value)
+        );
+        response.on_hover_text_at_pointer(text).clicked().then_some(largest)
+    }
+
+    fn scatter(&self, ui: &mut Ui, size: Vec2) -> Option<Witness> {
+        let (scene, scale) = (self.scene, self.scene.scale);
+        let place = |point: &Witness| [scale.number(point.at), scale.number(point.value)];
+        let extent = scene.trace.nesting.extent().within(scope(scene));
+        let label =
+            move |mark: egui_plot::GridMark, _: &_| axis_label(scale, mark.value, mark.step_size);
+        let plot = fixed_plot("scatter", scene)
+            .width(size.x)
+            .height(size.y)
+            .x_axis_formatter(label)
+            .y_axis_formatter(label);
+        let plot = plot.include_x(scale.number(extent.start)).include_x(scale.number(extent.end));
+        let shown = plot.show(ui, |plot| {
+            shade_view(plot, scene, extent);
+            let points: Vec<_> = self.series.points.iter().map(place).collect();
+            plot.points(Points::new("", points).color(self.color).radius(1.8).allow_hover(false));
+            let ring = Points::new("", self.selected.iter().map(place).collect::<Vec<_>>());
+            plot.points(
+                ring.color(scene.palette.strong).radius(5.0).filled(false).allow_hover(false),
+            );
+        });
+        let response = shown.response.accessible_name("Run by run");
+        let pointer = response.hover_pos()?;
+        let distance = |point: &&Witness| {
+            shown.transform.position_from_point(&place(point).into()).distance(pointer)
+        };
+        let nearest = self
+            .series
+            .points
+            .iter()
+            .filter(|point| distance(point) < REACH)
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+        let text = format!(
+            "{} at {}. Click to go there.",
+            scale.exact_length(nearest.value),
+            scale.instant(nearest.at)
+        );
+        response.on_hover_text_at_pointer(text).clicked().then_some(*nearest)
+    }
+}

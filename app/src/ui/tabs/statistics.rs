@@ -1,0 +1,193 @@
+//! The table of each task's figures.
+
+use eframe::egui::{Align, Label, Layout, RichText, ScrollArea, Sense, Ui};
+use swoscope_decoder::Cycles;
+
+use super::table::TableRow;
+use super::{Subject, go_to, why_none};
+use crate::analysis::{Distribution, Figures, Quantity, Statistics};
+use crate::text::{counted, grouped, percent};
+use crate::timeline::TaskId;
+use crate::ui::message::{Outbox, Scene};
+use crate::ui::theme;
+use crate::ui::view::Selection;
+
+const COUNTS: [&str; 4] = ["Runs", "Unmeasured", "Preempted", "Load"];
+
+#[derive(Default)]
+pub(super) struct StatisticsTab {
+    /// The column to sort by, and whether the least comes first. Otherwise rows go by priority.
+    sorting: Option<(usize, bool)>,
+}
+
+struct Line {
+    id: TaskId,
+    distribution: Distribution,
+    /// The counts and then the figures, as numbers.
+    keys: Vec<Option<f64>>,
+}
+
+impl StatisticsTab {
+    pub(super) fn show(
+        &mut self,
+        ui: &mut Ui,
+        scene: Scene<'_>,
+        statistics: &Statistics,
+        subject: &mut Subject,
+        out: &mut Outbox,
+    ) {
+        let lines = self.lines(scene, statistics, subject.quantity);
+        ui.horizontal(|ui| {
+            subject.quantity_picker(ui);
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                if ui.button("Copy").on_hover_text("Copy this table, for a spreadsheet").clicked() {
+                    ui.ctx().copy_text(as_text(scene, subject.quantity, &lines));
+                }
+            });
+        });
+        ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
+            self.header(ui);
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+                lines
+                    .iter()
+                    .for_each(|line| row(ui, scene, statistics, subject.quantity, line, out));
+            });
+        });
+    }
+
+    fn lines(&self, scene: Scene<'_>, statistics: &Statistics, quantity: Quantity) -> Vec<Line> {
+        let line = |id| {
+            let (numbers, distribution) =
+                (statistics.task(id), quantity.distribution(statistics.task(id)));
+            let counts = [numbers.measured_runs, numbers.unmeasured_runs, numbers.preemptions()]
+                .map(|count| Some(count as f64));
+            let figures = distribution
+                .figures()
+                .map_or([None; 5], |figures| figures.in_order().map(|value| Some(value.0 as f64)));
+            Line {
+                id,
+                distribution,
+                keys: [&counts[..], &[statistics.load(id)], &figures].concat(),
+            }
+        };
+        let ids = scene
+            .trace
+            .tasks()
+            .by_priority()
+            .into_iter()
+            .filter(|&id| quantity.applies_to(scene.task(id).kind));
+        let mut lines: Vec<_> = ids.map(line).collect();
+        if let Some((column, is_ascending)) = self.sorting {
+            let key = |line: &Line| {
+                line.keys[column].map_or(f64::MAX, |key| if is_ascending { key } else { -key })
+            };
+            lines.sort_by(|a, b| key(a).total_cmp(&key(b)));
+        }
+        lines
+    }
+
+    fn header(&mut self, ui: &mut Ui) {
+        let title = |ui: &mut Ui, text: String| {
+            ui.add(
+                Label::new(RichText::new(text).font(theme::bold(11.0)).weak())
+                    .sense(Sense::click()),
+            )
+        };
+        let mut row = TableRow::new(ui, COUNTS.len() + Figures::NAMES.len(), false);
+        if row.first(|ui| title(ui, "Task".into())).clicked() {
+            self.sorting = None;
+        }
+        for (column, name) in COUNTS.into_iter().chain(Figures::NAMES).enumerate() {
+            let direction = self
+                .sorting
+                .filter(|&(sorted, _)| sorted == column)
+                .map(|(_, is_ascending)| is_ascending);
+            let arrow = direction.map_or("", |is_ascending| if is_ascending { "↑ " } else { "↓ " });
+            if row.cell(|ui| title(ui, format!("{arrow}{name}"))).clicked() {
+                self.sorting = Some((column, direction == Some(false)));
+            }
+        }
+    }
+}
+
+fn row(
+    ui: &mut Ui,
+    scene: Scene<'_>,
+    statistics: &Statistics,
+    quantity: Quantity,
+    line: &Line,
+    out: &mut Outbox,
+) {
+    let (numbers, name) = (statistics.task(line.id), scene.trace.tasks().full_name(line.id));
+    let is_selected =
+        matches!(scene.view.selection, Some(Selection::Run(run)) if run.task == line.id);
+    let mut row = TableRow::new(ui, line.keys.len(), is_selected);
+    row.name(Some(scene.color(line.id)), &name);
+    row.text(Some(grouped(numbers.measured_runs)));
+    row.cell(|ui| {
+        let color =
+            if numbers.unmeasured_runs > 0 { scene.palette.warning } else { scene.palette.faint };
+        let hint =
+            format!("{} with bounds from late timestamps", counted(numbers.bounded_runs, "run"));
+        ui.colored_label(color, grouped(numbers.unmeasured_runs)).on_hover_text(hint);
+    });
+    row.text(Some(grouped(numbers.preemptions())));
+    row.text(statistics.load(line.id).map(percent));
+
+    let Some((figures, [min, max])) = line.distribution.figures().zip(line.distribution.extremes())
+    else {
+        let (reason, cure) = why_none(if scene.trace.nesting.is_timed() {
+            quantity
+        } else {
+            Subject::default().quantity
+        });
+        return row.wide_cell(Figures::NAMES.len(), |ui| drop(ui.weak(reason).on_hover_text(cure)));
+    };
+    let grid = numbers.lateness().filter(|_| quantity == Quantity::Lateness).map(|lateness| {
+        let period = scene.scale.length(Cycles(lateness.period_cycles().round() as u64));
+        format!(
+            " It is inferred from a grid of {period}, with {}.",
+            counted(lateness.missed_releases, "missed release")
+        )
+    });
+    for ((figure, value), witness) in Figures::NAMES.into_iter().zip(figures.in_order()).zip([
+        Some(min),
+        None,
+        None,
+        None,
+        Some(max),
+    ]) {
+        let Some(witness) = witness else {
+            row.text(Some(scene.scale.length(value)));
+            continue;
+        };
+        let is_floor = figure == "max" && statistics.may_hide_worse(line.id);
+        let text = format!("{}{}", if is_floor { "≥ " } else { "" }, scene.scale.length(value));
+        let caveat = if is_floor { " A worse one may be among what was lost." } else { "" };
+        let hint = format!(
+            "Go to this run, one of {}.{caveat}{}",
+            grouped(line.distribution.count()),
+            grid.as_deref().unwrap_or("")
+        );
+        let link =
+            row.cell(|ui| ui.link(&text)).accessible_name(format!("{figure} of {name}: {text}"));
+        if link.on_hover_text(hint).clicked() {
+            go_to(scene, line.id, witness, out);
+        }
+    }
+}
+
+/// Tab-separated, with times in cycles.
+fn as_text(scene: Scene<'_>, quantity: Quantity, lines: &[Line]) -> String {
+    let figures = Figures::NAMES.map(|name| format!("{} {name} (cycles)", quantity.label()));
+    let title = if scene.trace.setup.simulated { "Task (simulated)" } else { "Task" };
+    let mut text = format!("{title}\t{}\t{}\n", COUNTS.join("\t"), figures.join("\t"));
+    for line in lines {
+        let name = scene.trace.tasks().full_name(line.id);
+        // A spreadsheet would take such a name for a formula.
+        text += if name.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
+        let cells = line.keys.iter().map(|key| key.map(|key| key.to_string()).unwrap_or_default());
+        text += &format!("{name}\t{}\n", cells.collect::<Vec<_>>().join("\t"));
+    }
+    text
+}

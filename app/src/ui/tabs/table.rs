@@ -1,0 +1,66 @@
+//! A dense table of ordinary widgets, for a few dozen rows.
+
+use eframe::egui::{Align, Color32, Layout, Rect, Sense, TextWrapMode, Ui, UiBuilder, vec2};
+
+use crate::ui::theme::{Palette, ROW_HEIGHT};
+use crate::ui::widgets;
+
+const NAME_WIDTH: f32 = 170.0;
+const WIDEST_COLUMN: f32 = 120.0;
+
+/// One row: a name, and then cells of equal width that are flush right.
+pub(super) struct TableRow<'a> {
+    ui: &'a mut Ui,
+    rest: Rect,
+    column_width: f32,
+}
+
+impl<'a> TableRow<'a> {
+    pub(super) fn new(ui: &'a mut Ui, columns: usize, is_selected: bool) -> Self {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let column_width = ((ui.available_width() - NAME_WIDTH - 12.0) / columns as f32)
+            .clamp(64.0, WIDEST_COLUMN);
+        let size = vec2(NAME_WIDTH + column_width * columns as f32 + 4.0, ROW_HEIGHT);
+        let (rest, _) = ui.allocate_exact_size(size, Sense::hover());
+        if is_selected || ui.rect_contains_pointer(rest) {
+            ui.painter().rect_filled(rest, 3.0, Palette::of(ui).raised.gamma_multiply(0.7));
+        }
+        Self { ui, rest, column_width }
+    }
+
+    fn place<R>(&mut self, width: f32, layout: Layout, add: impl FnOnce(&mut Ui) -> R) -> R {
+        let rect;
+        (rect, self.rest) = self.rest.split_left_right_at_x(self.rest.left() + width);
+        let mut ui = self.ui.new_child(
+            UiBuilder::new().max_rect(rect.with_min_x(rect.left() + 4.0)).layout(layout),
+        );
+        ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
+        add(&mut ui)
+    }
+
+    pub(super) fn first<R>(&mut self, add: impl FnOnce(&mut Ui) -> R) -> R {
+        self.place(NAME_WIDTH, Layout::left_to_right(Align::Center), add)
+    }
+
+    pub(super) fn name(&mut self, color: Option<Color32>, name: &str) {
+        self.first(|ui| {
+            widgets::swatch(ui, color.unwrap_or(Color32::TRANSPARENT));
+            ui.label(name);
+        });
+    }
+
+    pub(super) fn cell<R>(&mut self, add: impl FnOnce(&mut Ui) -> R) -> R {
+        self.wide_cell(1, add)
+    }
+
+    pub(super) fn wide_cell<R>(&mut self, columns: usize, add: impl FnOnce(&mut Ui) -> R) -> R {
+        self.place(self.column_width * columns as f32, Layout::right_to_left(Align::Center), add)
+    }
+
+    pub(super) fn text(&mut self, text: Option<String>) {
+        self.cell(|ui| match text {
+            Some(text) => ui.label(text),
+            None => ui.weak("–"),
+        });
+    }
+}

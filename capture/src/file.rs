@@ -13,7 +13,7 @@ use crate::{Control, Error, Overrides, Progress, Update, sniff};
 
 /// Small enough that a batch's events stay in the processor's cache.
 const READ_BYTES: usize = 32 * 1024;
-const SNIFF_BYTES: u64 = 1024;
+const SNIFF_BYTES: usize = 1024;
 /// A device such as /dev/zero never ends, so it is given up after this much of the same byte.
 const MOST_BLANK_BYTES: u64 = 1 << 24;
 
@@ -66,10 +66,14 @@ impl Reader {
         let unreadable = |cause| Error::Read { name: input.name(), cause };
         let (mut rest, total_bytes) = input.open().map_err(unreadable)?;
         let mut head = Vec::new();
-        rest.by_ref().take(SNIFF_BYTES).read_to_end(&mut head).map_err(unreadable)?;
+        // A recording that has lost its start is known by a later chunk, which a pipe may never send.
+        let wanted = if total_bytes.is_some() { 2 * READ_BYTES } else { SNIFF_BYTES };
+        rest.by_ref().take(wanted as u64).read_to_end(&mut head).map_err(unreadable)?;
         let Some(&first_byte) = head.first() else { return Err(Error::Empty { name }) };
         let is_recording = recording::is_recording(&head, &name)?;
-        if let Some((what, cure)) = sniff::other_format(&head).filter(|_| !is_recording) {
+        if let Some((what, cure)) =
+            sniff::other_format(&head[..head.len().min(SNIFF_BYTES)]).filter(|_| !is_recording)
+        {
             return Err(Error::NotATrace { name, what, cure });
         }
         let bytes: Box<dyn Read> = Box::new(io::Cursor::new(head).chain(rest));

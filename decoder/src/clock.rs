@@ -65,6 +65,7 @@ pub(crate) struct Clock {
     page: u8,
     prescaler: u64,
     audit: Option<Audit>,
+    pub(crate) syncs: u64,
     pub(crate) overflows: u64,
     pub(crate) resyncs: u64,
     pub(crate) reserved: u64,
@@ -89,6 +90,7 @@ impl Clock {
             page: 0,
             prescaler,
             audit: options.sync_period.filter(|period| period.0 > 0).map(Audit::new),
+            syncs: 0,
             overflows: 0,
             resyncs: 0,
             reserved: 0,
@@ -373,6 +375,7 @@ impl PacketSink for Clock {
                 self.mark_gap();
             }
             Packet::Sync => {
+                self.syncs += 1;
                 (self.page, self.previous) = (0, Previous::Nothing);
                 if let Some(audit) = &mut self.audit
                     && self.timebase != Timebase::Untimed

@@ -88,6 +88,8 @@ pub struct Counts {
     pub reserved_packets: u64,
     /// Bytes that were part of no packet, those before the first packet included.
     pub malformed_bytes: u64,
+    /// Sync packets.
+    pub syncs: u64,
     /// Overflow packets.
     pub overflows: u64,
     /// Times that the packet boundary was lost to malformed bytes.
@@ -104,6 +106,7 @@ impl Counts {
             packets: self.packets.saturating_sub(earlier.packets),
             reserved_packets: self.reserved_packets.saturating_sub(earlier.reserved_packets),
             malformed_bytes: self.malformed_bytes.saturating_sub(earlier.malformed_bytes),
+            syncs: self.syncs.saturating_sub(earlier.syncs),
             overflows: self.overflows.saturating_sub(earlier.overflows),
             resyncs: self.resyncs.saturating_sub(earlier.resyncs),
         }
@@ -228,6 +231,7 @@ impl Decoder {
             packets: framer.packets,
             reserved_packets: clock.reserved,
             malformed_bytes: framer.malformed_bytes,
+            syncs: clock.syncs,
             overflows: clock.overflows,
             resyncs: clock.resyncs,
         }

@@ -91,13 +91,15 @@ pub(crate) fn best_layout(sample: &[u8]) -> Option<Layout> {
             sources.entry(id).or_default().extend(data);
         }
     }
-    let smallest = sources.values().map(Vec::len).max()?.min(SMALLEST_SOURCE);
+    let smallest = sources.values().map(Vec::len).max()?.div_ceil(4).min(SMALLEST_SOURCE);
     sources.retain(|_, data| data.len() >= smallest);
     let is_itm = |data: &[u8]| !is_etm(data) && faults(data) * 12 <= data.len();
     let (itm, other) = sources.keys().partition(|id| is_itm(&sources[id]));
     let streams = Streams { chosen: None, itm, other };
     let has_trace = !streams.itm.is_empty() || sources.values().any(|data| is_etm(data));
-    let cost = total_cost + sources.len() * COST_PER_SOURCE;
+    // A short sample has little room for faults, so whole frames without any count for more.
+    let is_flawless = total_cost == 0 && covered == sample.len() && covered >= 4 * FRAME;
+    let cost = if is_flawless { 1 } else { total_cost + sources.len() * COST_PER_SOURCE };
     has_trace.then_some(Layout { offset: first_offset?, streams, cost, covers })
 }
 

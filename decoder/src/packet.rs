@@ -121,10 +121,10 @@ fn seven_bit_groups(payload: u64, len: usize) -> u32 {
 
 #[inline(always)]
 fn exception(payload: u16) -> Result<Packet, Fault> {
-    // Checking the reserved bits is what tells most torn packets from whole ones.
+    // Checking the reserved bits and numbers is what tells most torn packets from whole ones.
     let function = usize::from(payload >> 12).wrapping_sub(1);
     match [Action::Enter, Action::Exit, Action::Return].get(function) {
-        Some(&action) if payload & 0x0e00 == 0 => {
+        Some(&action) if payload & 0x0e00 == 0 && !matches!(payload & 0x1ff, 8..=10 | 13) => {
             Ok(Packet::Exception { number: Exception(payload & 0x1ff), action })
         }
         _ => Err(Fault::Invalid),

@@ -158,6 +158,14 @@ impl Quality {
                 format!("Only {} of the trace was observed.", percent(statistics.observed_share()));
             self.add(Confidence::Low, text, None);
         }
+        let unexplained = trace.nesting.contradictions - trace.nesting.restarts;
+        if unexplained > 0 {
+            let text = format!(
+                "An entry or exit is missing in {} with no loss reported, so bytes may have been dropped.",
+                counted(unexplained, "place")
+            );
+            self.add(Confidence::Partial, text, Some(cause_story(GapCause::ClockAudit).1));
+        }
         for &(cause, count) in &statistics.gaps {
             let (what, advice) = cause_story(cause);
             let time = if cause.loses_time() {
@@ -177,12 +185,19 @@ impl Quality {
             self.add(Confidence::Low, MISMATCH.into(), CURE);
         }
         let nesting = &trace.nesting;
-        for (count, what) in
-            [(nesting.foreign_addresses, "sampled instruction"), (nesting.unknown_marks, "mark")]
-        {
+        // Junk makes the odd stray mark, and only another firmware's names make this many.
+        let marks_leave = if nesting.unknown_marks * 10 > nesting.marks {
+            Confidence::Low
+        } else {
+            Confidence::Partial
+        };
+        for (count, what, limit) in [
+            (nesting.foreign_addresses, "sampled instruction", Confidence::Partial),
+            (nesting.unknown_marks, "mark", marks_leave),
+        ] {
             if count > 0 {
                 self.add(
-                    Confidence::Partial,
+                    limit,
                     format!("The ELF does not account for {}.", counted(count, what)),
                     CURE,
                 );
@@ -223,14 +238,28 @@ impl Quality {
                 Some("A faster baud rate makes them rarer."),
             );
         }
-        if nesting.contradictions > 0 {
-            let count = counted(nesting.contradictions, "place");
+        if nesting.restarts > 0 {
+            let count = counted(nesting.restarts, "place");
             note(
                 format!(
-                    "An entry or exit is missing in {count} with no loss reported. Those runs are unmeasured."
+                    "Thread mode starts anew in {count} with a handler still active, as after a reset."
                 ),
                 None,
             );
+        }
+        for id in nesting
+            .tasks
+            .ids()
+            .filter(|&id| nesting.tasks[id].exception.is_some_and(|number| number.is_fault()))
+        {
+            note(format!("The firmware faulted: {} ran.", nesting.tasks[id].name), None);
+        }
+        if counts.syncs > 1 && nesting.is_timed() && trace.setup.decoding.sync_period.is_none() {
+            let advice = "Give the period, usually --sync-period 16777216, to have that checked.";
+            note("The sync period is not known, so bytes that a probe dropped silently may have gone unnoticed.".into(), Some(advice));
+        }
+        if trace.setup.decoding.stream.is_some() && trace.streams.is_none() && trace.is_finished {
+            note("The trace has no formatter frames, so --stream has no effect.".into(), None);
         }
         if counts.malformed_bytes > 0 && counts.resyncs == 0 && !counts.is_noise() {
             note(

@@ -29,7 +29,9 @@ impl Quantity {
 
     /// A span or a lock is not released by anything, and thread mode has no runs.
     pub(crate) fn applies_to(self, kind: TaskKind) -> bool {
-        kind.is_task() || (kind.is_region() && self != Self::Lateness)
+        kind.is_task()
+            || (kind.is_region()
+                && !matches!(self, Self::Lateness | Self::Of(Metric::Latency | Metric::Response)))
     }
 
     pub(crate) fn distribution(self, task: &TaskStatistics) -> Distribution {

@@ -107,8 +107,9 @@ fn text(names: &Names) -> String {
     let marks = names.marks.iter().map(|(id, mark)| {
         vec![mark.name.clone(), format!("{:?}", mark.kind).to_lowercase(), id.to_string()]
     });
-    // Beside tasks, the chip's whole list would only be in the way.
-    let interrupts = names.interrupts.iter().filter(|_| names.tasks.is_empty());
+    // Beside tasks or notes, the chip's whole list would only be in the way.
+    let interrupts =
+        names.interrupts.iter().filter(|_| names.tasks.is_empty() && names.notes.is_empty());
     let sections = [
         names.rtic.map(|version| format!("RTIC {}\n", version as u8)),
         section(
@@ -118,7 +119,7 @@ fn text(names: &Names) -> String {
         ),
         section(&["Dispatcher", "Priority", "Exception"], 1, dispatchers.collect()),
         section(&["Monotonic", "Interrupt", "Priority", "Exception"], 2, monotonics.collect()),
-        section(&["Resource", "Ceiling", "Used by"], 3, resources.collect()),
+        section(&["Resource", "Ceiling", "Tasks that use it"], 3, resources.collect()),
         section(&["Mark", "Kind", "ID"], 2, marks.collect()),
         section(
             &["Interrupt", "Exception"],

@@ -16,7 +16,7 @@ mod table;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use self::args::{Args, Verb};
 use crate::analysis::budgets::Verdict;
@@ -64,9 +64,28 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Verb::Record(args)) => record::run(&args),
         Some(Verb::Probes(args)) => listings::probes(&args),
         Some(Verb::List(args)) => listings::recordings(&args),
-        None => window(args.window),
+        None => misspelt_verb(&args.window).and_then(|()| window(args.window)),
     }
     .map(|()| ExitCode::SUCCESS)
+}
+
+/// `swoscope reprot` would otherwise open a window on a file of that name.
+fn misspelt_verb(args: &args::Window) -> anyhow::Result<()> {
+    let Some(word) =
+        args.trace.as_ref().filter(|path| !path.exists()).and_then(|path| path.to_str())
+    else {
+        return Ok(());
+    };
+    match Args::command()
+        .get_subcommands()
+        .map(|verb| verb.get_name())
+        .find(|verb| strsim::damerau_levenshtein(verb, word) <= 2)
+    {
+        Some(verb) => {
+            anyhow::bail!("there is no file or command {word:?}. Did you mean `swoscope {verb}`?")
+        }
+        None => Ok(()),
+    }
 }
 
 #[cfg(feature = "gui")]

@@ -62,7 +62,7 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
     let viewport = ViewportBuilder::default()
         .with_app_id("swoscope")
         .with_inner_size([1440.0, 900.0])
-        .with_min_inner_size([900.0, 520.0])
+        .with_min_inner_size([940.0, 560.0])
         .with_drag_and_drop(true);
     let options = eframe::NativeOptions { viewport, ..Default::default() };
     let create = |creation: &eframe::CreationContext<'_>| {
@@ -76,6 +76,9 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
         Ok(Box::new(app) as Box<dyn eframe::App>)
     };
     eframe::run_native("Swoscope", options, Box::new(create)).map_err(|error| {
+        // The part before the last colon is a place in the windowing library's source.
+        let error = error.to_string();
+        let error = error.rsplit(": ").next().unwrap_or_default();
         anyhow::anyhow!(
             "cannot open a window, which needs a display and OpenGL. \
              `swoscope report TRACE` needs neither. The cause: {error}"

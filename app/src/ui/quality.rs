@@ -18,6 +18,8 @@ pub(super) fn badge(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         Confidence::Partial => "⚠ Partial confidence",
         Confidence::Low => "✗ Low confidence",
     };
+    let label =
+        if super::toolbar::is_roomy(ui) { label } else { label.trim_end_matches(" confidence") };
     let text = RichText::new(label).color(color).font(theme::bold(12.0));
     let badge = ui.add(Button::new(text).fill(color.gamma_multiply(0.14)).corner_radius(13));
     let popup = Popup::from_toggle_button_response(&badge).gap(6.0).width(420.0);

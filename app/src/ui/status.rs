@@ -7,7 +7,7 @@ use super::message::{Outbox, Scene, SourceMessage};
 use super::session::Session;
 use super::theme::Palette;
 use crate::analysis::cause_story;
-use crate::text::{counted, percent};
+use crate::text::{counted, harmless, percent};
 use crate::units::{Scale, size};
 
 pub(super) fn show(
@@ -26,6 +26,8 @@ pub(super) fn show(
                 link(ui, scene, status);
             } else if !scene.trace.is_finished && !session.control.is_stopped() {
                 loading(ui, "Loading", scene.trace.progress, out);
+            } else if let Some(path) = session.path.as_ref().filter(|_| session.is_live()) {
+                ui.label(format!("Recorded to {}", harmless(&path.to_string_lossy())));
             } else if let Some(share) = share(scene.trace.progress).filter(|&share| share < 1.0) {
                 let text = format!("Loading stopped at {:.0}% of the file", share * 100.0);
                 ui.colored_label(scene.palette.warning, text);

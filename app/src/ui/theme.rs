@@ -72,7 +72,7 @@ const LIGHT: Palette = Palette {
 
 /// Hues after Okabe and Ito and after Paul Tol, without their reds.
 const TASK_COLORS: [u32; 10] = [
-    0x7fd6d0, 0x56b4e9, 0xf0a05a, 0x2fb88f, 0xcc79a7, 0x8592f2, 0xd9d060, 0xb8957a, 0xc3a6f0,
+    0x7fd6d0, 0xf0a05a, 0x56b4e9, 0x2fb88f, 0xd9d060, 0xcc79a7, 0x8592f2, 0xb8957a, 0xc3a6f0,
     0x9bb545,
 ];
 
@@ -104,10 +104,17 @@ impl Palette {
                 DISPATCHER
             }
             task if task.exception.is_some_and(|number| number.is_fault()) => self.fault,
-            // Regions and thread mode are passed over, so that the colours go further.
-            _ => series(
-                tasks.ids().take(id.index()).filter(|&other| tasks[other].kind.is_task()).count(),
-            ),
+            // Going by the firmware's own order gives a task the same colour in every trace of it.
+            task => {
+                series(tasks.declared().position(|name| name == task.name).unwrap_or_else(|| {
+                    let is_undeclared = |&other: &TaskId| {
+                        tasks[other].kind.is_task()
+                            && tasks.declared().all(|name| name != tasks[other].name)
+                    };
+                    tasks.declared().count()
+                        + tasks.ids().take(id.index()).filter(is_undeclared).count()
+                }))
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use eframe::egui::{Align, Button, Label, Layout, Popup, RichText, TextEdit, Ui};
 use swoscope_capture::{FirmwareMatch, LinkState};
 
 use super::commands::Command;
-use super::message::{Outbox, Scene, SettingsMessage, SourceMessage};
+use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
 use super::names::{Loaded, NamesMessage};
 use super::session::Session;
 use super::settings::{Settings, ThemeChoice};
@@ -18,7 +18,7 @@ use crate::units::{Scale, parse_clock};
 
 #[derive(Default)]
 pub(super) struct Toolbar {
-    /// What is in the clock field while it is being edited, or while it is wrong.
+    /// What is in the clock field while it is being edited.
     clock_draft: Option<String>,
 }
 
@@ -34,8 +34,11 @@ impl Toolbar {
     ) {
         ui.spacing_mut().interact_size.y = 26.0;
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            widgets::bind(ui.add(widgets::quiet_button("Help")), Command::Help, out);
-            theme_menu(ui, settings, out);
+            if is_roomy(ui) {
+                widgets::bind(ui.add(widgets::quiet_button("Help")), Command::Help, out);
+                Popup::menu(&ui.add(widgets::quiet_button("Theme")))
+                    .show(|ui| themes(ui, settings, out));
+            }
             if let Some((_, scene)) = open.filter(|(_, scene)| scene.scale != Scale::Events) {
                 ui.add_space(8.0);
                 self.units(ui, scene, out);
@@ -84,12 +87,16 @@ impl Toolbar {
             }
             Ok(_) if !field.has_focus() => {}
             Err(advice) if !field.has_focus() => {
-                field.show_tooltip_text(sentence(&advice));
-                self.clock_draft = Some(text);
+                out.send(Message::Notify(sentence(&format!("{text:?} is no clock: {advice}"))))
             }
             _ => self.clock_draft = Some(text),
         }
     }
+}
+
+/// In a narrower window, the less-used buttons move into the File menu.
+pub(super) fn is_roomy(ui: &Ui) -> bool {
+    ui.ctx().content_rect().width() >= 1240.0
 }
 
 fn connect_buttons(ui: &mut Ui, is_capturing: bool, out: &mut Outbox) {
@@ -104,13 +111,20 @@ fn connect_buttons(ui: &mut Ui, is_capturing: bool, out: &mut Outbox) {
 }
 
 fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &mut Outbox) {
-    widgets::bind(ui.button("Open"), Command::Open, out);
+    if is_roomy(ui) {
+        widgets::bind(ui.button("Open"), Command::Open, out);
+    }
     Popup::menu(&ui.add(widgets::menu_button("File"))).show(|ui| {
         ui.set_min_width(220.0);
         widgets::command_item(ui, Command::Open, out);
         let has_file = session.is_some_and(|session| session.path.is_some());
         ui.add_enabled_ui(has_file, |ui| widgets::command_item(ui, Command::SaveAs, out));
         ui.add_enabled_ui(session.is_some(), |ui| widgets::command_item(ui, Command::Close, out));
+        if !is_roomy(ui) {
+            widgets::command_item(ui, Command::Help, out);
+            widgets::section(ui, "Theme");
+            themes(ui, settings, out);
+        }
         if settings.recent.is_empty() {
             return;
         }
@@ -167,15 +181,13 @@ fn names_menu(ui: &mut Ui, names: &Loaded, scene: Option<Scene<'_>>, out: &mut O
     });
 }
 
-fn theme_menu(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
-    Popup::menu(&ui.add(widgets::quiet_button("Theme"))).show(|ui| {
-        let choices = [ThemeChoice::Dark, ThemeChoice::Light, ThemeChoice::System];
-        for (choice, label) in choices.into_iter().zip(["Dark", "Light", "As the system"]) {
-            if ui.selectable_label(settings.theme == choice, label).clicked() {
-                out.send(SettingsMessage::Theme(choice));
-            }
+fn themes(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
+    let choices = [ThemeChoice::Dark, ThemeChoice::Light, ThemeChoice::System];
+    for (choice, label) in choices.into_iter().zip(["Dark", "Light", "As the system"]) {
+        if ui.selectable_label(settings.theme == choice, label).clicked() {
+            out.send(SettingsMessage::Theme(choice));
         }
-    });
+    }
 }
 
 fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
@@ -183,7 +195,10 @@ fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
     const RESERVED_WIDTH: f32 = 350.0;
     let setup = &scene.trace.setup;
     ui.scope(|ui| {
-        ui.set_max_width((ui.available_width() - RESERVED_WIDTH).max(60.0));
+        ui.set_max_width(
+            (ui.available_width() - RESERVED_WIDTH + if is_roomy(ui) { 0.0 } else { 75.0 })
+                .max(60.0),
+        );
         let name = RichText::new(
             setup.chip.as_deref().filter(|_| session.is_live()).map_or(session.title(), harmless),
         )

@@ -85,6 +85,7 @@ fn what_is_no_trace_is_refused_with_the_cause() {
         swoscope_with_input(&["report", "-", "--json"], input).is_refusal(cause);
         swoscope_with_input(&["export", "-", "--format", "ndjson"], input).is_refusal(cause);
     }
+    swoscope(&["reprot"]).is_refusal("swoscope report");
     swoscope(&["report", "-", "--clock", "84"]).is_refusal("84MHz");
     swoscope(&["report", "-", "--prescaler", "3"]).is_refusal("1, 4, 16 or 64");
 }

@@ -16,7 +16,7 @@ const MILLISECOND: u64 = 1000 * MICROSECOND;
 pub(super) const READY_PORT: u8 = 29;
 pub(super) const BEGIN_PORT: u8 = 30;
 pub(super) const END_PORT: u8 = 31;
-pub(super) const SETPOINT_MARK: u8 = Task::ALL.len() as u8;
+pub(super) const SETPOINT_MARK: u8 = 2;
 pub(super) const SETPOINT_CEILING: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,8 +73,13 @@ impl Task {
         self == Self::Dispatcher
     }
 
+    /// The IDs are those that the linker gives the example's marks.
     pub(super) fn mark(self) -> u8 {
-        self as u8
+        match self {
+            Self::Planner => 1,
+            Self::Telemetry => 4,
+            _ => 0,
+        }
     }
 }
 

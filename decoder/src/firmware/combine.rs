@@ -65,6 +65,9 @@ impl Firmware {
         if let Some(elf) = self.elf.as_ref().filter(|elf| elf.has_symbols) {
             settle_conditions(&mut tasks, elf, &mut names.notes);
         }
+        if tasks.iter().any(|task| task.condition.is_some()) {
+            names.notes.push("Tasks behind cfg count for dispatchers and ceilings, as they do in RTIC, whether or not they are built.".into());
+        }
         let is_rtics = |handler: &Task| {
             let is_it =
                 |interrupt: &str| number_of(interrupt, &names.interrupts) == handler.exception;

@@ -52,6 +52,16 @@ impl RticApp {
         if self.version == Some(RticVersion::V2) {
             dispatchers.reverse();
         }
+        for task in self
+            .tasks
+            .iter()
+            .filter(|task| task.kind == TaskKind::Hardware && task.priority.is_none())
+        {
+            self.notes.push(format!(
+                "The priority of {} is not a number, so it is not known.",
+                task.name
+            ));
+        }
         if priorities.is_none() {
             self.notes.push(
                 "A software task's priority is not known, so neither are the dispatchers.".into(),

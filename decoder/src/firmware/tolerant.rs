@@ -28,8 +28,10 @@ pub(super) fn read(source: &str, path: &str, app: &mut RticApp) -> Option<AppTok
         return None;
     };
     if finder.apps.len() > 1 {
-        app.notes
-            .push(format!("{path} has {} apps, of which the first was read.", finder.apps.len()));
+        app.notes.push(format!(
+            "{path} has {} apps or variants of one, of which the first was read.",
+            finder.apps.len()
+        ));
     }
     (app.is_found, app.monotonics) = (true, finder.monotonics);
     let dispatcher = |interrupt| Dispatcher { interrupt, ..Dispatcher::default() };
@@ -267,8 +269,10 @@ struct Finder {
 
 impl Visit<'_> for Finder {
     fn visit_item_mod(&mut self, module: &ItemMod) {
-        self.apps
-            .extend(attribute(&module.attrs, "app").map(|arguments| (module.clone(), arguments)));
+        // A module has several where `cfg_attr` chooses between them.
+        let variants =
+            module.attrs.iter().filter_map(|attr| attribute(std::slice::from_ref(attr), "app"));
+        self.apps.extend(variants.map(|arguments| (module.clone(), arguments)));
         visit::visit_item_mod(self, module);
     }
 

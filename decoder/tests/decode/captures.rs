@@ -142,6 +142,21 @@ fn framed_captures_may_be_joined_at_any_byte() {
 
 #[test]
 #[ignore = "needs the captures of real chips"]
+fn a_few_frames_are_enough_to_recognise() {
+    let bytes = capture("arm-dual-core/trace-buffer.tpiu.bin");
+    for len in (64..512).step_by(16) {
+        let decoder = decode_with(&bytes[..len], Options::default()).1;
+        assert_eq!(
+            decoder.streams().and_then(|streams| streams.chosen),
+            Some(StreamId(1)),
+            "{len} bytes"
+        );
+        assert_eq!(decoder.counts().resyncs, 0, "{len} bytes");
+    }
+}
+
+#[test]
+#[ignore = "needs the captures of real chips"]
 fn nested_irqs() {
     assert_eq!(
         describe(&events_of("nested-irqs/itm.bin", audited(1 << 24))),

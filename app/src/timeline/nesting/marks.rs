@@ -19,6 +19,7 @@ impl Nesting {
         sink: &mut impl Sink,
     ) {
         let (now, edge) = (event.cycles, Edge::of(event));
+        self.marks += 1;
         match (self.tasks.target(byte), action) {
             (None, _) => self.unknown_marks += 1,
             (Some(Target::Handler(task) | Target::Software(task)), MarkAction::Ready) => {

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use swoscope_capture::Setup;
 use swoscope_decoder::{Action, Address, Cycles, Dating, Event, EventKind, Exception};
 
-use super::{Edge, Gap, Preemption, Ready, Run, Sink, Span, TaskId, TaskKind, Tasks};
+use super::{Certainty, Edge, Gap, Preemption, Ready, Run, Sink, Span, TaskId, TaskKind, Tasks};
 
 #[derive(Clone, Copy, Debug)]
 struct Frame {
@@ -59,9 +59,12 @@ pub(crate) struct Nesting {
     is_finished: bool,
     /// Packets that contradicted the stack although no loss was reported.
     pub(crate) contradictions: u64,
+    /// Those of them in which thread mode was entered anew, as after a reset, with nothing lost.
+    pub(crate) restarts: u64,
     /// Marks and code addresses that the firmware's names do not have.
     pub(crate) unknown_marks: u64,
     pub(crate) foreign_addresses: u64,
+    pub(crate) marks: u64,
     pub(crate) events: u64,
 }
 
@@ -199,6 +202,9 @@ impl Nesting {
                     // Which of its tasks a dispatcher is in stays unknown until a mark says.
                     None if self.tasks[task].serves_marked || !self.stack.is_empty() => {}
                     _ => {
+                        self.restarts += u64::from(
+                            action == Action::Enter && !self.stack.is_empty() && !self.in_gap(),
+                        );
                         self.repair(now, sink);
                         self.resume(task, now, sink);
                     }
@@ -254,6 +260,8 @@ impl Nesting {
     fn repair(&mut self, now: Cycles, sink: &mut impl Sink) {
         if !self.stack.is_empty() {
             self.contradictions += u64::from(!self.in_gap());
+            // What went missing may have taken a part of the last timestamps with it.
+            self.stack.iter_mut().for_each(|frame| frame.run.follows = false);
             self.forget(self.since.min(now), sink);
         }
     }
@@ -277,6 +285,10 @@ impl Nesting {
         }
         let Some(Frame { task, mut run }) = self.stack.pop() else { return };
         (run.span.end, run.end) = (now, end);
+        // A timestamp that an entry shares with its exit is exact only for the exit.
+        if run.span.len().0 == 0 && run.certainty() == Certainty::Measured {
+            run.start = Edge::Open;
+        }
         self.states[task.index()].active = false;
 
         let preemption = self.preemption(task, run.span, self.in_gap() && run.start == Edge::Open);

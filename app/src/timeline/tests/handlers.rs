@@ -95,7 +95,21 @@ fn a_missing_exit_is_not_papered_over() {
         "=0@10 >22@100 =0@900 >22@1000 >22@2000 <22@2050",
         "22:100..100) 22:1000..1000) 22:2000..2050=50 ?100..900 ?1000..2000",
     );
-    assert_eq!(trace.nesting.contradictions, 2);
+    assert_eq!(
+        (trace.nesting.contradictions, Quality::of(&trace).confidence),
+        (2, Confidence::Partial)
+    );
+    assert_eq!(
+        trace.statistics().task(task_named(&trace, "IRQ 6")).distribution(Metric::Period).figures(),
+        None
+    );
+}
+
+#[test]
+fn a_run_takes_at_least_a_cycle() {
+    let trace = load(&[0x0e, 15, 0x10, 0x0e, 15, 0x20, 0xc0, 99].repeat(5));
+    let numbers = trace.statistics().task(task_named(&trace, "SysTick"));
+    assert_eq!((numbers.measured_runs, numbers.unmeasured_runs), (0, 5));
 }
 
 #[test]

@@ -73,13 +73,9 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
     for (from, to) in
         woken.into_iter().chain(preempted).filter(|_| scene.task(id.task).kind.is_task())
     {
-        // It ends at the near edge of the bar that it points to.
-        arrow(
-            &painter,
-            from,
-            to - vec2(0.0, own_height.copysign(to.y - from.y)),
-            scene.palette.strong,
-        );
+        // It goes from edge to edge, clear of the labels on the bars.
+        let to_edge = vec2(0.0, own_height.copysign(to.y - from.y));
+        arrow(&painter, from + to_edge, to - to_edge, scene.palette.strong);
     }
 }
 

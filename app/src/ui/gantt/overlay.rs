@@ -44,9 +44,11 @@ pub(super) fn losses(
             paint_label(painter, x, y.min + 13.0, text, theme::bold(11.0), color);
         }
     };
-    unknown.iter().for_each(|&x| caption(x, "unknown", palette.text));
 
     let gaps = columns(store.gaps(), axis, NARROWEST_GAP);
+    let is_clear =
+        |x: &&Rangef| x.span() > 56.0 && gaps.iter().all(|gap| !gap.intersects(x.shrink(6.0)));
+    unknown.iter().filter(is_clear).for_each(|&x| caption(x, "unknown", palette.text));
     paint::pattern(painter, &patterns.hatch, &gaps, y, palette.warning.gamma_multiply(0.55));
     let mut caps = Quads::default();
     gaps.iter().for_each(|&x| caps.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning));
@@ -76,6 +78,9 @@ pub(super) fn annotations(
 
     if let Some(time) = pointer {
         let x = axis.x_from_time(time) + 0.5;
+        // Scraps of the tick labels beside the tag would read as a part of it.
+        let cover = Rect::from_center_size(pos2(x, ruler.top() + 10.0), vec2(210.0, 16.0));
+        painter.rect_filled(cover, 0.0, palette.panel.gamma_multiply(0.85));
         painter.vline(x, below_ruler, Stroke::new(1.0, palette.faint.gamma_multiply(0.6)));
         tag(
             &painter,

@@ -87,7 +87,9 @@ impl Lane<'_> {
                 .map_or(f32::MIN, |span| self.axis.x_from_time(span.end));
             let after = neighbour(Some(index + 1))
                 .map_or(f32::MAX, |span| self.axis.x_from_time(span.start));
-            self.open_edges(&mut quads, &run, Rangef::new(before, after), color);
+            if !is_thread {
+                self.open_edges(&mut quads, &run, Rangef::new(before, after), color);
+            }
             if x.span() >= 3.0 && !is_thread {
                 wide_runs.push(run);
             }
@@ -113,7 +115,9 @@ impl Lane<'_> {
             // A run must never vanish, but a thread that got no cycles must not seem to have run.
             let faintest = if is_thread { 0.0 } else { FAINTEST };
             let shade = color.gamma_multiply(faintest + (1.0 - faintest) * share);
-            quads.rect(self.axis.xs_from_span(stretch.span, 1.0), bar, shade);
+            // A crowd fills its bucket, or the pixels between two crowds would look like a pause.
+            let span = stretch.bucket.filter(|_| !is_thread).unwrap_or(stretch.span);
+            quads.rect(self.axis.xs_from_span(span, 1.0), bar, shade);
         }
         wide_runs.iter().for_each(|run| self.seen_edges(&mut quads, run));
         quads.paint(&self.painter);
@@ -202,7 +206,18 @@ impl Lane<'_> {
     fn label(&self, span: Span, color: Color32, text: impl FnOnce() -> String) {
         let x = self.axis.xs_from_span(span, 0.0).intersection(self.axis.x).shrink(LABEL_PADDING);
         if x.span() >= NARROWEST_LABEL {
-            paint_label(&self.painter, x, self.row.y.center(), &text(), theme::SMALL, color);
+            // A name can be cut short, but half a number would mislead.
+            let text = Some(text()).filter(|text| {
+                !text.contains(char::is_numeric) || 6.2 * text.chars().count() as f32 <= x.span()
+            });
+            paint_label(
+                &self.painter,
+                x,
+                self.row.y.center(),
+                &text.unwrap_or_default(),
+                theme::SMALL,
+                color,
+            );
         }
     }
 

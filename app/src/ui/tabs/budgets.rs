@@ -130,7 +130,7 @@ impl BudgetsTab {
                 picker.response.accessible_name("Budget's task");
                 let picker = ComboBox::from_id_salt(("rule", index))
                     .selected_text(budget.rule.key())
-                    .width(120.0)
+                    .width(130.0)
                     .show_ui(ui, |ui| {
                         Rule::ALL.into_iter().for_each(|(key, rule)| {
                             drop(ui.selectable_value(&mut budget.rule, rule, key))

@@ -1,7 +1,7 @@
 //! A histogram and a run-by-run scatter of one quantity, tied to the timeline.
 
 use eframe::egui::{AsIdSalt, Color32, Ui, Vec2};
-use egui_plot::{Bar, BarChart, Plot, PlotUi, Points, VLine};
+use egui_plot::{Bar, BarChart, GridInput, GridMark, Plot, PlotUi, Points, VLine};
 use swoscope_decoder::Cycles;
 
 use super::{Subject, go_to, scope, why_none, working};
@@ -33,9 +33,26 @@ pub(super) fn fixed_plot<'a>(id: impl AsIdSalt, scene: Scene<'_>) -> Plot<'a> {
         .allow_double_click_reset(false)
         .show_x(false)
         .show_y(false);
+    let plot = plot
+        .x_grid_spacer(|input| round_marks(input, 12.0))
+        .y_grid_spacer(|input| round_marks(input, 4.5));
     plot.show_crosshair(false)
         .grid_color(scene.palette.faint.gamma_multiply(0.3))
         .y_axis_min_width(58.0)
+}
+
+/// Marks at the smallest round step that leaves `room` times the plot's least spacing for a label.
+fn round_marks(input: GridInput, room: f64) -> Vec<GridMark> {
+    let least = input.base_step_size * room;
+    let power = 10f64.powf(least.log10().floor());
+    let step_size = [1.0, 2.0, 5.0]
+        .into_iter()
+        .map(|step| step * power)
+        .find(|&step| step >= least)
+        .unwrap_or(10.0 * power);
+    let counts =
+        (input.bounds.0 / step_size).ceil() as i64..=(input.bounds.1 / step_size).floor() as i64;
+    counts.take(200).map(|count| GridMark { value: count as f64 * step_size, step_size }).collect()
 }
 
 /// A number on a plot's axis, which is in seconds where there is a clock, as a short label.
@@ -142,6 +159,7 @@ impl Plots<'_> {
             .include_y(0.0);
         let plot =
             plot.x_axis_formatter(move |mark, _| axis_label(scale, mark.value, mark.step_size));
+        let plot = plot.y_grid_spacer(egui_plot::uniform_grid_spacer(|_| [1.0; 3]));
         let plot = plot.y_axis_formatter(|mark, _| match mark.value {
             decade @ 1.0.. if decade.fract() == 0.0 => {
                 grouped(10f64.powf(decade - 1.0).round() as u64)
@@ -172,8 +190,7 @@ impl Plots<'_> {
         let (scene, scale) = (self.scene, self.scene.scale);
         let place = |point: &Witness| [scale.number(point.at), scale.number(point.value)];
         let extent = scene.trace.nesting.extent().within(scope(scene));
-        let label =
-            move |mark: egui_plot::GridMark, _: &_| axis_label(scale, mark.value, mark.step_size);
+        let label = move |mark: GridMark, _: &_| axis_label(scale, mark.value, mark.step_size);
         let plot = fixed_plot("scatter", scene)
             .width(size.x)
             .height(size.y)

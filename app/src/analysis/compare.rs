@@ -66,10 +66,12 @@ impl Change {
     }
 }
 
+type Figure = fn(&Figures) -> Cycles;
+
 pub(crate) struct Comparison<'a>(pub(crate) [&'a Side; 2]);
 
 impl Comparison<'_> {
-    pub(crate) const FIGURES: [(&'static str, fn(&Figures) -> Cycles); 3] = [
+    pub(crate) const FIGURES: [(&'static str, Figure); 3] = [
         ("mean", Figures::rounded_mean),
         ("p99", |figures| figures.p99),
         ("max", |figures| figures.max),
@@ -108,12 +110,7 @@ impl Comparison<'_> {
         self.0.map(|side| Scale::new(true, side.clock.filter(|_| in_time)))
     }
 
-    pub(crate) fn change(
-        &self,
-        pair: &Pair,
-        metric: Metric,
-        figure: fn(&Figures) -> Cycles,
-    ) -> Change {
+    pub(crate) fn change(&self, pair: &Pair, metric: Metric, figure: Figure) -> Change {
         let values = [0, 1].map(|side| {
             self.0[side].distribution(pair.ids[side], metric)?.figures().as_ref().map(figure)
         });

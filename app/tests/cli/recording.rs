@@ -94,3 +94,28 @@ fn the_probe_list_has_the_simulated_board_and_the_udev_rules_are_built_in() {
     assert!(swoscope(&["probes", "--udev-rules"]).text().contains(r#"ATTRS{idVendor}=="0483""#));
     swoscope(&["record", "-o", "x.swo"]).is_refusal("--simulated");
 }
+
+#[test]
+fn a_version_1_recording_opens_whole() {
+    let report =
+        report(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/recording-v1.swo"));
+    let (control, planner) =
+        (task_where(&report, "name", "control"), task_where(&report, "name", "planner"));
+    assert_eq!(
+        json!([report["chip"], report["clock_hz"], report["simulated"], report["duration_cycles"]]),
+        json!(["STM32F411", 100_000_000, true, 6021598])
+    );
+    assert_eq!(
+        json!([
+            control["priority"],
+            control["runs"],
+            control["latency_cycles"]["max"],
+            planner["runs"]
+        ]),
+        json!([3, 61, 3388, 5])
+    );
+    assert_eq!(
+        (&report["regions"][0]["name"], &report["quality"]["confidence"]),
+        (&json!("setpoint"), &json!("high"))
+    );
+}

@@ -188,11 +188,11 @@ fn verdict(ui: &mut Ui, scene: Scene<'_>, outcome: &Result<Outcome, String>, out
         Verdict::Broken => widgets::pill(ui, scene.palette.fault, "Broken"),
     };
     match witness {
-        Some((task, witness)) => ui
-            .link(detail)
-            .clicked()
-            .then(|| go_to(scene, *task, *witness, out))
-            .unwrap_or_default(),
+        Some((task, witness)) => {
+            if ui.link(detail).clicked() {
+                go_to(scene, *task, *witness, out);
+            }
+        }
         None => drop(ui.label(detail)),
     }
 }

@@ -19,6 +19,7 @@ mod trace;
 #[cfg(feature = "gui")]
 mod ui;
 mod units;
+mod watch_spec;
 
 #[cfg(feature = "gui")]
 #[doc(hidden)]

@@ -52,6 +52,22 @@ pub(crate) fn sentence(message: &str) -> String {
     if text.ends_with('.') { text } else { text + "." }
 }
 
+/// ` Did you mean "x"?`, for the candidate that is nearest to `word`.
+pub(crate) fn suggestion<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> String {
+    let likeness =
+        |candidate: &&str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
+    let nearest = candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    nearest.map(|name| format!(" Did you mean {name:?}?")).unwrap_or_default()
+}
+
+/// `control, main.rs:42`.
+pub(crate) fn place(place: &swoscope_decoder::firmware::Place) -> String {
+    let line = place.location.as_ref().map(|at| {
+        format!(", {}:{}", at.file.rsplit(['/', '\\']).next().unwrap_or_default(), at.line)
+    });
+    harmless(&format!("{}{}", place.function, line.unwrap_or_default()))
+}
+
 /// `1234567` as `1,234,567`.
 pub(crate) fn grouped(number: u64) -> String {
     let digits = number.to_string();

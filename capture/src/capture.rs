@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, Sender};
 use swoscope_decoder::firmware::Firmware;
 use swoscope_decoder::{Counts, Event, Streams};
 
-use crate::{Diagnosis, Error, Input, Live, Overrides, Setup, file, live};
+use crate::{Diagnosis, Error, Input, Instruments, Live, Overrides, Setup, file, live};
 
 /// Batches that may wait for a slow consumer before decoding pauses.
 const QUEUED_UPDATES: usize = 16;
@@ -86,6 +86,7 @@ pub enum LinkState {
 pub(crate) enum Command {
     Reconnect,
     SetFirmware(Option<Arc<Firmware>>),
+    SetInstruments(Instruments),
 }
 
 /// Steers a capture from any thread.
@@ -109,6 +110,12 @@ impl Control {
     /// Gives a live capture other names. They are recorded, and apply to the marks from here on.
     pub fn set_firmware(&self, firmware: Option<Arc<Firmware>>) {
         let _ = self.commands.send(Command::SetFirmware(firmware));
+    }
+
+    /// Changes the watches and the PC sampling of a capture through a probe, without halting it.
+    /// The next [`Setup`] says what is on, and a [`LinkStatus`] says why if something is not.
+    pub fn set_instruments(&self, instruments: Instruments) {
+        let _ = self.commands.send(Command::SetInstruments(instruments));
     }
 
     /// Tries a disconnected source again. The capture goes on after a marked break.

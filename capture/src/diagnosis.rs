@@ -82,6 +82,21 @@ pub enum Diagnosis {
     FlashFailed { part: String, cause: String },
 
     #[error(
+        "{name} is {size} bytes, and a comparator watches 1, 2 or 4. Watch one of its fields or elements, or a word of it by address"
+    )]
+    VariableTooWide { name: String, size: u32 },
+
+    #[error(
+        "{name} is not aligned to its {size} bytes, which a comparator needs. Watch one of its bytes by address"
+    )]
+    VariableMisaligned { name: String, size: u32 },
+
+    #[error(
+        "{name} cannot be watched: all {count} comparators are in use, by other watches, a debugger or the firmware. Remove a watch"
+    )]
+    NoFreeComparator { name: String, count: u32 },
+
+    #[error(
         "firmware changed {register}, which switched trace off. It was set up again; keep the firmware from writing to that register"
     )]
     TraceSwitchedOff { register: &'static str },

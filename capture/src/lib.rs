@@ -28,6 +28,7 @@ mod diagnosis;
 mod error;
 mod file;
 mod host_clock;
+mod instruments;
 mod live;
 mod pipeline;
 mod probe;
@@ -43,6 +44,7 @@ pub use capture::{Batch, Capture, Control, LinkState, LinkStatus, Progress, Upda
 pub use diagnosis::Diagnosis;
 pub use error::Error;
 pub use file::{Input, copy_raw, save_as};
+pub use instruments::{Accesses, Instruments, Watchpoint};
 pub use live::{Live, Source};
 pub use probe::{ProbeInfo, ProbeOptions, chip_families, flash, probes};
 pub use recording::{Destination, RecordingInfo, recordings};

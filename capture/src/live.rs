@@ -16,8 +16,8 @@ use crate::host_clock::HostClock;
 use crate::pipeline::Pipeline;
 use crate::recording::{Entry, Record, Writer};
 use crate::{
-    Baud, Control, Destination, Diagnosis, Error, LinkState, LinkStatus, Overrides, ProbeOptions,
-    Setup, SimulatedBoard, Update, probe, stream,
+    Baud, Control, Destination, Diagnosis, Error, Instruments, LinkState, LinkStatus, Overrides,
+    ProbeOptions, Setup, SimulatedBoard, Update, probe, stream,
 };
 
 const STATUS_INTERVAL: Duration = Duration::from_millis(250);
@@ -103,6 +103,8 @@ pub(crate) struct Feed<'a> {
     to_recorder: Sender<Arc<Entry>>,
     /// When the source was first ready, by `clock` and by the calendar.
     began: Option<(Duration, u64)>,
+    /// Instruments that the source has yet to set up.
+    pub(crate) wanted: Option<Instruments>,
     is_broken_off: bool,
     last_status: Duration,
     bytes_since_status: usize,
@@ -144,9 +146,13 @@ impl Feed<'_> {
         if self.elapsed() >= self.last_status + STATUS_INTERVAL {
             self.status(LinkState::Streaming, diagnosis.cloned());
             while let Ok(command) = self.commands.try_recv() {
-                if let Command::SetFirmware(firmware) = command {
-                    self.overrides.firmware = firmware;
-                    self.set_up(self.setup.clone());
+                match command {
+                    Command::SetFirmware(firmware) => {
+                        self.overrides.firmware = firmware;
+                        self.set_up(self.setup.clone());
+                    }
+                    Command::SetInstruments(instruments) => self.wanted = Some(instruments),
+                    Command::Reconnect => {}
                 }
             }
         }
@@ -212,6 +218,11 @@ pub(crate) fn run_recording(
         overrides: live.overrides.clone(),
         setup: Setup::default(),
         is_broken_off: false,
+        wanted: if let Source::Probe(options) = &live.source {
+            Some(options.instruments.clone())
+        } else {
+            None
+        },
         last_status: Duration::ZERO,
         bytes_since_status: 0,
     };
@@ -245,11 +256,13 @@ fn drain(mut feed: Feed<'_>) -> Result<(), Error> {
         let reason = result
             .map_or_else(|error| error.to_string(), |()| "the source closed the connection".into());
         feed.is_broken_off = true;
+        feed.wanted.get_or_insert_with(|| feed.setup.instruments.clone());
         feed.status(LinkState::Disconnected(reason), None);
         loop {
             match feed.commands.recv_timeout(Duration::from_millis(50)) {
                 Ok(Command::Reconnect) => break,
                 Ok(Command::SetFirmware(firmware)) => feed.overrides.firmware = firmware,
+                Ok(Command::SetInstruments(instruments)) => feed.wanted = Some(instruments),
                 Err(_) if feed.should_stop() => return Ok(()),
                 Err(_) => {}
             }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::{Instruments, Watchpoint};
 use serde::{Deserialize, Serialize};
 use swoscope_decoder::firmware::{Firmware, ImageId, Names, Priority};
-use swoscope_decoder::{Cycles, Exception, Hz, Options, Prescaler, StreamId};
+use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Options, Prescaler, StreamId};
 
 /// Bits per second on the SWO pin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -69,6 +70,10 @@ pub struct Setup {
     pub image: Option<ImageId>,
     /// Whether the target ran that ELF.
     pub firmware: FirmwareMatch,
+    /// The watches and the PC sampling that are on.
+    pub instruments: Instruments,
+    /// What each comparator watches, or last watched.
+    pub comparators: BTreeMap<Comparator, Watchpoint>,
 }
 
 /// What the user says about a trace, which counts for more than what it says of itself.

@@ -1,20 +1,24 @@
 //! Runs in, numbers out, with how far each can be trusted.
 
+mod accesses;
 pub(crate) mod budgets;
 mod compare;
 mod distribution;
 mod explain;
 mod grid;
+mod profile;
 mod quality;
 mod series;
 mod statistics;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use accesses::AccessSummary;
 pub(crate) use compare::{Comparison, Side};
 pub(crate) use distribution::{Distribution, Figures};
 pub(crate) use explain::{Cause, Part, explain, explain_wait};
 pub(crate) use grid::{Grid, Lateness};
+pub(crate) use profile::{ASLEEP, Grouping, Profile, UNRESOLVED, aliasing};
 pub(crate) use quality::{
     Confidence, MISMATCH, Quality, Reason, cause_key, cause_label, cause_story,
 };

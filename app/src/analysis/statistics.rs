@@ -1,11 +1,13 @@
 //! Per-task figures, gathered as the runs go by.
 
+use std::collections::BTreeMap;
+
 use swoscope_decoder::{Cycles, GapCause};
 
-use super::{Distribution, Grid, Lateness};
+use super::{AccessSummary, Distribution, Grid, Lateness, Profile};
 use crate::timeline::{
-    Bounds, Certainty, Gap, Metric, Nesting, Past, Preemption, Run, Sink, Span, Store, TaskId,
-    TaskKind,
+    Bounds, Certainty, Gap, Metric, Nesting, Origin, Past, Preemption, Run, Sample, SignalId, Sink,
+    Span, Store, TaskId, TaskKind,
 };
 
 /// A value, and the start of the run that had it.
@@ -109,17 +111,31 @@ pub(crate) struct Statistics {
     last_gap_end: Option<Cycles>,
     /// The number of gaps of each cause.
     pub(crate) gaps: Vec<(GapCause, u64)>,
+    pub(crate) accesses: BTreeMap<SignalId, AccessSummary>,
+    pub(crate) profile: Profile,
 }
 
 impl Default for Statistics {
     fn default() -> Self {
-        let (tasks, extent, is_timed, current, lost, last_gap_end, gaps) = Default::default();
-        Self { range: Span::ALL, tasks, extent, is_timed, current, lost, last_gap_end, gaps }
+        let (tasks, extent, is_timed, current, lost, last_gap_end, gaps, accesses, profile) =
+            Default::default();
+        Self {
+            range: Span::ALL,
+            tasks,
+            extent,
+            is_timed,
+            current,
+            lost,
+            last_gap_end,
+            gaps,
+            accesses,
+            profile,
+        }
     }
 }
 
 impl Statistics {
-    /// The same figures for a range of a stored trace.
+    /// The same figures for a range of a stored trace, but for the accesses.
     pub(crate) fn of_range(store: &Store, nesting: &Nesting, range: Span) -> Self {
         let mut statistics = Self { range, ..Self::default() };
         let breaks: Vec<_> = store.breaks.rows(store.breaks.touching(range)).collect();
@@ -144,6 +160,13 @@ impl Statistics {
             preemptions.for_each(|preemption| statistics.preemption(task, &preemption));
             let in_breaks = breaks.iter().map(|span| track.busy(span.within(range))).sum();
             task.slot(&mut statistics.tasks).busy = track.busy(range) - in_breaks;
+        }
+        let sampled = nesting.signals.iter().filter(|(_, signal)| signal.origin == Origin::Pc);
+        for values in sampled.filter_map(|(id, _)| store.values.get(&id)) {
+            values
+                .within(range)
+                .filter_map(|index| values.get(index))
+                .for_each(|sample| statistics.profile.add(&sample));
         }
         statistics.settle(nesting);
         Self { current: None, ..statistics }
@@ -203,7 +226,18 @@ impl Statistics {
 
 impl Sink for Statistics {
     #[inline]
+    fn sample(&mut self, signal: SignalId, origin: Origin, sample: &Sample) {
+        match origin {
+            _ if !self.range.contains(sample.at) => {}
+            Origin::Watch(_) => self.accesses.entry(signal).or_default().add(sample),
+            Origin::Pc => self.profile.add(sample),
+            Origin::Port(_) | Origin::Counter(_) => {}
+        }
+    }
+
+    #[inline]
     fn run(&mut self, task: TaskId, run: &Run) {
+        self.accesses.values_mut().for_each(|summary| summary.end_run(task));
         if !self.range.contains(run.span.start) {
             return;
         }

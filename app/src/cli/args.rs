@@ -127,6 +127,12 @@ pub(super) struct Record {
     /// Reset the target once trace is set up, to see it start
     #[arg(long, conflicts_with_all = ["tcp", "serial"])]
     pub(super) reset: bool,
+    /// A variable to watch: a name in the ELF or an address, then any of ,reads ,both and ,pc
+    #[arg(long, value_name = "SYMBOL", conflicts_with_all = ["tcp", "serial"])]
+    pub(super) watch: Vec<String>,
+    /// Sample the PC at about this interval, from 64 to 16384 cycles
+    #[arg(long, value_name = "CYCLES", value_parser = clap::value_parser!(u64).range(64..=16384), conflicts_with_all = ["tcp", "serial"])]
+    pub(super) sample: Option<u64>,
     /// What the simulated firmware does at random
     #[arg(long, default_value_t = DEMO_SEED, conflicts_with_all = ["probe", "tcp", "serial"])]
     pub(super) seed: u64,

@@ -12,6 +12,7 @@ mod ndjson;
 mod output;
 mod record;
 mod report;
+mod report_data;
 mod table;
 
 use std::process::ExitCode;

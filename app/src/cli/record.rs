@@ -14,6 +14,7 @@ use crate::sources::{self, SERIAL_BAUD};
 use crate::text::{counted, harmless, sentence};
 use crate::trace::Trace;
 use crate::units::{Time, size, stopwatch};
+use crate::watch_spec;
 
 /// The shell's code for a program that Ctrl-C killed.
 const INTERRUPTED: i32 = 130;
@@ -75,6 +76,7 @@ fn totals(trace: &Trace<()>) -> String {
 
 fn plan(args: &args::Record) -> anyhow::Result<Live> {
     ensure!(args.output.as_os_str() != "-", "a recording needs a file. Name one with -o");
+    let overrides = args.options.overrides_with_names()?;
     let source = if let Some(address) = &args.source.tcp {
         Source::Tcp(address.clone())
     } else if let Some(device) = &args.source.serial {
@@ -84,12 +86,21 @@ fn plan(args: &args::Record) -> anyhow::Result<Live> {
         options.selector = args.source.probe.clone().flatten();
         options.board = args.source.simulated.then(|| SimulatedBoard::new(args.seed));
         (options.chip, options.baud, options.reset) = (args.chip.clone(), args.baud, args.reset);
+        let known = options.board.as_ref().map(SimulatedBoard::names).unwrap_or_default();
+        let names =
+            overrides.firmware.as_ref().map_or(known.clone(), |firmware| firmware.names(&known));
+        let watches = args
+            .watch
+            .iter()
+            .map(|text| watch_spec::parse(text, &names).map_err(anyhow::Error::msg));
+        options.instruments.watches = watches.collect::<Result<_, _>>()?;
+        options.instruments.sample_interval = args.sample.map(swoscope_decoder::Cycles);
         Source::Probe(options)
     };
     let mut destination = Destination::new(args.output.clone());
     destination.replace = args.force;
     let mut live = Live::new(source);
-    (live.overrides, live.destination) = (args.options.overrides_with_names()?, Some(destination));
+    (live.overrides, live.destination) = (overrides, Some(destination));
     live.duration = match (args.duration, live.overrides.clock) {
         (None, _) => None,
         (Some(Time::Wall(time)), _) => Some(time),

@@ -7,10 +7,10 @@ use swoscope_capture::FirmwareMatch;
 use swoscope_decoder::{Cycles, Exception, Hz};
 
 use super::table::{or_dash, table};
-use super::{args, output};
+use super::{args, output, report_data};
 use crate::analysis::{
     Confidence, Figures, HOW_TO_GET_LATENCY, Quality, Quantity, Reason, Statistics, TaskStatistics,
-    cause_key,
+    aliasing, cause_key,
 };
 use crate::text::{counted, grouped, harmless, percent};
 use crate::timeline::{Gap, Metric, Sink, TaskId, TaskKind, Tasks};
@@ -30,7 +30,17 @@ impl Sink for FirstGaps {
 
 pub(super) fn run(args: &args::Report) -> anyhow::Result<()> {
     let trace = output::read::<FirstGaps>(&args.trace, &args.range)?;
-    let quality = Quality::of(&trace);
+    let mut quality = Quality::of(&trace);
+    let aliased = trace
+        .statistics()
+        .profile
+        .interval
+        .and_then(|interval| aliasing(interval, trace.tasks(), trace.statistics()));
+    quality.reasons.extend(aliased.map(|(text, _)| Reason {
+        limit: Confidence::High,
+        text,
+        advice: None,
+    }));
     if args.json {
         output::note_reasons(&quality);
         output::print_json(&json(&trace, &quality))
@@ -46,6 +56,8 @@ struct Report<'a> {
     clock_hz: Option<Hz>,
     duration_cycles: Option<Cycles>,
     tasks: Vec<TaskReport<'a>>,
+    watches: Vec<report_data::WatchReport>,
+    profile: Vec<report_data::ProfileEntry>,
     /// Spans and locks.
     regions: Vec<TaskReport<'a>>,
     quality: QualityReport<'a>,
@@ -192,6 +204,8 @@ fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
         clock_hz: trace.setup.clock,
         duration_cycles: statistics.duration(),
         tasks,
+        watches: report_data::watches(trace),
+        profile: report_data::profile(trace),
         regions,
         quality: QualityReport {
             confidence: quality.confidence,
@@ -231,6 +245,7 @@ fn text(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) -> String {
     out.extend(Quantity::all().map(|quantity| quantity_table(trace, &ids, quantity)));
     out += &bounds_table(trace, &ids);
     out += &preemption_table(trace, &ids);
+    out += &report_data::text(trace);
 
     out += &format!("\nConfidence: {}\n", quality.confidence.label());
     for reason in &quality.reasons {

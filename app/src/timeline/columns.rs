@@ -78,6 +78,16 @@ impl<const N: usize> Columns<N> {
         }
     }
 
+    /// How many rows have less than `limit` in their first column, which has to be sorted.
+    pub(super) fn below(&self, limit: u64) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.cell(middle, 0) < limit { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+
     pub(super) fn row(&self, row: usize) -> [u64; N] {
         std::array::from_fn(|column| self.cell(row, column))
     }

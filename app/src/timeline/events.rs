@@ -9,8 +9,8 @@ use super::columns::Columns;
 
 const DATINGS: [Dating; 4] = [Dating::Exact, Dating::Late, Dating::Unsure, Dating::Ordinal];
 const ACTIONS: [Action; 3] = [Action::Enter, Action::Exit, Action::Return];
-const WIDTHS: [Width; 3] = [Width::Byte, Width::Half, Width::Word];
-const ACCESSES: [Access; 2] = [Access::Read, Access::Write];
+pub(super) const WIDTHS: [Width; 3] = [Width::Byte, Width::Half, Width::Word];
+pub(super) const ACCESSES: [Access; 2] = [Access::Read, Access::Write];
 
 /// A row is the time, the slack and dating, a tag for the kind of event, and two payloads.
 #[derive(Clone, Debug, Default)]
@@ -20,11 +20,11 @@ pub(crate) struct EventLog {
 }
 
 /// The place of `item` in `list`, counted from 1, or 0 for none.
-fn code<T: PartialEq>(list: &[T], item: Option<T>) -> u64 {
+pub(super) fn code<T: PartialEq>(list: &[T], item: Option<T>) -> u64 {
     list.iter().position(|known| Some(known) == item.as_ref()).map_or(0, |index| index as u64 + 1)
 }
 
-fn decode<T: Copy>(list: &[T], code: u64) -> Option<T> {
+pub(super) fn decode<T: Copy>(list: &[T], code: u64) -> Option<T> {
     list.get((code as usize & 3).checked_sub(1)?).copied()
 }
 
@@ -127,12 +127,7 @@ impl EventLog {
 
     /// How many events lie before `time`.
     pub(crate) fn before(&self, time: Cycles) -> usize {
-        let (mut low, mut high) = (0, self.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            if self.columns.cell(middle, 0) < time.0 { low = middle + 1 } else { high = middle }
-        }
-        low
+        self.columns.below(time.0)
     }
 }
 

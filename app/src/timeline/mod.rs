@@ -3,17 +3,21 @@
 mod columns;
 mod events;
 mod forest;
+mod log;
 mod nesting;
 mod run;
+mod signals;
 mod sink;
 mod spans;
 mod store;
 mod tasks;
 #[cfg(test)]
 mod tests;
+mod values;
 
 pub(crate) use nesting::Nesting;
 pub(crate) use run::{Bounds, Certainty, Edge, Gap, Metric, Past, Preemption, Ready, Run, Span};
+pub(crate) use signals::{Origin, Sample, SignalId, Signals};
 pub(crate) use sink::Sink;
 pub(crate) use spans::{Piece, Row, Spans};
 pub(crate) use store::{RunId, Store, Stretch};

@@ -2,10 +2,11 @@
 
 use swoscope_decoder::Event;
 
-use super::{Gap, Nesting, Preemption, Run, Span, TaskId};
+use super::{Gap, Nesting, Origin, Preemption, Run, Sample, SignalId, Span, TaskId};
 
 /// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
 pub(crate) trait Sink {
+    fn sample(&mut self, _signal: SignalId, _origin: Origin, _sample: &Sample) {}
     fn events(&mut self, _events: &[Event]) {}
     fn run(&mut self, _task: TaskId, _run: &Run) {}
     fn preemption(&mut self, _victim: TaskId, _preemption: &Preemption) {}
@@ -21,6 +22,11 @@ pub(crate) trait Sink {
 impl Sink for () {}
 
 impl<A: Sink, B: Sink> Sink for (A, B) {
+    #[inline]
+    fn sample(&mut self, signal: SignalId, origin: Origin, sample: &Sample) {
+        self.0.sample(signal, origin, sample);
+        self.1.sample(signal, origin, sample);
+    }
     fn events(&mut self, events: &[Event]) {
         self.0.events(events);
         self.1.events(events);

@@ -1,11 +1,16 @@
 //! The whole timeline, indexed for drawing.
 
+use std::collections::BTreeMap;
+
 use swoscope_decoder::{Cycles, Event, GapCause};
 
 use super::events::{self, EventLog};
 
+use super::log::Log;
 use super::spans::{Row, Spans};
+use super::values::Values;
 use super::{Edge, Gap, Nesting, Past, Piece, Preemption, Ready, Run, Sink, Span, TaskId};
+use super::{Origin, Sample, SignalId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct RunId {
@@ -91,6 +96,8 @@ impl Track {
 pub(crate) struct Store {
     tracks: Vec<Track>,
     pub(crate) events: EventLog,
+    pub(crate) values: BTreeMap<SignalId, Values>,
+    pub(crate) log: Log,
     /// Where nothing was lost but it is not known who ran.
     pub(crate) unknown: Spans<Span, 2>,
     gaps: Spans<GapRow, 3>,
@@ -159,6 +166,13 @@ impl Store {
 }
 
 impl Sink for Store {
+    fn sample(&mut self, signal: SignalId, origin: Origin, sample: &Sample) {
+        self.values.entry(signal).or_default().push(sample);
+        if let Origin::Port(port) = origin {
+            self.log.push(port, sample);
+        }
+    }
+
     fn events(&mut self, events: &[Event]) {
         events.iter().for_each(|event| self.events.push(event));
     }
@@ -181,6 +195,7 @@ impl Sink for Store {
     }
 
     fn gap(&mut self, gap: &Gap) {
+        self.log.end_lines(" [gap]");
         let cause = events::intern(&mut self.causes, gap.cause);
         self.gaps.push(&GapRow { span: gap.span, cause });
         if gap.cause.loses_time() {
@@ -201,6 +216,9 @@ impl Sink for Store {
         for (task, run, preemption) in nesting.open_runs() {
             self.tracks[task.index()].runs.set_open(Some(&run));
             self.tracks[task.index()].preemptions.set_open(preemption.as_ref());
+        }
+        if nesting.is_finished() {
+            self.log.end_lines("");
         }
         let (running, span) = nesting.current();
         self.unknown.set_open(Some(&span).filter(|_| running.is_none() && span.len().0 > 0));

@@ -209,6 +209,11 @@ impl Tasks {
         self.names.tasks.iter().map(|task| task.name.as_str())
     }
 
+    /// Who had the core, in words.
+    pub(crate) fn context(&self, task: Option<TaskId>) -> &str {
+        task.map_or("(unknown context)", |task| &self[task].name)
+    }
+
     /// A name that stands by itself: a region's includes its task's.
     pub(crate) fn full_name(&self, id: TaskId) -> String {
         match self[id].host.filter(|_| self[id].kind.is_region()) {

@@ -1,14 +1,16 @@
 //! The facts about a run or a gap, as the inspector and the hover text both show them.
 
 use eframe::egui::Ui;
+use swoscope_decoder::Access;
 
 use super::message::Scene;
 use super::widgets;
 use crate::analysis::{cause_label, cause_story};
-use crate::text::sentence;
+use crate::text::{self, sentence};
 use crate::timeline::{
     Bounds, Certainty, Edge, Gap, Metric, Run, RunId, Task, TaskId, TaskKind, Tasks,
 };
+use crate::timeline::{Sample, SignalId};
 use crate::units::Scale;
 
 pub(super) fn bounds(scale: Scale, bounds: Bounds) -> String {
@@ -110,4 +112,33 @@ pub(super) fn gap(ui: &mut Ui, scene: Scene<'_>, gap: &Gap) {
     }
     ui.add_space(4.0);
     widgets::callout(ui, scene.palette.warning, &format!("{story} {advice}"));
+}
+
+pub(super) fn sample(ui: &mut Ui, scene: Scene<'_>, id: SignalId, sample: &Sample) {
+    widgets::title(
+        ui,
+        sample.task.map(|task| scene.color(task)),
+        &scene.trace.nesting.signals[id].name(),
+    );
+    let verb = match sample.access {
+        Some(Access::Write) => "Write by",
+        Some(Access::Read) => "Read by",
+        None => "In",
+    };
+    ui.label(format!("{verb} {}", scene.trace.tasks().context(sample.task)));
+    if let Some((width, bits)) = sample.value {
+        widgets::fact(ui, "Value", &text::harmless(&scene.value_kind(id).text(width, bits)));
+    }
+    widgets::fact(ui, "At", &scene.scale.instant(sample.at));
+    if let Some(pc) = sample.pc {
+        ui.label(
+            scene
+                .trace
+                .setup
+                .names
+                .places
+                .place(pc)
+                .map_or(pc.to_string(), |place| text::place(&place)),
+        );
+    }
 }

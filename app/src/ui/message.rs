@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use eframe::egui::Color32;
+use swoscope_decoder::firmware::ValueKind;
 use swoscope_decoder::{Hz, StreamId};
 
 use super::analysis_files::AnalysisMessage;
@@ -14,7 +15,7 @@ use super::theme::Palette;
 use super::track_layout::TrackMessage;
 use super::view::{View, ViewMessage};
 use crate::analysis::budgets::Violation;
-use crate::timeline::{Store, Task, TaskId};
+use crate::timeline::{Origin, SignalId, Store, Task, TaskId};
 use crate::trace::Trace;
 use crate::units::Scale;
 
@@ -36,6 +37,7 @@ pub(super) enum SourceMessage {
     Open(PathBuf),
     Connect(Choice),
     Reconnect,
+    SetInstruments(swoscope_capture::Instruments),
     ChooseStream(StreamId),
     SaveAs(PathBuf),
     Saved(PathBuf),
@@ -98,6 +100,29 @@ impl<'a> Scene<'a> {
     /// The core clock, whether or not times are shown in seconds.
     pub(super) fn clock(&self) -> Option<Hz> {
         self.view.clock.or(self.trace.setup.clock)
+    }
+
+    /// Whether a probe is capturing, so that watches and sampling can be changed.
+    pub(super) fn has_probe(&self) -> bool {
+        self.trace.link.is_some() && !self.trace.is_finished && self.trace.setup.chip.is_some()
+    }
+
+    /// The signals that get a track.
+    pub(super) fn plotted(&self) -> impl Iterator<Item = SignalId> {
+        let signals = self.trace.nesting.signals.iter().filter(|(_, signal)| match signal.origin {
+            Origin::Port(port) => self.view.plotted_ports.contains_key(&port),
+            origin => origin != Origin::Pc,
+        });
+        signals.map(|(id, _)| id)
+    }
+
+    pub(super) fn value_kind(&self, id: SignalId) -> ValueKind {
+        let signal = &self.trace.nesting.signals[id];
+        if let Origin::Port(port) = signal.origin {
+            self.view.plotted_ports.get(&port).cloned().unwrap_or_default()
+        } else {
+            signal.kind()
+        }
     }
 
     pub(super) fn task(&self, id: TaskId) -> &'a Task {

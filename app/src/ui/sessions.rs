@@ -60,6 +60,15 @@ impl App {
                 });
                 self.names.are_in_use = true;
                 self.tabs.forget_trace();
+                let trace = opening.trace();
+                if trace.tasks().ids().next().is_none()
+                    && trace.nesting.signals.iter().any(|(_, signal)| {
+                        matches!(signal.origin, crate::timeline::Origin::Port(_))
+                    })
+                {
+                    self.tabs.current = super::tabs::Tab::Log;
+                }
+                drop(trace);
                 self.session = Some(opening);
                 self.remember_session();
             } else if error.is_none() {
@@ -108,6 +117,10 @@ impl App {
             SourceMessage::Reconnect => {
                 self.session.iter().for_each(|session| session.control.reconnect())
             }
+            SourceMessage::SetInstruments(instruments) => self
+                .session
+                .iter()
+                .for_each(|session| session.control.set_instruments(instruments.clone())),
             SourceMessage::ChooseStream(stream) => {
                 let Some(session) = &self.session else { return };
                 let mut overrides = session.overrides();

@@ -1,6 +1,9 @@
 //! How one trace is being looked at: the viewport, the selection, markers and tracks.
 
-use swoscope_decoder::{Cycles, Hz};
+use std::collections::BTreeMap;
+
+use swoscope_decoder::firmware::ValueKind;
+use swoscope_decoder::{Cycles, Hz, Port};
 
 use super::track_layout::TrackLayout;
 use super::viewport::Viewport;
@@ -68,6 +71,8 @@ pub(super) enum ViewMessage {
     ToggleFollow,
     Follow,
     SetClock(Option<Hz>),
+    /// `None` shows the port as text again.
+    PlotPort(Port, Option<ValueKind>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +93,7 @@ pub(super) struct View {
     /// In order of time.
     pub(super) markers: Vec<Marker>,
     pub(super) tracks: TrackLayout,
+    pub(super) plotted_ports: BTreeMap<Port, ValueKind>,
     /// The user's clock, which counts for more than the trace's.
     pub(super) clock: Option<Hz>,
 }
@@ -233,6 +239,8 @@ impl View {
             ViewMessage::ToggleFollow | ViewMessage::Follow => {
                 (self.motion, self.glide) = (Motion::Following, None);
             }
+            ViewMessage::PlotPort(port, Some(kind)) => drop(self.plotted_ports.insert(port, kind)),
+            ViewMessage::PlotPort(port, None) => drop(self.plotted_ports.remove(&port)),
             ViewMessage::SetClock(clock) => self.clock = clock,
         }
     }

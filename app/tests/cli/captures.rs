@@ -88,3 +88,22 @@ fn only_the_sync_period_shows_the_silent_loss() {
     assert!(causes("arm-dual-core/trace-buffer.tpiu.bin", &audit).is_empty());
     assert!(causes("nested-irqs/itm.bin", &audit).is_empty());
 }
+
+#[test]
+#[ignore = "needs the captures of real chips"]
+fn the_watched_writes_are_all_systicks() {
+    let report = run("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--json"]).json();
+    let watch = &report["watches"][0];
+    assert_eq!(
+        json!([
+            watch["comparator"],
+            watch["name"],
+            watch["writes"],
+            watch["reads"],
+            watch["writers"]
+        ]),
+        json!([0, null, 26, 0, {"SysTick": 26}])
+    );
+    assert_eq!(report["profile"], json!([{"function": "(unresolved)", "samples": 121}]));
+    assert!(!report["quality"]["reasons"].to_string().contains("locks on"));
+}

@@ -222,11 +222,13 @@ fn the_simulated_board_has_the_examples_names_and_another_elf_is_a_mismatch() {
         (&report["quality"]["firmware"], &report["quality"]["confidence"]),
         (&json!("mismatch"), &json!("low"))
     );
+    let named = swoscope(&["report", &path, "--json", "--elf", &elf("rtic1-blinky")]).json();
     assert_eq!(
-        task_where(&report, "exception", 51)["name"],
-        "blink",
+        identities(&report["tasks"]),
+        identities(&named["tasks"]),
         "the recording keeps the names"
     );
+    assert_eq!(task_where(&report, "exception", 34)["name"], "ADC");
 }
 
 #[test]
@@ -297,4 +299,32 @@ fn cargo_swoscope_builds_and_honours_the_manifest_and_the_runner_but_needs_neith
         ["STM32F401RETx", "16 MHz", "115200 baud"].iter().all(|part| configured.contains(part)),
         "{configured}"
     );
+}
+
+#[test]
+#[ignore = "needs the example firmware"]
+fn variables_and_places_come_from_the_debug_info() {
+    use swoscope_decoder::firmware::{Elf, Firmware, ValueKind};
+    let mut firmware = Firmware::default();
+    firmware.elf = Elf::parse(&std::fs::read(elf("rtic2-motor")).unwrap()).ok();
+    let names = firmware.names(&Default::default());
+    let variable = |name: &str| {
+        names
+            .variables
+            .iter()
+            .find(|variable| variable.name == name)
+            .map(|v| (v.size, v.kind.clone()))
+    };
+    assert_eq!(
+        [variable("SPEED"), variable("setpoint")],
+        [Some((4, ValueKind::Signed)), Some((4, ValueKind::Signed))]
+    );
+    assert_eq!(variable("tick_ticks"), Some((4, ValueKind::Unsigned)));
+
+    let addresses =
+        (names.code[0].start.0..names.code[0].end.0).step_by(2).map(swoscope_decoder::Address);
+    let places: Vec<_> = addresses.filter_map(|address| names.places.place(address)).collect();
+    let inlined =
+        places.iter().find(|place| place.function == "rtic2_motor::app::control").unwrap();
+    assert!(inlined.location.as_ref().unwrap().file.ends_with("rtic2-motor/src/main.rs"));
 }

@@ -119,3 +119,39 @@ fn a_version_1_recording_opens_whole() {
         (&json!("setpoint"), &json!("high"))
     );
 }
+
+#[test]
+fn record_watches_and_samples() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("watched.swo");
+    let record = |flags: &[&str]| {
+        swoscope(
+            &[
+                &[
+                    "record",
+                    "--simulated",
+                    "--duration",
+                    "200ms",
+                    "--force",
+                    "-o",
+                    path.to_str().unwrap(),
+                ],
+                flags,
+            ]
+            .concat(),
+        )
+    };
+    record(&["--watch", "SPED"]).is_refusal("Did you mean \"SPEED\"?");
+    record(&["--watch", "0x20000000:u64"]).is_refusal("is 8 bytes");
+    assert_eq!(record(&["--watch", "SPEED,pc", "--watch", "0x20000004,reads"]).code, 0);
+    let watches = &report(&path)["watches"];
+    let (speed, odometer) = (&watches[0], &watches[1]);
+    assert!(speed["name"] == "SPEED" && speed["writers"]["control"].as_u64() > Some(20), "{speed}");
+    assert!(
+        odometer["writes"] == 0 && odometer["readers"]["planner"].as_u64() > Some(2),
+        "{odometer}"
+    );
+    assert_eq!(record(&["--sample", "16384"]).code, 0);
+    let profile = &report(&path)["profile"];
+    assert_eq!([&profile[0]["function"], &profile[1]["function"]], ["(asleep)", "control"]);
+}

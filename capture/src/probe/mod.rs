@@ -2,6 +2,7 @@
 
 mod chip;
 mod clock;
+mod comparators;
 mod drain;
 mod families;
 mod flash;
@@ -17,7 +18,7 @@ pub use self::families::chip_families;
 pub use self::flash::flash;
 pub use self::list::{ProbeInfo, probes};
 pub(crate) use self::session::capture;
-use crate::{Baud, SimulatedBoard};
+use crate::{Baud, Instruments, SimulatedBoard};
 
 /// How to trace through a probe. The default works everything out.
 #[derive(Clone, Debug, Default)]
@@ -33,4 +34,6 @@ pub struct ProbeOptions {
     pub baud: Option<Baud>,
     /// Whether to reset the target once trace is set up, to see it start.
     pub reset: bool,
+    /// The watches and the PC sampling to start with.
+    pub instruments: Instruments,
 }

@@ -84,6 +84,8 @@ pub(super) mod itm {
 
 /// C1.8, the data watchpoint and trace unit.
 pub(super) mod dwt {
+    use swoscope_decoder::Comparator;
+
     use super::Register;
 
     pub(crate) const LAR: Register = Register::at("DWT_LAR", 0xe000_1fb0);
@@ -94,8 +96,29 @@ pub(super) mod dwt {
     pub(crate) const SYNCTAP_BIT_24: u32 = 1 << 10;
     pub(crate) const SYNC_PERIOD_CYCLES: u64 = 1 << 24;
     pub(crate) const EXCTRCENA: u32 = 1 << 16;
+    pub(crate) const POSTPRESET: u32 = 0xf << 1;
+    pub(crate) const CYCTAP: u32 = 1 << 9;
+    pub(crate) const PCSAMPLENA: u32 = 1 << 12;
+    pub(crate) const NUMCOMP_SHIFT: u32 = 28;
+    pub(crate) const DEVARCH: Register = Register::at("DWT_DEVARCH", 0xe000_1fbc);
+    pub(crate) const DEVARCH_ARMV8: u32 = 0x1a02;
+    pub(crate) const FUNCTION_MATCH: u32 = 0xf;
+    pub(crate) const FUNCTION_FIELDS: u32 = 0xdbf;
+
+    pub(crate) const fn comp(comparator: Comparator) -> Register {
+        Register::at("DWT_COMP", 0xe000_1020 + 16 * comparator.0 as u32)
+    }
+
+    pub(crate) const fn mask(comparator: Comparator) -> Register {
+        comp(comparator).offset("DWT_MASK", 4)
+    }
+
+    pub(crate) const fn function(comparator: Comparator) -> Register {
+        comp(comparator).offset("DWT_FUNCTION", 8)
+    }
+
     /// PC sampling and the event counters.
-    pub(crate) const OTHER_SOURCES: u32 = 1 << 12 | 0x3f << 17;
+    pub(crate) const OTHER_SOURCES: u32 = PCSAMPLENA | 0x3f << 17;
 }
 
 /// C1.10, the trace port interface unit. A CoreSight SWO block has the same offsets.

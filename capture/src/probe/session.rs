@@ -11,7 +11,7 @@ use super::link::Link;
 use super::monitor::{self, Finding, Monitor};
 use super::registers::{debug, dwt, scs};
 use super::trace_units::TraceUnits;
-use super::{ProbeOptions, chip, clock};
+use super::{ProbeOptions, chip, clock, comparators};
 use crate::live::Feed;
 use crate::recording::Record;
 use crate::{Baud, Diagnosis, Error, FirmwareMatch, Setup, SimulatedBoard};
@@ -98,6 +98,7 @@ impl Session<'_, '_> {
             self.feed.clock.sleep(BOOT_TIME);
         }
         self.configure(None)?;
+        self.set_instruments()?;
         if reset {
             self.reset_target()?;
             // What has come so far is from before the reset.
@@ -106,6 +107,17 @@ impl Session<'_, '_> {
             let _ = self.link.read(debug::DHCSR);
         }
         Ok(())
+    }
+
+    fn set_instruments(&mut self) -> Result<(), Diagnosis> {
+        let Some(wanted) =
+            self.feed.wanted.take().filter(|wanted| *wanted != self.setup.instruments)
+        else {
+            return Ok(());
+        };
+        let result = comparators::apply(&mut self.link, &mut self.units, &wanted, &mut self.setup);
+        self.feed.set_up(self.setup.clone());
+        result
     }
 
     fn reset_target(&mut self) -> Result<(), Diagnosis> {
@@ -122,6 +134,11 @@ impl Session<'_, '_> {
     fn configure(&mut self, known: Option<Hz>) -> Result<(), Diagnosis> {
         let (link, host) = (&mut self.link, &self.feed.clock);
         self.units.prepare(link, host)?;
+        // That has switched sampling off.
+        if self.setup.instruments.sample_interval.is_some() {
+            self.feed.wanted.get_or_insert_with(|| self.setup.instruments.clone());
+            self.setup.instruments.sample_interval = None;
+        }
         let core_clock =
             self.feed.overrides().clock.or(known).map_or_else(|| clock::measure(link, host), Ok)?;
         let trace_clock = chip::trace_clock(link, &self.family, core_clock)?;
@@ -175,6 +192,9 @@ impl Session<'_, '_> {
         let is_fast = self.setup.baud.is_some_and(|baud| baud.bytes_per_second() > 400e3);
         self.check_flash(if is_fast { SMALL_READ_BYTES } else { LARGE_READ_BYTES });
         self.drain.read(&mut self.link)?;
+        if let Err(refusal) = self.set_instruments() {
+            self.announce(refusal);
+        }
         let clock = self.setup.clock.unwrap_or_default();
         match self.monitor.step(&mut self.link, &self.units, &self.feed.clock)? {
             Finding::Nothing => {}

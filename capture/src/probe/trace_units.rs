@@ -197,7 +197,7 @@ impl TraceUnits {
     }
 
     /// Sets bits that a chip may not have, or that firmware is free to change.
-    fn set_lightly(
+    pub(super) fn set_lightly(
         &mut self,
         link: &mut Link,
         register: Register,

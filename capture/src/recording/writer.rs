@@ -60,7 +60,9 @@ impl<W: Write> Writer<W> {
         self.host_time = entry.host_time;
         match &entry.record {
             Record::Setup(setup) => {
-                let text = ron::to_string(setup).map_err(io::Error::other)?;
+                let mut setup = setup.clone();
+                setup.names.thin();
+                let text = ron::to_string(&setup).map_err(io::Error::other)?;
                 // Everything after it depends on it, so it is there twice.
                 self.chunk(Kind::Setup, text.as_bytes())?;
                 self.chunk(Kind::Setup, text.as_bytes())?;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::cpu::{Cpu, TrueRun};
+use super::dwt::Comparator;
 use super::itm::{Itm, ItmConfig};
 use super::part::{Part, Place};
 use super::workload;
@@ -13,6 +14,7 @@ const ITM_TER: u32 = 0xe000_0e00;
 const ITM_TCR: u32 = 0xe000_0e80;
 const DWT_CTRL: u32 = 0xe000_1000;
 const DWT_CYCCNT: u32 = 0xe000_1004;
+const DWT_COMP: u32 = 0xe000_1020;
 const ICTR: u32 = 0xe000_e004;
 const NVIC_ISER: u32 = 0xe000_e100;
 const NVIC_IPR: u32 = 0xe000_e400;
@@ -217,7 +219,16 @@ impl Board {
         let divisor = u64::from(self.output(0x10) & 0x1fff) + 1;
         let sync_period =
             (is_on(4) && is_counting && sync_tap > 0).then(|| 1 << (22 + 2 * sync_tap));
+        let sample_period = (is_on(8) && is_counting && ctrl >> 12 & 1 == 1)
+            .then(|| u64::from((ctrl >> 1 & 0xf) + 1) << if ctrl >> 9 & 1 == 1 { 10 } else { 6 });
+        let comparator = |number: u32| {
+            Comparator([0, 4, 8].map(|offset| self.core(DWT_COMP + 16 * number + offset)))
+        };
         let config = ItmConfig {
+            sample_period,
+            next_sample: sample_period.map(|period| self.cpu.now + period - self.cpu.now % period),
+            comparators: if is_on(8) { [0, 1, 2, 3].map(comparator) } else { Default::default() },
+            is_armv8: self.part.cpuid >> 12 & 0xf == 0xd,
             exceptions: is_on(8) && ctrl >> 16 & 1 == 1,
             ports: if is_on(0) { self.core(ITM_TER) } else { 0 },
             // With SWOENA the counter runs on the pin's clock, and stands while the line is idle.

@@ -150,6 +150,7 @@ impl Cpu {
     }
 
     fn step(&mut self, horizon: u64, itm: &mut Itm) {
+        itm.set_pc(self.now, self.stack.last().map(|frame| frame.task.pc(frame.steps.len())));
         let Some(frame) = self.stack.last_mut() else {
             self.idle_cycles += horizon - self.now;
             return self.now = horizon;
@@ -180,6 +181,7 @@ impl Cpu {
                 mark(workload::END_PORT, workload::SETPOINT_MARK);
                 self.ceiling = 0;
             }
+            Some(Step::Access(access)) => itm.access(self.now, access),
             Some(Step::Work(_)) => {}
             None => match self
                 .pending

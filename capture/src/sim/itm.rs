@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use super::dwt::{Comparator, DataAccess};
+
 const FIFO_BYTES: usize = 16;
 /// A timestamp is sent unprompted when its counter reaches 1,999,999.
 const HEARTBEAT_CYCLES: u64 = 2_000_000;
@@ -14,6 +16,10 @@ pub(super) struct ItmConfig {
     pub(super) timestamps: bool,
     pub(super) sync_period: Option<u64>,
     pub(super) next_sync: Option<u64>,
+    pub(super) sample_period: Option<u64>,
+    pub(super) next_sample: Option<u64>,
+    pub(super) comparators: [Comparator; 4],
+    pub(super) is_armv8: bool,
     pub(super) cycles_per_byte: u64,
 }
 
@@ -32,6 +38,8 @@ pub(super) struct Itm {
     front_done: u64,
     sent: Vec<u8>,
     last_timestamp: u64,
+    /// Where the core is, or `None` while it sleeps.
+    pc: Option<u32>,
     /// What is waiting for room in the FIFO.
     owes_sync: bool,
     owes_overflow: bool,
@@ -59,8 +67,30 @@ impl Itm {
         }
     }
 
+    pub(super) fn set_pc(&mut self, now: u64, pc: Option<u32>) {
+        self.advance(now);
+        self.pc = pc;
+    }
+
+    pub(super) fn access(&mut self, now: u64, access: DataAccess) {
+        for (comparator, number) in self.config.comparators.into_iter().zip(0u8..) {
+            let Some(with_pc) = comparator.traces(access, self.config.is_armv8) else { continue };
+            let pc = [&[0x47 | number << 4][..], &self.pc.unwrap_or(0).to_le_bytes()].concat();
+            let value = [
+                &[0x87 | number << 4 | u8::from(access.is_write) << 3][..],
+                &access.value.to_le_bytes(),
+            ]
+            .concat();
+            self.packet(now, &if with_pc { [pc, value].concat() } else { value });
+        }
+    }
+
     fn packet(&mut self, now: u64, packet: &[u8]) {
         self.advance(now);
+        self.offer(now, packet);
+    }
+
+    fn offer(&mut self, now: u64, packet: &[u8]) {
         if self.owes_overflow || !self.enqueue(now, packet) {
             self.owes_overflow = true;
         } else if self.config.timestamps {
@@ -76,13 +106,22 @@ impl Itm {
             let byte = self.is_busy().then_some(self.front_done);
             let beats = self.config.timestamps && !self.owes_timestamp;
             let heartbeat = beats.then_some(self.last_timestamp + HEARTBEAT_CYCLES);
-            let next = [byte, heartbeat, self.config.next_sync].into_iter().flatten().min();
+            let next = [byte, heartbeat, self.config.next_sample, self.config.next_sync]
+                .into_iter()
+                .flatten()
+                .min();
             let Some(at) = next.filter(|&at| at <= now) else { return };
             if next == byte {
                 self.sent.extend(self.fifo.pop_front());
                 self.front_done += self.config.cycles_per_byte;
             } else if next == heartbeat {
                 self.owes_timestamp = !self.timestamp(at, true);
+            } else if next == self.config.next_sample {
+                self.config.next_sample = self.config.sample_period.map(|period| at + period);
+                self.offer(
+                    at,
+                    &self.pc.map_or(vec![0x15, 0], |pc| [&[0x17][..], &pc.to_le_bytes()].concat()),
+                );
             } else {
                 self.config.next_sync = self.config.sync_period.map(|period| at + period);
                 self.owes_sync = true;

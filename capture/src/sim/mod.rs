@@ -7,6 +7,7 @@
 mod board;
 mod cpu;
 mod dap;
+mod dwt;
 mod itm;
 pub(crate) mod part;
 mod workload;

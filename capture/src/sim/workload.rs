@@ -6,12 +6,22 @@
 use std::collections::VecDeque;
 
 use fastrand::Rng;
-use swoscope_decoder::Exception;
-use swoscope_decoder::firmware::{self, Mark, MarkKind, Names, Priority, RticVersion, TaskKind};
+use swoscope_decoder::firmware::{
+    self, CodeMap, Location, Mark, MarkKind, Names, Place, Priority, RticVersion, TaskKind,
+    ValueKind, Variable,
+};
+use swoscope_decoder::{Address, Exception};
+
+use super::dwt::DataAccess;
 
 /// Cycles, at the board's usual 100 MHz.
 const MICROSECOND: u64 = 100;
 const MILLISECOND: u64 = 1000 * MICROSECOND;
+
+const SPEED: u32 = 0x2000_0000;
+const ODOMETER: u32 = 0x2000_0004;
+/// No task has more steps, and each step stands for a line of source.
+const MOST_STEPS: usize = 16;
 
 pub(super) const READY_PORT: u8 = 29;
 pub(super) const BEGIN_PORT: u8 = 30;
@@ -73,6 +83,11 @@ impl Task {
         self == Self::Dispatcher
     }
 
+    /// The address of the step after which `steps_left` remain.
+    pub(super) fn pc(self, steps_left: usize) -> u32 {
+        0x0800_0200 + 16 * (self as usize * MOST_STEPS + MOST_STEPS - steps_left) as u32
+    }
+
     /// The IDs are those that the linker gives the example's marks.
     pub(super) fn mark(self) -> u8 {
         match self {
@@ -113,6 +128,22 @@ pub(super) fn names() -> Names {
         ("setpoint".into(), Some(Priority(SETPOINT_CEILING as u16)));
     names.marks.insert(SETPOINT_MARK, Mark::new(MarkKind::Lock, &setpoint.name));
     names.resources.push(setpoint);
+    let variables =
+        [("SPEED", SPEED, ValueKind::Signed), ("ODOMETER", ODOMETER, ValueKind::Unsigned)];
+    names.variables = variables
+        .map(|(name, address, kind)| Variable::new(name, Address(address), 4, kind))
+        .into();
+    let steps = Task::ALL
+        .into_iter()
+        .flat_map(|task| (0..MOST_STEPS).map(move |left| (task, task.pc(left))));
+    let places = steps.map(|(task, pc)| {
+        let location = Some(Location {
+            file: "simulated.rs".into(),
+            line: (pc - Task::ALL[0].pc(MOST_STEPS)) / 16,
+        });
+        (Address(pc), Some(Place { function: task.info().name.into(), location }))
+    });
+    names.places = CodeMap::new(places).into();
     names
 }
 
@@ -129,6 +160,7 @@ pub(super) enum Step {
     Lock,
     Unlock,
     Log(u8),
+    Access(DataAccess),
 }
 
 #[derive(Debug)]
@@ -140,6 +172,7 @@ pub(super) struct Workload {
     bounces_left: u32,
     next_slow_plan: u64,
     unsent_log: VecDeque<u8>,
+    odometer: u32,
 }
 
 impl Workload {
@@ -152,6 +185,7 @@ impl Workload {
             bounces_left: 0,
             next_slow_plan: 0,
             unsent_log: VecDeque::new(),
+            odometer: 0,
         };
         workload.boot(0);
         workload
@@ -197,22 +231,38 @@ impl Workload {
 
     /// What one run of `task` does.
     pub(super) fn body(&mut self, task: Task) -> VecDeque<Step> {
+        let odometer =
+            |is_write, value| Step::Access(DataAccess { address: ODOMETER, is_write, value });
         match task {
             Task::LimitSwitch => vec![self.work(2, 4)],
             Task::Adc => vec![self.work(22, 26), Step::Ready(Task::Control), self.work(30, 34)],
-            Task::Control => vec![
-                self.work(40, 50),
-                Step::Lock,
-                self.work(28, 32),
-                Step::Unlock,
-                self.work(60, 110),
-            ],
+            Task::Control => {
+                let speed = 3000.0 * (self.ticks as f64 / 150.0).sin();
+                let store = Step::Access(DataAccess {
+                    address: SPEED,
+                    is_write: true,
+                    value: speed as i32 as u32,
+                });
+                vec![
+                    self.work(40, 50),
+                    Step::Lock,
+                    self.work(28, 32),
+                    Step::Unlock,
+                    self.work(25, 40),
+                    store,
+                    self.work(55, 70),
+                ]
+            }
             Task::UartRx => vec![self.work(35, 60)],
             Task::Tick => {
                 self.ticks += 1;
                 match self.ticks % 10 {
                     1 => vec![self.work(30, 34), Step::Ready(Task::Planner), self.work(48, 52)],
                     6 => vec![self.work(30, 34), Step::Ready(Task::Telemetry), self.work(48, 52)],
+                    // Clearing the odometer races with the planner, which is adding to it just then.
+                    2 if self.ticks % 400 == 2 => {
+                        vec![self.work(38, 42), odometer(true, 0), self.work(48, 52)]
+                    }
                     _ => vec![self.work(28, 36)],
                 }
             }
@@ -226,13 +276,28 @@ impl Workload {
                     self.work(290, 310),
                 ]
             }
-            Task::Planner => vec![
-                self.work(140, 160),
-                Step::Lock,
-                self.work(60, 90),
-                Step::Unlock,
-                self.work(580, 640),
-            ],
+            Task::Planner => {
+                let (before, after) =
+                    (self.odometer, self.odometer.wrapping_add(self.rng.u32(20..30)));
+                self.odometer = after;
+                let update = [
+                    odometer(false, before),
+                    self.work(220, 230),
+                    odometer(true, after),
+                    self.work(70, 100),
+                ];
+                [
+                    &[
+                        self.work(140, 160),
+                        Step::Lock,
+                        self.work(60, 90),
+                        Step::Unlock,
+                        self.work(300, 310),
+                    ][..],
+                    &update,
+                ]
+                .concat()
+            }
             Task::Telemetry => {
                 if self.ticks % 250 == 6 {
                     self.unsent_log

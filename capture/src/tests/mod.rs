@@ -3,6 +3,7 @@
 mod board;
 mod diagnoses;
 mod families;
+mod instruments;
 mod recordings;
 mod streams;
 

@@ -38,15 +38,16 @@ fn reopening_gives_the_same_events_and_setups_as_live() {
 fn a_file_that_is_cut_anywhere_opens_up_to_the_cut() {
     let (_folder, path, live) = recorded(&board(), 0.5);
     let whole = std::fs::read(&path).unwrap();
+    let setups = 2 * ron::to_string(&live.setups[0]).unwrap().len();
     for len in (20..whole.len()).step_by(397) {
         std::fs::write(&path, &whole[..len]).unwrap();
         let outcome = Outcome::of_file(&path).ok();
         assert!(outcome.was_cut_short && outcome.breaks().is_empty());
         let sure = outcome.events.len().saturating_sub(4);
         assert!(outcome.events[..sure] == live.events[..sure]);
-        // The set-up takes room, and the cut costs the chunk that it is in.
+        // The cut costs the chunk that it is in.
         assert!(
-            sure + 1300 > live.events.len() * len / whole.len(),
+            sure + 1300 > live.events.len() * len.saturating_sub(setups) / (whole.len() - setups),
             "{sure} events in {len} bytes"
         );
     }

@@ -162,6 +162,8 @@ fn from_elf(elf: &Elf) -> Names {
         interrupts: elf.interrupts.clone(),
         marks: elf.marks.clone(),
         code: elf.code.clone(),
+        places: elf.places.clone(),
+        variables: elf.variables.clone(),
         notes: elf.notes.clone(),
         ..Names::default()
     }

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use gimli::{AttributeValue, DebuggingInformationEntry, EndianSlice, LittleEndian, UnitRef};
 use object::{Object, ObjectSection};
 
-use super::Location;
+use super::{Location, Place, Variable, variables};
 use crate::{Address, Exception};
 
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
-type Entry<'a> = DebuggingInformationEntry<Reader<'a>>;
+pub(super) type Reader<'a> = EndianSlice<'a, LittleEndian>;
+pub(super) type Entry<'a> = DebuggingInformationEntry<Reader<'a>>;
 
 #[derive(Default)]
 pub(super) struct DebugInfo<'a> {
@@ -19,6 +19,7 @@ pub(super) struct DebugInfo<'a> {
     pub(super) interrupts: BTreeMap<Exception, String>,
     /// Where functions and async bodies are declared, by name, outside other people's crates.
     declarations: BTreeMap<String, Location>,
+    pub(super) variables: Vec<Variable>,
 }
 
 impl<'a> DebugInfo<'a> {
@@ -54,6 +55,47 @@ impl<'a> DebugInfo<'a> {
         Some(Location { file: outermost.file?.into(), line: outermost.line? })
     }
 
+    /// The place of each line's first instruction in the function `symbol`, which covers `code`.
+    pub(super) fn places(
+        &self,
+        symbol: &str,
+        code: std::ops::Range<u64>,
+    ) -> Vec<(Address, Option<Place>)> {
+        let lines = self
+            .lines
+            .as_ref()
+            .and_then(|lines| lines.find_location_range(code.start, code.end).ok());
+        let starts = lines
+            .into_iter()
+            .flatten()
+            .map(|(address, ..)| address)
+            .filter(|address| code.contains(address));
+        let unknown = || Place { function: symbol.into(), location: None };
+        let places = [code.start]
+            .into_iter()
+            .chain(starts)
+            .map(|at| (Address(at as u32), Some(self.place(at).unwrap_or_else(unknown))));
+        places.chain([(Address(code.end as u32), None)]).collect()
+    }
+
+    fn place(&self, address: u64) -> Option<Place> {
+        let mut frames = self.lines.as_ref()?.find_frames(address).skip_all_loads().ok()?;
+        let places: Vec<_> = std::iter::from_fn(|| frames.next().ok()?)
+            .filter_map(|frame| {
+                let function =
+                    format!("{:#}", rustc_demangle::demangle(&frame.function?.raw_name().ok()?))
+                        .replace("::{{closure}}", "");
+                let location = frame
+                    .location
+                    .and_then(|at| Some(Location { file: at.file?.into(), line: at.line? }));
+                Some(Place { function, location })
+            })
+            .collect();
+        let is_own =
+            |place: &&Place| place.location.as_ref().is_some_and(|at| !is_dependency(&at.file));
+        places.iter().find(is_own).or(places.last()).cloned()
+    }
+
     pub(super) fn declaration(&self, function: &str) -> Option<Location> {
         self.declarations.get(function).cloned()
     }
@@ -71,6 +113,9 @@ impl<'a> DebugInfo<'a> {
                         .and_then(|value| value.u16_value());
                     self.interrupts
                         .extend(irq.map(|irq| (Exception::from_irq(irq), name.to_owned())));
+                }
+                (gimli::DW_TAG_variable, ..) => {
+                    self.variables.extend(variables::of_entry(unit, entry).unwrap_or_default())
                 }
                 (gimli::DW_TAG_subprogram, Some(name), Some(parent)) => {
                     let function = if name.starts_with("{async_") { parent } else { name };
@@ -93,7 +138,7 @@ fn is_dependency(path: &str) -> bool {
     ["/registry/src/", "/rustc/", "/rustlib/"].iter().any(|part| path.contains(part))
 }
 
-fn entry_name<'a>(unit: UnitRef<'_, Reader<'a>>, entry: &Entry<'a>) -> Option<&'a str> {
+pub(super) fn entry_name<'a>(unit: UnitRef<'_, Reader<'a>>, entry: &Entry<'a>) -> Option<&'a str> {
     unit.attr_string(entry.attr_value(gimli::DW_AT_name)?).ok()?.to_string().ok()
 }
 

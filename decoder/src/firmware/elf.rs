@@ -1,16 +1,18 @@
 //! What a firmware's ELF file declares.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
-use object::elf::{PT_LOAD, SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS};
+use object::elf::{PT_LOAD, SHF_ALLOC, SHF_EXECINSTR, SHF_WRITE, SHT_NOBITS};
 use object::read::elf::{ElfFile32, ProgramHeader, SectionHeader};
 use object::{Architecture, Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::{Deserialize, Serialize};
 
 use super::dwarf::DebugInfo;
+use super::variables::own_name;
 use super::vectors::{self, Handler};
-use super::{Error, Location, Mark, MarkKind, RticVersion};
+use super::{CodeMap, Error, Location, Mark, MarkKind, RticVersion, ValueKind, Variable};
 use crate::{Address, Exception};
 
 const MARK_PREFIXES: [(&str, MarkKind); 4] = [
@@ -52,6 +54,8 @@ pub struct Elf {
     pub(super) has_symbols: bool,
     pub(super) code: Vec<Range<Address>>,
     pub(super) notes: Vec<String>,
+    pub(super) places: Arc<CodeMap>,
+    pub(super) variables: Arc<[Variable]>,
     image: Vec<Segment>,
     source_files: Vec<String>,
 }
@@ -84,6 +88,7 @@ impl Elf {
         for (name, location) in &mut elf.software_tasks {
             *location = debug.declaration(name);
         }
+        elf.map_symbols(&file, &debug);
         if !elf.has_symbols {
             elf.notes.push("The ELF is stripped, so it names no handlers, tasks or marks. Use the unstripped one.".into());
         } else if debug.source_files.is_empty() {
@@ -164,6 +169,43 @@ impl Elf {
             self.marks.clear();
             self.notes.push("The firmware has more than 256 marked names, which one byte cannot tell apart, so none is shown.".into());
         }
+    }
+
+    fn map_symbols(&mut self, file: &ElfFile32<'_, Endianness>, debug: &DebugInfo<'_>) {
+        let (mut places, mut variables) = (Vec::new(), debug.variables.clone());
+        // What the linker dropped is left at address 0, and constants lie among the code.
+        let is_writable = |address: u64| {
+            file.sections().any(|section| {
+                section.elf_section_header().sh_flags(file.endian()).contains(SHF_WRITE)
+                    && (section.address()..section.address() + section.size()).contains(&address)
+            })
+        };
+        variables.retain(|variable| variable.size > 0 && is_writable(variable.address.0.into()));
+        let described: BTreeSet<_> =
+            variables.iter().map(|variable| u64::from(variable.address.0)).collect();
+        for symbol in file.symbols().filter(|symbol| symbol.size() > 0) {
+            let (name, address) = (
+                format!("{:#}", rustc_demangle::demangle(symbol.name().unwrap_or_default())),
+                symbol.address(),
+            );
+            if symbol.kind() == SymbolKind::Text {
+                places.extend(debug.places(&name, address & !1..(address & !1) + symbol.size()));
+            } else if symbol.kind() == SymbolKind::Data
+                && !described.contains(&address)
+                && is_writable(address)
+                && !name.starts_with('.')
+            {
+                let name = own_name(name.rsplit("::").next().unwrap_or_default());
+                variables.push(Variable::new(
+                    name,
+                    Address(address as u32),
+                    symbol.size() as u32,
+                    ValueKind::Unsigned,
+                ));
+            }
+        }
+        variables.retain(|variable| !variable.name.starts_with("__rtic_internal_"));
+        (self.places, self.variables) = (Arc::new(CodeMap::new(places)), variables.into());
     }
 
     fn read_rtic_static(&mut self, path: &str) {

@@ -2,6 +2,7 @@
 //!
 //! Each reader returns what it understood and says what it did not.
 
+mod code_map;
 mod combine;
 mod dwarf;
 mod elf;
@@ -10,8 +11,10 @@ mod rtic;
 mod rtic1;
 mod svd;
 mod tolerant;
+mod variables;
 mod vectors;
 
+pub use self::code_map::{CodeMap, Place};
 pub use self::combine::Firmware;
 pub use self::elf::{Elf, ImageId, Segment};
 pub use self::names::{
@@ -20,6 +23,7 @@ pub use self::names::{
 };
 pub use self::rtic::RticApp;
 pub use self::svd::Svd;
+pub use self::variables::{ValueKind, Variable};
 
 /// A file that is not of the kind that it was given as.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

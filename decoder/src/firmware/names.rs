@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
+use super::{CodeMap, Variable};
 use crate::{Address, Comparator, Event, EventKind, Exception, Port, Width};
 
 /// The stimulus ports that `swoscope-trace` writes to.
@@ -200,6 +203,10 @@ pub struct Names {
     pub scope: Option<ScopeMarks>,
     /// The addresses that hold code. Empty when that is not known.
     pub code: Vec<Range<Address>>,
+    /// The function and the line of each of them.
+    pub places: Arc<CodeMap>,
+    /// The variables that can be watched.
+    pub variables: Arc<[Variable]>,
     /// What could not be found out, and why.
     pub notes: Vec<String>,
 }
@@ -226,6 +233,14 @@ impl Names {
                     .map(|&(_, action)| (id as u8, action))
             }
             _ => None,
+        }
+    }
+
+    /// Drops what would make a recording bulky: a large firmware's source lines and variables.
+    pub fn thin(&mut self) {
+        Arc::make_mut(&mut self.places).thin(5000);
+        if self.variables.len() > 500 {
+            self.variables = Arc::default();
         }
     }
 

@@ -7,7 +7,8 @@ use ron::value::RawValue;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::judge::Limit;
-use super::{Budget, Budgets, Rule, suggestion};
+use super::{Budget, Budgets, Rule};
+use crate::text::suggestion;
 use crate::units::parse_share;
 
 const TASKS: &str = "tasks";

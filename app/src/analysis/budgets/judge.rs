@@ -3,8 +3,9 @@
 use serde::Serialize;
 use swoscope_decoder::{Cycles, Hz};
 
-use super::{Budget, Budgets, Rule, suggestion};
+use super::{Budget, Budgets, Rule};
 use crate::analysis::{Confidence, Quality, Witness};
+use crate::text::suggestion;
 use crate::text::{counted, grouped, percent};
 use crate::timeline::{Metric, RunId, Span, Store, TaskId, TaskKind, Tasks};
 use crate::trace::Trace;

@@ -49,11 +49,3 @@ pub(crate) struct Budgets {
     /// The share of the trace that may lie in gaps, such as `1%`. Empty means none.
     pub(crate) accept_unobserved: String,
 }
-
-/// ` Did you mean "x"?`, for the candidate that is nearest to `word`.
-fn suggestion<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> String {
-    let likeness =
-        |candidate: &&str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
-    let nearest = candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    nearest.map(|name| format!(" Did you mean {name:?}?")).unwrap_or_default()
-}

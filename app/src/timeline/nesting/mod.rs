@@ -5,9 +5,11 @@ mod marks;
 use std::collections::VecDeque;
 
 use swoscope_capture::Setup;
-use swoscope_decoder::{Action, Address, Cycles, Dating, Event, EventKind, Exception};
+use swoscope_decoder::{Action, Cycles, Dating, Event, EventKind, Exception};
 
-use super::{Certainty, Edge, Gap, Preemption, Ready, Run, Sink, Span, TaskId, TaskKind, Tasks};
+use super::{
+    Certainty, Edge, Gap, Preemption, Ready, Run, Signals, Sink, Span, TaskId, TaskKind, Tasks,
+};
 
 #[derive(Clone, Copy, Debug)]
 struct Frame {
@@ -38,6 +40,7 @@ struct TaskState {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Nesting {
     pub(crate) tasks: Tasks,
+    pub(crate) signals: Signals,
     /// The runs known to be active, innermost last. Empty means unknown, never idle.
     stack: Vec<Frame>,
     regions: Vec<Region>,
@@ -105,6 +108,8 @@ impl Nesting {
             self.forget(self.extent.end, sink);
         }
         self.tasks.describe(setup);
+        let now = self.extent().end;
+        self.signals.describe(setup, now);
         sink.settle(self);
     }
 
@@ -124,15 +129,10 @@ impl Nesting {
                     let span = Span::new(event.earliest(), gap.end());
                     self.gap(Gap { span, cause: gap.cause }, sink);
                 }
-                EventKind::PcSample(pc) => self.check_address(pc),
-                kind => {
-                    if let EventKind::Watch(watch) = kind {
-                        self.check_address(watch.pc());
-                    }
-                    if let Some((byte, action)) = self.tasks.names.mark_in(event) {
-                        self.mark(event, byte, action, sink);
-                    }
-                }
+                _ => match self.tasks.names.mark_in(event) {
+                    Some((byte, action)) => self.mark(event, byte, action, sink),
+                    None => self.data(event, sink),
+                },
             }
             self.extent.end = self.extent.end.max(event.cycles);
             self.events += u64::from(event.kind != EventKind::Tick);
@@ -155,9 +155,18 @@ impl Nesting {
         self.stack.last().map(|frame| frame.task)
     }
 
-    fn check_address(&mut self, pc: Option<Address>) {
-        self.foreign_addresses +=
-            u64::from(pc.is_some_and(|pc| self.tasks.names.is_foreign_code(pc)));
+    fn data(&mut self, event: &Event, sink: &mut impl Sink) {
+        // Inside a gap the stack is only a guess.
+        let is_known = self.last_gap.is_none_or(|gap| event.cycles >= gap.span.end);
+        self.signals.samples(
+            event,
+            self.innermost().filter(|_| is_known),
+            |signal, origin, sample| {
+                self.foreign_addresses +=
+                    u64::from(sample.pc.is_some_and(|pc| self.tasks.names.is_foreign_code(pc)));
+                sink.sample(signal, origin, sample);
+            },
+        );
     }
 
     #[cold]

@@ -44,8 +44,7 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
         };
         let (x, top) = (axis.xs_from_span(violation.span, 1.0), row.y.min);
         quads.rect(x, Rangef::new(top + 1.0, top + 3.0), scene.palette.fault);
-        let flag = vec![pos2(x.min - 5.0, top), pos2(x.min + 5.0, top), pos2(x.min, top + 8.0)];
-        painter.add(Shape::convex_polygon(flag, scene.palette.fault, Stroke::NONE));
+        flag(&painter, pos2(x.min, top), scene.palette.fault);
     }
     quads.paint(&painter);
 
@@ -85,4 +84,10 @@ fn arrow(painter: &Painter, from: Pos2, to: Pos2, color: Color32) {
     painter.line_segment([from, to + back * 5.0], Stroke::new(1.2, color));
     let (base, wing) = (to + back * 7.0, back.rot90() * 3.5);
     painter.add(Shape::convex_polygon(vec![to, base + wing, base - wing], color, Stroke::NONE));
+}
+
+/// A triangle that points down from `top`.
+pub(super) fn flag(painter: &Painter, top: Pos2, color: Color32) {
+    let corners = vec![top - vec2(5.0, 0.0), top + vec2(5.0, 0.0), top + vec2(0.0, 8.0)];
+    painter.add(Shape::convex_polygon(corners, color, Stroke::NONE));
 }

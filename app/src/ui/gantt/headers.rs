@@ -85,6 +85,17 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
     );
     let statistics = scene.trace.statistics();
     let mut text_x = Rangef::new(rect.left() + 12.0, rect.right() - 10.0);
+    if let Some(id) = row.signal {
+        paint_label(
+            &painter,
+            text_x,
+            middle,
+            &scene.trace.nesting.signals[id].name(),
+            theme::BODY,
+            palette.strong,
+        );
+        return;
+    }
     let aside = match row.task {
         Some(task) => match scene.task(task) {
             task if task.kind == TaskKind::Dispatcher

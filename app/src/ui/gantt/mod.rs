@@ -9,6 +9,7 @@ mod pointer;
 mod rows;
 mod ruler;
 mod tracks;
+mod values;
 
 use eframe::egui::{Align2, Context, Id, Rangef, Rect, Role, Sense, Stroke, Ui, WidgetInfo};
 use swoscope_decoder::Cycles;
@@ -32,6 +33,7 @@ pub(super) struct Gantt {
     scroll: f32,
     /// The selection that was last scrolled to.
     revealed: Option<Selection>,
+    plotted: usize,
     /// Where keys zoom: at the pointer, else at the selection, else in the middle.
     zoom_anchor: f64,
 }
@@ -39,7 +41,7 @@ pub(super) struct Gantt {
 impl Gantt {
     pub(super) fn new(ctx: &Context) -> Self {
         let (patterns, pointer) = (Patterns::new(ctx), Pointer::default());
-        Self { patterns, pointer, scroll: 0.0, revealed: None, zoom_anchor: 0.5 }
+        Self { patterns, pointer, scroll: 0.0, revealed: None, plotted: 0, zoom_anchor: 0.5 }
     }
 
     pub(super) fn zoom_anchor(&self) -> f64 {
@@ -71,7 +73,7 @@ impl Gantt {
         ruler::show(ui, scene, &axis, ruler_rect, canvas);
         tracks::show(ui, scene, &axis, &rows);
         overlay::losses(&ui.painter_at(canvas), scene, &axis, rows.used(), &self.patterns);
-        if scene.trace.tasks().ids().next().is_none() {
+        if scene.trace.tasks().ids().next().is_none() && scene.plotted().next().is_none() {
             let is_waiting = scene.trace.nesting.events == 0 && !scene.trace.is_finished;
             let advice = "No tasks to show: this trace has no exception packets.\n\
                           Switch on exception trace (EXCTRCENA in DWT_CTRL) when capturing.";
@@ -115,6 +117,11 @@ impl Gantt {
             _ => None,
         };
         self.revealed = selection;
+        // A track that has just been added under the tasks is brought into sight.
+        let plotted = scene.plotted().count();
+        if std::mem::replace(&mut self.plotted, plotted) < plotted && scene.has_probe() {
+            self.scroll = f32::MAX;
+        }
         Rows::new(scene, y, &mut self.scroll, reveal)
     }
 }

@@ -6,7 +6,7 @@ use swoscope_decoder::Cycles;
 use super::overlay::NARROWEST_GAP;
 use super::rows::Rows;
 use crate::text::counted;
-use crate::timeline::{Row, RunId, Span, Spans, TaskId, TaskKind};
+use crate::timeline::{Row, RunId, Sample, SignalId, Span, Spans, TaskId, TaskKind};
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::view::{Selection, ViewMessage};
 use crate::ui::viewport::Axis;
@@ -28,6 +28,7 @@ enum Hit {
     /// A run, and how many are too close to it to tell apart.
     Run(RunId, usize),
     Gap(usize),
+    Sample(SignalId, Sample),
     Unknown,
 }
 
@@ -81,6 +82,9 @@ impl Pointer {
         let selection = match hit {
             Some(Hit::Run(run, _)) => Some(Selection::Run(run)),
             Some(Hit::Gap(index)) => Some(Selection::Gap(index)),
+            Some(Hit::Sample(_, sample)) => {
+                sample.task.map(|task| Selection::Run(scene.store().run_at(task, sample.at)))
+            }
             Some(Hit::Unknown) | None => None,
         };
         if let Some(selection) = selection.filter(|_| response.double_clicked()) {
@@ -114,6 +118,7 @@ fn details(ui: &mut Ui, scene: Scene<'_>, hit: &Hit) {
         Hit::Gap(index) => {
             scene.store().gap_at(index).inspect(|gap| describe::gap(ui, scene, gap));
         }
+        Hit::Sample(id, sample) => describe::sample(ui, scene, id, &sample),
         Hit::Unknown => {
             widgets::title(ui, None, "Unknown context");
             ui.label(
@@ -126,6 +131,14 @@ fn details(ui: &mut Ui, scene: Scene<'_>, hit: &Hit) {
 fn hit(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Option<Hit> {
     let store = scene.store();
     let row = rows.at(position.y)?;
+    if let Some(id) = row.signal {
+        let (values, time) = (store.values.get(&id)?, axis.time_from_x(position.x));
+        let around = values.before(time).saturating_sub(1)..values.before(time) + 1;
+        let nearest = around
+            .filter_map(|index| values.get(index))
+            .min_by_key(|sample| sample.at.0.abs_diff(time.0));
+        return nearest.map(|sample| Hit::Sample(id, sample));
+    }
     let run_near = |task: TaskId, radius: f32| {
         let (track, span) = (store.track(task), axis.span_near(position.x, radius));
         let near = track.runs.touching(span);

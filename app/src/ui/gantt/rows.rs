@@ -2,7 +2,7 @@
 
 use eframe::egui::{Rangef, Rect, Role, Sense, Ui, WidgetInfo};
 
-use crate::timeline::TaskId;
+use crate::timeline::{SignalId, TaskId};
 use crate::ui::message::Scene;
 use crate::ui::theme::Palette;
 
@@ -12,8 +12,9 @@ const SCROLL_BAR_WIDTH: f32 = 8.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Row {
-    /// `None` is the CPU track.
+    /// With neither of these, it is the CPU track.
     pub(super) task: Option<TaskId>,
+    pub(super) signal: Option<SignalId>,
     pub(super) y: Rangef,
     /// The part of it that is not scrolled away.
     pub(super) visible: Rangef,
@@ -45,11 +46,21 @@ impl Rows {
         let layout = &scene.view.tracks;
         let shown = layout.shown(scene.trace.tasks());
         // A span or a lock is a part of the task above it, and takes less room.
-        let weight = |task: &Option<TaskId>| {
-            if task.is_some_and(|task| scene.task(task).kind.is_region()) { 0.6 } else { 1.0 }
+        let weight = |(task, signal): &(Option<TaskId>, Option<SignalId>)| {
+            if signal.is_some() {
+                1.6
+            } else if task.is_some_and(|task| scene.task(task).kind.is_region()) {
+                0.6
+            } else {
+                1.0
+            }
         };
         let pinned = shown.iter().filter(|id| layout.pinned.contains(id)).count();
-        let tasks: Vec<_> = std::iter::once(None).chain(shown.into_iter().map(Some)).collect();
+        let tasks: Vec<_> = std::iter::once(None)
+            .chain(shown.into_iter().map(Some))
+            .map(|task| (task, None))
+            .chain(scene.plotted().map(|id| (None, Some(id))))
+            .collect();
         let height = HEIGHTS.clamp((y.span() / tasks.iter().map(weight).sum::<f32>()).floor());
         let mut tops = vec![0.0];
         tasks.iter().for_each(|task| {
@@ -59,17 +70,19 @@ impl Rows {
         let fixed = 1 + pinned.min(((y.span() / height) as usize).saturating_sub(3));
         let window = Rangef::new((y.min + tops[fixed]).min(y.max), y.max);
         let content_height = tops[tasks.len()] - tops[fixed];
-        if let Some(index) = (fixed..tasks.len()).find(|&index| tasks[index] == reveal) {
+        if let Some(index) =
+            (fixed..tasks.len()).find(|&index| reveal.is_some() && tasks[index].0 == reveal)
+        {
             *scroll = scroll
                 .max(tops[index + 1] - tops[fixed] - window.span())
                 .min(tops[index] - tops[fixed]);
         }
         *scroll = scroll.min(content_height - window.span()).max(0.0);
 
-        let place = |(index, task): (usize, _)| {
+        let place = |(index, (task, signal)): (usize, _)| {
             let (shift, clip) = if index < fixed { (0.0, y) } else { (scroll.round(), window) };
             let y = Rangef::new(y.min + tops[index] - shift, y.min + tops[index + 1] - shift);
-            Row { task, y, visible: y.intersection(clip) }
+            Row { task, signal, y, visible: y.intersection(clip) }
         };
         let rows = tasks
             .into_iter()

@@ -31,10 +31,18 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
     let stretches: Vec<Vec<Stretch>> = scene.trace.tasks().ids().map(stretches_of).collect();
     for row in &rows.rows {
         let rect = Rect::from_x_y_ranges(axis.x, row.visible);
-        let name = || row.task.map_or("CPU".into(), |task| scene.trace.tasks().full_name(task));
-        super::name_area(ui, rect, ui.scope_id().with(("track", row.task)), || {
-            format!("{} track", name())
-        });
+        let name = || {
+            row.signal
+                .map(|id| scene.trace.nesting.signals[id].name())
+                .or(row.task.map(|task| scene.trace.tasks().full_name(task)))
+                .unwrap_or("CPU".into())
+        };
+        super::name_area(
+            ui,
+            rect,
+            ui.scope_id().with(("track", row.task, row.signal.map(|id| id.0))),
+            || format!("{} track", name()),
+        );
         let lane = Lane { painter: ui.painter_at(rect), scene, axis, row, bucket };
         lane.painter.hline(
             axis.x,
@@ -43,6 +51,7 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
         );
         match row.task {
             Some(task) => lane.task(task, &stretches[task.index()]),
+            None if let Some(id) = row.signal => super::values::show(ui, scene, axis, row, id),
             None => lane.cpu(&stretches),
         }
     }

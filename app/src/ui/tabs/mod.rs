@@ -4,13 +4,16 @@ mod budgets;
 mod compare;
 mod events;
 mod load;
+mod log;
 mod matrix;
 mod plots;
+mod profile;
 mod runs;
 mod statistics;
 mod table;
+mod watches;
 
-use eframe::egui::{Align, ComboBox, Layout, Ui};
+use eframe::egui::{ComboBox, Ui};
 
 pub(super) use self::budgets::BudgetsTab;
 pub(super) use self::compare::CompareTab;
@@ -28,19 +31,25 @@ pub(super) enum Tab {
     Load,
     Preemptions,
     Runs,
+    Profile,
     Events,
+    Log,
+    Watches,
     Budgets,
     Compare,
 }
 
 impl Tab {
-    const ALL: [(Self, &str); 8] = [
+    const ALL: [(Self, &str); 11] = [
         (Self::Statistics, "Statistics"),
         (Self::Plots, "Plots"),
         (Self::Load, "CPU load"),
         (Self::Preemptions, "Preemptions"),
         (Self::Runs, "Find runs"),
+        (Self::Profile, "Profile"),
         (Self::Events, "Events"),
+        (Self::Log, "Log"),
+        (Self::Watches, "Watches"),
         (Self::Budgets, "Budgets"),
         (Self::Compare, "Compare"),
     ];
@@ -104,6 +113,9 @@ struct PerTrace {
     plots: plots::PlotsTab,
     runs: runs::RunsTab,
     events: events::EventsTab,
+    log: log::LogTab,
+    profile: profile::ProfileTab,
+    watches: watches::WatchesTab,
 }
 
 #[derive(Default)]
@@ -121,8 +133,18 @@ impl Tabs {
     }
 
     pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, title: &str, out: &mut Outbox) {
-        let PerTrace { subject, followed, of_range, statistics, plots, runs, events } =
-            &mut self.trace;
+        let PerTrace {
+            subject,
+            followed,
+            of_range,
+            statistics,
+            plots,
+            runs,
+            events,
+            log,
+            profile,
+            watches,
+        } = &mut self.trace;
         if std::mem::replace(followed, scene.view.selection) != scene.view.selection
             && let Some(Selection::Run(run)) = scene.view.selection
         {
@@ -130,26 +152,28 @@ impl Tabs {
                 .filter(|&task| scene.task(task).kind != TaskKind::Thread)
                 .or(subject.task);
         }
-        ui.horizontal(|ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
+        ui.horizontal_wrapped(|ui| {
+            (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (0.0, 7.0);
             for (tab, label) in Tab::ALL {
                 super::widgets::tab(ui, label, self.current == tab)
                     .clicked()
                     .then(|| self.current = tab);
             }
             let is_ranged = scene.view.range.is_some()
-                && !matches!(self.current, Tab::Events | Tab::Budgets | Tab::Compare);
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                if is_ranged {
-                    super::widgets::pill(ui, scene.palette.accent, "Range")
-                        .on_hover_text("Of the measured range only. Esc clears it.");
-                }
-            });
+                && !matches!(
+                    self.current,
+                    Tab::Events | Tab::Log | Tab::Watches | Tab::Budgets | Tab::Compare
+                );
+            if is_ranged {
+                super::widgets::pill(ui, scene.palette.accent, "Range")
+                    .on_hover_text("Of the measured range only. Esc clears it.");
+            }
         });
         ui.add_space(4.0);
 
         // While a range is being dragged, the figures of a moment ago are better than none.
-        let needs_figures = matches!(self.current, Tab::Statistics | Tab::Preemptions);
+        let needs_figures =
+            matches!(self.current, Tab::Statistics | Tab::Preemptions | Tab::Profile);
         let figures = match scene.view.range.filter(|_| needs_figures) {
             None => Some(scene.trace.statistics()),
             Some(range) => {
@@ -165,6 +189,9 @@ impl Tabs {
         let has_tasks = scene.trace.tasks().ids().any(|id| scene.task(id).kind.is_task());
         match (self.current, figures) {
             (Tab::Events, _) => events.show(ui, scene, out),
+            (Tab::Log, _) => log.show(ui, scene, out),
+            (Tab::Watches, _) => watches.show(ui, scene, out),
+            (Tab::Profile, Some(figures)) => profile.show(ui, scene, figures, out),
             (Tab::Budgets, _) => self.budgets.show(ui, scene, out),
             (Tab::Compare, _) => self.compare.show(ui, scene, title, out),
             _ if !has_tasks => {

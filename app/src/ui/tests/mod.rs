@@ -1,6 +1,7 @@
 //! The real window, driven as a user would.
 
 mod analysis;
+mod data;
 mod live;
 mod names;
 mod opening;

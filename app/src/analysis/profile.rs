@@ -1,0 +1,156 @@
+//! Where PC samples fell, and whether their interval can be trusted to fall evenly.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use swoscope_capture::Instruments;
+use swoscope_decoder::firmware::Names;
+use swoscope_decoder::{Address, Cycles};
+
+use super::Statistics;
+use crate::text::harmless;
+use crate::timeline::{Metric, Sample, TaskId, Tasks};
+
+/// Samples over which an interval has to spread itself across a task's period.
+const SPREAD_SAMPLES: u32 = 2000;
+pub(crate) const ASLEEP: &str = "(asleep)";
+pub(crate) const UNRESOLVED: &str = "(unresolved)";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Grouping {
+    #[default]
+    Function,
+    Line,
+    Task,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Profile {
+    counts: HashMap<(Option<Address>, Option<TaskId>), u64>,
+    /// The last two samples' times, and the interval once two in a row have agreed.
+    recent: [Cycles; 2],
+    pub(crate) interval: Option<Cycles>,
+}
+
+impl Profile {
+    pub(crate) fn add(&mut self, sample: &Sample) {
+        *self.counts.entry((sample.pc, sample.task)).or_default() += 1;
+        let [before, last] = self.recent;
+        self.recent = [last, sample.at];
+        if sample.at - last == last - before
+            && Instruments::sample_intervals().any(|interval| interval == last - before)
+        {
+            self.interval = Some(last - before);
+        }
+    }
+
+    /// Each group with its samples, the most first.
+    pub(crate) fn grouped(
+        &self,
+        grouping: Grouping,
+        names: &Names,
+        tasks: &Tasks,
+    ) -> Vec<(String, u64)> {
+        let mut groups = BTreeMap::<String, u64>::new();
+        for (&(pc, task), count) in &self.counts {
+            let name = match (pc.map(|pc| names.places.place(pc)), grouping) {
+                (None, _) => ASLEEP.into(),
+                (_, Grouping::Task) => tasks.context(task).into(),
+                (Some(None), _) => UNRESOLVED.into(),
+                (Some(Some(place)), Grouping::Function) => harmless(&place.function),
+                (Some(Some(place)), Grouping::Line) => crate::text::place(&place),
+            };
+            *groups.entry(name).or_default() += count;
+        }
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_key(|&(_, count)| Reverse(count));
+        groups
+    }
+}
+
+/// Whether samples `interval` apart keep missing a stretch of the period that matters to the task.
+fn aliases(interval: Cycles, period: f64, execution: f64) -> bool {
+    let mut phases: Vec<_> = (0..SPREAD_SAMPLES)
+        .map(|sample| (f64::from(sample) * interval.0 as f64) % period)
+        .chain([period])
+        .collect();
+    phases.sort_by(f64::total_cmp);
+    let widest_blind_spot = phases.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
+    // A period so long that these samples do not cover it once is sampled often within each run.
+    let covers_period = f64::from(SPREAD_SAMPLES) * interval.0 as f64 > 4.0 * period;
+    covers_period && widest_blind_spot > (execution / 4.0).max(period / 200.0)
+}
+
+/// A warning about the first task whose period the interval locks on to, and the longest interval
+/// that does so with none.
+pub(crate) fn aliasing(
+    interval: Cycles,
+    tasks: &Tasks,
+    statistics: &Statistics,
+) -> Option<(String, Option<Cycles>)> {
+    let periodic = tasks.ids().filter(|&id| tasks[id].kind.is_task()).filter_map(|id| {
+        let numbers = statistics.task(id);
+        Some((
+            id,
+            numbers.lateness()?.period_cycles(),
+            numbers.distribution(Metric::Execution).figures()?.mean,
+        ))
+    });
+    let periodic: Vec<_> = periodic.collect();
+    let victim = |interval| {
+        periodic.iter().find(|&&(_, period, execution)| aliases(interval, period, execution))
+    };
+    let &(task, period, _) = victim(interval)?;
+    let better = Instruments::sample_intervals().rev().find(|&other| victim(other).is_none());
+    let cure = better.map_or("No interval that the chip has avoids it.".into(), |better| {
+        format!("An interval of {} cycles does not.", better.0)
+    });
+    let name = &tasks[task].name;
+    Some((
+        format!(
+            "Sampling every {} cycles locks on to the {period:.0}-cycle period of {name}, so the profile may misjudge it. {cure}",
+            interval.0
+        ),
+        better,
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{itm, load};
+
+    fn warning(period: u64, interval: u64) -> Option<(String, Option<Cycles>)> {
+        let run = |at: u64| {
+            format!(">15@{} <15@{} =0@{} ", at * period, at * period + 6000, at * period + 6010)
+        };
+        let trace = load(&itm(&(1..30).map(run).collect::<String>()));
+        aliasing(Cycles(interval), trace.tasks(), trace.statistics())
+    }
+
+    #[test]
+    fn the_warning_fires_on_a_common_factor_and_offers_an_interval_without() {
+        for (period, interval) in
+            [(65_536, 16_384), (81_920, 16_384), (24_576, 16_384), (102_400, 10_240)]
+        {
+            let (text, better) = warning(period, interval).unwrap();
+            assert!(
+                text.contains("SysTick") && warning(period, better.unwrap().0).is_none(),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_warning_stays_quiet_when_samples_spread() {
+        for (period, interval) in [
+            (75_000, 16_384),
+            (100_000, 16_384),
+            (84_000, 15_360),
+            (65_536, 1024),
+            (100_000_000, 1024),
+        ] {
+            assert_eq!(warning(period, interval), None, "{period} {interval}");
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Adding watches, and who accessed each variable.
+
+use eframe::egui::{Button, ScrollArea, TextEdit, Ui};
+use swoscope_capture::{Accesses, Watchpoint};
+
+use super::go_to;
+use crate::analysis::{AccessSummary, Witness};
+use crate::text::{counted, grouped, harmless};
+use crate::timeline::{Origin, SignalId, Span};
+use crate::ui::message::{Outbox, Scene, SourceMessage};
+use crate::ui::view::ViewMessage;
+use crate::ui::widgets;
+use crate::watch_spec::by_address;
+
+const MOST_SUGGESTIONS: usize = 40;
+const MOST_LISTED_RACES: usize = 100;
+
+#[derive(Default)]
+pub(super) struct WatchesTab {
+    search: String,
+    accesses: Accesses,
+    with_pc: bool,
+}
+
+impl WatchesTab {
+    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        ui.columns_const(|[left, right]| {
+            ScrollArea::vertical().id_salt("watched").auto_shrink(false).show(right, |ui| {
+                let signals = scene.trace.nesting.signals.iter();
+                let watched =
+                    signals.filter(|(_, signal)| matches!(signal.origin, Origin::Watch(_)));
+                if watched.map(|(id, _)| summary(ui, scene, id, out)).count() == 0 {
+                    ui.weak("Nothing is watched yet.");
+                }
+            });
+            if scene.has_probe() {
+                self.picker(left, scene, out);
+            } else {
+                left.weak("Add watches while connected to a board, or record with --watch.");
+            }
+        });
+    }
+
+    fn picker(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        ui.horizontal_wrapped(|ui| {
+            let field = TextEdit::singleline(&mut self.search)
+                .hint_text("Name, or 0x20000010:i16")
+                .desired_width(195.0);
+            ui.add(field).accessible_name("Variable");
+            ui.spacing_mut().item_spacing.x = 2.0;
+            for (accesses, label) in
+                [(Accesses::Writes, "Writes"), (Accesses::Reads, "Reads"), (Accesses::Both, "Both")]
+            {
+                ui.selectable_value(&mut self.accesses, accesses, label);
+            }
+            ui.checkbox(&mut self.with_pc, "With PC");
+        });
+        let (setup, search) = (&scene.trace.setup, self.search.trim().to_lowercase());
+        let named = setup
+            .names
+            .variables
+            .iter()
+            .filter(|variable| variable.name.to_lowercase().contains(&search))
+            .cloned();
+        let found: Vec<_> =
+            by_address(&search).into_iter().chain(named).take(MOST_SUGGESTIONS).collect();
+        if found.is_empty() {
+            ui.weak(if setup.names.variables.is_empty() {
+                "Load the ELF to search its variables, or type an address."
+            } else {
+                "No variable has that in its name."
+            });
+        }
+        ScrollArea::vertical().id_salt("found").auto_shrink(false).show(ui, |ui| {
+            for variable in found {
+                let watch = Watchpoint::new(variable, self.accesses, self.with_pc);
+                let bytes = watch.bytes_per_access();
+                let share = setup.baud.map(|baud| {
+                    format!(
+                        ", {:.1}% of the link at 1 kHz",
+                        f64::from(bytes) * 1e5 / baud.bytes_per_second()
+                    )
+                });
+                let cost = format!("{bytes} bytes each{}", share.unwrap_or_default());
+                let button = Button::new(format!("Watch {}", harmless(&watch.variable.name)))
+                    .shortcut_text(cost)
+                    .truncate();
+                if ui.add(button.min_size([ui.available_width() - 10.0, 0.0].into())).clicked() {
+                    let mut instruments = setup.instruments.clone();
+                    instruments.watches.retain(|other| other.variable != watch.variable);
+                    instruments.watches.push(watch);
+                    out.send(SourceMessage::SetInstruments(instruments));
+                }
+            }
+        });
+    }
+}
+
+fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {
+    let (signal, tasks, none) =
+        (&scene.trace.nesting.signals[id], scene.trace.tasks(), AccessSummary::default());
+    let summary = scene.trace.statistics().accesses.get(&id).unwrap_or(&none);
+    let mut without = scene.trace.setup.instruments.clone();
+    without.watches.retain(|watch| Some(&watch.variable) != signal.variable.as_ref());
+    let stop = |ui: &mut Ui| {
+        if scene.has_probe()
+            && without != scene.trace.setup.instruments
+            && ui.button("Stop watching").clicked()
+        {
+            out.send(SourceMessage::SetInstruments(without));
+        }
+    };
+    widgets::row(ui, |ui| widgets::title(ui, None, &signal.name()), stop);
+    for (verb, counts) in [("Written", &summary.writers), ("Read", &summary.readers)] {
+        let parts: Vec<_> = counts
+            .iter()
+            .rev()
+            .map(|(&task, &count)| format!("{} {}×", tasks.context(task), grouped(count)))
+            .collect();
+        (!parts.is_empty()).then(|| ui.label(format!("{verb} by {}", parts.join(", "))));
+    }
+    if summary.lost_update_count > 0 {
+        ui.colored_label(scene.palette.fault, counted(summary.lost_update_count, "lost update"));
+    } else if summary.readers.is_empty() && summary.writers.keys().flatten().count() > 1 {
+        ui.weak("Several tasks write it. Watch both reads and writes to find lost updates.");
+    }
+    if summary.lost_updates.len() > MOST_LISTED_RACES {
+        ui.weak(format!(
+            "These are the first {MOST_LISTED_RACES}. The track flags later ones too."
+        ));
+    }
+    for race in summary.lost_updates.iter().take(MOST_LISTED_RACES) {
+        let (lost, overwriter) = (&tasks[race.lost_task].name, &tasks[race.task].name);
+        if ui
+            .link(format!(
+                "{lost}'s write at {} was overwritten by {overwriter}",
+                scene.scale.length(race.lost_at)
+            ))
+            .clicked()
+        {
+            go_to(scene, race.lost_task, Witness { at: race.lost_at, ..Witness::default() }, out);
+            let span = Span::new(race.read_at, race.written_at);
+            out.send(ViewMessage::Show(Span::new(span.start - span.len(), span.end + span.len())));
+        }
+    }
+    ui.add_space(6.0);
+}

@@ -1,0 +1,68 @@
+//! Turns what a user typed into a variable to watch.
+
+use swoscope_capture::{Accesses, Watchpoint};
+use swoscope_decoder::Address;
+use swoscope_decoder::firmware::{Names, ValueKind, Variable};
+
+use crate::text::suggestion;
+
+/// `0x20000010`, or with a type as in `0x20000010:i16`.
+pub(crate) fn by_address(text: &str) -> Option<Variable> {
+    let (address, ty) = text.trim().split_once(':').unwrap_or((text.trim(), "u32"));
+    let number =
+        u32::from_str_radix(&address.to_lowercase().strip_prefix("0x")?.replace('_', ""), 16)
+            .ok()?;
+    let (kind, bits) = match ty.split_at_checked(1)? {
+        ("u", bits) => (ValueKind::Unsigned, bits),
+        ("i", bits) => (ValueKind::Signed, bits),
+        ("f", bits @ "32") => (ValueKind::Float, bits),
+        _ => return None,
+    };
+    Some(Variable::new(address, Address(number), bits.parse::<u32>().ok()? / 8, kind))
+}
+
+/// A name or an address, and then any of `,reads`, `,writes`, `,both` and `,pc`.
+pub(crate) fn parse(text: &str, names: &Names) -> Result<Watchpoint, String> {
+    let mut parts = text.split(',').map(str::trim);
+    let name = parts.next().unwrap_or_default();
+    let own_name = name.rsplit("::").next().unwrap_or(name);
+    let found: Vec<_> =
+        names.variables.iter().filter(|variable| variable.name == own_name).collect();
+    let variable = match (&found[..], by_address(name)) {
+        ([only], _) => (*only).clone(),
+        ([], Some(variable)) => variable,
+        ([], None) if names.variables.is_empty() => {
+            return Err(format!(
+                "{name:?} needs --elf to be found. Or give an address, like 0x20000010:i16"
+            ));
+        }
+        ([], None) => {
+            return Err(format!(
+                "the firmware has no variable {name:?}.{}",
+                suggestion(name, names.variables.iter().map(|v| v.name.as_str()))
+            ));
+        }
+        (several, _) => {
+            let addresses: Vec<_> =
+                several.iter().map(|variable| variable.address.to_string()).collect();
+            return Err(format!(
+                "several variables are called {name:?}. Watch one by its address: {}",
+                addresses.join(", ")
+            ));
+        }
+    };
+    parts.try_fold(Watchpoint::new(variable, Accesses::Writes, false), |mut watch, option| {
+        match option {
+            "writes" => watch.accesses = Accesses::Writes,
+            "reads" => watch.accesses = Accesses::Reads,
+            "both" => watch.accesses = Accesses::Both,
+            "pc" => watch.with_pc = true,
+            _ => {
+                return Err(format!(
+                    "{option:?} is no option of a watch. They are writes, reads, both and pc"
+                ));
+            }
+        }
+        Ok(watch)
+    })
+}

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use swoscope_decoder::Cycles;
 use swoscope_decoder::firmware::Variable;
 
+use crate::Diagnosis;
+
 /// The accesses that a watch reports.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Accesses {
@@ -33,6 +35,18 @@ impl Watchpoint {
     /// A watch on `variable`.
     pub fn new(variable: Variable, accesses: Accesses, with_pc: bool) -> Self {
         Self { variable, accesses, with_pc }
+    }
+
+    /// Says why no comparator of any chip could watch it.
+    pub fn check(&self) -> Result<(), Diagnosis> {
+        let (name, size) = (self.variable.name.clone(), self.variable.size);
+        if ![1, 2, 4].contains(&size) {
+            Err(Diagnosis::VariableTooWide { name, size })
+        } else if !self.variable.address.0.is_multiple_of(size) {
+            Err(Diagnosis::VariableMisaligned { name, size })
+        } else {
+            Ok(())
+        }
     }
 
     /// What one access costs on the wire, with a typical timestamp.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use swoscope_capture::{
-    Capture, Destination, Error, Live, ProbeOptions, SimulatedBoard, Source, Update,
+    Capture, Destination, Error, Live, ProbeOptions, SimulatedBoard, Source, Update, Watchpoint,
 };
 
 use super::{args, output};
@@ -94,6 +94,8 @@ fn plan(args: &args::Record) -> anyhow::Result<Live> {
             .iter()
             .map(|text| watch_spec::parse(text, &names).map_err(anyhow::Error::msg));
         options.instruments.watches = watches.collect::<Result<_, _>>()?;
+        // Refusing now leaves the file that --force would replace.
+        options.instruments.watches.iter().try_for_each(Watchpoint::check)?;
         options.instruments.sample_interval = args.sample.map(swoscope_decoder::Cycles);
         Source::Probe(options)
     };

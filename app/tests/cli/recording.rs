@@ -142,7 +142,9 @@ fn record_watches_and_samples() {
         )
     };
     record(&["--watch", "SPED"]).is_refusal("Did you mean \"SPEED\"?");
-    record(&["--watch", "0x20000000:u64"]).is_refusal("is 8 bytes");
+    record(&["--watch", "0x20000000:u64"])
+        .is_refusal("is 8 bytes, and a comparator watches 1, 2 or 4. Watch one of");
+    assert!(!path.exists());
     assert_eq!(record(&["--watch", "SPEED,pc", "--watch", "0x20000004,reads"]).code, 0);
     let watches = &report(&path)["watches"];
     let (speed, odometer) = (&watches[0], &watches[1]);

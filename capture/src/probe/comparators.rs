@@ -73,11 +73,7 @@ fn add(
 ) -> Result<(), Diagnosis> {
     let (name, address, size) =
         (watch.variable.name.clone(), watch.variable.address.0, watch.variable.size);
-    if ![1, 2, 4].contains(&size) {
-        return Err(Diagnosis::VariableTooWide { name, size });
-    } else if !address.is_multiple_of(size) {
-        return Err(Diagnosis::VariableMisaligned { name, size });
-    }
+    watch.check()?;
     let count = (link.read(dwt::CTRL)? >> dwt::NUMCOMP_SHIFT).min(TRACING_COMPARATORS);
     let mut free = Vec::new();
     for comparator in (0..count as u8).map(Comparator) {

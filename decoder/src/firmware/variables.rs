@@ -120,6 +120,21 @@ fn number(entry: &Entry<'_>, name: gimli::DwAt) -> Option<u32> {
     value.udata_value().map(|value| value as u32).or(value.sdata_value().map(|value| value as u32))
 }
 
+/// DWARF 2 and 3 give it as an expression. A union's members have none.
+fn member_offset<'a>(unit: UnitRef<'_, Reader<'a>>, member: &Entry<'a>) -> Option<u32> {
+    let Some(location) = member.attr_value(gimli::DW_AT_data_member_location) else {
+        return Some(0);
+    };
+    let Some(expression) = location.exprloc_value() else {
+        return number(member, gimli::DW_AT_data_member_location);
+    };
+    let mut operations = expression.operations(unit.encoding());
+    match (operations.next(), operations.next()) {
+        (Ok(Some(Operation::PlusConstant { value })), Ok(None)) => value.try_into().ok(),
+        _ => None,
+    }
+}
+
 fn children<'a>(
     unit: UnitRef<'_, Reader<'a>>,
     entry: &Entry<'a>,
@@ -216,8 +231,7 @@ fn flatten<'a>(
                     == Some(0);
                 !is_empty && member.attr_value(gimli::DW_AT_bit_size).is_none()
             });
-            let offset =
-                |member: &Entry<'a>| number(member, gimli::DW_AT_data_member_location).unwrap_or(0);
+
             // Cells, atomics and the like only wrap their value, which keeps the outer name.
             let is_wrapper = |member: &Entry<'a>| {
                 entry_name(unit, member).is_none_or(|name| ["__0", "value", "v"].contains(&name))
@@ -225,12 +239,13 @@ fn flatten<'a>(
             if let [only] = &members[..]
                 && is_wrapper(only)
             {
-                return inner(only, name, offset(only), out).and(size);
+                return inner(only, name, member_offset(unit, only)?, out).and(size);
             }
             for member in &members {
                 let field = entry_name(unit, member)
                     .map(|field| format!(".{}", field.trim_start_matches("__")));
-                inner(member, &format!("{name}{}", field.unwrap_or_default()), offset(member), out);
+                let Some(offset) = member_offset(unit, member) else { continue };
+                inner(member, &format!("{name}{}", field.unwrap_or_default()), offset, out);
             }
             ValueKind::Unsigned
         }

@@ -144,3 +144,21 @@ fn a_damaged_elf_never_panics() {
     }
     assert!(readable > 1000);
 }
+
+#[test]
+fn the_parts_of_a_c_struct_have_their_addresses_and_types_in_old_and_new_dwarf() {
+    for bytes in [&include_bytes!("c/dwarf2.elf")[..], include_bytes!("c/dwarf5.elf")] {
+        let names = read(bytes);
+        let part = |name: &str| {
+            let found = names.variables.iter().find(|variable| variable.name == name).unwrap();
+            format!("{} {} {:?}", found.address.0 - 0x2000_0000, found.size, found.kind)
+        };
+        assert_eq!(part("motor.gain[1]"), "4 4 Float");
+        assert_eq!(part("motor.trim"), "8 2 Signed");
+        assert_eq!(part("motor.mode"), r#"10 1 Enum({0: "IDLE", 5: "RUN", 255: "FAULT"})"#);
+        assert_eq!(part("motor.brake.on"), "11 1 Bool");
+        assert_eq!(part("motor.grid[1][0]"), "20 4 Signed");
+        let place = names.places.place(Address(0x0800_0100)).unwrap();
+        assert_eq!((&*place.function, place.location.unwrap().line), ("Reset_Handler", 18));
+    }
+}

@@ -24,20 +24,12 @@ pub(super) struct WatchesTab {
 
 impl WatchesTab {
     pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        if !scene.has_probe() {
+            return summaries(ui, scene, out);
+        }
         ui.columns_const(|[left, right]| {
-            ScrollArea::vertical().id_salt("watched").auto_shrink(false).show(right, |ui| {
-                let signals = scene.trace.nesting.signals.iter();
-                let watched =
-                    signals.filter(|(_, signal)| matches!(signal.origin, Origin::Watch(_)));
-                if watched.map(|(id, _)| summary(ui, scene, id, out)).count() == 0 {
-                    ui.weak("Nothing is watched yet.");
-                }
-            });
-            if scene.has_probe() {
-                self.picker(left, scene, out);
-            } else {
-                left.weak("Add watches while connected to a board, or record with --watch.");
-            }
+            self.picker(left, scene, out);
+            summaries(right, scene, out);
         });
     }
 
@@ -94,6 +86,20 @@ impl WatchesTab {
             }
         });
     }
+}
+
+fn summaries(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    ScrollArea::vertical().id_salt("watched").auto_shrink(false).show(ui, |ui| {
+        let signals = scene.trace.nesting.signals.iter();
+        let watched = signals.filter(|(_, signal)| matches!(signal.origin, Origin::Watch(_)));
+        if watched.map(|(id, _)| summary(ui, scene, id, out)).count() == 0 {
+            ui.weak(if scene.has_probe() {
+                "Nothing is watched yet."
+            } else {
+                "Nothing was watched. Add watches while connected, or record with --watch."
+            });
+        }
+    });
 }
 
 fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {

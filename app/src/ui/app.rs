@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use eframe::egui::{CentralPanel, Context, Frame, Margin, Panel, Popup, ThemePreference, Ui};
+use eframe::egui::{
+    CentralPanel, Context, Frame, Margin, Panel, Popup, ThemePreference, Ui, UiBuilder,
+};
 
 use super::analysis_files::AnalysisMessage;
 use super::banners::{self, Notice};
@@ -137,6 +139,9 @@ impl App {
         banners::notices(ui, &self.notices, out);
         open.iter().for_each(|&(_, scene)| banners::link(ui, scene, out));
         banners::firmware(ui, open.map(|(_, scene)| scene), &self.names.loaded, out);
+        // With IDs of its own, a banner that comes or goes costs no click and no focus below it.
+        let body = UiBuilder::new().scope_id(ui.scope_id().with("body"));
+        let ui = &mut ui.new_child(body.max_rect(ui.available_rect_before_wrap()));
         Panel::bottom("status").frame(bar(12, 0)).exact_size(26.0).show(ui, |ui| {
             status::show(ui, open, self.opening.as_ref(), out);
         });

@@ -72,3 +72,14 @@ fn event_counters_get_tracks() {
     window.drop_file(window.file("counters.bin", &[0x05, 0x09, 0xc0, 99].repeat(5)));
     assert!(window.shows("CPI count track") && window.shows("LSU count track"));
 }
+
+#[test]
+fn a_banner_that_appears_does_not_take_the_focus_from_a_field() {
+    let mut window = Window::empty();
+    let text: Vec<_> = "booting\nready\n".bytes().flat_map(|byte| [0x01, byte]).collect();
+    window.drop_file(window.file("printf.bin", &text));
+    window.click("Search the log");
+    window.drop_file(window.file("broken.elf", b"\x7fELF"));
+    window.wait_until(|window| window.shows("not a readable ELF"));
+    assert!(window.harness.get_by_label("Search the log").is_focused());
+}

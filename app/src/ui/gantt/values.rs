@@ -75,10 +75,14 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, row: &Row, id: Signal
         in_view.clone().filter(|_| in_view.len() <= MOST_DOTS).filter_map(|index| values.get(index))
     {
         let color = sample.task.map_or(scene.palette.faint, |task| scene.color(task));
-        let center =
-            pos2(axis.x_from_time(sample.at) + 0.5, number(&sample).map_or(bar.center(), y) + 0.5);
+        let x = axis.x_from_time(sample.at) + 0.5;
+        // A dot for an access that came without its value would claim one.
+        let Some(value) = number(&sample) else {
+            painter.vline(x, bar, (1.0, color.gamma_multiply(0.6)));
+            continue;
+        };
         let fill = if sample.access == Some(Access::Read) { scene.palette.canvas } else { color };
-        painter.circle(center, 2.5, fill, (1.3, color));
+        painter.circle(pos2(x, y(value) + 0.5), 2.5, fill, (1.3, color));
     }
     let races =
         scene.trace.statistics().accesses.get(&id).map_or(&[][..], |summary| &summary.lost_updates);

@@ -140,4 +140,4 @@ const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {
 };
 const SATURATED_CURE: &str =
     "The link is full: use a faster probe, or lower the rate of the busiest interrupt";
-const BURST_CURE: &str = "The link has room, but events come in bursts: use a faster probe, or fewer marks in short tasks";
+const BURST_CURE: &str = "The link has room, but events come in bursts: use a faster probe, no PC sampling, or fewer marks in short tasks";

@@ -129,6 +129,24 @@ mod tests {
     }
 
     #[test]
+    fn a_range_has_its_own_samples_by_task() {
+        let (enter, leave) = ([0x0e, 15, 0x10], [0x0e, 15, 0x20, 0x0e, 0, 0x30]);
+        let (sample, asleep, time) = ([0x17, 0, 1, 0, 8], [0x15, 0], [0xc0, 99]);
+        let parts: [&[u8]; 12] = [
+            &enter, &time, &sample, &time, &sample, &time, &leave, &time, &sample, &time, &asleep,
+            &time,
+        ];
+        let trace = load(&parts.concat());
+        let by_task = |from, to| {
+            let range = crate::timeline::Span::new(Cycles(from), Cycles(to));
+            let profile = Statistics::of_range(trace.sink(), &trace.nesting, range).profile;
+            profile.grouped(Grouping::Task, &trace.setup.names, trace.tasks())
+        };
+        assert_eq!(by_task(0, 350), [("SysTick".into(), 2)]);
+        assert_eq!(by_task(450, 700), [(ASLEEP.into(), 1), ("Thread mode".into(), 1)]);
+    }
+
+    #[test]
     fn the_warning_fires_on_a_common_factor_and_offers_an_interval_without() {
         for (period, interval) in
             [(65_536, 16_384), (81_920, 16_384), (24_576, 16_384), (102_400, 10_240)]

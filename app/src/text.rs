@@ -62,10 +62,13 @@ pub(crate) fn suggestion<'a>(word: &str, candidates: impl Iterator<Item = &'a st
 
 /// `control, main.rs:42`.
 pub(crate) fn place(place: &swoscope_decoder::firmware::Place) -> String {
-    let line = place.location.as_ref().map(|at| {
-        format!(", {}:{}", at.file.rsplit(['/', '\\']).next().unwrap_or_default(), at.line)
-    });
+    let line = place.location.as_ref().map(|at| format!(", {}:{}", file_name(&at.file), at.line));
     harmless(&format!("{}{}", place.function, line.unwrap_or_default()))
+}
+
+/// The last part of a path from debug info, which may have been written on any system.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or_default()
 }
 
 /// `1234567` as `1,234,567`.

@@ -11,7 +11,6 @@ use crate::text::harmless;
 
 /// A DWT event counter wraps after this many events.
 const COUNTER_WRAP: u32 = 256;
-const FOR_EVER: Cycles = Cycles(u64::MAX);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SignalId(pub(crate) usize);
@@ -97,9 +96,9 @@ impl Signals {
                 && setup.comparators.get(&comparator).is_some_and(|watch| {
                     watch.accesses != Accesses::Reads && setup.instruments.watches.contains(watch)
                 });
-            match signal.blind.last_mut().filter(|span| span.end == FOR_EVER) {
+            match signal.blind.last_mut().filter(|span| span.end == Cycles::MAX) {
                 Some(open) if sees_writes => open.end = now.max(open.start),
-                None if !sees_writes => signal.blind.push(Span::new(now, FOR_EVER)),
+                None if !sees_writes => signal.blind.push(Span::new(now, Cycles::MAX)),
                 _ => {}
             }
         }

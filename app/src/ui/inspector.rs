@@ -77,7 +77,7 @@ fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, out: &mut Outbox) {
     widgets::title(ui, Some(scene.color(id.task)), &task.name);
     ui.weak(describe::identity(scene.trace.tasks(), id.task));
     if let Some(location) = &task.location {
-        let file = location.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        let file = crate::text::file_name(&location.file);
         let link = ui.link(harmless(&format!("{file}:{}", location.line)));
         if link.on_hover_text(format!("Copy {}", harmless(&location.to_string()))).clicked() {
             ui.ctx().copy_text(harmless(&location.to_string()));

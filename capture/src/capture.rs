@@ -1,14 +1,19 @@
 //! The handle to a capture, and what comes out of it.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
+use parking_lot::Mutex;
 use swoscope_decoder::firmware::Firmware;
 use swoscope_decoder::{Counts, Event, Streams};
 
-use crate::{Diagnosis, Error, Input, Instruments, Live, Overrides, Setup, file, live};
+use crate::recording::Retention;
+use crate::{
+    Diagnosis, Error, Input, Instruments, Live, Overrides, Passage, Rolling, Setup, file, live,
+};
 
 /// Batches that may wait for a slow consumer before decoding pauses.
 const QUEUED_UPDATES: usize = 16;
@@ -23,6 +28,9 @@ pub enum Update {
     Streams(Streams),
     /// The next events.
     Batch(Batch),
+    /// The batches since the last passage, in a form that can be decoded again. Passages come only
+    /// when asked for, and the last batches of a trace have none.
+    Passage(Box<Passage>),
     /// How a live source is doing, a few times a second.
     Link(LinkStatus),
     /// The recording was not closed: its capture is still going on, or was killed.
@@ -41,6 +49,8 @@ pub struct Batch {
     pub counts: Counts,
     /// How far a file has been read.
     pub progress: Progress,
+    /// The time since the capture began within which the events were read. A raw file has none.
+    pub host_time: Range<Duration>,
 }
 
 /// How far a file has been read.
@@ -87,12 +97,15 @@ pub(crate) enum Command {
     Reconnect,
     SetFirmware(Option<Arc<Firmware>>),
     SetInstruments(Instruments),
+    SetTriggers(Vec<String>),
 }
 
 /// Steers a capture from any thread.
 #[derive(Clone, Debug)]
 pub struct Control {
     stopped: Arc<AtomicBool>,
+    pub(crate) stop_at: Arc<Mutex<Option<Duration>>>,
+    pub(crate) retention: Arc<Mutex<Retention>>,
     commands: Sender<Command>,
 }
 
@@ -100,6 +113,27 @@ impl Control {
     /// Asks the capture to end, and returns at once. What it has read is still delivered.
     pub fn stop(&self) {
         self.stopped.store(true, Ordering::Relaxed);
+    }
+
+    /// Asks a live capture to end once it has gone on for `time`, or with `None` not to after all.
+    pub fn stop_at(&self, time: Option<Duration>) {
+        *self.stop_at.lock() = time;
+    }
+
+    /// Limits what the recording keeps. What it has beyond that is deleted.
+    pub fn set_rolling(&self, rolling: Rolling) {
+        self.retention.lock().rolling = rolling;
+    }
+
+    /// Counts [`Rolling::time`] back from `time`, and not from the newest bytes. A consumer that
+    /// gives the [`Batch::host_time`] that it has reached loses nothing that it has yet to see.
+    pub fn anchor(&self, time: Duration) {
+        self.retention.lock().anchor = Some(time);
+    }
+
+    /// Records other [`Setup::triggers`] from here on.
+    pub fn set_triggers(&self, triggers: Vec<String>) {
+        let _ = self.commands.send(Command::SetTriggers(triggers));
     }
 
     /// Whether the capture has been asked to end.
@@ -135,13 +169,28 @@ pub struct Capture {
 impl Capture {
     /// Starts reading a trace. Any error comes as [`Update::Finished`].
     pub fn open(input: Input, overrides: Overrides) -> Self {
-        Self::spawn(move |updates, control, _| file::replay(&input, &overrides, updates, control))
+        Self::spawn(move |updates, control, _| {
+            file::replay(&input, &overrides, None, updates, control)
+        })
+    }
+
+    /// Like [`Self::open`], with an [`Update::Passage`] after about every `passage_bytes`. What
+    /// cannot be read twice, such as a pipe, is copied to a temporary file.
+    pub fn open_in_passages(input: Input, overrides: Overrides, passage_bytes: usize) -> Self {
+        Self::spawn(move |updates, control, _| {
+            file::replay(&input, &overrides, Some(passage_bytes), updates, control)
+        })
     }
 
     /// Starts capturing from a live source. Any error comes as [`Update::Finished`], which is
     /// sent once the target has been put back as it was and the recording is closed.
     pub fn start(live: Live) -> Self {
-        Self::spawn(move |updates, control, commands| live::run(live, updates, control, commands))
+        let rolling = live.rolling;
+        let capture = Self::spawn(move |updates, control, commands| {
+            live::run(live, updates, control, commands)
+        });
+        capture.control.set_rolling(rolling);
+        capture
     }
 
     /// A handle that steers this capture.
@@ -156,7 +205,8 @@ impl Capture {
     ) -> Self {
         let (sender, updates) = crossbeam_channel::bounded(QUEUED_UPDATES);
         let (commands, command_receiver) = crossbeam_channel::unbounded();
-        let control = Control { stopped: Arc::default(), commands };
+        let (stopped, stop_at, retention) = Default::default();
+        let control = Control { stopped, stop_at, retention, commands };
         let thread_control = control.clone();
         std::thread::spawn(move || {
             let result = work(&sender, &thread_control, command_receiver);

@@ -35,6 +35,9 @@ pub enum Error {
     #[error("cannot write {name}: {}", describe(.cause))]
     Write { name: String, cause: io::Error },
 
+    #[error("this part of the trace is no longer in its file, which has rolled on or been changed")]
+    Gone,
+
     #[error("cannot connect to {name}: {}", describe(.cause))]
     Connect { name: String, cause: io::Error },
 

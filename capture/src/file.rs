@@ -3,12 +3,14 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
 
 use crate::pipeline::Pipeline;
 use crate::recording::{self, Entry, Record, Writer};
+use crate::shelf::{Appender, Shelf, Spot};
 use crate::{Control, Error, Overrides, Progress, Update, sniff};
 
 /// Small enough that a batch's events stay in the processor's cache.
@@ -119,6 +121,39 @@ impl Reader {
     }
 }
 
+/// Where the passages of a trace come back from.
+enum Archive {
+    Input(Arc<Shelf>),
+    Copy(Arc<Shelf>, Writer<Appender>),
+}
+
+impl Archive {
+    fn of(input: &Input, reader: &Reader) -> Option<Self> {
+        if let (Input::File(path), Some(_)) = (input, reader.progress.total_bytes) {
+            let is_raw = matches!(reader.content, Content::Raw { .. });
+            return Some(Self::Input(Shelf::new(File::open(path).ok()?, is_raw)));
+        }
+        let shelf = Shelf::new(tempfile::tempfile().ok()?, false);
+        Some(Self::Copy(Arc::clone(&shelf), Writer::new(Appender(shelf)).ok()?))
+    }
+
+    /// Where the entry that `reader` has just read can be found again.
+    fn spot(&mut self, reader: &Reader, entry: &Entry) -> Option<Spot> {
+        match self {
+            Self::Copy(shelf, writer) => {
+                Some(writer.spot(shelf)).filter(|_| writer.write(entry).is_ok())
+            }
+            Self::Input(shelf) => {
+                let (offset, position) = match &reader.content {
+                    Content::Recording(recording) => recording.last_start(),
+                    Content::Raw { .. } => (reader.progress.done_bytes - entry.record.advance(), 0),
+                };
+                Some(Spot { shelf: Arc::clone(shelf), offset, position })
+            }
+        }
+    }
+}
+
 /// One read, which a signal does not cut short.
 pub(crate) fn read_some(reader: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
     loop {
@@ -132,16 +167,23 @@ pub(crate) fn read_some(reader: &mut impl Read, buffer: &mut [u8]) -> io::Result
 pub(crate) fn replay(
     input: &Input,
     overrides: &Overrides,
+    passage_bytes: Option<usize>,
     updates: &Sender<Update>,
     control: &Control,
 ) -> Result<(), Error> {
     let mut reader = Reader::open(input)?;
     let mut pipeline = Pipeline::new(input.name(), overrides, updates);
+    let mut archive = passage_bytes.and_then(|_| Archive::of(input, &reader));
+    pipeline.passage_bytes = passage_bytes;
     while !control.is_stopped() {
         let entry = reader.next();
         pipeline.progress = reader.progress;
         match entry {
-            Ok(Some(entry)) => pipeline.take(&entry.record)?,
+            Ok(Some(entry)) => {
+                let spot = archive.as_mut().and_then(|archive| archive.spot(&reader, &entry));
+                pipeline
+                    .take(&entry, &Arc::new(spot.map_or_else(OnceLock::new, OnceLock::from)))?;
+            }
             Err(error) => return pipeline.finish().and(Err(error)),
             Ok(None) => {
                 if matches!(&reader.content, Content::Recording(recording) if !recording.is_closed())

@@ -4,7 +4,6 @@
 //! decoder over unbounded channels, so that neither a slow disk nor a stalled window can make it
 //! miss a read, and neither can hold up the other.
 
-use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -14,10 +13,11 @@ use swoscope_decoder::{Counts, TransportLoss};
 use crate::capture::Command;
 use crate::host_clock::HostClock;
 use crate::pipeline::Pipeline;
-use crate::recording::{Entry, Record, Writer};
+use crate::recording::{Entry, Record, Recorder};
+use crate::shelf::LateSpot;
 use crate::{
     Baud, Control, Destination, Diagnosis, Error, Instruments, LinkState, LinkStatus, Overrides,
-    ProbeOptions, Setup, SimulatedBoard, Update, probe, stream,
+    ProbeOptions, Rolling, Setup, SimulatedBoard, Update, probe, stream,
 };
 
 const STATUS_INTERVAL: Duration = Duration::from_millis(250);
@@ -70,6 +70,10 @@ pub struct Live {
     pub duration: Option<Duration>,
     /// Whether a source that goes away is waited for, instead of ending the capture.
     pub reconnectable: bool,
+    /// How much of it the recording keeps, until [`Control::set_rolling`] says otherwise.
+    pub rolling: Rolling,
+    /// Asks for an [`Update::Passage`] after about every so many bytes.
+    pub passage_bytes: Option<usize>,
 }
 
 impl Live {
@@ -81,12 +85,14 @@ impl Live {
             destination: None,
             duration: None,
             reconnectable: false,
+            rolling: Rolling::default(),
+            passage_bytes: None,
         }
     }
 }
 
 enum Item {
-    Entry(Arc<Entry>),
+    Entry(Arc<Entry>, LateSpot),
     Status(LinkStatus),
 }
 
@@ -100,7 +106,7 @@ pub(crate) struct Feed<'a> {
     /// What the source last said of itself.
     setup: Setup,
     to_decoder: Sender<Item>,
-    to_recorder: Sender<Arc<Entry>>,
+    to_recorder: Sender<(Arc<Entry>, LateSpot)>,
     /// When the source was first ready, by `clock` and by the calendar.
     began: Option<(Duration, u64)>,
     /// Instruments that the source has yet to set up.
@@ -116,8 +122,9 @@ impl Feed<'_> {
     }
 
     pub(crate) fn should_stop(&self) -> bool {
+        let limit = self.live.duration.into_iter().chain(*self.control.stop_at.lock()).min();
         self.control.is_stopped()
-            || self.began.and(self.live.duration).is_some_and(|limit| self.elapsed() >= limit)
+            || self.began.and(limit).is_some_and(|limit| self.elapsed() >= limit)
     }
 
     /// Says that the source is ready, or that something about it has changed.
@@ -136,9 +143,10 @@ impl Feed<'_> {
     pub(crate) fn send(&mut self, record: Record) {
         self.bytes_since_status += record.bytes().len();
         let entry = Arc::new(Entry { host_time: self.elapsed(), record });
+        let spot = LateSpot::default();
         // A stage that has failed has also stopped the capture.
-        let _ = self.to_recorder.send(Arc::clone(&entry));
-        let _ = self.to_decoder.send(Item::Entry(entry));
+        let _ = self.to_recorder.send((Arc::clone(&entry), Arc::clone(&spot)));
+        let _ = self.to_decoder.send(Item::Entry(entry, spot));
     }
 
     /// Says, a few times a second however often it is called, that the source is being read.
@@ -152,6 +160,10 @@ impl Feed<'_> {
                         self.set_up(self.setup.clone());
                     }
                     Command::SetInstruments(instruments) => self.wanted = Some(instruments),
+                    Command::SetTriggers(triggers) => {
+                        self.overrides.triggers = Some(triggers);
+                        self.set_up(self.setup.clone());
+                    }
                     Command::Reconnect => {}
                 }
             }
@@ -186,10 +198,9 @@ pub(crate) fn run(
     control: &Control,
     commands: Receiver<Command>,
 ) -> Result<(), Error> {
-    let destination = live.destination.clone();
-    destination.as_ref().map(Destination::check).transpose()?;
-    run_recording(&live, updates, control, commands, |entries| match destination {
-        Some(destination) => record(entries, &destination.name(), || destination.create()),
+    live.destination.as_ref().map(Destination::check).transpose()?;
+    run_recording(&live, updates, control, commands, |entries| match &live.destination {
+        Some(destination) => Recorder::run(destination, entries, || *control.retention.lock()),
         None => Ok(()),
     })
 }
@@ -199,7 +210,7 @@ pub(crate) fn run_recording(
     updates: &Sender<Update>,
     control: &Control,
     commands: Receiver<Command>,
-    recorder: impl FnOnce(Receiver<Arc<Entry>>) -> Result<(), Error> + Send,
+    recorder: impl FnOnce(Receiver<(Arc<Entry>, LateSpot)>) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
     let (to_decoder, items) = crossbeam_channel::unbounded();
     let (to_recorder, entries) = crossbeam_channel::unbounded();
@@ -263,6 +274,7 @@ fn drain(mut feed: Feed<'_>) -> Result<(), Error> {
                 Ok(Command::Reconnect) => break,
                 Ok(Command::SetFirmware(firmware)) => feed.overrides.firmware = firmware,
                 Ok(Command::SetInstruments(instruments)) => feed.wanted = Some(instruments),
+                Ok(Command::SetTriggers(triggers)) => feed.overrides.triggers = Some(triggers),
                 Err(_) if feed.should_stop() => return Ok(()),
                 Err(_) => {}
             }
@@ -270,30 +282,15 @@ fn drain(mut feed: Feed<'_>) -> Result<(), Error> {
     }
 }
 
-/// Writes each entry as it comes, to a file that is only made once there is a first.
-pub(crate) fn record<W: Write>(
-    entries: Receiver<Arc<Entry>>,
-    name: &str,
-    create: impl FnOnce() -> Result<W, Error>,
-) -> Result<(), Error> {
-    let Ok(first) = entries.recv() else { return Ok(()) };
-    let unwritable = |cause| Error::Write { name: name.into(), cause };
-    let mut writer = Writer::new(create()?).map_err(unwritable)?;
-    std::iter::once(first)
-        .chain(entries)
-        .try_for_each(|entry| writer.write(&entry))
-        .map_err(unwritable)?;
-    writer.close().map(drop).map_err(unwritable)
-}
-
 fn decode(live: &Live, items: Receiver<Item>, updates: &Sender<Update>) -> Result<(), Error> {
     // The overrides are in the entries already, so that they are recorded too.
     let no_overrides = Overrides::default();
     let mut pipeline = Pipeline::new(live.source.name(), &no_overrides, updates);
+    pipeline.passage_bytes = live.passage_bytes;
     let (mut judged_at, mut judged_counts, mut verdict) = (Duration::ZERO, Counts::default(), None);
     for item in items {
         match item {
-            Item::Entry(entry) => pipeline.take(&entry.record)?,
+            Item::Entry(entry, spot) => pipeline.take(&entry, &spot)?,
             Item::Status(mut status) => {
                 if status.elapsed >= judged_at + HEALTH_INTERVAL {
                     verdict = judge(&pipeline.counts().since(&judged_counts), status.usage);

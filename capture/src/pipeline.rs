@@ -1,10 +1,19 @@
 //! The decoding stage, which every source shares so that live and replayed results are the same.
 
+use std::collections::VecDeque;
+use std::time::Duration;
+
 use crossbeam_channel::Sender;
 use swoscope_decoder::{Counts, Decoder, Event, StreamId};
 
-use crate::recording::Record;
-use crate::{Batch, Error, Overrides, Progress, Setup, Update};
+use crate::recording::{Entry, Record};
+use crate::shelf::LateSpot;
+use crate::{Batch, Error, Overrides, Passage, Progress, Setup, Update};
+
+/// A passage ends where the decoder holds no more events than this, as it does after a sync.
+const MOST_HELD_EVENTS: usize = 64;
+/// That place is looked for in steps of this many bytes.
+const STEP_BYTES: usize = 128;
 
 pub(crate) struct Pipeline<'a> {
     name: String,
@@ -14,26 +23,86 @@ pub(crate) struct Pipeline<'a> {
     decoder: Option<Decoder>,
     told_streams: bool,
     pub(crate) progress: Progress,
+    pub(crate) passage_bytes: Option<usize>,
+    passage: Option<Passage>,
+    host_time: Duration,
+    delivered: u64,
+    /// For the events that the decoder holds: how many had been decoded by each time.
+    arrivals: VecDeque<(u64, Duration)>,
 }
 
 impl<'a> Pipeline<'a> {
     pub(crate) fn new(name: String, overrides: &'a Overrides, updates: &'a Sender<Update>) -> Self {
-        let progress = Progress::default();
-        Self { name, overrides, updates, decoder: None, told_streams: false, progress }
+        Self {
+            name,
+            overrides,
+            updates,
+            decoder: None,
+            told_streams: false,
+            progress: Progress::default(),
+            passage_bytes: None,
+            passage: None,
+            host_time: Duration::ZERO,
+            delivered: 0,
+            arrivals: VecDeque::new(),
+        }
     }
 
-    pub(crate) fn take(&mut self, record: &Record) -> Result<(), Error> {
-        let events = match record {
-            Record::Setup(setup) => {
+    pub(crate) fn take(&mut self, entry: &Entry, spot: &LateSpot) -> Result<(), Error> {
+        self.host_time = entry.host_time;
+        let events = match (&entry.record, self.passage_bytes) {
+            (Record::Setup(setup), _) => {
+                self.end_passage();
                 self.set_up(setup.clone());
                 return Ok(());
             }
-            Record::Bytes(bytes) => self.decoder().feed(bytes),
-            Record::Loss(loss) => self.decoder().lose(*loss),
-            Record::Doubtful(loss, bytes) => self.decoder().feed_doubtful(bytes, *loss),
-        }
-        .to_vec();
+            (record, None) => record.feed_to(self.decoder()).to_vec(),
+            (Record::Bytes(bytes), Some(wanted)) => return self.take_bytes(bytes, spot, wanted),
+            (record, Some(wanted)) => {
+                if self.can_end_passage(wanted) {
+                    self.end_passage();
+                }
+                self.passage().push(record.clone(), spot, 0);
+                record.feed_to(self.decoder()).to_vec()
+            }
+        };
         self.deliver(events)
+    }
+
+    fn take_bytes(&mut self, bytes: &[u8], spot: &LateSpot, wanted: usize) -> Result<(), Error> {
+        let mut from = 0;
+        while from < bytes.len() {
+            let missing = wanted.saturating_sub(self.passage().len() as usize);
+            let (mut to, mut events, mut is_due) = (from, Vec::new(), false);
+            while to < bytes.len() && !is_due {
+                let next = bytes.len().min((from + missing).max(to + STEP_BYTES));
+                events.extend_from_slice(self.decoder().feed(&bytes[to..next]));
+                to = next;
+                is_due = to - from >= missing && self.decoder().held_events() <= MOST_HELD_EVENTS;
+            }
+            self.passage().push(Record::Bytes(bytes[from..to].into()), spot, from);
+            self.deliver(events)?;
+            if is_due {
+                self.end_passage();
+            }
+            from = to;
+        }
+        Ok(())
+    }
+
+    fn can_end_passage(&mut self, wanted: usize) -> bool {
+        self.passage().len() >= wanted as u64 && self.decoder().held_events() <= MOST_HELD_EVENTS
+    }
+
+    fn passage(&mut self) -> &mut Passage {
+        let passage = self.passage.take().unwrap_or_else(|| Passage::new(self.decoder()));
+        self.passage.insert(passage)
+    }
+
+    fn end_passage(&mut self) {
+        if let Some(passage) = self.passage.take().filter(|passage| passage.len() > 0) {
+            self.send(Update::Passage(Box::new(passage)));
+        }
     }
 
     pub(crate) fn finish(&mut self) -> Result<(), Error> {
@@ -82,8 +151,22 @@ impl<'a> Pipeline<'a> {
                 Some(_) => self.send(Update::Streams(streams)),
             }
         }
-        self.send(Update::Batch(Batch { events, counts: self.counts(), progress: self.progress }));
+        let host_time = self.arrival_of(events.len())..self.host_time;
+        let (counts, progress) = (self.counts(), self.progress);
+        self.send(Update::Batch(Batch { events, counts, progress, host_time }));
         Ok(())
+    }
+
+    /// When the first of the next `count` events to be delivered was read.
+    fn arrival_of(&mut self, count: usize) -> Duration {
+        let first = self.arrivals.front().map_or(self.host_time, |&(_, time)| time);
+        self.delivered += count as u64;
+        let decoded = self.delivered + self.decoder().held_events() as u64;
+        if self.arrivals.back().is_none_or(|&(before, _)| before < decoded) {
+            self.arrivals.push_back((decoded, self.host_time));
+        }
+        while self.arrivals.pop_front_if(|(decoded, _)| *decoded <= self.delivered).is_some() {}
+        first
     }
 
     fn no_such_stream(&mut self, asked: StreamId) -> Error {

@@ -74,6 +74,8 @@ pub struct Setup {
     pub instruments: Instruments,
     /// What each comparator watches, or last watched.
     pub comparators: BTreeMap<Comparator, Watchpoint>,
+    /// The conditions to set markers on, as `record --trigger` takes them.
+    pub triggers: Vec<String>,
 }
 
 /// What the user says about a trace, which counts for more than what it says of itself.
@@ -92,6 +94,8 @@ pub struct Overrides {
     pub priorities: BTreeMap<Exception, Priority>,
     /// The files that name the firmware's tasks.
     pub firmware: Option<Arc<Firmware>>,
+    /// The conditions to set markers on.
+    pub triggers: Option<Vec<String>>,
 }
 
 impl Overrides {
@@ -107,6 +111,7 @@ impl Overrides {
                     if ran_another { FirmwareMatch::Mismatch } else { FirmwareMatch::Unknown };
             }
         }
+        self.triggers.iter().for_each(|triggers| setup.triggers.clone_from(triggers));
         setup.clock = self.clock.or(setup.clock);
         setup.priorities.extend(&self.priorities);
         let decoding = &mut setup.decoding;

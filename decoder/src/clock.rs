@@ -123,6 +123,10 @@ impl Clock {
         &self.staged[..self.released]
     }
 
+    pub(crate) fn held(&self) -> usize {
+        self.staged.len() - self.released
+    }
+
     /// Everything that is left.
     pub(crate) fn finish(&mut self) -> &[Event] {
         let dated = self.staged[..self.undated].iter().filter(|e| e.kind != EventKind::Tick);

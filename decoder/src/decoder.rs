@@ -222,6 +222,11 @@ impl Decoder {
         self.itm.clock.finish()
     }
 
+    /// How many events wait for a timestamp or a sync. A clone of the decoder holds them too.
+    pub fn held_events(&self) -> usize {
+        self.itm.clock.held()
+    }
+
     /// The totals so far.
     pub fn counts(&self) -> Counts {
         let Itm { framer, clock, bytes } = &self.itm;

@@ -9,6 +9,7 @@ use crate::Error;
 const MAGIC: &[u8; 12] = b"\x89SWOSCOPE\r\n\x1a";
 const VERSION: u32 = 1;
 pub(super) const MARKER: &[u8; 4] = b"\xf5CHK";
+pub(super) const FILE_HEADER_LEN: usize = MAGIC.len() + 8;
 pub(super) const HEADER_LEN: usize = 36;
 pub(super) const LARGEST_PAYLOAD: usize = 64 << 20;
 
@@ -30,7 +31,7 @@ pub(super) fn file_header() -> Vec<u8> {
 /// Whether a file that starts with `head` is a recording. Its first bytes may be the damaged ones.
 pub(crate) fn is_recording(head: &[u8], name: &str) -> Result<bool, Error> {
     if let Some(header) =
-        head.get(..MAGIC.len() + 8).and_then(unsealed).filter(|h| h.starts_with(MAGIC))
+        head.get(..FILE_HEADER_LEN).and_then(unsealed).filter(|h| h.starts_with(MAGIC))
     {
         let version = number(&header[MAGIC.len()..]) as u32;
         return if version <= VERSION {

@@ -3,16 +3,18 @@
 mod chunk;
 mod folder;
 mod reader;
+mod recorder;
 mod writer;
 
 use std::time::Duration;
 
-use swoscope_decoder::TransportLoss;
+use swoscope_decoder::{Decoder, Event, TransportLoss};
 
 pub(crate) use self::chunk::is_recording;
 pub use self::folder::{RecordingInfo, recordings};
 pub(crate) use self::reader::Reader;
-pub use self::writer::Destination;
+pub use self::recorder::{Destination, Rolling};
+pub(crate) use self::recorder::{Recorder, Retention};
 pub(crate) use self::writer::Writer;
 use crate::Setup;
 
@@ -34,8 +36,18 @@ impl Record {
         }
     }
 
+    /// Returns the events that it makes certain.
+    pub(crate) fn feed_to<'a>(&self, decoder: &'a mut Decoder) -> &'a [Event] {
+        match self {
+            Self::Setup(_) => &[],
+            Self::Bytes(bytes) => decoder.feed(bytes),
+            Self::Loss(loss) => decoder.lose(*loss),
+            Self::Doubtful(loss, bytes) => decoder.feed_doubtful(bytes, *loss),
+        }
+    }
+
     /// How far it moves a recording's position: one for each byte and each loss.
-    fn advance(&self) -> u64 {
+    pub(crate) fn advance(&self) -> u64 {
         self.bytes().len() as u64 + u64::from(matches!(self, Self::Loss(_) | Self::Doubtful(..)))
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use swoscope_decoder::TransportLoss;
 
-use super::chunk::{HEADER_LEN, Header, Kind, MARKER};
+use super::chunk::{FILE_HEADER_LEN, HEADER_LEN, Header, Kind, MARKER};
 use super::{Entry, Record};
 use crate::file::read_some;
 
@@ -17,6 +17,8 @@ pub(crate) struct Reader<R> {
     at: usize,
     bytes_read: u64,
     position: u64,
+    /// The offset and the position from which the last entry can be read again.
+    last_start: (u64, u64),
     /// A chunk that waits while the loss before it is reported.
     waiting: Option<(Header, Vec<u8>)>,
     last_setup: Vec<u8>,
@@ -32,10 +34,20 @@ impl<R: Read> Reader<R> {
             at: 0,
             bytes_read: 0,
             position: 0,
+            last_start: (0, 0),
             waiting: None,
             last_setup,
             is_closed: false,
         }
+    }
+
+    /// A reader that starts at a chunk, which was reached with `position`.
+    pub(crate) fn resume(position: u64, input: R) -> Self {
+        Self { position, ..Self::new(input) }
+    }
+
+    pub(crate) fn last_start(&self) -> (u64, u64) {
+        self.last_start
     }
 
     pub(crate) fn bytes_read(&self) -> u64 {
@@ -50,6 +62,12 @@ impl<R: Read> Reader<R> {
     pub(crate) fn next(&mut self) -> io::Result<Option<Entry>> {
         while let Some((header, payload)) = self.chunk()? {
             let host_time = header.host_time;
+            let offset = self.bytes_read() - (HEADER_LEN + payload.len()) as u64;
+            // A part of a rolling recording starts where the part before it ended.
+            if header.kind == Kind::Setup && offset == FILE_HEADER_LEN as u64 {
+                self.position = header.position;
+            }
+            self.last_start = (offset, self.position);
             if std::mem::replace(&mut self.position, header.position) != header.position {
                 self.waiting = Some((header, payload));
                 return Ok(Some(Entry {

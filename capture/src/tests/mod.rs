@@ -4,7 +4,9 @@ mod board;
 mod diagnoses;
 mod families;
 mod instruments;
+mod passages;
 mod recordings;
+mod rolling;
 mod streams;
 
 use std::time::Duration;
@@ -21,6 +23,8 @@ struct Outcome {
     events: Vec<Event>,
     setups: Vec<Setup>,
     statuses: Vec<LinkStatus>,
+    /// Each with the number of events up to its end.
+    passages: Vec<(Passage, usize)>,
     was_cut_short: bool,
     error: Option<Error>,
 }
@@ -35,6 +39,7 @@ impl Outcome {
                 Update::Link(status) => outcome.statuses.push(status),
                 Update::CutShort => outcome.was_cut_short = true,
                 Update::Finished(result) => outcome.error = result.err(),
+                Update::Passage(passage) => outcome.passages.push((*passage, outcome.events.len())),
                 Update::Streams(_) => {}
             }
         }

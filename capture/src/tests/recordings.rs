@@ -101,7 +101,10 @@ fn a_full_disk_is_an_error_that_keeps_what_was_written() {
     let endless = Live::new(Source::simulated(board()));
     let outcome = Outcome::of(Capture::spawn(move |updates, control, commands| {
         live::run_recording(&endless, updates, control, commands, |entries| {
-            live::record(entries, "x.swo", || Ok(small_disk))
+            let written = recording::Writer::new(small_disk).and_then(|mut writer| {
+                entries.iter().try_for_each(|(entry, _)| writer.write(&entry))
+            });
+            written.map_err(|cause| Error::Write { name: "x.swo".into(), cause })
         })
     }));
     assert!(outcome.error.unwrap().to_string().contains("the disk is full"));

@@ -1,0 +1,271 @@
+//! Records a live capture, all of it or only the latest.
+//!
+//! A rolling recording is written in parts, each of which opens by itself. The newest has the
+//! recording's name, the oldest are deleted, and at the end the rest are joined.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Entry, Reader, Record, Writer};
+use crate::Error;
+use crate::shelf::{LateSpot, Shelf};
+
+/// A part holds this share of what is to be kept.
+const PARTS: u32 = 16;
+const SHORTEST_PART: Duration = Duration::from_secs(1);
+
+/// Where a live capture is recorded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Destination {
+    /// The file, which is made once the source has connected.
+    pub path: PathBuf,
+    /// Whether a file that is already there may be replaced.
+    pub replace: bool,
+}
+
+impl Destination {
+    /// A file that must not exist yet.
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, replace: false }
+    }
+
+    /// Refuses to lose data. An empty file, a pipe or a device holds none.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let holds_data = self.path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() > 0);
+        if holds_data && !self.replace { Err(Error::Exists { name: self.name() }) } else { Ok(()) }
+    }
+
+    fn create(&self) -> Result<File, Error> {
+        self.check()?;
+        File::create(&self.path).map_err(|cause| Error::Write { name: self.name(), cause })
+    }
+
+    fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+}
+
+/// How much of a capture its recording keeps. The default is all of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rolling {
+    /// At least this much of the latest, by the host's clock, if `bytes` allows.
+    pub time: Option<Duration>,
+    /// The most that its files may take together.
+    pub bytes: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Retention {
+    pub(crate) rolling: Rolling,
+    /// What the rolling time counts back from, instead of from the newest bytes.
+    pub(crate) anchor: Option<Duration>,
+}
+
+struct Part {
+    path: PathBuf,
+    /// A pipe or a device has none, and cannot roll.
+    shelf: Option<Arc<Shelf>>,
+    began: Duration,
+    size_bytes: u64,
+}
+
+impl Part {
+    fn new(path: &Path, began: Duration) -> Self {
+        let file = Some(path).filter(|path| path.is_file()).and_then(|path| File::open(path).ok());
+        Self {
+            path: path.into(),
+            shelf: file.map(|file| Shelf::new(file, false)),
+            began,
+            size_bytes: 0,
+        }
+    }
+}
+
+pub(crate) struct Recorder {
+    writer: Writer<File>,
+    older: VecDeque<Part>,
+    newest: Part,
+    /// The newest part's size once it had its set-up.
+    overhead_bytes: u64,
+    parts_made: u64,
+    setup: Option<Record>,
+    now: Duration,
+}
+
+impl Recorder {
+    /// Writes each entry as it comes, to a file that is only made once there is a first.
+    pub(crate) fn run(
+        destination: &Destination,
+        entries: impl IntoIterator<Item = (Arc<Entry>, LateSpot)>,
+        retention: impl Fn() -> Retention,
+    ) -> Result<(), Error> {
+        let mut entries = entries.into_iter().peekable();
+        if entries.peek().is_none() {
+            return Ok(());
+        }
+        let file = destination.create()?;
+        let record = || {
+            let mut recorder = Self {
+                writer: Writer::new(file)?,
+                older: VecDeque::new(),
+                newest: Part::new(&destination.path, Duration::ZERO),
+                overhead_bytes: 0,
+                parts_made: 0,
+                setup: None,
+                now: Duration::ZERO,
+            };
+            entries.try_for_each(|(entry, spot)| recorder.write(&entry, &spot, retention()))?;
+            recorder.close(retention())
+        };
+        record().map_err(|cause| Error::Write { name: destination.name(), cause })
+    }
+
+    fn write(&mut self, entry: &Entry, spot: &LateSpot, retention: Retention) -> io::Result<()> {
+        self.now = entry.host_time;
+        if self.is_full(retention.rolling, entry) {
+            self.start_part()?;
+            self.discard(retention)?;
+        }
+        if let Some(shelf) = &self.newest.shelf {
+            spot.get_or_init(|| self.writer.spot(shelf));
+        }
+        if let Record::Setup(_) = entry.record {
+            self.setup = Some(entry.record.clone());
+        }
+        self.writer.write(entry)
+    }
+
+    fn is_full(&self, Rolling { time, bytes }: Rolling, next: &Entry) -> bool {
+        let (age, size) = (self.now - self.newest.began, self.writer.offset);
+        let is_old = time.is_some_and(|time| age >= (time / PARTS).max(SHORTEST_PART));
+        let is_large = bytes.is_some_and(|bytes| {
+            size + next.record.advance() > (bytes / u64::from(PARTS)).max(2 * self.overhead_bytes)
+        });
+        self.newest.shelf.is_some() && (is_old || is_large)
+    }
+
+    fn start_part(&mut self) -> io::Result<()> {
+        let (path, position) = (self.newest.path.clone(), self.writer.position);
+        let aside = self.unused_name("older");
+        fs::rename(&path, &aside)?;
+        let size_bytes =
+            std::mem::replace(&mut self.writer, Writer::new(File::create_new(&path)?)?).offset;
+        self.writer.position = position;
+        if let Some(record) = self.setup.clone() {
+            self.writer.write(&Entry { host_time: self.now, record })?;
+        }
+        self.overhead_bytes = self.writer.offset;
+        let full = std::mem::replace(&mut self.newest, Part::new(&path, self.now));
+        if let (Some(full), Some(next)) = (&full.shelf, &self.newest.shelf) {
+            full.next.get_or_init(|| Arc::clone(next));
+        }
+        self.older.push_back(Part { path: aside, size_bytes, ..full });
+        Ok(())
+    }
+
+    fn unused_name(&mut self, kind: &str) -> PathBuf {
+        loop {
+            self.parts_made += 1;
+            let name =
+                self.newest.path.with_added_extension(format!("{:06}.{kind}", self.parts_made));
+            if name.symlink_metadata().is_err() {
+                return name;
+            }
+        }
+    }
+
+    /// What came before this time need not be kept.
+    fn horizon(&self, Retention { rolling, anchor }: Retention) -> Duration {
+        let back = |time| anchor.unwrap_or(self.now).saturating_sub(time);
+        rolling.time.map_or(Duration::ZERO, back)
+    }
+
+    fn discard(&mut self, retention: Retention) -> io::Result<()> {
+        // There has to be room for the newest part to grow, and for one to be copied at the end.
+        let room = retention.rolling.bytes.map(|bytes| bytes - 2 * (bytes / u64::from(PARTS)));
+        while let Some(oldest) = self.older.front() {
+            let ended = self.older.get(1).unwrap_or(&self.newest).began;
+            let size: u64 = self.older.iter().map(|part| part.size_bytes).sum();
+            if ended >= self.horizon(retention) && room.is_none_or(|room| size <= room) {
+                break;
+            }
+            oldest.shelf.iter().for_each(|shelf| shelf.clear());
+            remove(&oldest.path)?;
+            self.older.pop_front();
+        }
+        Ok(())
+    }
+
+    fn close(mut self, retention: Retention) -> io::Result<()> {
+        self.writer.close()?;
+        self.discard(retention)?;
+        let from = self.horizon(retention).max(self.older.front().unwrap_or(&self.newest).began);
+        if self.newest.shelf.is_none() || (self.older.is_empty() && from.is_zero()) {
+            return Ok(());
+        }
+        // If this fails, the draft and the parts that are left still hold everything.
+        let draft = self.unused_name("joined");
+        let mut joined = Trimmer::new(Writer::new(File::create_new(&draft)?)?, from);
+        for part in self.older.iter().chain([&self.newest]) {
+            let mut reader = Reader::new(File::open(&part.path)?);
+            while let Some(entry) = reader.next()? {
+                joined.write(entry)?;
+            }
+            if part.path != self.newest.path {
+                remove(&part.path)?;
+            }
+        }
+        joined.close()?.sync_all()?;
+        fs::rename(draft, &self.newest.path)
+    }
+}
+
+/// A part that somebody has deleted already is no reason to end the capture.
+fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// Writes what came from a time on, as if the capture had begun then.
+struct Trimmer {
+    writer: Writer<File>,
+    from: Duration,
+    setup: Option<Record>,
+    is_setup_written: bool,
+}
+
+impl Trimmer {
+    fn new(writer: Writer<File>, from: Duration) -> Self {
+        Self { writer, from, setup: None, is_setup_written: false }
+    }
+
+    fn write(&mut self, mut entry: Entry) -> io::Result<()> {
+        if let Record::Setup(setup) = &mut entry.record {
+            setup.started_unix_ms =
+                setup.started_unix_ms.map(|ms| ms + self.from.as_millis() as u64);
+            self.is_setup_written &= self.setup.as_ref() == Some(&entry.record);
+            self.setup = Some(entry.record);
+        } else if let Some(host_time) = entry.host_time.checked_sub(self.from) {
+            self.write_setup(host_time)?;
+            self.writer.write(&Entry { host_time, ..entry })?;
+        }
+        Ok(())
+    }
+
+    fn write_setup(&mut self, host_time: Duration) -> io::Result<()> {
+        let is_written = std::mem::replace(&mut self.is_setup_written, true);
+        let due = self.setup.as_ref().filter(|_| !is_written).cloned();
+        due.map_or(Ok(()), |record| self.writer.write(&Entry { host_time, record }))
+    }
+
+    fn close(&mut self) -> io::Result<&mut File> {
+        self.write_setup(self.writer.host_time)?;
+        self.writer.close()
+    }
+}

@@ -8,6 +8,10 @@
 #![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
 
 mod analysis;
+#[cfg(feature = "benchmarks")]
+mod benchmarks;
+#[cfg(any(test, feature = "benchmarks"))]
+mod busy_firmware;
 mod cli;
 mod firmware;
 mod sources;
@@ -21,6 +25,9 @@ mod ui;
 mod units;
 mod watch_spec;
 
+#[cfg(feature = "benchmarks")]
+#[doc(hidden)]
+pub use benchmarks::main as benchmarks;
 #[cfg(feature = "gui")]
 #[doc(hidden)]
 pub use cli::cargo_main;

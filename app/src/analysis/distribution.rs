@@ -57,9 +57,10 @@ fn bucket_of(value: u64) -> usize {
 impl Distribution {
     #[inline]
     pub(crate) fn add(&mut self, value: Cycles, at: Cycles) {
-        if self.count == 0 || value < self.min.value || value >= self.max.value {
+        if self.count == 0 || value < self.min.value || value > self.max.value {
             self.widen(Witness { value, at });
         }
+        self.max.at = if value == self.max.value { at } else { self.max.at };
         let bucket = &mut self.buckets[bucket_of(value.0) - self.first];
         bucket.count += 1;
         bucket.largest = bucket.largest.max(value.0);
@@ -67,6 +68,7 @@ impl Distribution {
         self.sum += u128::from(value.0);
     }
 
+    #[cold]
     fn widen(&mut self, value: Witness) {
         if self.count == 0 {
             (self.min, self.max, self.first) = (value, value, bucket_of(value.value.0));

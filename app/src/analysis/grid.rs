@@ -88,18 +88,20 @@ impl Grid {
     }
 
     fn fit(&mut self, len: usize, used: usize, emit: &mut impl FnMut(Witness)) {
-        let starts = &self.starts[..len];
-        match fit(starts) {
-            Some(Fit { slots, period, lateness }) => {
-                for (start, &value) in starts.iter().zip(&lateness).take(used) {
+        let (starts, mut points) = (&self.starts[..len], Vec::with_capacity(len));
+        match fit(starts, &mut points) {
+            Some(line) => {
+                for (start, &point) in starts.iter().zip(&points).take(used) {
+                    let value = Cycles((line.lateness(point) + 0.5) as i64 as u64);
                     self.lateness.distribution.add(value, start.at);
                     emit(Witness { value, at: start.at });
                 }
-                let steps = slots.windows(2).zip(&starts[1..]).filter(|(_, start)| start.follows);
-                self.lateness.missed_releases +=
-                    steps.map(|(pair, _)| pair[1] - pair[0] - 1).sum::<u64>();
-                self.lateness.fitted_periods += slots[len - 1];
-                self.lateness.fitted_cycles += slots[len - 1] as f64 * period;
+                let steps = points.windows(2).zip(&starts[1..]).filter(|(_, start)| start.follows);
+                self.lateness.missed_releases += steps
+                    .map(|(pair, _)| (pair[1].slot - pair[0].slot) as i64 - 1)
+                    .sum::<i64>() as u64;
+                self.lateness.fitted_periods += points[len - 1].slot as u64;
+                self.lateness.fitted_cycles += points[len - 1].slot * line.period;
                 self.periodic_starts += used;
             }
             None if len >= FEWEST_STARTS => self.other_starts += used,
@@ -109,74 +111,89 @@ impl Grid {
     }
 }
 
-struct Fit {
-    /// The grid point that each start belongs to.
-    slots: Vec<u64>,
-    period: f64,
-    lateness: Vec<Cycles>,
+/// A start: the grid point that it belongs to, and its time. Both count from the first start.
+#[derive(Clone, Copy)]
+struct Point {
+    slot: f64,
+    time: f64,
 }
 
-fn fit(starts: &[Start]) -> Option<Fit> {
+struct Line {
+    through: Point,
+    period: f64,
+}
+
+impl Line {
+    fn lateness(&self, point: Point) -> f64 {
+        point.time - self.through.time - (point.slot - self.through.slot) * self.period
+    }
+}
+
+fn fit(starts: &[Start], points: &mut Vec<Point>) -> Option<Line> {
     let first = starts.first().filter(|_| starts.len() >= FEWEST_STARTS)?.at;
-    let times: Vec<f64> = starts.iter().map(|start| (start.at - first).0 as f64).collect();
-    let slots = slots(&times, median(times.windows(2).map(|pair| pair[1] - pair[0]).collect()))?;
+    let mut steps: Vec<_> = starts.windows(2).map(|pair| pair[1].at - pair[0].at).collect();
+    let typical = *steps.select_nth_unstable((starts.len() - 1) / 2).1;
+    number(
+        starts.iter().map(|start| (start.at - first).0 as i64 as f64),
+        typical.0 as f64,
+        points,
+    )?;
 
     // Of the lines below all starts, the closest is the lower hull's edge under their middle.
-    let points: Vec<(f64, f64)> = slots.iter().map(|&slot| slot as f64).zip(times).collect();
-    let slope = |a: (f64, f64), b: (f64, f64)| (b.1 - a.1) / (b.0 - a.0);
-    let mut hull: Vec<(f64, f64)> = Vec::new();
-    for &point in &points {
-        while matches!(hull[..], [.., a, b] if slope(a, b) >= slope(b, point)) {
+    let mut hull: Vec<Point> = Vec::with_capacity(points.len());
+    for &c in points.iter() {
+        while matches!(hull[..], [.., a, b]
+            if (b.time - a.time) * (c.slot - b.slot) >= (c.time - b.time) * (b.slot - a.slot))
+        {
             hull.pop();
         }
-        hull.push(point);
+        hull.push(c);
     }
-    let middle = points.iter().map(|point| point.0).sum::<f64>() / points.len() as f64;
-    let edge = hull.windows(2).find(|edge| edge[1].0 >= middle)?;
-    let period = slope(edge[0], edge[1]);
-    let lateness: Vec<f64> =
-        points.iter().map(|point| point.1 - edge[0].1 - (point.0 - edge[0].0) * period).collect();
+    let middle = points.iter().map(|point| point.slot).sum::<f64>() / points.len() as f64;
+    let &[a, b] = hull.array_windows().find(|[_, b]| b.slot >= middle)?;
+    let line = Line { through: a, period: (b.time - a.time) / (b.slot - a.slot) };
 
-    let single_steps = slots.windows(2).filter(|pair| pair[1] - pair[0] == 1).count();
-    let is_periodic =
-        3 * single_steps >= 2 * starts.len() && median(lateness.clone()) < period / 8.0;
-    is_periodic.then(|| Fit {
-        slots,
-        period,
-        lateness: lateness.iter().map(|late| Cycles(late.round() as u64)).collect(),
-    })
+    let single_steps = points.windows(2).filter(|pair| pair[1].slot - pair[0].slot == 1.0).count();
+    let punctual = points.iter().filter(|&&point| line.lateness(point) < line.period / 8.0).count();
+    (3 * single_steps >= 2 * points.len() && punctual > points.len() / 2).then_some(line)
 }
 
 /// Numbers the starts by their grid points. `None` if two fall on one.
-fn slots(times: &[f64], period: f64) -> Option<Vec<u64>> {
-    let (mut slots, mut release, mut release_before) = (vec![0], 0.0, 0.0);
-    for (index, &time) in times.iter().enumerate().skip(1) {
-        let steps_from = |release: f64| ((time - release) / period + EARLY_SHARE).floor();
-        if steps_from(release) < 1.0 {
-            match slots[..] {
+fn number(times: impl Iterator<Item = f64>, period: f64, points: &mut Vec<Point>) -> Option<()> {
+    let (mut release, mut release_before, mut slot) = (0.0, 0.0, 0.0);
+    let one_step = (1.0 - EARLY_SHARE) * period..(2.0 - EARLY_SHARE) * period;
+    points.push(Point { slot, time: 0.0 });
+    for time in times.skip(1) {
+        let mut steps = 1.0;
+        if !one_step.contains(&(time - release)) {
+            let steps_from = |release: f64| ((time - release) / period + EARLY_SHARE).floor();
+            match points[..] {
+                _ if steps_from(release) >= 1.0 => {}
                 // The start before was not early for its grid point, but very late for an earlier one.
-                [.., before, ref mut last] if *last - before > 1 => {
-                    *last -= 1;
-                    release = release_before + (*last - before) as f64 * period;
+                [.., before, ref mut last] if last.slot - before.slot > 1.0 => {
+                    slot -= 1.0;
+                    last.slot = slot;
+                    release = release_before + (slot - before.slot) * period;
                 }
                 // The first start was a late one, and gave a release that was too late.
                 [_] => release = time - period,
                 _ => return None,
             }
+            steps = Some(steps_from(release)).filter(|&steps| (1.0..1e12).contains(&steps))?;
         }
-        let steps = Some(steps_from(release)).filter(|&steps| (1.0..1e12).contains(&steps))?;
-        slots.push(slots[index - 1] + steps as u64);
+        slot += steps;
+        points.push(Point { slot, time });
         let expected = release + steps * period;
         // The estimate drops to an early start at once, and creeps towards late ones.
-        (release_before, release) =
-            (release, time.min(expected + ((time - expected) / 4.0).min(period / 50.0)));
+        let creep = lesser((time - expected) / 4.0, period / 50.0);
+        (release_before, release) = (release, lesser(time, expected + creep));
     }
-    Some(slots)
+    Some(())
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+/// `f64::min` takes three more instructions, to deal with NaN.
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }
 
 #[cfg(test)]

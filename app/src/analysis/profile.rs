@@ -1,8 +1,9 @@
 //! Where PC samples fell, and whether their interval can be trusted to fall evenly.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use swoscope_capture::Instruments;
 use swoscope_decoder::firmware::Names;
 use swoscope_decoder::{Address, Cycles};
@@ -13,6 +14,9 @@ use crate::timeline::{Metric, Sample, TaskId, Tasks};
 
 /// Samples over which an interval has to spread itself across a task's period.
 const SPREAD_SAMPLES: u32 = 2000;
+/// More pairs of an address and a task than this are noise, and further ones count as unresolved.
+const MOST_PLACES: usize = 900_000;
+const NOWHERE: Address = Address(u32::MAX);
 pub(crate) const ASLEEP: &str = "(asleep)";
 pub(crate) const UNRESOLVED: &str = "(unresolved)";
 
@@ -26,7 +30,7 @@ pub(crate) enum Grouping {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Profile {
-    counts: HashMap<(Option<Address>, Option<TaskId>), u64>,
+    counts: FxHashMap<(Option<Address>, Option<TaskId>), u64>,
     /// The last two samples' times, and the interval once two in a row have agreed.
     recent: [Cycles; 2],
     pub(crate) interval: Option<Cycles>,
@@ -34,10 +38,18 @@ pub(crate) struct Profile {
 
 impl Profile {
     pub(crate) fn add(&mut self, sample: &Sample) {
-        *self.counts.entry((sample.pc, sample.task)).or_default() += 1;
+        let is_full = self.counts.len() >= MOST_PLACES;
+        match self.counts.get_mut(&(sample.pc, sample.task)) {
+            Some(count) => *count += 1,
+            None => {
+                let pc = sample.pc.map(|pc| if is_full { NOWHERE } else { pc });
+                *self.counts.entry((pc, sample.task)).or_default() += 1;
+            }
+        }
         let [before, last] = self.recent;
         self.recent = [last, sample.at];
-        if sample.at - last == last - before
+        if Some(last - before) != self.interval
+            && sample.at - last == last - before
             && Instruments::sample_intervals().any(|interval| interval == last - before)
         {
             self.interval = Some(last - before);
@@ -53,13 +65,14 @@ impl Profile {
     ) -> Vec<(String, u64)> {
         let mut groups = BTreeMap::<String, u64>::new();
         for (&(pc, task), count) in &self.counts {
-            let name = match (pc.map(|pc| names.places.place(pc)), grouping) {
-                (None, _) => ASLEEP.into(),
-                (_, Grouping::Task) => tasks.context(task).into(),
-                (Some(None), _) => UNRESOLVED.into(),
-                (Some(Some(place)), Grouping::Function) => harmless(&place.function),
-                (Some(Some(place)), Grouping::Line) => crate::text::place(&place),
-            };
+            let name =
+                match (pc.map(|pc| names.places.place(pc).filter(|_| pc != NOWHERE)), grouping) {
+                    (None, _) => ASLEEP.into(),
+                    (_, Grouping::Task) => tasks.context(task).into(),
+                    (Some(None), _) => UNRESOLVED.into(),
+                    (Some(Some(place)), Grouping::Function) => harmless(&place.function),
+                    (Some(Some(place)), Grouping::Line) => crate::text::place(&place),
+                };
             *groups.entry(name).or_default() += count;
         }
         let mut groups: Vec<_> = groups.into_iter().collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use swoscope_decoder::{Cycles, GapCause};
+use swoscope_decoder::{Access, Cycles, GapCause};
 
 use super::{AccessSummary, Distribution, Grid, Lateness, Profile};
 use crate::timeline::{
@@ -58,6 +58,8 @@ pub(crate) struct TaskStatistics {
     pub(crate) unmeasured_runs: u64,
     pub(crate) bounded_runs: u64,
     pub(crate) preempted_by: Vec<Intrusion>,
+    /// Each intruder's place in that list.
+    intruders: Vec<Option<u16>>,
     busy: Cycles,
     distributions: [Distribution; Metric::ALL.len()],
     /// Of the values that are not in a distribution.
@@ -88,6 +90,41 @@ impl TaskStatistics {
         self.grid.summary()
     }
 
+    #[inline]
+    fn add(&mut self, run: &Run) {
+        let (certainty, at, past) = (run.certainty(), run.span.start, self.past);
+        self.measured_runs += u64::from(certainty == Certainty::Measured);
+        self.bounded_runs += u64::from(certainty == Certainty::Bounded);
+        self.unmeasured_runs += u64::from(certainty != Certainty::Measured && !run.continues);
+        if certainty == Certainty::Measured && run.ready.is_none() {
+            // Most runs are like this, and need no bounds.
+            let len = run.span.len();
+            self.distributions[Metric::Execution as usize].add(len - run.preempted, at);
+            self.distributions[Metric::Elapsed as usize].add(len, at);
+            self.add_bounds(Metric::Period, run.measure(Metric::Period, past.as_ref()), at);
+            self.add_bounds(Metric::Jitter, run.measure(Metric::Jitter, past.as_ref()), at);
+        } else {
+            for metric in Metric::ALL {
+                if let Some(value) = run.value(metric, past.as_ref()) {
+                    self.distributions[metric as usize].add(value, at);
+                } else if let Some(bounds) = run.evidence(metric, past.as_ref()) {
+                    self.inexact[metric as usize].add(bounds, at);
+                }
+            }
+        }
+        self.past = Some(run.past(past.as_ref()));
+        self.grid.push(run, &mut |_| {});
+    }
+
+    #[inline(always)]
+    fn add_bounds(&mut self, metric: Metric, bounds: Option<Bounds>, at: Cycles) {
+        let Some(bounds) = bounds else { return };
+        match bounds.exact() {
+            Some(value) => self.distributions[metric as usize].add(value, at),
+            None => self.inexact[metric as usize].add(bounds, at),
+        }
+    }
+
     /// A task that does not start again proves a period at least as long as its silence.
     fn note_silence(&mut self, until: Cycles) {
         if let Some(past) = self.past.filter(|past| past.is_timed()) {
@@ -112,6 +149,7 @@ pub(crate) struct Statistics {
     /// The number of gaps of each cause.
     pub(crate) gaps: Vec<(GapCause, u64)>,
     pub(crate) accesses: BTreeMap<SignalId, AccessSummary>,
+    has_reads: bool,
     pub(crate) profile: Profile,
 }
 
@@ -129,6 +167,7 @@ impl Default for Statistics {
             last_gap_end,
             gaps,
             accesses,
+            has_reads: false,
             profile,
         }
     }
@@ -229,7 +268,10 @@ impl Sink for Statistics {
     fn sample(&mut self, signal: SignalId, origin: Origin, sample: &Sample) {
         match origin {
             _ if !self.range.contains(sample.at) => {}
-            Origin::Watch(_) => self.accesses.entry(signal).or_default().add(sample),
+            Origin::Watch(_) => {
+                self.has_reads |= sample.access == Some(Access::Read);
+                self.accesses.entry(signal).or_default().add(sample);
+            }
             Origin::Pc => self.profile.add(sample),
             Origin::Port(_) | Origin::Counter(_) => {}
         }
@@ -237,24 +279,13 @@ impl Sink for Statistics {
 
     #[inline]
     fn run(&mut self, task: TaskId, run: &Run) {
-        self.accesses.values_mut().for_each(|summary| summary.end_run(task));
+        if self.has_reads {
+            self.accesses.values_mut().for_each(|summary| summary.end_run(task));
+        }
         if !self.range.contains(run.span.start) {
             return;
         }
-        let (task, at) = (task.slot(&mut self.tasks), run.span.start);
-        let certainty = run.certainty();
-        task.measured_runs += u64::from(certainty == Certainty::Measured);
-        task.bounded_runs += u64::from(certainty == Certainty::Bounded);
-        task.unmeasured_runs += u64::from(certainty != Certainty::Measured && !run.continues);
-        for metric in Metric::ALL {
-            if let Some(value) = run.value(metric, task.past.as_ref()) {
-                task.distributions[metric as usize].add(value, at);
-            } else if let Some(bounds) = run.evidence(metric, task.past.as_ref()) {
-                task.inexact[metric as usize].add(bounds, at);
-            }
-        }
-        task.past = Some(run.past(task.past.as_ref()));
-        task.grid.push(run, &mut |_| {});
+        task.slot(&mut self.tasks).add(run);
     }
 
     #[inline]
@@ -263,15 +294,17 @@ impl Sink for Statistics {
         if !counts || !self.range.contains(span.start) {
             return;
         }
-        let list = &mut victim.slot(&mut self.tasks).preempted_by;
-        let index = list.iter().position(|intrusion| intrusion.by == by).unwrap_or_else(|| {
+        let TaskStatistics { preempted_by: list, intruders, .. } = victim.slot(&mut self.tasks);
+        let index = *by.slot(intruders).get_or_insert_with(|| {
             list.push(Intrusion { by, count: 0, cost: Cycles::ZERO, longest: Witness::default() });
-            list.len() - 1
+            list.len() as u16 - 1
         });
-        let intrusion = &mut list[index];
+        let intrusion = &mut list[usize::from(index)];
         intrusion.count += 1;
         intrusion.cost += span.len();
-        intrusion.longest = intrusion.longest.max(Witness { value: span.len(), at: span.start });
+        if span.len() >= intrusion.longest.value {
+            intrusion.longest = Witness { value: span.len(), at: span.start };
+        }
     }
 
     #[inline]

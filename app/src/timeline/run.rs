@@ -190,11 +190,13 @@ impl Run {
     /// What it leaves for the task's next run, given what the one `before` it left.
     #[inline]
     pub(crate) fn past(&self, before: Option<&Past>) -> Past {
-        Past {
-            start: self.span.start,
-            edge: self.start,
-            period: self.measure(Metric::Period, before),
-        }
+        Past { start: self.span.start, edge: self.start, period: self.period(before) }
+    }
+
+    #[inline(always)]
+    fn period(&self, past: Option<&Past>) -> Option<Bounds> {
+        let past = past.filter(|_| self.follows)?;
+        Bounds::between(past.edge, self.span.start - past.start, self.start)
     }
 
     /// The value that goes into statistics. Periods need only their starts to be exact.
@@ -222,7 +224,7 @@ impl Run {
     }
 
     /// The bounds of `metric`, where all that it depends on was seen.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn measure(&self, metric: Metric, past: Option<&Past>) -> Option<Bounds> {
         match metric {
             Metric::Elapsed => Bounds::between(self.start, self.span.len(), self.end),
@@ -241,12 +243,9 @@ impl Run {
                 };
                 Bounds::between(Edge::Timed { slack }, until - at, edge)
             }
-            Metric::Period => {
-                let past = past.filter(|_| self.follows)?;
-                Bounds::between(past.edge, self.span.start - past.start, self.start)
-            }
+            Metric::Period => self.period(past),
             Metric::Jitter => {
-                let (before, now) = (past?.period?, self.measure(Metric::Period, past)?);
+                let (before, now) = (past?.period?, self.period(past)?);
                 let least = (now.least - before.most).max(before.least - now.most);
                 Some(Bounds { least, most: (now.most - before.least).max(before.most - now.least) })
             }

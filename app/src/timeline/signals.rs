@@ -1,7 +1,6 @@
 //! The sources of data in a trace: watched variables, stimulus ports, counters and PC samples.
 
-use std::collections::BTreeMap;
-
+use rustc_hash::FxHashMap;
 use swoscope_capture::{Accesses, Setup};
 use swoscope_decoder::firmware::{ValueKind, Variable};
 use swoscope_decoder::{Access, Address, Comparator, Cycles, Event, EventKind, Port, Width};
@@ -15,7 +14,7 @@ const COUNTER_WRAP: u32 = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SignalId(pub(crate) usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Origin {
     Watch(Comparator),
     Port(Port),
@@ -71,7 +70,7 @@ pub(crate) struct Sample {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Signals {
     signals: Vec<Signal>,
-    current: BTreeMap<Origin, SignalId>,
+    current: FxHashMap<Origin, SignalId>,
 }
 
 impl Signals {

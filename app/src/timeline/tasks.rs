@@ -26,9 +26,14 @@ impl TaskId {
     #[inline]
     pub(crate) fn slot<T: Default>(self, list: &mut Vec<T>) -> &mut T {
         if list.len() <= self.index() {
-            list.resize_with(self.index() + 1, T::default);
+            self.make_room(list);
         }
         &mut list[self.index()]
+    }
+
+    #[cold]
+    fn make_room<T: Default>(self, list: &mut Vec<T>) {
+        list.resize_with(self.index() + 1, T::default);
     }
 }
 

@@ -184,7 +184,7 @@ impl Nesting {
         self.is_timed |= dating == Dating::Exact;
     }
 
-    #[inline]
+    #[inline(always)]
     fn exception(
         &mut self,
         event: &Event,
@@ -228,7 +228,7 @@ impl Nesting {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn start(&mut self, task: TaskId, now: Cycles, edge: Edge, sink: &mut impl Sink) {
         if task.slot(&mut self.states).active {
             self.repair(now, sink);
@@ -237,7 +237,7 @@ impl Nesting {
         self.push(task, run, sink);
     }
 
-    #[inline]
+    #[inline(always)]
     fn new_run(&mut self, task: TaskId, now: Cycles, edge: Edge) -> Run {
         let state = task.slot(&mut self.states);
         let follows = state.started_in.replace(self.epoch) == Some(self.epoch);
@@ -245,7 +245,7 @@ impl Nesting {
         Run { follows, ready: state.ready.pop_front(), ..Run::begin(now, edge) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(&mut self, task: TaskId, now: Cycles, edge: Edge, sink: &mut impl Sink) {
         if self.innermost() != Some(task) {
             // With no loss since, it has been running for as long as nobody was known to.
@@ -260,12 +260,14 @@ impl Nesting {
     }
 
     /// Makes `task` the innermost run although its start was not seen.
+    #[inline(never)]
     fn resume(&mut self, task: TaskId, at: Cycles, sink: &mut impl Sink) {
         let continues = std::mem::take(&mut task.slot(&mut self.states).cut_off);
         self.push(task, Run { continues, ..Run::begin(at, Edge::Open) }, sink);
     }
 
     /// The stack was wrong, and nobody can say since when: only what came before stands.
+    #[cold]
     fn repair(&mut self, now: Cycles, sink: &mut impl Sink) {
         if !self.stack.is_empty() {
             self.contradictions += u64::from(!self.in_gap());
@@ -275,14 +277,14 @@ impl Nesting {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, task: TaskId, run: Run, sink: &mut impl Sink) {
         self.switch(run.span.start, sink);
         self.states[task.index()].active = true;
         self.stack.push(Frame { task, run });
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop(&mut self, now: Cycles, end: Edge, sink: &mut impl Sink) {
         self.switch(now, sink);
         let depth = self.stack.len();
@@ -301,15 +303,15 @@ impl Nesting {
         self.states[task.index()].active = false;
 
         let preemption = self.preemption(task, run.span, self.in_gap() && run.start == Edge::Open);
-        let regions = self.regions.iter_mut().filter(|region| region.depth == depth - 1);
-        let below = self.stack.last_mut().map(|frame| (frame.task, &mut frame.run));
-        for (victim, below) in
-            below.into_iter().chain(regions.map(|region| (region.task, &mut region.run)))
-        {
+        let mut charge = |victim, below: &mut Run| {
             below.preempted += run.span.len();
             below.inner_start_slack += run.start.slack().unwrap_or_default();
             below.inner_end_slack += run.end.slack().unwrap_or_default();
             sink.preemption(victim, &preemption);
+        };
+        self.stack.last_mut().into_iter().for_each(|frame| charge(frame.task, &mut frame.run));
+        for region in self.regions.iter_mut().filter(|region| region.depth == depth - 1) {
+            charge(region.task, &mut region.run);
         }
         sink.run(task, &run);
     }
@@ -320,7 +322,7 @@ impl Nesting {
     }
 
     /// Accounts for the time since the last change of context.
-    #[inline]
+    #[inline(always)]
     fn switch(&mut self, now: Cycles, sink: &mut impl Sink) {
         let span = Span::new(self.since, now);
         if now > self.since {
@@ -349,6 +351,7 @@ impl Nesting {
     }
 
     /// Ends every run at `at` with an open edge.
+    #[cold]
     fn forget(&mut self, at: Cycles, sink: &mut impl Sink) {
         (self.epoch, self.may_hide_ready) = (self.epoch + 1, true);
         self.states.iter_mut().for_each(|state| state.ready.clear());
@@ -360,6 +363,7 @@ impl Nesting {
         self.switch(at, sink);
     }
 
+    #[cold]
     fn gap(&mut self, mut gap: Gap, sink: &mut impl Sink) {
         self.forget(gap.span.start, sink);
         self.since = self.since.max(gap.span.end);

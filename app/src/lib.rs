@@ -11,6 +11,7 @@ mod analysis;
 #[cfg(feature = "benchmarks")]
 mod benchmarks;
 #[cfg(any(test, feature = "benchmarks"))]
+#[cfg_attr(not(feature = "benchmarks"), allow(dead_code))]
 mod busy_firmware;
 mod cli;
 mod firmware;
@@ -20,6 +21,7 @@ mod testing;
 mod text;
 mod timeline;
 mod trace;
+mod tripwire;
 #[cfg(feature = "gui")]
 mod ui;
 mod units;

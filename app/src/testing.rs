@@ -4,8 +4,10 @@ use fastrand::Rng;
 use swoscope_capture::{Capture, Input, Overrides, Update};
 use swoscope_decoder::firmware::Names;
 
-use crate::timeline::{Store, TaskId};
+use crate::timeline::{Line, Pages, Pass, Past, Question, Run, RunId, Sink, Store, TaskId};
 use crate::trace::Trace;
+
+pub(crate) const SHORT_PAGE_BYTES: usize = 3000;
 
 /// Builds ITM bytes from words such as `>22@100` (enter), `<22@150` (exit), `=0@160` (return) and
 /// `overflow`. `R3`, `B3` and `E3` are the ready, begin and end marks of ID 3. `~` for `@` makes
@@ -35,22 +37,53 @@ pub(crate) fn itm(words: &str) -> Vec<u8> {
     bytes
 }
 
-/// Reads bytes the way that the window does.
+/// Reads bytes into a store that holds all of their detail.
 pub(crate) fn load(bytes: &[u8]) -> Trace<Store> {
-    load_named(bytes, Names::default())
+    load_into(bytes, Names::default())
 }
 
-pub(crate) fn load_named(bytes: &[u8], names: Names) -> Trace<Store> {
+/// Pages are a few kilobytes long, so that a short trace has many.
+pub(crate) fn load_into<S: Sink + Default>(bytes: &[u8], names: Names) -> Trace<S> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    let mut trace = Trace::default();
-    for mut update in Capture::open(Input::File(file.path().into()), Overrides::default()) {
+    let (mut trace, input) = (Trace::default(), Input::File(file.path().into()));
+    for mut update in Capture::open_in_passages(input, Overrides::default(), SHORT_PAGE_BYTES) {
         if let Update::Setup(setup) = &mut update {
             setup.names = names.clone();
         }
         trace.apply(update).unwrap();
     }
     trace
+}
+
+pub(crate) fn ask<Q: Question>(pages: &Pages, question: Q) -> Q::Value {
+    Pass::new(question).run(pages.tape(), |_| true).unwrap().value
+}
+
+/// Visits a task's runs, each with what the runs before it left.
+pub(crate) fn each_run(
+    store: &Store,
+    task: TaskId,
+    mut visit: impl FnMut(RunId, &Run, Option<&Past>),
+) {
+    let (runs, mut past) = (&store.track(task).runs, None);
+    for run in runs.rows(0..runs.len()) {
+        visit(RunId { task, at: run.span.start }, &run, past.as_ref());
+        past = Some(run.past(past.as_ref()));
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Lines(pub(crate) Vec<Line>);
+
+impl Sink for Lines {
+    fn wants_lines(&self) -> bool {
+        true
+    }
+
+    fn line(&mut self, line: &Line) {
+        self.0.push(line.clone());
+    }
 }
 
 pub(crate) fn task_named<S>(trace: &Trace<S>, name: &str) -> TaskId {

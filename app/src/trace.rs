@@ -1,14 +1,18 @@
 //! Everything known about one trace, kept up to date from its capture thread.
 
+use std::ops::Range;
+use std::time::Duration;
+
 use swoscope_capture::{Error, LinkStatus, Progress, Setup, Update};
 use swoscope_decoder::{Counts, Streams};
 
 use crate::analysis::Statistics;
+use crate::analysis::triggers::Triggers;
 use crate::timeline::{Nesting, Sink, Span, Tasks};
 use crate::units::Scale;
 
-/// `S` is what else the timeline goes to: the window keeps all of it, a report next to none.
-#[derive(Clone, Debug, Default)]
+/// `S` is what else the timeline goes to: the window keeps pages, a report next to nothing.
+#[derive(Debug, Default)]
 pub(crate) struct Trace<S> {
     pub(crate) setup: Setup,
     pub(crate) streams: Option<Streams>,
@@ -20,21 +24,31 @@ pub(crate) struct Trace<S> {
     /// Its recording was never closed.
     pub(crate) is_cut_short: bool,
     pub(crate) is_finished: bool,
-    sinks: (Statistics, S),
+    /// When the latest batch was read.
+    pub(crate) host_time: Range<Duration>,
+    sinks: ((Statistics, Triggers), S),
 }
 
 impl<S> Trace<S> {
     pub(crate) fn statistics(&self) -> &Statistics {
-        &self.sinks.0
+        &self.sinks.0.0
+    }
+
+    pub(crate) fn triggers(&self) -> &Triggers {
+        &self.sinks.0.1
     }
 
     /// Limits the statistics to what starts in `range`. It must come before the first event.
     pub(crate) fn restrict(&mut self, range: Span) {
-        self.sinks.0.range = range;
+        self.sinks.0.0.range = range;
     }
 
     pub(crate) fn sink(&self) -> &S {
         &self.sinks.1
+    }
+
+    pub(crate) fn sink_mut(&mut self) -> &mut S {
+        &mut self.sinks.1
     }
 
     pub(crate) fn tasks(&self) -> &Tasks {
@@ -62,7 +76,9 @@ impl<S: Sink> Trace<S> {
             Update::Batch(batch) => {
                 self.nesting.ingest(&batch.events, &mut self.sinks);
                 (self.counts, self.progress) = (batch.counts, batch.progress);
+                self.host_time = batch.host_time;
             }
+            Update::Passage(passage) => self.sinks.passage(*passage, &self.nesting),
             Update::Finished(result) => {
                 self.nesting.finish(&mut self.sinks);
                 self.is_finished = true;

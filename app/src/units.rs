@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use swoscope_capture::Baud;
+use swoscope_capture::{Baud, Rolling};
 use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception, Hz};
 
@@ -107,6 +107,40 @@ pub(crate) fn stopwatch(time: Duration) -> String {
 
 pub(crate) fn size(bytes: u64) -> String {
     indicatif::DecimalBytes(bytes).to_string()
+}
+
+/// `500MB`, `2 GB`, `2G` or `1.5GiB`.
+pub(crate) fn parse_size(text: &str) -> Result<u64, String> {
+    let bytes = number_and_unit(text).and_then(|(number, unit)| {
+        let prefix = unit.strip_suffix('b').unwrap_or(&unit);
+        let (prefix, base) =
+            prefix.strip_suffix('i').map_or((prefix, 1000f64), |prefix| (prefix, 1024.0));
+        let power = ["k", "m", "g", "t"].iter().position(|&known| known == prefix)?;
+        Some((number * base.powi(power as i32 + 1)) as u64)
+    });
+    bytes.ok_or_else(|| "write a size with its unit, like 500MB or 2GB".into())
+}
+
+/// A time that passes on the host, where there are no cycles.
+pub(crate) fn parse_wall_time(text: &str) -> Result<Duration, String> {
+    match parse_time(text) {
+        Ok(Time::Wall(time)) => Ok(time),
+        Ok(Time::Cycles(Cycles::ZERO)) => Ok(Duration::ZERO),
+        _ => Err("write a time with its unit, like 500ms, 10s or 2h".into()),
+    }
+}
+
+/// A size such as `2GB`, or a time such as `10min`.
+pub(crate) fn parse_rolling(text: &str) -> Result<Rolling, String> {
+    let mut rolling = Rolling::default();
+    match (parse_size(text), parse_wall_time(text)) {
+        (Ok(_), Ok(_)) => return Err("m could be minutes or megabytes. Write min or MB".into()),
+        (Ok(..1_000_000), _) => return Err("a recording needs 1MB at least".into()),
+        (Ok(bytes), _) => rolling.bytes = Some(bytes),
+        (_, Ok(time)) if !time.is_zero() => rolling.time = Some(time),
+        _ => return Err("write a size like 2GB, or a time like 10min".into()),
+    }
+    Ok(rolling)
 }
 
 pub(crate) fn parse_clock(text: &str) -> Result<Hz, String> {

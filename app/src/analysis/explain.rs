@@ -69,8 +69,10 @@ pub(crate) fn explain(store: &Store, tasks: &Tasks, id: RunId, run: &Run) -> Vec
             *times += 1;
         }
         if preemption.span.len() >= *longest {
-            (*longest, part.culprit) =
-                (preemption.span.len(), Some((preemption.by, store.preemptor(&preemption))));
+            (*longest, part.culprit) = (
+                preemption.span.len(),
+                Some((preemption.by, RunId { task: preemption.by, at: preemption.span.start })),
+            );
         }
     }
     preemptors.sort_by_key(|(part, _)| Reverse(part.cycles));
@@ -84,10 +86,7 @@ pub(crate) fn explain(store: &Store, tasks: &Tasks, id: RunId, run: &Run) -> Vec
 pub(crate) fn explain_wait(store: &Store, tasks: &Tasks, task: TaskId, wait: Span) -> Vec<Part> {
     let priority_of =
         |id: TaskId| tasks[id].priority.or((tasks[id].kind == TaskKind::Thread).then_some(0));
-    let run_of = |task: TaskId| {
-        let runs = &store.track(task).runs;
-        runs.longest(runs.touching(wait)).map(|index| RunId { task, index })
-    };
+    let run_of = |task: TaskId| store.longest(task, wait);
     // A start that was stamped late makes whoever ran before it seem to have run on.
     let starts = tasks.ids().flat_map(|id| {
         let runs = &store.track(id).runs;

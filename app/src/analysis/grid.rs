@@ -7,7 +7,7 @@
 use swoscope_decoder::Cycles;
 
 use super::{Distribution, Witness};
-use crate::timeline::{Edge, Run, Span, Store, TaskId};
+use crate::timeline::{Edge, Run};
 
 /// Starts in one fit. The last fit takes up to twice as many.
 const WINDOW: usize = 128;
@@ -48,19 +48,6 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    /// Hands `emit` the lateness of each run of a stored task that starts in `range`.
-    pub(crate) fn replay(store: &Store, task: TaskId, range: Span, emit: &mut impl FnMut(Witness)) {
-        let (mut grid, runs, mut from) = (Self::default(), &store.track(task).runs, range.start);
-        let breaks =
-            store.breaks.rows(store.breaks.starting_in(range)).map(|span| span.end.min(range.end));
-        for until in breaks.chain([range.end]) {
-            runs.rows(runs.starting_in(Span::new(from, until)))
-                .for_each(|run| grid.push(&run, emit));
-            grid.flush(emit);
-            from = until;
-        }
-    }
-
     /// `emit` gets each start's lateness once that is known.
     #[inline]
     pub(crate) fn push(&mut self, run: &Run, emit: &mut impl FnMut(Witness)) {

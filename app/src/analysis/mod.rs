@@ -12,6 +12,7 @@ mod series;
 mod statistics;
 #[cfg(test)]
 mod tests;
+pub(crate) mod triggers;
 
 pub(crate) use accesses::AccessSummary;
 pub(crate) use compare::{Comparison, Side};
@@ -22,7 +23,7 @@ pub(crate) use profile::{ASLEEP, Grouping, Profile, UNRESOLVED, aliasing};
 pub(crate) use quality::{
     Confidence, MISMATCH, Quality, Reason, cause_key, cause_label, cause_story,
 };
-pub(crate) use series::{Quantity, Series};
+pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollector};
 pub(crate) use statistics::{Statistics, TaskStatistics, Witness};
 
 /// What to say wherever a latency is not known.

@@ -131,7 +131,7 @@ pub(crate) fn aliasing(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{itm, load};
+    use crate::testing::{ask, itm, load, load_into};
 
     fn warning(period: u64, interval: u64) -> Option<(String, Option<Cycles>)> {
         let run = |at: u64| {
@@ -149,10 +149,10 @@ mod tests {
             &enter, &time, &sample, &time, &sample, &time, &leave, &time, &sample, &time, &asleep,
             &time,
         ];
-        let trace = load(&parts.concat());
+        let trace = load_into(&parts.concat(), Names::default());
         let by_task = |from, to| {
             let range = crate::timeline::Span::new(Cycles(from), Cycles(to));
-            let profile = Statistics::of_range(trace.sink(), &trace.nesting, range).profile;
+            let profile = ask(trace.sink(), Statistics::of_range(range)).profile;
             profile.grouped(Grouping::Task, &trace.setup.names, trace.tasks())
         };
         assert_eq!(by_task(0, 350), [("SysTick".into(), 2)]);

@@ -1,12 +1,15 @@
 //! One quantity of one task, run by run, in a size that can be plotted.
 
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
 use swoscope_decoder::Cycles;
 
 use super::{Distribution, Grid, TaskStatistics, Witness};
-use crate::timeline::{Metric, Span, Store, TaskId, TaskKind};
+use crate::timeline::{Gap, Metric, Past, Question, Run, Sink, Span, TaskId, TaskKind};
 
-const SCATTER_COLUMNS: usize = 1500;
-const HISTOGRAM_BINS: u64 = 48;
+const SCATTER_COLUMNS: u64 = 1500;
+const HISTOGRAM_BINS: u64 = 72;
 
 /// A metric, or the lateness that is inferred from a grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,28 +43,104 @@ impl Quantity {
             Self::Lateness => task.lateness().unwrap_or_default().distribution,
         }
     }
+}
 
-    /// The values that its statistics are made of, in order.
-    pub(crate) fn each(
-        self,
-        store: &Store,
-        task: TaskId,
-        range: Span,
-        mut emit: impl FnMut(Witness),
-    ) {
-        let Self::Of(metric) = self else { return Grid::replay(store, task, range, &mut emit) };
-        store.each_run(task, range, |_, run, past| {
-            run.value(metric, past)
-                .into_iter()
-                .for_each(|value| emit(Witness { value, at: run.span.start }));
-        });
+/// Makes something of a quantity's values.
+pub(crate) trait Collector: Clone + Send + 'static {
+    type Value: Send + 'static;
+    fn add(&mut self, point: Witness);
+    fn collected(self) -> Self::Value;
+}
+
+/// Hands a collector the values that a task's statistics in a range are made of, in order.
+#[derive(Clone)]
+pub(crate) struct Measurements<C> {
+    task: TaskId,
+    quantity: Quantity,
+    range: Span,
+    past: Option<Past>,
+    grid: Grid,
+    collector: C,
+}
+
+impl<C> Measurements<C> {
+    pub(crate) fn new(task: TaskId, quantity: Quantity, range: Span, collector: C) -> Self {
+        Self { task, quantity, range, past: None, grid: Grid::default(), collector }
+    }
+}
+
+impl<C: Collector> Sink for Measurements<C> {
+    #[inline]
+    fn run(&mut self, task: TaskId, run: &Run) {
+        if task != self.task || !self.range.contains(run.span.start) {
+            return;
+        }
+        let Quantity::Of(metric) = self.quantity else {
+            return self.grid.push(run, &mut |point| self.collector.add(point));
+        };
+        if let Some(value) = run.value(metric, self.past.as_ref()) {
+            self.collector.add(Witness { value, at: run.span.start });
+        }
+        self.past = Some(run.past(self.past.as_ref()));
+    }
+
+    fn gap(&mut self, gap: &Gap) {
+        if gap.cause.loses_time() {
+            self.grid.flush(&mut |point| self.collector.add(point));
+        }
+    }
+}
+
+impl<C: Collector> Question for Measurements<C> {
+    type Value = C::Value;
+
+    fn range(&self) -> Span {
+        self.range
+    }
+
+    fn answer(mut self) -> C::Value {
+        self.grid.flush(&mut |point| self.collector.add(point));
+        self.collector.collected()
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Bin {
     pub(crate) count: u64,
+    pub(crate) least: Option<Witness>,
     pub(crate) largest: Option<Witness>,
+}
+
+impl Bin {
+    fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.least = self.least.into_iter().chain(other.least).min();
+        self.largest = self.largest.max(other.largest);
+    }
+}
+
+/// Bins of `1 << shift` cycles, which double whenever more than `MOST` would lie side by side.
+#[derive(Clone, Debug, Default)]
+struct Bins<const MOST: u64> {
+    shift: u32,
+    filled: BTreeMap<u64, Bin>,
+}
+
+impl<const MOST: u64> Bins<MOST> {
+    fn add(&mut self, place: Cycles, point: Witness) {
+        let bin = Bin { count: 1, least: Some(point), largest: Some(point) };
+        self.filled.entry(place.0 >> self.shift).or_default().merge(bin);
+        while self.numbers().is_some_and(|numbers| numbers.end() - numbers.start() >= MOST) {
+            self.shift += 1;
+            for (number, bin) in std::mem::take(&mut self.filled) {
+                self.filled.entry(number / 2).or_default().merge(bin);
+            }
+        }
+    }
+
+    fn numbers(&self) -> Option<RangeInclusive<u64>> {
+        Some(*self.filled.first_key_value()?.0..=*self.filled.last_key_value()?.0)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -69,34 +148,42 @@ pub(crate) struct Series {
     /// Every run, or where they are too many the least and the greatest of each short time.
     pub(crate) points: Vec<Witness>,
     pub(crate) bins: Vec<Bin>,
+    /// Where the first bin starts.
     pub(crate) min: Cycles,
     pub(crate) bin_width: Cycles,
 }
 
-impl Series {
-    pub(crate) fn of(store: &Store, task: TaskId, quantity: Quantity, range: Span) -> Self {
-        let mut columns = vec![None::<(Witness, Witness)>; SCATTER_COLUMNS];
-        let (width, mut first) = (range.len().0 / SCATTER_COLUMNS as u64 + 1, Vec::new());
-        quantity.each(store, task, range, |point| {
-            let (least, greatest) = columns[((point.at - range.start).0 / width) as usize]
-                .get_or_insert((point, point));
-            (*least, *greatest) = (point.min(*least), point.max(*greatest));
-            first.extend(Some(point).filter(|_| first.len() <= 2 * SCATTER_COLUMNS));
-        });
-        let extremes =
-            columns.into_iter().flatten().flat_map(|(least, greatest)| [least, greatest]);
-        let points = if first.len() <= 2 * SCATTER_COLUMNS { first } else { extremes.collect() };
-        let values = || points.iter().map(|point| point.value);
-        let (Some(min), Some(max)) = (values().min(), values().max()) else {
-            return Self::default();
-        };
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SeriesCollector {
+    first: Vec<Witness>,
+    by_time: Bins<SCATTER_COLUMNS>,
+    by_value: Bins<HISTOGRAM_BINS>,
+}
 
-        let bin_width = (max - min).0 / HISTOGRAM_BINS + 1;
-        let mut bins = vec![Bin::default(); ((max - min).0 / bin_width) as usize + 1];
-        quantity.each(store, task, range, |point| {
-            let bin = &mut bins[((point.value - min).0 / bin_width) as usize];
-            (bin.count, bin.largest) = (bin.count + 1, bin.largest.max(Some(point)));
-        });
-        Self { points, bins, min, bin_width: Cycles(bin_width) }
+impl Collector for SeriesCollector {
+    type Value = Series;
+
+    fn add(&mut self, point: Witness) {
+        self.first.extend(Some(point).filter(|_| self.first.len() as u64 <= 2 * SCATTER_COLUMNS));
+        self.by_time.add(point.at, point);
+        self.by_value.add(point.value, point);
+    }
+
+    fn collected(self) -> Series {
+        let Self { first, by_time, by_value } = self;
+        let Some(numbers) = by_value.numbers() else { return Series::default() };
+        let extremes = by_time.filled.values().flat_map(|bin| [bin.least, bin.largest]).flatten();
+        Series {
+            points: if first.len() as u64 <= 2 * SCATTER_COLUMNS {
+                first
+            } else {
+                extremes.collect()
+            },
+            min: Cycles(numbers.start() << by_value.shift),
+            bins: numbers
+                .map(|number| by_value.filled.get(&number).copied().unwrap_or_default())
+                .collect(),
+            bin_width: Cycles(1 << by_value.shift),
+        }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use swoscope_decoder::{Access, Cycles, GapCause};
+use swoscope_decoder::{Access, Cycles, Exception, GapCause};
 
 use super::{AccessSummary, Distribution, Grid, Lateness, Profile};
 use crate::timeline::{
-    Bounds, Certainty, Gap, Metric, Nesting, Origin, Past, Preemption, Run, Sample, SignalId, Sink,
-    Span, Store, TaskId, TaskKind,
+    Bounds, Certainty, Gap, Metric, Nesting, Origin, Past, Preemption, Question, Run, Sample,
+    SignalId, Sink, Span, TaskId,
 };
 
 /// A value, and the start of the run that had it.
@@ -150,6 +150,7 @@ pub(crate) struct Statistics {
     pub(crate) gaps: Vec<(GapCause, u64)>,
     pub(crate) accesses: BTreeMap<SignalId, AccessSummary>,
     has_reads: bool,
+    thread: Option<TaskId>,
     pub(crate) profile: Profile,
 }
 
@@ -168,47 +169,15 @@ impl Default for Statistics {
             gaps,
             accesses,
             has_reads: false,
+            thread: None,
             profile,
         }
     }
 }
 
 impl Statistics {
-    /// The same figures for a range of a stored trace, but for the accesses.
-    pub(crate) fn of_range(store: &Store, nesting: &Nesting, range: Span) -> Self {
-        let mut statistics = Self { range, ..Self::default() };
-        let breaks: Vec<_> = store.breaks.rows(store.breaks.touching(range)).collect();
-        let mut from = range.start;
-        let gaps = store.gaps().touching(range).filter_map(|index| store.gap_at(index));
-        for gap in gaps.map(Some).chain([None]) {
-            // A run that a gap cut off at its very start comes before that gap.
-            let until = gap.map_or(range.end, |gap| {
-                (gap.span.start + Cycles(1)).min(gap.span.end).clamp(from, range.end)
-            });
-            for task in nesting.tasks.ids() {
-                let runs = &store.track(task).runs;
-                runs.rows(runs.starting_in(Span::new(from, until)))
-                    .for_each(|run| statistics.run(task, &run));
-            }
-            gap.inspect(|gap| statistics.gap(gap));
-            from = until;
-        }
-        for task in nesting.tasks.ids() {
-            let track = store.track(task);
-            let preemptions = track.preemptions.rows(track.preemptions.starting_in(range));
-            preemptions.for_each(|preemption| statistics.preemption(task, &preemption));
-            let in_breaks = breaks.iter().map(|span| track.busy(span.within(range))).sum();
-            task.slot(&mut statistics.tasks).busy = track.busy(range) - in_breaks;
-        }
-        let sampled = nesting.signals.iter().filter(|(_, signal)| signal.origin == Origin::Pc);
-        for values in sampled.filter_map(|(id, _)| store.values.get(&id)) {
-            values
-                .within(range)
-                .filter_map(|index| values.get(index))
-                .for_each(|sample| statistics.profile.add(&sample));
-        }
-        statistics.settle(nesting);
-        Self { current: None, ..statistics }
+    pub(crate) fn of_range(range: Span) -> Self {
+        Self { range, ..Self::default() }
     }
 
     /// Empty for a task that appeared after these figures were made.
@@ -251,6 +220,13 @@ impl Statistics {
         Some((busy.0 as f64 / observed.0 as f64).min(1.0))
     }
 
+    /// Thread mode is never activated, so it has a load but no runs.
+    fn forget_thread_runs(&mut self) {
+        if let Some(task) = self.thread.map(|thread| thread.slot(&mut self.tasks)) {
+            *task = TaskStatistics { busy: task.busy, ..TaskStatistics::default() };
+        }
+    }
+
     /// Notes the silence of each task that has started since the last gap.
     fn note_silences(&mut self, until: Cycles) {
         for task in &mut self.tasks {
@@ -260,6 +236,19 @@ impl Statistics {
                 task.note_silence(until.min(self.range.end));
             }
         }
+    }
+}
+
+impl Question for Statistics {
+    type Value = Self;
+
+    fn range(&self) -> Span {
+        self.range
+    }
+
+    fn answer(mut self) -> Self {
+        self.forget_thread_runs();
+        self
     }
 }
 
@@ -332,13 +321,8 @@ impl Sink for Statistics {
         (self.extent, self.is_timed) = (nesting.extent().within(self.range), nesting.is_timed());
         let (running, span) = nesting.current();
         self.current = running.map(|task| (task, span.within(self.range).len()));
-        for id in nesting.tasks.ids() {
-            let task = id.slot(&mut self.tasks);
-            // Thread mode is never activated, so it has a load but no runs.
-            if nesting.tasks[id].kind == TaskKind::Thread {
-                *task = TaskStatistics { busy: task.busy, ..TaskStatistics::default() };
-            }
-        }
+        self.thread = nesting.tasks.handler(Exception::THREAD);
+        self.forget_thread_runs();
         if nesting.is_finished() {
             self.note_silences(self.extent.end);
         }

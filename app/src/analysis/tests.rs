@@ -6,20 +6,21 @@ use swoscope_capture::{Baud, Capture, Live, ProbeOptions, SimulatedBoard, Source
 use swoscope_decoder::Cycles;
 
 use super::*;
-use crate::testing::task_named;
-use crate::timeline::{Certainty, Metric, RunId, Span, Store};
+use crate::testing::{SHORT_PAGE_BYTES, ask, each_run, task_named};
+use crate::timeline::{Certainty, Metric, Pages, RunId, Span, Store};
 use crate::trace::Trace;
 
 const TASKS: [&str; 6] = ["adc", "control", "tick", "uart_rx", "planner", "telemetry"];
 
 /// The limit switch first bounces after 0.7 s, and the first sync delays a timestamp after
 /// 0.1 s, so a shorter capture at 2 Mbaud is exact throughout.
-fn capture(seed: u64, milliseconds: u64, baud: u32) -> (Trace<Store>, Vec<TrueRun>) {
+fn capture(seed: u64, milliseconds: u64, baud: u32) -> (Trace<(Store, Pages)>, Vec<TrueRun>) {
     let (board, mut options) =
         (SimulatedBoard::unpaced(seed, Duration::MAX), ProbeOptions::default());
     (options.board, options.baud) = (Some(board.clone()), Some(Baud(baud)));
     let (mut live, mut trace) = (Live::new(Source::Probe(options)), Trace::default());
     live.duration = Some(Duration::from_millis(milliseconds));
+    live.passage_bytes = Some(SHORT_PAGE_BYTES);
     Capture::start(live).for_each(|update| trace.apply(update).unwrap());
     (trace, board.true_runs())
 }
@@ -65,7 +66,7 @@ fn without_loss_every_figure_is_the_truth() {
             .collect();
         let range = Span::new(starts[1], starts[7]);
         assert!(range.end < trace.nesting.extent().end);
-        let statistics = Statistics::of_range(trace.sink(), &trace.nesting, range);
+        let statistics = ask(&trace.sink().1, Statistics::of_range(range));
         if TASKS.iter().any(|name| statistics.may_hide_worse(task_named(&trace, name))) {
             continue;
         }
@@ -100,14 +101,14 @@ fn with_loss_every_value_is_true_and_every_bound_holds() {
         [(1, 2_000_000), (2, 2_000_000), (3, 1_600_000), (4, 1_250_000), (5, 1_000_000)]
     {
         let (trace, truth) = capture(seed, 1000, baud);
-        assert!(trace.statistics().gap_count() > 0 && trace.sink().breaks.len() == 0);
+        assert!(trace.statistics().gap_count() > 0 && trace.sink().0.breaks.len() == 0);
         for name in TASKS {
             let (id, runs) = (
                 task_named(&trace, name),
                 truth.iter().filter(|run| run.task == name).collect::<Vec<_>>(),
             );
             let mut values = Metric::ALL.map(|_| Vec::new());
-            trace.sink().each_run(id, Span::ALL, |_, run, past| {
+            each_run(&trace.sink().0, id, |_, run, past| {
                 // Its true self is the last to have started by the time that it is stamped with.
                 let runs =
                     &runs[..runs.partition_point(|true_run| true_run.start <= run.span.start)];
@@ -137,7 +138,7 @@ fn with_loss_every_value_is_true_and_every_bound_holds() {
 #[test]
 fn the_range_of_everything_gives_the_streamed_figures() {
     let (trace, _) = capture(3, 1000, 1_600_000);
-    let replayed = Statistics::of_range(trace.sink(), &trace.nesting, Span::ALL);
+    let replayed = ask(&trace.sink().1, Statistics::of_range(Span::ALL));
     for id in trace.tasks().ids() {
         assert!(
             replayed.task(id) == trace.statistics().task(id),
@@ -151,10 +152,10 @@ fn the_range_of_everything_gives_the_streamed_figures() {
 #[test]
 fn an_explanation_adds_up_exactly_and_names_the_lock_holder() {
     let (trace, _) = capture(1, 1000, 2_000_000);
-    let (store, tasks) = (trace.sink(), trace.tasks());
+    let (store, tasks) = (&trace.sink().0, trace.tasks());
     let mut inversions = Vec::new();
     for name in TASKS {
-        store.each_run(task_named(&trace, name), Span::ALL, |id: RunId, run, _| {
+        each_run(store, task_named(&trace, name), |id: RunId, run, _| {
             let parts = explain(store, tasks, id, run);
             let from = run.ready.map_or(run.span.start, |ready| ready.at);
             assert_eq!(
@@ -208,7 +209,10 @@ fn inferred_lateness_is_the_true_latency_above_its_minimum() {
 fn a_series_keeps_its_spike_and_counts_every_run() {
     let (trace, _) = capture(1, 4000, 2_000_000);
     let (id, quantity) = (task_named(&trace, "control"), Quantity::Of(Metric::Latency));
-    let series = Series::of(trace.sink(), id, quantity, trace.nesting.extent());
+    let series = ask(
+        &trace.sink().1,
+        Measurements::new(id, quantity, Span::ALL, SeriesCollector::default()),
+    );
     let distribution = quantity.distribution(trace.statistics().task(id));
     assert!(series.points.len() <= 3000);
     assert_eq!(series.points.iter().max(), Some(&distribution.extremes().unwrap()[1]));

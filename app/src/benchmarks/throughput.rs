@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use swoscope_decoder::{Decoder, Options};
 
-use super::{median, process};
+use super::{percentile, process};
 use crate::busy_firmware::BusyFirmware;
 use crate::text::grouped;
 use crate::units::size;
@@ -28,12 +28,12 @@ fn itm_rate() -> f64 {
 }
 
 fn print_rates(what: &str, rounds: &[(f64, f64)]) {
-    let of = |pick: fn(&(f64, f64)) -> f64| median(rounds.iter().map(pick).collect());
+    let of = |pick: fn(&(f64, f64)) -> f64| percentile(rounds.iter().map(pick), 50);
     let (ours, theirs, ratio) = (of(|r| r.0 / 1e6), of(|r| r.1 / 1e6), of(|r| r.0 / r.1));
     println!("{what}: {ours:.0} MB/s, itm {theirs:.1} MB/s, {ratio:.1}x");
 }
 
-pub(super) fn decode(events: u64) {
+pub(super) fn decode(events: u64) -> anyhow::Result<()> {
     let (mut firmware, mut decoder) = (BusyFirmware::new(1), Decoder::new(Options::default()));
     let round = |round: u64| {
         let (mut time, mut len) = (Duration::ZERO, 0);
@@ -45,8 +45,9 @@ pub(super) fn decode(events: u64) {
         (len as f64 / time.as_secs_f64(), itm_rate())
     };
     let rounds: Vec<_> = (1..=ROUNDS as u64).map(round).collect();
-    assert_eq!(decoder.counts().malformed_bytes, 0);
+    anyhow::ensure!(decoder.counts().malformed_bytes == 0, "the trace did not decode cleanly");
     print_rates(&format!("Decode, {} events", grouped(events)), &rounds);
+    Ok(())
 }
 
 pub(super) fn report(program: &Path, trace: &Path) -> anyhow::Result<()> {

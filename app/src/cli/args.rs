@@ -1,17 +1,23 @@
 //! The verbs and their flags.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Context;
 use clap::{Parser, Subcommand, ValueEnum};
-use swoscope_capture::{Baud, Capture, Input, Overrides};
+use swoscope_capture::{Baud, Capture, Input, Overrides, Rolling};
 use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
 
+use crate::analysis::triggers::Condition;
 use crate::firmware::FirmwareFiles;
 use crate::sources::DEMO_SEED;
 use crate::timeline::Span;
-use crate::units::{Time, parse_baud, parse_clock, parse_priority, parse_time};
+use crate::tripwire::{Keeping, USUAL_AFTER};
+use crate::units::{
+    Time, parse_baud, parse_clock, parse_priority, parse_rolling, parse_size, parse_time,
+    parse_wall_time,
+};
 
 /// Shows what a Cortex-M really did, from its SWO trace.
 ///
@@ -35,6 +41,9 @@ pub(super) struct Window {
     /// Timing budgets to mark on the timeline
     #[arg(long, value_name = "FILE")]
     pub(super) budgets: Option<PathBuf>,
+    /// The most memory to use, such as 500MB [default: as set in the window, at first 2GB]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub(super) memory: Option<u64>,
     #[command(flatten)]
     pub(super) options: TraceOptions,
 }
@@ -138,6 +147,37 @@ pub(super) struct Record {
     pub(super) seed: u64,
     #[command(flatten)]
     pub(super) options: TraceOptions,
+    #[command(flatten)]
+    pub(super) keeping: KeepingArgs,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Triggers")]
+pub(super) struct KeepingArgs {
+    /// Trigger on any run that breaks a budget in this file
+    #[arg(long, value_name = "FILE")]
+    pub(super) budgets: Option<PathBuf>,
+    /// Stop at the first trigger, instead of only setting a marker
+    #[arg(long)]
+    stop: bool,
+    /// Stop, and keep only this much from before the trigger [default: everything]
+    #[arg(long, value_name = "TIME", value_parser = parse_wall_time)]
+    before: Option<Duration>,
+    /// Stop this long after the trigger [default: 1s]
+    #[arg(long, value_name = "TIME", value_parser = parse_wall_time)]
+    after: Option<Duration>,
+    /// Keep only the latest on disk: a size such as 2GB, or a time such as 10min
+    #[arg(long, value_name = "LIMIT", value_parser = parse_rolling)]
+    rolling: Option<Rolling>,
+}
+
+impl KeepingArgs {
+    pub(super) fn keeping(&self) -> Keeping {
+        let mut rolling = self.rolling.unwrap_or_default();
+        rolling.time = self.before.or(rolling.time);
+        let stops = self.stop || self.before.is_some() || self.after.is_some();
+        Keeping { rolling, stop_after: stops.then(|| self.after.unwrap_or(USUAL_AFTER)) }
+    }
 }
 
 #[derive(Debug, clap::Args)]
@@ -283,6 +323,9 @@ pub(super) struct TraceOptions {
     /// A handler's priority, such as SysTick=2, IRQ28=3 or 44=3; higher preempts lower
     #[arg(long, value_name = "HANDLER=N", value_parser = parse_priority)]
     priority: Vec<(Exception, Priority)>,
+    /// Set a marker on: fault, log:TEXT, 'value:SPEED>2900' or budget:control.max_latency=10us
+    #[arg(long, value_name = "CONDITION", help_heading = "Triggers")]
+    pub(super) trigger: Vec<Condition>,
     #[command(flatten)]
     pub(super) names: NameArgs,
 }
@@ -301,6 +344,8 @@ impl TraceOptions {
         overrides.prescaler = self.prescaler;
         overrides.sync_period = self.sync_period;
         overrides.priorities.extend(self.priority.iter().copied());
+        overrides.triggers = (!self.trigger.is_empty())
+            .then(|| self.trigger.iter().map(Condition::to_string).collect());
         overrides
     }
 }

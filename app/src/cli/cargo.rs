@@ -88,6 +88,7 @@ pub(super) fn run(Cargo::Swoscope(args): Cargo) -> anyhow::Result<()> {
         overrides,
         files,
         budgets: None,
+        memory_bytes: None,
     })
 }
 

@@ -17,8 +17,7 @@ const JUNIT_HEAD: &str =
 
 pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
     let file = args.budgets.display();
-    let source = text::read_small(&args.budgets).with_context(|| format!("cannot read {file}"))?;
-    let budgets = Budgets::parse(&source).map_err(|problem| anyhow!("{file}, {problem}"))?;
+    let budgets = read_budgets(&args.budgets)?;
     let trace = output::read::<()>(&args.trace, &args.range)?;
     let judgement = Judgement::of(&budgets, &trace, trace.setup.clock);
     let outcomes: Result<Vec<_>, _> = judgement.outcomes.iter().cloned().collect();
@@ -39,6 +38,12 @@ pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
     // The verdict is the point, whether or not anyone reads on.
     printed.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
     Ok(judgement.verdict())
+}
+
+pub(super) fn read_budgets(path: &Path) -> anyhow::Result<Budgets> {
+    let source =
+        text::read_small(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Budgets::parse(&source).map_err(|problem| anyhow!("{}, {problem}", path.display()))
 }
 
 fn word(verdict: Verdict) -> &'static str {

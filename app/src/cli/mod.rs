@@ -99,6 +99,7 @@ fn window(args: args::Window) -> anyhow::Result<()> {
         overrides: args.options.overrides(),
         files: args.options.names.files(),
         budgets: args.budgets,
+        memory_bytes: args.memory,
     })
 }
 

@@ -5,23 +5,31 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use swoscope_capture::{
-    Capture, Destination, Error, Live, ProbeOptions, SimulatedBoard, Source, Update, Watchpoint,
+    Capture, Destination, Error, Live, ProbeOptions, Rolling, SimulatedBoard, Source, Update,
+    Watchpoint,
 };
 
-use super::{args, output};
+use super::{args, check, output};
 use crate::analysis::Quality;
+use crate::analysis::triggers::Condition;
 use crate::sources::{self, SERIAL_BAUD};
 use crate::text::{counted, harmless, sentence};
 use crate::trace::Trace;
-use crate::units::{Time, size, stopwatch};
+use crate::tripwire::Tripwire;
+use crate::units::{self, Time, stopwatch};
 use crate::watch_spec;
 
 /// The shell's code for a program that Ctrl-C killed.
 const INTERRUPTED: i32 = 130;
+const MOST_TOLD_HITS: usize = 20;
+/// By then the tasks that a trigger names have usually run.
+const SETTLING: Duration = Duration::from_secs(2);
 
 pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
+    let (keeping, mut trace) = (args.keeping.keeping(), Trace::<()>::default());
     let capture = Capture::start(plan(args)?);
-    let control = capture.control();
+    let (control, steering) = (capture.control(), capture.control());
+    let mut tripwire = Tripwire::arm(keeping, &trace, &steering);
     let stop =
         move || if control.is_stopped() { std::process::exit(INTERRUPTED) } else { control.stop() };
     ctrlc::set_handler(stop).context("cannot listen for Ctrl-C")?;
@@ -29,7 +37,7 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
     let name = harmless(&args.output.to_string_lossy());
     let line = ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_msg}")?);
     let note = |text: String| line.suspend(|| output::note(&text));
-    let (mut trace, mut diagnosis, mut result) = (Trace::<()>::default(), None, Ok(()));
+    let (mut diagnosis, mut result, mut told) = (None, Ok(()), Told::default());
     for update in capture {
         let is_first_setup = matches!(update, Update::Setup(_)) && trace.setup.source.is_none();
         result = result.and(trace.apply(update));
@@ -38,6 +46,8 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
             let source = source.chain(sources::facts(&trace.setup)).collect::<Vec<_>>().join(", ");
             note(format!("Recording to {name} from {source}. Ctrl-C ends it."));
         }
+        tripwire.observe(&trace, &steering);
+        told.news(&trace).into_iter().for_each(note);
         let Some(link) = &trace.link else { continue };
         if link.diagnosis != diagnosis {
             diagnosis.clone_from(&link.diagnosis);
@@ -57,7 +67,18 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
 
     let is_unwritten = matches!(result, Err(Error::Write { .. } | Error::Exists { .. }));
     if trace.setup.source.is_some() && !is_unwritten {
-        output::note(&format!("Saved {name}: {}.", totals(&trace)));
+        let size = args.output.metadata().map_or(0, |file| file.len());
+        output::note(&match keeping.rolling == Rolling::default() {
+            true => format!("Saved {name}: {}.", totals(&trace)),
+            false => format!(
+                "Captured {}. {name} keeps the latest {}.",
+                totals(&trace),
+                units::size(size)
+            ),
+        });
+        if trace.triggers().is_armed() && trace.triggers().count == 0 {
+            output::note("No trigger fired.");
+        }
         output::note_reasons(&Quality::of(&trace));
     }
     result.map_err(|error| match error {
@@ -71,12 +92,59 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
 fn totals(trace: &Trace<()>) -> String {
     let (events, gaps) =
         (counted(trace.nesting.events, "event"), counted(trace.statistics().gap_count(), "gap"));
-    format!("{}, {events}, {gaps}", size(trace.counts.bytes))
+    let hits = Some(trace.triggers().count).filter(|&count| count > 0);
+    let hits = hits.map(|count| format!(", {}", counted(count, "trigger"))).unwrap_or_default();
+    format!("{}, {events}, {gaps}{hits}", units::size(trace.counts.bytes))
+}
+
+/// What the user has been told of the triggers.
+#[derive(Default)]
+struct Told {
+    hits: usize,
+    problems: bool,
+}
+
+impl Told {
+    fn news(&mut self, trace: &Trace<()>) -> Vec<String> {
+        let (triggers, scale, mut news) = (trace.triggers(), trace.scale(), Vec::new());
+        for hit in triggers.hits.iter().take(MOST_TOLD_HITS).skip(self.hits) {
+            news.push(format!(
+                "Trigger at {}: {}",
+                scale.instant(hit.at),
+                hit.text(trace.tasks(), scale)
+            ));
+            self.hits += 1;
+        }
+        if !self.problems && (trace.host_time.end >= SETTLING || trace.is_finished) {
+            news.extend(triggers.problems().map(|problem| format!("warning: So far, {problem}")));
+            self.problems = true;
+        }
+        news
+    }
+}
+
+/// The conditions that the flags and the budget file give.
+fn conditions(args: &args::Record) -> anyhow::Result<Vec<Condition>> {
+    let mut conditions = args.options.trigger.clone();
+    if let Some(path) = &args.keeping.budgets {
+        conditions.extend(Condition::of_budgets(&check::read_budgets(path)?));
+        ensure!(
+            conditions.len() > args.options.trigger.len(),
+            "no budget in {} is on single runs, so none can trigger. Add one such as max_execution",
+            path.display()
+        );
+    }
+    ensure!(
+        args.keeping.keeping().stop_after.is_none() || !conditions.is_empty(),
+        "there is no trigger to stop at. Give one with --trigger or --budgets"
+    );
+    Ok(conditions)
 }
 
 fn plan(args: &args::Record) -> anyhow::Result<Live> {
     ensure!(args.output.as_os_str() != "-", "a recording needs a file. Name one with -o");
-    let overrides = args.options.overrides_with_names()?;
+    let (mut overrides, conditions) = (args.options.overrides_with_names()?, conditions(args)?);
+    overrides.triggers = Some(conditions.iter().map(Condition::to_string).collect());
     let source = if let Some(address) = &args.source.tcp {
         Source::Tcp(address.clone())
     } else if let Some(device) = &args.source.serial {
@@ -94,6 +162,15 @@ fn plan(args: &args::Record) -> anyhow::Result<Live> {
             .iter()
             .map(|text| watch_spec::parse(text, &names).map_err(anyhow::Error::msg));
         options.instruments.watches = watches.collect::<Result<_, _>>()?;
+        for condition in &conditions {
+            let watches = &mut options.instruments.watches;
+            if let Condition::Value(test) = condition
+                && let Ok(watch) = watch_spec::parse(&test.name, &names)
+                && watches.iter().all(|other| other.variable.name != watch.variable.name)
+            {
+                watches.push(watch);
+            }
+        }
         // Refusing now leaves the file that --force would replace.
         options.instruments.watches.iter().try_for_each(Watchpoint::check)?;
         options.instruments.sample_interval = args.sample.map(swoscope_decoder::Cycles);

@@ -12,7 +12,7 @@ use crate::analysis::{
     Confidence, Figures, HOW_TO_GET_LATENCY, Quality, Quantity, Reason, Statistics, TaskStatistics,
     aliasing, cause_key,
 };
-use crate::text::{counted, grouped, harmless, percent};
+use crate::text::{counted, grouped, harmless, percent, sentence};
 use crate::timeline::{Gap, Metric, Sink, TaskId, TaskKind, Tasks};
 use crate::trace::Trace;
 
@@ -36,7 +36,11 @@ pub(super) fn run(args: &args::Report) -> anyhow::Result<()> {
         .profile
         .interval
         .and_then(|interval| aliasing(interval, trace.tasks(), trace.statistics()));
-    quality.reasons.extend(aliased.map(|(text, _)| Reason {
+    let notes = aliased
+        .map(|(text, _)| text)
+        .into_iter()
+        .chain(trace.triggers().problems().map(|problem| sentence(&problem)));
+    quality.reasons.extend(notes.map(|text| Reason {
         limit: Confidence::High,
         text,
         advice: None,
@@ -60,6 +64,8 @@ struct Report<'a> {
     profile: Vec<report_data::ProfileEntry>,
     /// Spans and locks.
     regions: Vec<TaskReport<'a>>,
+    trigger_count: u64,
+    triggers: Vec<report_data::HitReport>,
     quality: QualityReport<'a>,
 }
 
@@ -207,6 +213,8 @@ fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
         watches: report_data::watches(trace),
         profile: report_data::profile(trace),
         regions,
+        trigger_count: trace.triggers().count,
+        triggers: report_data::hits(trace),
         quality: QualityReport {
             confidence: quality.confidence,
             reasons: &quality.reasons,
@@ -246,6 +254,7 @@ fn text(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) -> String {
     out += &bounds_table(trace, &ids);
     out += &preemption_table(trace, &ids);
     out += &report_data::text(trace);
+    out += &report_data::hits_text(trace);
 
     out += &format!("\nConfidence: {}\n", quality.confidence.label());
     for reason in &quality.reasons {

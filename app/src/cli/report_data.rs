@@ -1,11 +1,12 @@
-//! The watches and the profile of a report.
+//! The watches, the profile and the triggers of a report.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use swoscope_decoder::Comparator;
+use swoscope_decoder::{Comparator, Cycles};
 
 use super::table::table;
+use crate::analysis::triggers::Hit;
 use crate::analysis::{ASLEEP, Grouping, UNRESOLVED};
 use crate::text::{grouped, percent};
 use crate::timeline::{Origin, TaskId};
@@ -90,4 +91,31 @@ pub(super) fn text<S>(trace: &Trace<S>) -> String {
         out += "Give the firmware's --elf to see functions.\n";
     }
     out
+}
+
+#[derive(Serialize)]
+pub(super) struct HitReport {
+    cycles: Option<Cycles>,
+    text: String,
+}
+
+pub(super) fn hits<S>(trace: &Trace<S>) -> Vec<HitReport> {
+    let report = |hit: &Hit| HitReport {
+        cycles: trace.nesting.is_timed().then_some(hit.at),
+        text: hit.text(trace.tasks(), trace.scale()),
+    };
+    trace.triggers().hits.iter().map(report).collect()
+}
+
+pub(super) fn hits_text<S>(trace: &Trace<S>) -> String {
+    const MOST_ROWS: usize = 20;
+    let (triggers, scale) = (trace.triggers(), trace.scale());
+    let mut rows = vec![vec!["Trigger at".into(), format!("{} in all", grouped(triggers.count))]];
+    let row = |hit: &Hit| vec![scale.instant(hit.at), hit.text(trace.tasks(), scale)];
+    rows.extend(triggers.hits.iter().take(MOST_ROWS).map(row));
+    if triggers.is_armed() || triggers.count > 0 {
+        format!("\n{}", table(&rows, 2))
+    } else {
+        String::new()
+    }
 }

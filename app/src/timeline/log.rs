@@ -1,11 +1,10 @@
 //! Puts what is written to stimulus ports together into lines.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use swoscope_decoder::{Cycles, Port};
 
-use super::{Sample, TaskId};
+use super::{Sample, Sink, TaskId};
 use crate::text::harmless;
 
 /// Text with no line ends is broken after this many bytes.
@@ -21,14 +20,12 @@ pub(crate) struct Line {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Log {
-    /// In the order in which they ended.
-    pub(crate) lines: Vec<Arc<Line>>,
+pub(super) struct Log {
     unfinished: BTreeMap<Port, (Sample, Vec<u8>)>,
 }
 
 impl Log {
-    pub(super) fn push(&mut self, port: Port, sample: &Sample) {
+    pub(super) fn push(&mut self, port: Port, sample: &Sample, sink: &mut impl Sink) {
         let Some((width, value)) = sample.value else { return };
         // A word that holds less than four characters is padded with zeros.
         for byte in value
@@ -41,31 +38,31 @@ impl Log {
             if self.unfinished.get(&port).is_some_and(|(_, bytes)| {
                 bytes.len() >= LONGEST_LINE + if is_inside_character { 3 } else { 0 }
             }) {
-                self.end_line(port, "");
+                self.end_line(port, "", sink);
             }
             let (_, bytes) = self.unfinished.entry(port).or_insert_with(|| (*sample, Vec::new()));
-            if byte == b'\n' { self.end_line(port, "") } else { bytes.push(byte) }
+            if byte == b'\n' { self.end_line(port, "", sink) } else { bytes.push(byte) }
         }
     }
 
     /// Ends every line with `suffix`: text from after a gap must not be joined on.
-    pub(super) fn end_lines(&mut self, suffix: &str) {
+    pub(super) fn end_lines(&mut self, suffix: &str, sink: &mut impl Sink) {
         while let Some(&port) = self.unfinished.keys().next() {
-            self.end_line(port, suffix);
+            self.end_line(port, suffix, sink);
         }
     }
 
-    fn end_line(&mut self, port: Port, suffix: &str) {
+    fn end_line(&mut self, port: Port, suffix: &str, sink: &mut impl Sink) {
         if let Some((first, bytes)) = self.unfinished.remove(&port) {
             let text = harmless(&String::from_utf8_lossy(&bytes).replace('\t', "    ")) + suffix;
-            self.lines.push(Arc::new(Line { at: first.at, task: first.task, port, text }));
+            sink.line(&Line { at: first.at, task: first.task, port, text });
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::load;
+    use crate::testing::{Lines, load_into};
 
     #[test]
     fn lines_are_joined_for_each_port_and_never_across_a_gap() {
@@ -78,9 +75,9 @@ mod tests {
             write(0, b"\xbcn\x1b[2J\ncut"),
             vec![0x70, 0x03, b'o', b'k', 0, 0],
         ];
-        let trace = load(&parts.concat());
+        let trace = load_into::<Lines>(&parts.concat(), Default::default());
         let lines: Vec<_> =
-            trace.sink().log.lines.iter().map(|line| (line.port.0, line.text.as_str())).collect();
+            trace.sink().0.iter().map(|line| (line.port.0, line.text.as_str())).collect();
         assert_eq!(lines, [(1, "other"), (0, "grün\\u{1b}[2J"), (0, "cut [gap]"), (0, "ok")]);
     }
 }

@@ -18,6 +18,11 @@ impl Span {
         Self { start, end }
     }
 
+    /// The one cycle at `time`.
+    pub(crate) fn at(time: Cycles) -> Self {
+        Self::new(time, time + Cycles(1))
+    }
+
     pub(crate) fn len(self) -> Cycles {
         self.end - self.start
     }
@@ -176,6 +181,11 @@ impl Run {
             follows: false,
             continues: false,
         }
+    }
+
+    /// From its ready mark, if it has one, to its end.
+    pub(crate) fn with_wait(&self) -> Span {
+        Span::new(self.ready.map_or(self.span.start, |ready| ready.at), self.span.end)
     }
 
     #[inline]

@@ -67,6 +67,13 @@ pub(crate) struct Sample {
     pub(crate) pc: Option<Address>,
 }
 
+impl Sample {
+    /// Its value, if that is finite.
+    pub(crate) fn number(&self, kind: &ValueKind) -> Option<f64> {
+        self.value.map(|(width, bits)| kind.number(width, bits)).filter(|value| value.is_finite())
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Signals {
     signals: Vec<Signal>,

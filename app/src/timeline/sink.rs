@@ -1,13 +1,24 @@
 //! Where a timeline goes as it becomes known.
 
+use swoscope_capture::{Passage, Setup};
 use swoscope_decoder::Event;
 
-use super::{Gap, Nesting, Origin, Preemption, Run, Sample, SignalId, Span, TaskId};
+use super::{Gap, Line, Nesting, Origin, Preemption, Run, Sample, SignalId, Span, TaskId};
 
 /// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
 pub(crate) trait Sink {
     fn sample(&mut self, _signal: SignalId, _origin: Origin, _sample: &Sample) {}
+    /// Putting lines together takes time, so they come only when asked for.
+    fn wants_lines(&self) -> bool {
+        false
+    }
+    fn line(&mut self, _line: &Line) {}
+    /// These three come before anything that follows from them.
+    fn setup(&mut self, _setup: &Setup) {}
     fn events(&mut self, _events: &[Event]) {}
+    fn finish(&mut self) {}
+    /// The events since the last passage can be had again from this one.
+    fn passage(&mut self, _passage: Passage, _nesting: &Nesting) {}
     fn run(&mut self, _task: TaskId, _run: &Run) {}
     fn preemption(&mut self, _victim: TaskId, _preemption: &Preemption) {}
     /// The task was seen to have the core. Stretches inside gaps are left out.
@@ -26,6 +37,26 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
     fn sample(&mut self, signal: SignalId, origin: Origin, sample: &Sample) {
         self.0.sample(signal, origin, sample);
         self.1.sample(signal, origin, sample);
+    }
+    #[inline]
+    fn wants_lines(&self) -> bool {
+        self.0.wants_lines() || self.1.wants_lines()
+    }
+    fn line(&mut self, line: &Line) {
+        self.0.line(line);
+        self.1.line(line);
+    }
+    fn setup(&mut self, setup: &Setup) {
+        self.0.setup(setup);
+        self.1.setup(setup);
+    }
+    fn finish(&mut self) {
+        self.0.finish();
+        self.1.finish();
+    }
+    /// Only the last of some sinks can keep passages.
+    fn passage(&mut self, passage: Passage, nesting: &Nesting) {
+        self.1.passage(passage, nesting);
     }
     fn events(&mut self, events: &[Event]) {
         self.0.events(events);

@@ -107,7 +107,7 @@ impl<R: Row<N>, const N: usize> Spans<R, N> {
     }
 
     #[inline]
-    fn cell(&self, index: usize, column: usize) -> Cycles {
+    pub(super) fn cell(&self, index: usize, column: usize) -> Cycles {
         Cycles(match &self.open {
             Some(open) if index == self.columns.len() => open[column],
             _ => self.columns.cell(index, column),

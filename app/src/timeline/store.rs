@@ -1,21 +1,21 @@
-//! The whole timeline, indexed for drawing.
+//! Every run, gap and sample of a stretch of the timeline, indexed for drawing.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use swoscope_decoder::{Cycles, Event, GapCause};
+use swoscope_decoder::firmware::ValueKind;
+use swoscope_decoder::{Cycles, GapCause};
 
-use super::events::{self, EventLog};
-
-use super::log::Log;
 use super::spans::{Row, Spans};
 use super::values::Values;
-use super::{Edge, Gap, Nesting, Past, Piece, Preemption, Ready, Run, Sink, Span, TaskId};
+use super::{Band, Edge, Gap, Nesting, Past, Piece, Preemption, Ready, Run, Sink, Span, TaskId};
 use super::{Origin, Sample, SignalId};
 
+/// The last run of a task to have started by a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct RunId {
     pub(crate) task: TaskId,
-    pub(crate) index: usize,
+    pub(crate) at: Cycles,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,8 @@ pub(crate) struct Track {
     pub(crate) waits: Spans<Span, 2>,
     /// The stretches of those runs in which the task did not have the core.
     pub(crate) preemptions: Spans<Preemption, 3>,
+    /// What the runs before the first one here left.
+    past: Option<Past>,
 }
 
 /// A stretch of a track, and how much of it the task had the core.
@@ -95,9 +97,7 @@ impl Track {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Store {
     tracks: Vec<Track>,
-    pub(crate) events: EventLog,
     pub(crate) values: BTreeMap<SignalId, Values>,
-    pub(crate) log: Log,
     /// Where nothing was lost but it is not known who ran.
     pub(crate) unknown: Spans<Span, 2>,
     gaps: Spans<GapRow, 3>,
@@ -108,47 +108,75 @@ pub(crate) struct Store {
 }
 
 impl Store {
+    /// A store for what follows runs that left `pasts`, and samples whose values still hold.
+    pub(super) fn after(pasts: &[Option<Past>], held: &[Option<Sample>]) -> Self {
+        let tracks = pasts.iter().map(|&past| Track { past, ..Track::default() }).collect();
+        let mut store = Self { tracks, ..Self::default() };
+        for (index, sample) in held.iter().enumerate() {
+            sample
+                .iter()
+                .for_each(|sample| store.values.entry(SignalId(index)).or_default().push(sample));
+        }
+        store
+    }
+
     pub(crate) fn track(&self, task: TaskId) -> &Track {
-        &self.tracks[task.index()]
+        static NONE: LazyLock<Track> = LazyLock::new(Track::default);
+        self.tracks.get(task.index()).unwrap_or(&NONE)
+    }
+
+    fn index(&self, id: RunId) -> Option<usize> {
+        self.track(id.task).runs.starting_before(id.at + Cycles(1)).checked_sub(1)
     }
 
     pub(crate) fn run(&self, id: RunId) -> Option<Run> {
-        self.tracks.get(id.task.index())?.runs.get(id.index)
+        self.track(id.task).runs.get(self.index(id)?)
     }
 
     /// What the runs before `id` left for it to be measured against.
     pub(crate) fn past(&self, id: RunId) -> Option<Past> {
-        let before = self.track(id.task).runs.rows(id.index.saturating_sub(2)..id.index);
-        before.fold(None, |past, run| Some(run.past(past.as_ref())))
+        let (track, index) = (self.track(id.task), self.index(id)?);
+        let before = track.runs.rows(index.saturating_sub(2)..index);
+        before.fold(track.past.filter(|_| index < 2), |past, run| Some(run.past(past.as_ref())))
     }
 
-    /// Visits the runs that start in `range`, as if there were none before it.
-    pub(crate) fn each_run(
+    /// The longest run that touches `range`.
+    pub(crate) fn longest(&self, task: TaskId, range: Span) -> Option<RunId> {
+        let runs = &self.track(task).runs;
+        runs.longest(runs.touching(range)).map(|index| RunId { task, at: runs.span(index).start })
+    }
+
+    /// A signal's steps in `range`, in buckets of `1 << shift` cycles.
+    pub(crate) fn bands(
         &self,
-        task: TaskId,
+        id: SignalId,
+        kind: &ValueKind,
         range: Span,
-        mut visit: impl FnMut(RunId, &Run, Option<&Past>),
-    ) {
-        let (runs, mut past) = (&self.track(task).runs, None);
-        for (index, run) in
-            runs.starting_in(range).filter_map(|index| Some((index, runs.get(index)?)))
-        {
-            visit(RunId { task, index }, &run, past.as_ref());
-            past = Some(run.past(past.as_ref()));
+        shift: u32,
+    ) -> Vec<Band> {
+        let (mut bands, Some(values)) = (Vec::new(), self.values.get(&id)) else {
+            return Vec::new();
+        };
+        let indexes = values.within(range);
+        let mut samples = (indexes.start.saturating_sub(1)..indexes.end)
+            .filter_map(|index| values.get(index))
+            .peekable();
+        let from = samples.peek().map_or(range.end, |sample| sample.at);
+        let gaps =
+            self.gaps.touching(Span::new(from, range.end)).map(|index| self.gaps.span(index));
+        let mut gap_end = Cycles::ZERO;
+        for gap in gaps.map(Some).chain([None]) {
+            while let Some(sample) =
+                samples.next_if(|sample| gap.is_none_or(|gap| sample.at <= gap.start))
+            {
+                Band::of(&sample, kind, sample.at >= gap_end).join(&mut bands, range.start, shift);
+            }
+            if let Some(gap) = gap {
+                Band::cut(gap.start).join(&mut bands, range.start, shift);
+                gap_end = gap.end;
+            }
         }
-    }
-
-    /// The last run of `task` to have started by `time`.
-    pub(crate) fn run_at(&self, task: TaskId, time: Cycles) -> RunId {
-        RunId {
-            task,
-            index: self.track(task).runs.starting_before(time + Cycles(1)).saturating_sub(1),
-        }
-    }
-
-    /// The run that made a preemption.
-    pub(crate) fn preemptor(&self, preemption: &Preemption) -> RunId {
-        self.run_at(preemption.by, preemption.span.start)
+        bands
     }
 
     pub(crate) fn gaps(&self) -> &Spans<GapRow, 3> {
@@ -167,14 +195,9 @@ impl Store {
 
 impl Sink for Store {
     fn sample(&mut self, signal: SignalId, origin: Origin, sample: &Sample) {
-        self.values.entry(signal).or_default().push(sample);
-        if let Origin::Port(port) = origin {
-            self.log.push(port, sample);
+        if origin != Origin::Pc {
+            self.values.entry(signal).or_default().push(sample);
         }
-    }
-
-    fn events(&mut self, events: &[Event]) {
-        events.iter().for_each(|event| self.events.push(event));
     }
 
     fn run(&mut self, task: TaskId, run: &Run) {
@@ -195,8 +218,10 @@ impl Sink for Store {
     }
 
     fn gap(&mut self, gap: &Gap) {
-        self.log.end_lines(" [gap]");
-        let cause = events::intern(&mut self.causes, gap.cause);
+        let cause = self.causes.iter().position(|&known| known == gap.cause).unwrap_or_else(|| {
+            self.causes.push(gap.cause);
+            self.causes.len() - 1
+        });
         self.gaps.push(&GapRow { span: gap.span, cause });
         if gap.cause.loses_time() {
             self.breaks.push(&gap.span);
@@ -216,9 +241,6 @@ impl Sink for Store {
         for (task, run, preemption) in nesting.open_runs() {
             self.tracks[task.index()].runs.set_open(Some(&run));
             self.tracks[task.index()].preemptions.set_open(preemption.as_ref());
-        }
-        if nesting.is_finished() {
-            self.log.end_lines("");
         }
         let (running, span) = nesting.current();
         self.unknown.set_open(Some(&span).filter(|_| running.is_none() && span.len().0 > 0));
@@ -249,6 +271,13 @@ impl Row<3> for Preemption {
 
     fn unpack([start, len, by]: [u64; 3]) -> Self {
         Self { span: Span::unpack([start, len]), by: TaskId(by as u16), counts: by >> 16 == 1 }
+    }
+}
+
+impl Spans<Run, 11> {
+    /// Whether a run has an open edge, which is quicker to ask than to unpack it.
+    pub(crate) fn is_open(&self, index: usize) -> bool {
+        [2, 3].into_iter().any(|edge| self.cell(index, edge) == Cycles(1))
     }
 }
 

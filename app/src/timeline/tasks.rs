@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 use swoscope_capture::Setup;
@@ -100,35 +101,30 @@ pub(super) enum Target {
     Nothing,
 }
 
+/// Clones share what they have in common.
 #[derive(Clone, Debug)]
 pub(crate) struct Tasks {
-    tasks: Vec<Task>,
-    by_exception: Vec<Option<TaskId>>,
-    targets: BTreeMap<u8, Target>,
-    regions: BTreeMap<(u8, TaskId), TaskId>,
-    priorities: BTreeMap<Exception, Priority>,
-    pub(super) names: Names,
+    tasks: Arc<Vec<Task>>,
+    by_exception: Arc<[Option<TaskId>; Exception::COUNT]>,
+    targets: Arc<BTreeMap<u8, Target>>,
+    regions: Arc<BTreeMap<(u8, TaskId), TaskId>>,
+    priorities: Arc<BTreeMap<Exception, Priority>>,
+    pub(super) names: Arc<Names>,
 }
 
 impl Default for Tasks {
     fn default() -> Self {
-        let (targets, regions, priorities) = Default::default();
-        let by_exception = vec![None; Exception::COUNT];
-        Self {
-            tasks: Vec::new(),
-            by_exception,
-            targets,
-            regions,
-            priorities,
-            names: Names::default(),
-        }
+        let (tasks, targets, regions, priorities, names) = Default::default();
+        let by_exception = Arc::new([None; Exception::COUNT]);
+        Self { tasks, by_exception, targets, regions, priorities, names }
     }
 }
 
 impl Tasks {
     /// Takes in what is known of the firmware, for the tasks seen so far and those to come.
     pub(super) fn describe(&mut self, setup: &Setup) {
-        (self.priorities, self.names) = (setup.priorities.clone(), setup.names.clone());
+        (self.priorities, self.names) =
+            (setup.priorities.clone().into(), setup.names.clone().into());
         (self.targets, self.regions) = Default::default();
         self.relabel();
     }
@@ -138,7 +134,7 @@ impl Tasks {
         let slot = usize::from(number.0) % Exception::COUNT;
         self.by_exception[slot].unwrap_or_else(|| {
             let id = self.intern(Key::Exception(number));
-            *self.by_exception[slot].insert(id)
+            *Arc::make_mut(&mut self.by_exception)[slot].insert(id)
         })
     }
 
@@ -165,7 +161,7 @@ impl Tasks {
             None if mark.kind != MarkKind::Ready => Target::Region,
             _ => Target::Nothing,
         };
-        self.targets.insert(byte, target);
+        Arc::make_mut(&mut self.targets).insert(byte, target);
         Some(target)
     }
 
@@ -175,7 +171,7 @@ impl Tasks {
         }
         let mark = self.names.marks.get(&byte).filter(|_| self.tasks.len() < MOST_TRACKS)?;
         let id = self.intern(Key::Region(mark.clone(), host));
-        self.regions.insert((byte, host), id);
+        Arc::make_mut(&mut self.regions).insert((byte, host), id);
         Some(id)
     }
 
@@ -183,9 +179,13 @@ impl Tasks {
     #[inline]
     pub(super) fn learn_host(&mut self, task: TaskId, host: TaskId) {
         if self[task].host.is_none() && self[host].kind != TaskKind::Software {
-            self.tasks[task.index()].host = Some(host);
+            Arc::make_mut(&mut self.tasks)[task.index()].host = Some(host);
             self.relabel();
         }
+    }
+
+    pub(crate) fn names(&self) -> &Names {
+        &self.names
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = TaskId> + use<> {
@@ -241,7 +241,8 @@ impl Tasks {
     #[cold]
     fn intern(&mut self, key: Key) -> TaskId {
         let index = self.tasks.iter().position(|task| task.key == key).unwrap_or_else(|| {
-            self.tasks.push(self.label(key, None, TaskId(self.tasks.len() as u16)));
+            let task = self.label(key, None, TaskId(self.tasks.len() as u16));
+            Arc::make_mut(&mut self.tasks).push(task);
             self.tasks.len() - 1
         });
         TaskId(index as u16)
@@ -250,7 +251,8 @@ impl Tasks {
     fn relabel(&mut self) {
         // Software tasks take facts from their dispatchers, and those from their tasks.
         for id in self.ids().chain(self.ids()) {
-            self.tasks[id.index()] = self.label(self[id].key.clone(), self[id].host, id);
+            let task = self.label(self[id].key.clone(), self[id].host, id);
+            Arc::make_mut(&mut self.tasks)[id.index()] = task;
         }
     }
 

@@ -1,63 +1,43 @@
-//! One signal's samples, indexed by their extremes so that a spike shows at every zoom.
+//! One signal's samples, and the steps that they are drawn as.
 
 use std::ops::Range;
 
 use swoscope_decoder::firmware::ValueKind;
-use swoscope_decoder::{Address, Cycles};
+use swoscope_decoder::{Access, Address, Cycles, Width};
 
 use super::columns::Columns;
-use super::events::{ACCESSES, WIDTHS, code, decode};
-use super::forest::{Forest, Summary};
 use super::{Sample, Span, TaskId};
 
-const BLOCK: usize = 64;
-/// The ways in which bits are ordered. A port can be read in any of them, so all are indexed.
-const ORDERS: [ValueKind; 3] = [ValueKind::Unsigned, ValueKind::Signed, ValueKind::Float];
+const WIDTHS: [Width; 3] = [Width::Byte, Width::Half, Width::Word];
+const ACCESSES: [Access; 2] = [Access::Read, Access::Write];
 
-/// The least and the greatest value in each order.
-#[derive(Clone, Copy, Debug)]
-struct Extremes([(f64, f64); 3]);
+/// The place of `item` in `list`, counted from 1, or 0 for none.
+fn code<T: PartialEq>(list: &[T], item: Option<T>) -> u64 {
+    list.iter().position(|known| Some(known) == item.as_ref()).map_or(0, |index| index as u64 + 1)
+}
 
-impl Summary for Extremes {
-    fn merge(self, later: Self) -> Self {
-        Self(std::array::from_fn(|order| {
-            (self.0[order].0.min(later.0[order].0), self.0[order].1.max(later.0[order].1))
-        }))
-    }
+fn decode<T: Copy>(list: &[T], code: u64) -> Option<T> {
+    list.get((code as usize & 3).checked_sub(1)?).copied()
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Values {
     columns: Columns<5>,
-    extremes: Forest<Extremes>,
 }
 
 impl Values {
-    pub(crate) fn len(&self) -> usize {
-        self.columns.len()
-    }
-
     pub(super) fn push(&mut self, sample: &Sample) {
         let flags =
             code(&WIDTHS, sample.value.map(|value| value.0)) | code(&ACCESSES, sample.access) << 2;
-        let (task, pc) = (
-            sample.task.map_or(0, |task| u64::from(task.0) + 1),
-            sample.pc.map_or(0, |pc| u64::from(pc.0) + 1),
-        );
-        self.columns.push([
-            sample.at.0,
-            flags,
-            task,
-            sample.value.map_or(0, |value| value.1.into()),
-            pc,
-        ]);
-        if self.len().is_multiple_of(BLOCK) {
-            self.extremes.push(self.scan(self.len() - BLOCK..self.len()));
-        }
+        let task = sample.task.map_or(0, |task| u64::from(task.0) + 1);
+        let value = sample.value.map_or(0, |value| value.1.into());
+        let pc = sample.pc.map_or(0, |pc| u64::from(pc.0) + 1);
+        self.columns.push([sample.at.0, flags, task, value, pc]);
     }
 
     pub(crate) fn get(&self, index: usize) -> Option<Sample> {
-        let [at, flags, task, value, pc] = (index < self.len()).then(|| self.columns.row(index))?;
+        let [at, flags, task, value, pc] =
+            (index < self.columns.len()).then(|| self.columns.row(index))?;
         Some(Sample {
             at: Cycles(at),
             task: task.checked_sub(1).map(|task| TaskId(task as u16)),
@@ -74,65 +54,54 @@ impl Values {
     pub(crate) fn within(&self, span: Span) -> Range<usize> {
         self.before(span.start)..self.before(span.end)
     }
-
-    /// The least and the greatest finite value among some samples.
-    pub(crate) fn extremes(&self, indexes: Range<usize>, kind: &ValueKind) -> Option<(f64, f64)> {
-        let blocks = indexes.start.div_ceil(BLOCK)..indexes.end / BLOCK;
-        let extremes = match self.extremes.query(blocks.clone()) {
-            Some(middle) => middle
-                .merge(self.scan(indexes.start..blocks.start * BLOCK))
-                .merge(self.scan(blocks.end * BLOCK..indexes.end)),
-            None => self.scan(indexes),
-        };
-        Some(extremes.0[ORDERS.iter().position(|order| order == kind).unwrap_or(0)])
-            .filter(|(least, most)| least <= most)
-    }
-
-    fn scan(&self, indexes: Range<usize>) -> Extremes {
-        let none = (f64::INFINITY, f64::NEG_INFINITY);
-        let values = indexes.filter_map(|index| self.get(index)?.value).map(|(width, bits)| {
-            Extremes(ORDERS.map(|order| {
-                Some(order.number(width, bits))
-                    .filter(|value| value.is_finite())
-                    .map_or(none, |value| (value, value))
-            }))
-        });
-        values.fold(Extremes([none; 3]), Extremes::merge)
-    }
 }
 
-#[cfg(test)]
-mod tests {
-    use swoscope_decoder::Width;
+/// What a signal did in one bucket. Its extremes keep a spike in sight at every zoom.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Band {
+    /// When the first thing in it happened.
+    pub(crate) at: Cycles,
+    // NaN stands for none, which `min` and `max` pass over.
+    low: f64,
+    high: f64,
+    last: f64,
+}
 
-    use super::*;
+impl Band {
+    /// A sample inside a gap has a value, but nothing says for how long.
+    pub(super) fn of(sample: &Sample, kind: &ValueKind, holds: bool) -> Self {
+        let value = sample.number(kind).unwrap_or(f64::NAN);
+        Self { at: sample.at, low: value, high: value, last: if holds { value } else { f64::NAN } }
+    }
 
-    #[test]
-    fn extremes_agree_with_a_naive_scan() {
-        let (mut rng, mut values) = (fastrand::Rng::with_seed(1), Values::default());
-        let bits: Vec<u32> = (0..1000).map(|_| rng.u32(..)).collect();
-        for (at, &bits) in (0..).zip(&bits) {
-            values.push(&Sample {
-                at: Cycles(at),
-                task: None,
-                access: None,
-                value: Some((Width::Word, bits)),
-                pc: None,
-            });
+    /// From `at` on the value is not known.
+    pub(super) fn cut(at: Cycles) -> Self {
+        Self { at, low: f64::NAN, high: f64::NAN, last: f64::NAN }
+    }
+
+    /// Its least and its greatest finite value.
+    pub(crate) fn extremes(&self) -> Option<(f64, f64)> {
+        (self.low <= self.high).then_some((self.low, self.high))
+    }
+
+    /// The value that holds until the next band.
+    pub(crate) fn held(&self) -> Option<f64> {
+        Some(self.last).filter(|value| value.is_finite())
+    }
+
+    /// Adds it to `bands`, which are one for each bucket of `1 << shift` cycles. Of those before
+    /// `from`, only the value that they leave is kept.
+    pub(super) fn join(mut self, bands: &mut Vec<Self>, from: Cycles, shift: u32) {
+        if self.at < from {
+            bands.clear();
+            self = Self { last: self.last, ..Self::cut(from) };
         }
-        for (kind, _) in ORDERS.iter().cycle().zip(0..300) {
-            let start = rng.usize(..1000);
-            let end = rng.usize(start..=1000);
-            let numbers = || {
-                bits[start..end]
-                    .iter()
-                    .map(|&bits| kind.number(Width::Word, bits))
-                    .filter(|value| value.is_finite())
-            };
-            assert_eq!(
-                values.extremes(start..end, kind),
-                numbers().reduce(f64::min).zip(numbers().reduce(f64::max))
-            );
+        match bands.last_mut() {
+            Some(band) if band.at.0 >> shift >= self.at.0 >> shift => {
+                (band.low, band.high) = (band.low.min(self.low), band.high.max(self.high));
+                band.last = self.last;
+            }
+            _ => bands.push(self),
         }
     }
 }

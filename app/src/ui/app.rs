@@ -1,6 +1,7 @@
 //! The window's state, its frame, and where messages go.
 
 use std::path::Path;
+use std::time::Duration;
 
 use eframe::egui::{
     CentralPanel, Context, Frame, Margin, Panel, Popup, ThemePreference, Ui, UiBuilder,
@@ -20,14 +21,22 @@ use super::settings::{Settings, ThemeChoice};
 use super::tabs::Tabs;
 use super::theme::{self, Palette};
 use super::toolbar::Toolbar;
-use super::view::{Direction, ViewMessage};
+use super::view::ViewMessage;
 use super::{Host, Launch, help, inspector, status, welcome};
 use crate::text::sentence;
+use crate::timeline::Direction;
 use crate::units::Scale;
 
 /// How fast a held key moves the view.
 const ZOOM_DOUBLINGS_PER_SECOND: f64 = 4.5;
 const PAN_WIDTHS_PER_SECOND: f64 = 1.1;
+
+/// What the cap on memory leaves for the window itself, and for the detail that is in view.
+const RESERVED_BYTES: u64 = 150_000_000;
+/// The least that the pages get, however low the cap is.
+const LEAST_CAP_BYTES: u64 = 50_000_000;
+/// After a jump, a frame waits this long for detail before it goes on with the summary.
+const PATIENCE: Duration = Duration::from_millis(12);
 
 pub(super) struct App {
     pub(super) host: Host,
@@ -41,11 +50,13 @@ pub(super) struct App {
     pub(super) jobs: Jobs,
     pub(super) names: NameFiles,
     pub(super) tabs: Tabs,
+    /// The command line's cap on memory, which counts for more than the setting.
+    memory_bytes: Option<u64>,
     shows_help: bool,
     /// Whether a text field had the keys last frame: Esc takes its focus before a frame begins.
     was_typing: bool,
     toolbar: Toolbar,
-    gantt: Gantt,
+    pub(super) gantt: Gantt,
 }
 
 impl App {
@@ -62,6 +73,7 @@ impl App {
             jobs: Jobs::default(),
             names: NameFiles::default(),
             tabs: Tabs::default(),
+            memory_bytes: launch.memory_bytes,
             shows_help: false,
             was_typing: false,
             toolbar: Toolbar::default(),
@@ -82,6 +94,11 @@ impl App {
             app.open(ctx, origin, launch.overrides);
         }
         app
+    }
+
+    pub(super) fn cap_bytes(&self) -> usize {
+        let cap = self.memory_bytes.unwrap_or(self.settings.memory_bytes);
+        cap.saturating_sub(RESERVED_BYTES).max(LEAST_CAP_BYTES).try_into().unwrap_or(usize::MAX)
     }
 
     pub(super) fn save_settings(&mut self) {
@@ -112,13 +129,14 @@ impl App {
         let palette = Palette::of(ui);
         let bar = |x, y| Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(x, y));
         let canvas = CentralPanel::default().frame(Frame::new().fill(palette.canvas));
-        if let Some(session) = &mut self.session {
-            let (trace, view) = session.trace_and_view();
+        let (devices, is_capturing) = (self.devices.devices(), self.is_capturing());
+        if let Some((mut trace, view)) = self.session.as_mut().map(Session::trace_and_view) {
             if view.advance(&trace, ui.input(|input| input.unstable_dt)) {
                 ui.ctx().request_repaint();
             }
+            let (near, ctx) = (self.gantt.near_span(view.viewport, trace.sink()), ui.ctx().clone());
+            trace.sink_mut().serve(near, PATIENCE, move || ctx.request_repaint());
         }
-        let (devices, is_capturing) = (self.devices.devices(), self.is_capturing());
         let trace = self.session.as_ref().map(Session::trace);
         let open = self.session.as_ref().zip(trace.as_deref());
         let clock = open.and_then(|(session, trace)| session.view.clock.or(trace.setup.clock));
@@ -130,7 +148,8 @@ impl App {
                 trace.nesting.is_timed(),
                 clock.filter(|_| !self.settings.prefer_cycles),
             );
-            (session, Scene { trace, view: &session.view, scale, palette, violations: &violations })
+            let (view, tripwire) = (&session.view, session.tripwire());
+            (session, Scene { trace, view, scale, palette, violations: &violations, tripwire })
         });
 
         Panel::top("toolbar").frame(bar(12, 0)).exact_size(42.0).show(ui, |ui| {
@@ -161,6 +180,9 @@ impl App {
             }
             None => drop(canvas.show(ui, |ui| welcome::show(ui, &self.settings, &devices, out))),
         }
+        if trace.as_ref().is_some_and(|trace| trace.sink().is_wanting()) {
+            ui.ctx().request_repaint();
+        }
         welcome::drop_hint(ui);
         if self.form.is_open {
             self.form.show(ui.ctx(), &devices, out);
@@ -181,8 +203,9 @@ impl App {
             Message::DismissNotice(index) => drop(self.notices.remove(index)),
             Message::View(message) => {
                 let sets_clock = matches!(message, ViewMessage::SetClock(_));
-                if let Some((trace, view)) = self.session.as_mut().map(Session::trace_and_view) {
-                    view.apply(message, &trace);
+                if let Some((mut trace, view)) = self.session.as_mut().map(Session::trace_and_view)
+                {
+                    view.apply(message, &mut trace);
                 }
                 if sets_clock {
                     self.remember_session();
@@ -200,6 +223,11 @@ impl App {
         match message {
             SettingsMessage::Theme(theme) => self.settings.theme = theme,
             SettingsMessage::PreferCycles(prefer) => self.settings.prefer_cycles = prefer,
+            SettingsMessage::Memory(bytes) => {
+                (self.settings.memory_bytes, self.memory_bytes) = (bytes, None);
+                let sessions = [&self.session, &self.opening].into_iter().flatten();
+                sessions.for_each(|session| session.trace().sink_mut().set_cap(self.cap_bytes()));
+            }
             SettingsMessage::ForgetRecent => self.settings.recent.clear(),
         }
         self.save_settings();
@@ -280,6 +308,12 @@ impl App {
 
 impl eframe::App for App {
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        self.frame(ui);
+    }
+}
+
+impl App {
+    pub(super) fn frame(&mut self, ui: &mut Ui) {
         let ctx = ui.ctx().clone();
         self.apply_theme(&ctx);
         self.poll_sessions(&ctx);

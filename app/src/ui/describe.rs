@@ -10,7 +10,7 @@ use crate::text::{self, sentence};
 use crate::timeline::{
     Bounds, Certainty, Edge, Gap, Metric, Run, RunId, Task, TaskId, TaskKind, Tasks,
 };
-use crate::timeline::{Sample, SignalId};
+use crate::timeline::{Sample, SignalId, Span};
 use crate::units::Scale;
 
 pub(super) fn bounds(scale: Scale, bounds: Bounds) -> String {
@@ -63,7 +63,7 @@ pub(super) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     });
     widgets::fact(ui, "Start", &edge(run.start, run.span.start));
     widgets::fact(ui, "End", &edge(run.end, run.span.end));
-    let previous = scene.store().past(id);
+    let previous = scene.pages().detail(Span::at(id.at)).and_then(|store| store.past(id));
     for metric in Metric::ALL {
         if let Some(value) = run.measure(metric, previous.as_ref()) {
             widgets::fact(ui, metric.label(), &bounds(scale, value));

@@ -29,7 +29,13 @@ pub(super) fn label(scene: Scene<'_>, part: &Part) -> String {
 }
 
 pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, out: &mut Outbox) {
-    let parts = explain(scene.store(), scene.trace.tasks(), id, run);
+    let Some(store) = scene.pages().detail(run.with_wait()) else {
+        if !scene.pages().has_detail(run.with_wait()) {
+            ui.weak("This run is too long to be broken down, or no longer in the recording.");
+        }
+        return;
+    };
+    let parts = explain(store, scene.trace.tasks(), id, run);
     let total: Cycles = parts.iter().map(|part| part.cycles).sum();
     let title = match run.certainty() {
         _ if scene.scale == Scale::Events => return,

@@ -7,7 +7,7 @@ use super::message::{Outbox, Scene};
 use super::view::{Selection, ViewMessage};
 use super::{describe, explanation, widgets};
 use crate::text::{grouped, harmless, percent};
-use crate::timeline::{Metric, RunId, Span, TaskId, TaskKind};
+use crate::timeline::{Lane, Metric, Span, TaskId, TaskKind};
 use crate::units::Scale;
 
 pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
@@ -18,9 +18,9 @@ pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
                 ui.add_space(16.0);
             }
             match scene.view.selection {
-                Some(Selection::Run(id)) => run(ui, scene, id, out),
-                Some(Selection::Gap(index)) => {
-                    scene.store().gap_at(index).inspect(|gap| describe::gap(ui, scene, gap));
+                Some(Selection::Run(_)) => run(ui, scene, out),
+                Some(Selection::Gap(gap)) => {
+                    describe::gap(ui, scene, &gap);
                     steps(
                         ui,
                         &[("← Previous", Command::PreviousGap), ("Next →", Command::NextGap)],
@@ -71,8 +71,8 @@ fn steps(ui: &mut Ui, buttons: &[(&str, Command)], out: &mut Outbox) {
     });
 }
 
-fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, out: &mut Outbox) {
-    let Some(run) = scene.store().run(id) else { return };
+fn run(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    let Some((id, run)) = scene.view.selected_run() else { return };
     let task = scene.task(id.task);
     widgets::title(ui, Some(scene.color(id.task)), &task.name);
     ui.weak(describe::identity(scene.trace.tasks(), id.task));
@@ -129,15 +129,18 @@ fn all_runs(ui: &mut Ui, scene: Scene<'_>, task: TaskId) {
 }
 
 fn range(ui: &mut Ui, scene: Scene<'_>, span: Span, out: &mut Outbox) {
-    let (store, scale) = (scene.store(), scene.scale);
+    let (store, scale) = (scene.pages().detail(span), scene.scale);
+    let occupancy = scene.pages().occupancy(span, store);
     widgets::title(ui, None, "Measured range");
-    let at_least = if store.has_break(span) { "≥ " } else { "" };
+    let at_least = if occupancy.has_break() { "≥ " } else { "" };
     widgets::fact(ui, "Length", &format!("{at_least}{}", scale.exact_length(span.len())));
     widgets::fact(ui, "From", &scale.instant(span.start));
     widgets::fact(ui, "To", &scale.instant(span.end));
-    let gaps = store.gaps().touching(span).len();
-    if gaps > 0 {
-        widgets::fact(ui, "Gaps inside", &grouped(gaps as u64));
+    let share = |cycles: swoscope_decoder::Cycles| cycles.0 as f64 / span.len().0 as f64;
+    match store.map(|store| store.gaps().touching(span).len()) {
+        _ if !occupancy.has_gap() => {}
+        Some(gaps) => widgets::fact(ui, "Gaps inside", &grouped(gaps as u64)),
+        None => widgets::fact(ui, "In gaps, roughly", &percent(share(occupancy.of(Lane::Gap)))),
     }
     ui.add_space(8.0);
     ui.horizontal(|ui| {
@@ -149,9 +152,11 @@ fn range(ui: &mut Ui, scene: Scene<'_>, span: Span, out: &mut Outbox) {
         }
     });
     if scale != Scale::Events {
-        let share = |id| (id, store.track(id).busy(span).0 as f64 / span.len().0 as f64);
-        let busy = scene.trace.tasks().by_priority().into_iter().map(share);
-        shares(ui, scene, "Share of the range", busy.filter(|&(_, share)| share > 0.0).collect());
+        let busy =
+            scene.trace.tasks().by_priority().into_iter().map(|id| (id, share(occupancy.busy(id))));
+        let title =
+            if store.is_some() { "Share of the range" } else { "Share of the range, roughly" };
+        shares(ui, scene, title, busy.filter(|&(_, share)| share > 0.0).collect());
     }
 }
 
@@ -168,7 +173,7 @@ fn markers(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             removes = button.accessible_name(format!("Remove M{}", marker.number)).clicked();
             if let Some(previous) = index.checked_sub(1).map(|index| markers[index]) {
                 let between = Span::new(previous.at, marker.at);
-                let sign = if scene.store().has_break(between) { "≥ " } else { "+" };
+                let sign = if scene.pages().has_break(between) { "≥ " } else { "+" };
                 ui.weak(format!("{sign}{}", scene.scale.length(between.len())));
             }
         };

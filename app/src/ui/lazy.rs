@@ -1,70 +1,132 @@
-//! Results that take a pass over the whole trace, worked out off the window's thread.
+//! Questions that take a pass through the trace, answered off the window's thread.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, TryRecvError};
-use eframe::egui::Context;
+use eframe::egui::{Context, Ui};
+use swoscope_decoder::Cycles;
 
-use crate::timeline::Store;
+use super::message::Scene;
+use crate::timeline::{Answer, Pages, Pass, Question};
 use crate::trace::Trace;
 
-/// A growing trace is gone through again no more often than this.
-const REFRESH_INTERVAL: Duration = Duration::from_millis(400);
+/// A growing trace is caught up with no more often than this.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(300);
 
-/// The answer to the question `K`. One job runs at a time, on a snapshot of the trace.
-pub(super) struct Lazy<K, V> {
-    answer: Option<(K, V)>,
-    job: Option<Receiver<(K, V)>>,
+/// Dropping it calls its work off.
+struct Job<Q: Question> {
+    percent: Arc<AtomicU32>,
+    result: Receiver<(Pass<Q>, Answer<Q::Value>)>,
+}
+
+/// The answer to the question that a key `K` stands for.
+pub(super) struct Lazy<K, Q: Question> {
+    key: Option<K>,
+    job: Option<Job<Q>>,
+    /// Where the last job for this key got to.
+    pass: Option<Pass<Q>>,
+    answer: Option<Answer<Q::Value>>,
+    is_current: bool,
     /// The state of the trace that the latest job was given, and when its answer came.
     version: (u64, bool),
     answered: Instant,
 }
 
-impl<K, V> Default for Lazy<K, V> {
+impl<K, Q: Question> Default for Lazy<K, Q> {
     fn default() -> Self {
-        Self { answer: None, job: None, version: (0, false), answered: Instant::now() }
+        let (version, answered) = ((0, false), Instant::now());
+        Self {
+            key: None,
+            job: None,
+            pass: None,
+            answer: None,
+            is_current: false,
+            version,
+            answered,
+        }
     }
 }
 
-impl<K: PartialEq + Clone + Send + 'static, V: Send + 'static> Lazy<K, V> {
-    /// `None` until the answer to this question is there. On a growing trace it may be a little old.
+impl<K: PartialEq, Q: Question> Lazy<K, Q> {
+    /// `None` until the answer for this key is there. On a growing trace it may be a little old.
     pub(super) fn get(
         &mut self,
         ctx: &Context,
-        trace: &Trace<Store>,
-        question: &K,
-        work: fn(&Trace<Store>, &K) -> V,
-    ) -> Option<&V> {
-        match self.job.as_ref().map(Receiver::try_recv) {
-            Some(Ok(answer)) => {
-                (self.answer, self.job, self.answered) = (Some(answer), None, Instant::now())
+        trace: &Trace<Pages>,
+        key: K,
+        question: impl FnOnce(&K) -> Q,
+    ) -> Option<&Q::Value> {
+        match self.job.as_ref().map(|job| job.result.try_recv()) {
+            Some(Ok((pass, answer))) => {
+                (self.pass, self.answer, self.job) = (Some(pass), Some(answer), None);
+                (self.is_current, self.answered) = (true, Instant::now());
             }
             Some(Err(TryRecvError::Disconnected)) => self.job = None,
             _ => {}
         }
         let version = (trace.nesting.events, trace.is_finished);
-        let is_answered = self.answer.as_ref().is_some_and(|(asked, _)| asked == question);
-        if self.job.is_none() && !(is_answered && version == self.version) {
+        if self.key.as_ref() != Some(&key) {
+            self.start(ctx, trace, Pass::new(question(&key)));
+            (self.key, self.is_current, self.version) = (Some(key), false, version);
+        } else if version != self.version && self.job.is_none() {
             let wait = REFRESH_INTERVAL.saturating_sub(self.answered.elapsed());
-            if is_answered && !wait.is_zero() {
-                ctx.request_repaint_after(wait);
-            } else {
-                let (sender, receiver) = crossbeam_channel::bounded(1);
-                let (snapshot, question, ctx) = (trace.clone(), question.clone(), ctx.clone());
-                (self.job, self.version) = (Some(receiver), version);
-                std::thread::spawn(move || {
-                    let answer = work(&snapshot, &question);
-                    // The tab that asked may be gone.
-                    let _ = sender.send((question, answer));
-                    ctx.request_repaint();
-                });
+            match self.pass.take_if(|_| wait.is_zero()) {
+                Some(pass) => {
+                    self.start(ctx, trace, pass);
+                    self.version = version;
+                }
+                None if self.pass.is_some() => ctx.request_repaint_after(wait),
+                None => {}
             }
         }
-        self.answer.as_ref().filter(|_| is_answered).map(|(_, answer)| answer)
+        self.current()
     }
 
-    /// The latest answer, to whatever question.
-    pub(super) fn latest(&self) -> Option<&V> {
-        self.answer.as_ref().map(|(_, answer)| answer)
+    fn start(&mut self, ctx: &Context, trace: &Trace<Pages>, mut pass: Pass<Q>) {
+        let ((sender, result), percent) = (crossbeam_channel::bounded(1), Arc::default());
+        let (progress, tape, ctx) =
+            (Arc::downgrade(&percent), trace.sink().tape().clone(), ctx.clone());
+        (self.job, self.pass) = (Some(Job { percent, result }), None);
+        std::thread::spawn(move || {
+            let tell = |percent: Arc<AtomicU32>, share: f32| {
+                percent.store((share * 100.0) as u32, Ordering::Relaxed)
+            };
+            let answer = pass.run(&tape, |share| {
+                progress.upgrade().map(|percent| tell(percent, share)).is_some()
+            });
+            if answer.is_some_and(|answer| sender.send((pass, answer)).is_ok()) {
+                ctx.request_repaint();
+            }
+        });
+    }
+}
+
+impl<K, Q: Question> Lazy<K, Q> {
+    pub(super) fn current(&self) -> Option<&Q::Value> {
+        self.latest().filter(|_| self.is_current)
+    }
+
+    /// The latest answer, for whatever key.
+    pub(super) fn latest(&self) -> Option<&Q::Value> {
+        self.answer.as_ref().map(|answer| &answer.value)
+    }
+
+    /// What the answer leaves out, because the recording no longer has it.
+    fn since(&self) -> Option<Cycles> {
+        self.answer.as_ref().filter(|_| self.is_current)?.since
+    }
+
+    /// Says how far the work has got, or what the answer is missing.
+    pub(super) fn status(&self, ui: &mut Ui, scene: Scene<'_>) {
+        if let Some(job) = self.job.as_ref().filter(|_| !self.is_current) {
+            ui.weak(format!("Working… {}%", job.percent.load(Ordering::Relaxed)));
+            ui.ctx().request_repaint_after(Duration::from_millis(100));
+        } else if let Some(since) = self.since() {
+            let text = format!("From {} on", scene.scale.length(since));
+            super::widgets::pill(ui, scene.palette.warning, &text)
+                .on_hover_text("What came before is no longer in the recording.");
+        }
     }
 }

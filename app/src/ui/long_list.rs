@@ -17,6 +17,13 @@ pub(super) struct Row {
     pub(super) is_selected: bool,
 }
 
+impl Row {
+    pub(super) fn gone() -> Self {
+        let cells = vec![(0.0, "No longer in the recording".into())];
+        Self { cells, color: None, is_selected: false }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct LongList {
     /// The row at the top, which may be partly scrolled away.

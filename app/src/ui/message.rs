@@ -15,8 +15,9 @@ use super::theme::Palette;
 use super::track_layout::TrackMessage;
 use super::view::{View, ViewMessage};
 use crate::analysis::budgets::Violation;
-use crate::timeline::{Origin, SignalId, Store, Task, TaskId};
+use crate::timeline::{Origin, Pages, SignalId, Task, TaskId};
 use crate::trace::Trace;
+use crate::tripwire::{Keeping, Tripwire};
 use crate::units::Scale;
 
 #[derive(Clone, Debug)]
@@ -38,6 +39,7 @@ pub(super) enum SourceMessage {
     Connect(Choice),
     Reconnect,
     SetInstruments(swoscope_capture::Instruments),
+    SetTriggers(Vec<String>, Keeping),
     ChooseStream(StreamId),
     SaveAs(PathBuf),
     Saved(PathBuf),
@@ -49,6 +51,7 @@ pub(super) enum SourceMessage {
 pub(super) enum SettingsMessage {
     Theme(ThemeChoice),
     PreferCycles(bool),
+    Memory(u64),
     ForgetRecent,
 }
 
@@ -84,16 +87,17 @@ impl Outbox {
 /// An open trace as one frame sees it.
 #[derive(Clone, Copy)]
 pub(super) struct Scene<'a> {
-    pub(super) trace: &'a Trace<Store>,
+    pub(super) trace: &'a Trace<Pages>,
     pub(super) view: &'a View,
     pub(super) scale: Scale,
     pub(super) palette: &'static Palette,
     /// In order of time.
     pub(super) violations: &'a [Violation],
+    pub(super) tripwire: Tripwire,
 }
 
 impl<'a> Scene<'a> {
-    pub(super) fn store(&self) -> &'a Store {
+    pub(super) fn pages(&self) -> &'a Pages {
         self.trace.sink()
     }
 
@@ -102,9 +106,13 @@ impl<'a> Scene<'a> {
         self.view.clock.or(self.trace.setup.clock)
     }
 
+    pub(super) fn is_capturing(&self) -> bool {
+        self.trace.link.is_some() && !self.trace.is_finished
+    }
+
     /// Whether a probe is capturing, so that watches and sampling can be changed.
     pub(super) fn has_probe(&self) -> bool {
-        self.trace.link.is_some() && !self.trace.is_finished && self.trace.setup.chip.is_some()
+        self.is_capturing() && self.trace.setup.chip.is_some()
     }
 
     /// The signals that get a track.

@@ -13,10 +13,13 @@ mod help;
 mod inspector;
 mod jobs;
 mod lazy;
+mod listing;
 mod long_list;
 mod message;
 mod names;
 mod quality;
+#[cfg(feature = "benchmarks")]
+pub(crate) mod rig;
 mod session;
 mod sessions;
 mod settings;
@@ -48,12 +51,14 @@ pub(crate) struct Launch {
     pub(crate) overrides: Overrides,
     pub(crate) files: crate::firmware::FirmwareFiles,
     pub(crate) budgets: Option<std::path::PathBuf>,
+    pub(crate) memory_bytes: Option<u64>,
 }
 
 /// What the window takes from the computer that it runs on.
 struct Host {
     settings: SettingsFile,
     recordings: std::path::PathBuf,
+    page_bytes: usize,
     scan: fn() -> Devices,
     board: Box<dyn Fn() -> SimulatedBoard>,
 }
@@ -69,6 +74,7 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
         let host = Host {
             settings: SettingsFile::of_user(),
             recordings: recordings_folder(),
+            page_bytes: crate::timeline::PAGE_BYTES,
             scan: Devices::attached,
             board: Box::new(|| SimulatedBoard::new(DEMO_SEED)),
         };

@@ -5,12 +5,10 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use eframe::egui::Context;
-use swoscope_capture::Input;
 use swoscope_decoder::firmware::Firmware;
 
 use super::app::App;
 use super::message::Message;
-use super::session::Origin;
 use crate::firmware::{FileKind, FirmwareFiles};
 use crate::text::{counted, sentence};
 
@@ -105,13 +103,11 @@ impl App {
         if session.is_live() && !session.trace().is_finished {
             session.control.set_firmware(firmware);
             self.names.are_in_use = true;
-        } else if let Some(path) = session.path.clone() {
-            // Marks mean something else now, so the trace is read again.
-            let view = self.opening.is_none().then(|| session.view.for_same_trace());
-            self.open(ctx, Origin::Saved(Input::File(path)), overrides);
-            self.opening.iter_mut().zip(view).for_each(|(opening, view)| opening.view = view);
+        } else if session.path.is_some() {
+            // Marks mean something else now.
+            self.read_again(ctx, overrides);
         } else {
-            // Standard input cannot be, so only the labels change.
+            // Standard input is not read again, so only the labels change.
             overrides.firmware = firmware;
             let mut trace = session.trace();
             let mut setup = trace.setup.clone();

@@ -56,28 +56,38 @@ fn reasons(ui: &mut Ui, scene: Scene<'_>, quality: &Quality) {
 }
 
 fn gaps(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    let count = scene.store().gaps().len();
+    let (listed, count) = (&scene.pages().first_gaps, scene.trace.statistics().gap_count());
     if count == 0 {
         return;
     }
-    widgets::section(ui, &counted(count as u64, "gap"));
+    widgets::section(ui, &counted(count, "gap"));
+    if count > listed.len() as u64 {
+        ui.weak("The first ones are listed. [ and ] step through all of them.");
+    }
     ui.spacing_mut().item_spacing.y = 0.0;
     ui.spacing_mut().button_padding.y = 2.0;
     let list = ScrollArea::vertical().max_height(10.5 * ROW_HEIGHT);
-    list.min_scrolled_height(10.5 * ROW_HEIGHT).show_rows(ui, ROW_HEIGHT, count, |ui, rows| {
-        for (index, gap) in rows.filter_map(|index| Some((index, scene.store().gap_at(index)?))) {
-            let label =
-                format!("{} · {}", scene.scale.instant(gap.span.start), cause_label(gap.cause));
-            let length = match scene.scale {
-                Scale::Events => String::new(),
-                scale if gap.cause.loses_time() => format!("≥ {}", scale.length(gap.span.len())),
-                scale => scale.length(gap.span.len()),
-            };
-            let is_selected = scene.view.selection == Some(Selection::Gap(index));
-            let row = Button::selectable(is_selected, label).shortcut_text(length);
-            if ui.add(row.min_size([ui.available_width(), ROW_HEIGHT].into())).clicked() {
-                out.send(ViewMessage::GoTo(Selection::Gap(index)));
+    list.min_scrolled_height(10.5 * ROW_HEIGHT).show_rows(
+        ui,
+        ROW_HEIGHT,
+        listed.len(),
+        |ui, rows| {
+            for &gap in &listed[rows] {
+                let label =
+                    format!("{} · {}", scene.scale.instant(gap.span.start), cause_label(gap.cause));
+                let length = match scene.scale {
+                    Scale::Events => String::new(),
+                    scale if gap.cause.loses_time() => {
+                        format!("≥ {}", scale.length(gap.span.len()))
+                    }
+                    scale => scale.length(gap.span.len()),
+                };
+                let is_selected = scene.view.selection == Some(Selection::Gap(gap));
+                let row = Button::selectable(is_selected, label).shortcut_text(length);
+                if ui.add(row.min_size([ui.available_width(), ROW_HEIGHT].into())).clicked() {
+                    out.send(ViewMessage::GoTo(Selection::Gap(gap)));
+                }
             }
-        }
-    });
+        },
+    );
 }

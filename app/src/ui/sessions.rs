@@ -24,7 +24,20 @@ impl App {
             self.names = NameFiles::default();
         }
         overrides.firmware.clone_from(&self.names.loaded.firmware);
-        self.opening = Some(Session::open(ctx, origin, overrides, &self.host.recordings));
+        self.opening = Some(Session::open(ctx, origin, overrides, &self.host, self.cap_bytes()));
+    }
+
+    /// Reads the trace's file again, and keeps the view. Standard input has none.
+    pub(super) fn read_again(&mut self, ctx: &Context, overrides: Overrides) {
+        let session = self.opening.as_ref().or(self.session.as_ref());
+        let Some((session, path)) =
+            session.and_then(|session| Some((session, session.path.clone()?)))
+        else {
+            return;
+        };
+        let view = self.opening.is_none().then(|| session.view.for_same_trace());
+        self.open(ctx, Origin::Saved(Input::File(path)), overrides);
+        self.opening.iter_mut().zip(view).for_each(|(opening, view)| opening.view = view);
     }
 
     /// Whether `origin` is a file other than the open one, and so may be of other firmware.
@@ -60,6 +73,7 @@ impl App {
                 });
                 self.names.are_in_use = true;
                 self.tabs.forget_trace();
+                self.gantt.forget_trace();
                 let trace = opening.trace();
                 if trace.tasks().ids().next().is_none()
                     && trace.nesting.signals.iter().any(|(_, signal)| {
@@ -121,6 +135,16 @@ impl App {
                 .session
                 .iter()
                 .for_each(|session| session.control.set_instruments(instruments.clone())),
+            SourceMessage::SetTriggers(triggers, keeping) => {
+                let is_capturing = self.is_capturing();
+                let Some(session) = &mut self.session else { return };
+                if is_capturing {
+                    return session.arm(triggers, keeping);
+                }
+                let mut overrides = session.overrides();
+                overrides.triggers = Some(triggers);
+                self.read_again(ctx, overrides);
+            }
             SourceMessage::ChooseStream(stream) => {
                 let Some(session) = &self.session else { return };
                 let mut overrides = session.overrides();

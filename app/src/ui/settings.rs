@@ -37,6 +37,8 @@ pub(super) struct Settings {
     /// The TCP address and the serial port that were last used.
     pub(super) address: String,
     pub(super) device: String,
+    /// The most memory to use.
+    pub(super) memory_bytes: u64,
 }
 
 impl Default for Settings {
@@ -48,6 +50,7 @@ impl Default for Settings {
             recent: Vec::new(),
             address: String::new(),
             device: String::new(),
+            memory_bytes: 2_000_000_000,
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The bar along the bottom: progress or link use, events and loss.
 
 use eframe::egui::{Align, Layout, ProgressBar, Ui};
-use swoscope_capture::{LinkState, LinkStatus, Progress};
+use swoscope_capture::{LinkState, LinkStatus, Progress, Rolling};
 
 use super::message::{Outbox, Scene, SourceMessage};
 use super::session::Session;
 use super::theme::Palette;
 use crate::analysis::cause_story;
 use crate::text::{counted, harmless, percent};
+use crate::tripwire::Tripwire;
 use crate::units::{Scale, size};
 
 pub(super) fn show(
@@ -103,5 +104,25 @@ fn totals(ui: &mut Ui, scene: Scene<'_>) {
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
         let width = swoscope_decoder::Cycles(scene.view.viewport.width_cycles.round() as u64);
         ui.weak(format!("{} in view", scene.scale.length(width)));
+        if scene.pages().is_over_cap() {
+            ui.colored_label(scene.palette.warning, "Over the memory cap").on_hover_text(
+                "The outline of this trace alone needs more. Raise the cap in the File menu.",
+            );
+        }
+        let Tripwire { keeping, has_tripped, .. } = scene.tripwire;
+        let states = [
+            (scene.is_capturing() && keeping.rolling != Rolling::default(), "Rolling"),
+            (
+                scene.is_capturing() && keeping.stop_after.is_some() && !has_tripped,
+                "Stops at a trigger",
+            ),
+            (
+                has_tripped,
+                if scene.is_capturing() { "Triggered: stopping" } else { "Stopped by a trigger" },
+            ),
+        ];
+        for (_, state) in states.into_iter().filter(|&(applies, _)| applies) {
+            ui.colored_label(scene.palette.accent, state);
+        }
     });
 }

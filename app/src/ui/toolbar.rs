@@ -125,6 +125,19 @@ fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &
             widgets::section(ui, "Theme");
             themes(ui, settings, out);
         }
+        ui.menu_button("Most memory to use", |ui| {
+            for megabytes in [250, 500, 1000, 2000, 4000, 8000] {
+                let bytes = megabytes * 1_000_000;
+                let label = if megabytes < 1000 {
+                    format!("{megabytes} MB")
+                } else {
+                    format!("{} GB", megabytes / 1000)
+                };
+                if ui.selectable_label(settings.memory_bytes == bytes, label).clicked() {
+                    out.send(SettingsMessage::Memory(bytes));
+                }
+            }
+        });
         if settings.recent.is_empty() {
             return;
         }

@@ -7,7 +7,7 @@ use swoscope_decoder::{Cycles, Hz, Port};
 
 use super::track_layout::TrackLayout;
 use super::viewport::Viewport;
-use crate::timeline::{Metric, RunId, Span, Store};
+use crate::timeline::{Direction, Edge, Gap, Lane, Metric, Pages, Run, RunId, Span, TaskId};
 use crate::trace::Trace;
 
 const GLIDE_SECONDS: f32 = 0.22;
@@ -25,13 +25,7 @@ const MARKER_REACH: f64 = 0.006;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Selection {
     Run(RunId),
-    Gap(usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Direction {
-    Back,
-    Forward,
+    Gap(Gap),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,11 +51,15 @@ pub(super) enum ViewMessage {
     Fit,
     FitAll,
     Select(Option<Selection>),
+    /// Selects a run only if it has not ended before its ID's time.
+    SelectRunning(Option<RunId>),
     /// Selects, and zooms there.
     GoTo(Selection),
     Step(Direction),
     /// To the selected task's longest execution.
     Worst,
+    /// To a task's longest run in view, or else its longest of all.
+    Longest(TaskId),
     StepGap(Direction),
     Measure(Option<Span>),
     /// At a time, or else at the selection or the middle of the view.
@@ -89,6 +87,8 @@ pub(super) struct View {
     glide: Option<(Viewport, f32)>,
     seconds_since_jump: f32,
     pub(super) selection: Option<Selection>,
+    /// The selected run, kept here so that it is known wherever the view goes.
+    run: Option<Run>,
     pub(super) range: Option<Span>,
     /// In order of time.
     pub(super) markers: Vec<Marker>,
@@ -110,8 +110,12 @@ impl View {
     }
 
     /// Moves the viewport on by one frame, and says whether it wants another.
-    pub(super) fn advance(&mut self, trace: &Trace<Store>, seconds: f32) -> bool {
+    pub(super) fn advance(&mut self, trace: &Trace<Pages>, seconds: f32) -> bool {
         let extent = trace.nesting.extent();
+        if let Some((id, _)) = self.selected_run().filter(|(_, run)| run.end == Edge::Open) {
+            self.run =
+                trace.sink().detail(Span::at(id.at)).and_then(|store| store.run(id)).or(self.run);
+        }
         if let Some((target, left)) = self.glide.take() {
             // The first frame after an idle spell must not count as a long one.
             let seconds = seconds.min(GLIDE_SECONDS / 4.0);
@@ -132,7 +136,7 @@ impl View {
         }
     }
 
-    fn follow(&mut self, trace: &Trace<Store>, seconds: f32) -> bool {
+    fn follow(&mut self, trace: &Trace<Pages>, seconds: f32) -> bool {
         let newest = self.viewport.placing(trace.nesting.extent().end, FOLLOW_POSITION);
         let lag = self.viewport.position(trace.nesting.extent().end) - FOLLOW_POSITION;
         self.seconds_since_jump += seconds;
@@ -149,15 +153,29 @@ impl View {
         lag.abs() > 0.001 && scrolls
     }
 
-    pub(super) fn selected_span(&self, store: &Store) -> Option<Span> {
+    pub(super) fn selected_run(&self) -> Option<(RunId, Run)> {
+        let Selection::Run(id) = self.selection? else { return None };
+        Some((id, self.run?))
+    }
+
+    pub(super) fn selected_span(&self) -> Option<Span> {
         match self.selection? {
-            Selection::Run(id) => store.run(id).map(|run| run.span),
-            Selection::Gap(index) => store.gap_at(index).map(|gap| gap.span),
+            Selection::Run(_) => self.run.map(|run| run.span),
+            Selection::Gap(gap) => Some(gap.span),
         }
     }
 
-    pub(super) fn apply(&mut self, message: ViewMessage, trace: &Trace<Store>) {
-        let (store, extent) = (trace.sink(), trace.nesting.extent());
+    /// A run that is no longer in the recording leaves nothing selected.
+    fn select(&mut self, selection: Option<Selection>, pages: &mut Pages) {
+        self.selection = selection;
+        if let Some(Selection::Run(id)) = selection {
+            self.run = pages.fetch_run(id);
+            self.selection = self.run.map(|run| Selection::Run(RunId { at: run.span.start, ..id }));
+        }
+    }
+
+    pub(super) fn apply(&mut self, message: ViewMessage, trace: &mut Trace<Pages>) {
+        let extent = trace.nesting.extent();
         match message {
             ViewMessage::Pan(widths) => self.jump(self.viewport.panned(widths).tethered(extent)),
             ViewMessage::Zoom { factor, position } => {
@@ -172,7 +190,7 @@ impl View {
                 self.jump(self.viewport.placing(time, 0.5).tethered(extent))
             }
             ViewMessage::Show(span) => self.glide_to(Viewport::around(span, 0.05)),
-            ViewMessage::Fit => match (self.range, self.selected_span(store)) {
+            ViewMessage::Fit => match (self.range, self.selected_span()) {
                 (Some(range), _) => self.apply(ViewMessage::Show(range), trace),
                 (None, Some(span)) => self.glide_to(self.framing(span, trace)),
                 (None, None) => self.apply(ViewMessage::FitAll, trace),
@@ -182,22 +200,30 @@ impl View {
                 self.motion = Motion::Whole;
             }
             ViewMessage::Select(selection) => {
-                self.selection = selection;
+                self.select(selection, trace.sink_mut());
                 // What was clicked must not scroll away.
                 if selection.is_some() && self.motion == Motion::Following {
                     self.motion = Motion::Still;
                 }
             }
+            ViewMessage::SelectRunning(id) => {
+                let id = id.filter(|&id| {
+                    trace.sink_mut().fetch_run(id).is_some_and(|run| run.span.end >= id.at)
+                });
+                self.apply(ViewMessage::Select(id.map(Selection::Run)), trace);
+            }
             ViewMessage::GoTo(selection) => {
                 self.select_and_reveal(selection, trace);
-                if let Some(span) = self.selected_span(store) {
-                    self.glide_to(self.framing(span, trace));
+                match (self.selected_span(), selection) {
+                    (Some(span), _) => self.glide_to(self.framing(span, trace)),
+                    (None, Selection::Run(id)) => self.glide_to(self.viewport.placing(id.at, 0.5)),
+                    (None, Selection::Gap(_)) => {}
                 }
             }
             ViewMessage::Step(direction) => {
                 if let Some(run) = self.neighbouring_run(direction, trace) {
                     self.select_and_reveal(Selection::Run(run), trace);
-                    self.keep_in_sight(store.track(run.task).runs.span(run.index));
+                    self.keep_in_sight(self.selected_span().unwrap_or(Span::at(run.at)));
                 }
             }
             ViewMessage::Worst => {
@@ -206,18 +232,26 @@ impl View {
                     trace.statistics().task(task).distribution(Metric::Execution).extremes()
                 {
                     self.apply(
-                        ViewMessage::GoTo(Selection::Run(store.run_at(task, worst.at))),
+                        ViewMessage::GoTo(Selection::Run(RunId { task, at: worst.at })),
                         trace,
                     );
                 }
             }
+            ViewMessage::Longest(task) => {
+                let pages = trace.sink_mut();
+                if let Some(run) = pages.fetch_longest(task, self.viewport.visible()) {
+                    self.apply(ViewMessage::Select(Some(Selection::Run(run))), trace);
+                } else if let Some(run) = pages.longest_of_pages(task, Span::ALL) {
+                    self.apply(ViewMessage::GoTo(Selection::Run(run)), trace);
+                }
+            }
             ViewMessage::StepGap(direction) => {
-                let current = self
-                    .selection
-                    .and_then(|s| if let Selection::Gap(i) = s { Some(i) } else { None });
-                let before_view = store.gaps().starting_before(self.viewport.time(0.0));
-                if let Some(index) = step(current, before_view, store.gaps().len(), direction) {
-                    self.apply(ViewMessage::GoTo(Selection::Gap(index)), trace);
+                let current = self.selection.and_then(|s| {
+                    if let Selection::Gap(gap) = s { Some(gap.span.start) } else { None }
+                });
+                let start = self.neighbour(Lane::Gap, current, direction, trace.sink_mut());
+                if let Some(gap) = start.and_then(|start| trace.sink_mut().fetch_gap(start)) {
+                    self.apply(ViewMessage::GoTo(Selection::Gap(gap)), trace);
                 }
             }
             ViewMessage::Measure(range) => {
@@ -227,7 +261,7 @@ impl View {
                 }
             }
             ViewMessage::ToggleMarker(time) => {
-                let selected = self.selected_span(store).map(|span| span.start);
+                let selected = self.selected_span().map(|span| span.start);
                 self.toggle_marker(time.or(selected).unwrap_or(self.viewport.time(0.5)));
             }
             ViewMessage::RemoveMarker(index) => drop(self.markers.remove(index)),
@@ -255,11 +289,8 @@ impl View {
 
     /// A view of the selection's `span`, the wait before it, and what is around them.
     /// An instant has no size to go by.
-    fn framing(&self, mut span: Span, trace: &Trace<Store>) -> Viewport {
-        if let Some(Selection::Run(id)) = self.selection {
-            span.start =
-                trace.sink().run(id).and_then(|run| run.ready).map_or(span.start, |ready| ready.at);
-        }
+    fn framing(&self, mut span: Span, trace: &Trace<Pages>) -> Viewport {
+        span = self.selected_run().map_or(span, |(_, run)| run.with_wait());
         let least = Cycles((trace.nesting.extent().len().0 / 20).clamp(4, 100));
         if span.len().0 > 1 {
             Viewport::around(span, SELECTION_MARGIN)
@@ -268,8 +299,8 @@ impl View {
         }
     }
 
-    fn select_and_reveal(&mut self, selection: Selection, trace: &Trace<Store>) {
-        self.selection = Some(selection);
+    fn select_and_reveal(&mut self, selection: Selection, trace: &mut Trace<Pages>) {
+        self.select(Some(selection), trace.sink_mut());
         if let Selection::Run(run) = selection {
             self.tracks.reveal(run.task, trace.tasks());
         }
@@ -286,17 +317,32 @@ impl View {
     }
 
     /// The selected task's next or previous run; with none selected, a run of the top track.
-    fn neighbouring_run(&self, direction: Direction, trace: &Trace<Store>) -> Option<RunId> {
+    fn neighbouring_run(&self, direction: Direction, trace: &mut Trace<Pages>) -> Option<RunId> {
         let (task, current) = match self.selection {
-            Some(Selection::Run(run)) => (run.task, Some(run.index)),
+            Some(Selection::Run(run)) => (run.task, Some(run.at)),
             _ => {
                 let mut shown = self.tracks.shown(trace.tasks()).into_iter();
                 (shown.find(|&id| trace.tasks()[id].kind.is_task())?, None)
             }
         };
-        let runs = &trace.sink().track(task).runs;
-        let before_view = runs.starting_before(self.viewport.time(0.0));
-        step(current, before_view, runs.len(), direction).map(|index| RunId { task, index })
+        self.neighbour(Lane::Task(task), current, direction, trace.sink_mut())
+            .map(|at| RunId { task, at })
+    }
+
+    /// The start next to `current`; without one, the nearest to the view's left edge.
+    fn neighbour(
+        &self,
+        lane: Lane,
+        current: Option<Cycles>,
+        direction: Direction,
+        pages: &mut Pages,
+    ) -> Option<Cycles> {
+        let (is_forward, edge) = (direction == Direction::Forward, self.viewport.time(0.0));
+        let from = current.map_or(edge, |start| start + Cycles(is_forward.into()));
+        pages.start_beside(lane, from, direction).or_else(|| {
+            let other = if is_forward { Direction::Back } else { Direction::Forward };
+            current.is_none().then(|| pages.start_beside(lane, edge, other))?
+        })
     }
 
     fn toggle_marker(&mut self, at: Cycles) {
@@ -311,20 +357,4 @@ impl View {
             }
         }
     }
-}
-
-/// The neighbour of `current` among `len` things; without one, the nearest to the view's left edge.
-fn step(
-    current: Option<usize>,
-    before_view: usize,
-    len: usize,
-    direction: Direction,
-) -> Option<usize> {
-    match (current, direction) {
-        (Some(index), Direction::Back) => index.checked_sub(1),
-        (Some(index), Direction::Forward) => Some(index + 1),
-        (None, Direction::Back) => Some(before_view.saturating_sub(1)),
-        (None, Direction::Forward) => Some(before_view.min(len.saturating_sub(1))),
-    }
-    .filter(|&index| index < len)
 }

@@ -40,8 +40,10 @@ impl Viewport {
     }
 
     /// Where `time` is: 0 at the left edge, 1 at the right.
+    #[inline]
     pub(super) fn position(self, time: Cycles) -> f64 {
-        ((time.0 as i64).saturating_sub(self.origin) as f64 - self.fraction) / self.width_cycles
+        ((time.0.min(i64::MAX as u64) as i64).saturating_sub(self.origin) as f64 - self.fraction)
+            / self.width_cycles
     }
 
     /// The cycle that `position` lies in.
@@ -102,13 +104,18 @@ pub(super) struct Axis {
 
 impl Axis {
     /// Snapped to a pixel boundary.
+    #[inline]
     pub(super) fn x_from_time(&self, time: Cycles) -> f32 {
         let width = f64::from(self.x.span());
         let offset = (self.viewport.position(time) * width).clamp(-OVERSHOOT, width + OVERSHOOT);
-        ((self.x.min + offset as f32) * self.pixels_per_point).round() / self.pixels_per_point
+        // Adding and taking away 1.5 × 2^23 rounds to a whole number, without a call to `round`.
+        const ROUNDER: f32 = 12_582_912.0;
+        ((self.x.min + offset as f32) * self.pixels_per_point + ROUNDER - ROUNDER)
+            / self.pixels_per_point
     }
 
     /// At least `least_width` points wide, so that nothing vanishes.
+    #[inline]
     pub(super) fn xs_from_span(&self, span: Span, least_width: f32) -> Rangef {
         let left = self.x_from_time(span.start);
         Rangef::new(left, self.x_from_time(span.end).max(left + least_width))

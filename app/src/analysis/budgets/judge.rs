@@ -7,12 +7,9 @@ use super::{Budget, Budgets, Rule};
 use crate::analysis::{Confidence, Quality, Witness};
 use crate::text::suggestion;
 use crate::text::{counted, grouped, percent};
-use crate::timeline::{Metric, RunId, Span, Store, TaskId, TaskKind, Tasks};
+use crate::timeline::{Metric, TaskId, TaskKind, Tasks};
 use crate::trace::Trace;
 use crate::units::{Scale, Time, parse_share, parse_time};
-
-/// More than anyone will go through.
-const MOST_VIOLATIONS: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -110,7 +107,7 @@ fn holes<S>(budgets: &Budgets, trace: &Trace<S>) -> Vec<String> {
 }
 
 /// `None` for a task that the firmware has but that never ran.
-fn find_task(name: &str, tasks: &Tasks) -> Result<Option<TaskId>, String> {
+pub(super) fn find_task(name: &str, tasks: &Tasks) -> Result<Option<TaskId>, String> {
     let by_handler = |&id: &TaskId| {
         let task = &tasks[id];
         let is_called = task.interrupt.as_deref() == Some(name)
@@ -132,7 +129,7 @@ fn find_task(name: &str, tasks: &Tasks) -> Result<Option<TaskId>, String> {
 }
 
 /// The most cycles that keep a maximum, or the fewest that keep a minimum.
-fn in_cycles(time: Time, rule: Rule, clock: Option<Hz>) -> Result<Cycles, String> {
+pub(super) fn in_cycles(time: Time, rule: Rule, clock: Option<Hz>) -> Result<Cycles, String> {
     time.in_cycles(clock, rule == Rule::MinPeriod).ok_or("a limit in seconds needs the core clock. Give it with --clock, or write the limit in cycles, like 3400cy".into())
 }
 
@@ -208,53 +205,4 @@ fn judge<S>(budget: &Budget, trace: &Trace<S>, clock: Option<Hz>) -> Result<Outc
     let detail =
         format!("{words} {} at {}", scale.length(witness.value), scale.instant(witness.at));
     Ok(Outcome { verdict, detail, witness: task.map(|task| (task, witness)) })
-}
-
-/// A run that is proved to break a budget.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Violation {
-    pub(crate) run: RunId,
-    pub(crate) span: Span,
-    pub(crate) rule: Rule,
-    pub(crate) value: Cycles,
-}
-
-/// The first violations of each budget, in order of time.
-pub(crate) fn violations(
-    budgets: &Budgets,
-    trace: &Trace<Store>,
-    clock: Option<Hz>,
-) -> Vec<Violation> {
-    let mut found = Vec::new();
-    for budget @ &Budget { rule, .. } in &budgets.list {
-        let (Ok(Some(task)), Ok(Limit::Time(time))) =
-            (find_task(&budget.task, trace.tasks()), Limit::parse(budget))
-        else {
-            continue;
-        };
-        let (Ok(limit), most) = (in_cycles(time, rule, clock), found.len() + MOST_VIOLATIONS)
-        else {
-            continue;
-        };
-        trace.sink().each_run(task, Span::ALL, |run_id, run, past| {
-            let value = match rule {
-                Rule::Max(metric) => run
-                    .evidence(metric, past)
-                    .map(|bounds| bounds.least)
-                    .filter(|&value| value > limit),
-                _ => run
-                    .measure(Metric::Period, past)
-                    .map(|bounds| bounds.most)
-                    .filter(|&value| value < limit),
-            };
-            found.extend(value.filter(|_| found.len() < most).map(|value| Violation {
-                run: run_id,
-                span: run.span,
-                rule,
-                value,
-            }));
-        });
-    }
-    found.sort_by_key(|violation| violation.span.start);
-    found
 }

@@ -2,8 +2,10 @@
 
 mod file;
 mod judge;
+mod violations;
 
-pub(crate) use self::judge::{Judgement, Outcome, Verdict, Violation, violations};
+pub(crate) use self::judge::{Judgement, Outcome, Verdict};
+pub(crate) use self::violations::{RunLimit, Violation, Violations};
 use crate::timeline::Metric;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

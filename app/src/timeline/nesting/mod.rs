@@ -7,8 +7,10 @@ use std::collections::VecDeque;
 use swoscope_capture::Setup;
 use swoscope_decoder::{Action, Cycles, Dating, Event, EventKind, Exception};
 
+use super::log::Log;
 use super::{
-    Certainty, Edge, Gap, Preemption, Ready, Run, Signals, Sink, Span, TaskId, TaskKind, Tasks,
+    Certainty, Edge, Gap, Origin, Preemption, Ready, Run, Signals, Sink, Span, TaskId, TaskKind,
+    Tasks,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +43,7 @@ struct TaskState {
 pub(crate) struct Nesting {
     pub(crate) tasks: Tasks,
     pub(crate) signals: Signals,
+    log: Log,
     /// The runs known to be active, innermost last. Empty means unknown, never idle.
     stack: Vec<Frame>,
     regions: Vec<Region>,
@@ -59,6 +62,7 @@ pub(crate) struct Nesting {
     last_gap: Option<Gap>,
     extent: Span,
     is_timed: bool,
+    is_exact: bool,
     is_finished: bool,
     /// Packets that contradicted the stack although no loss was reported.
     pub(crate) contradictions: u64,
@@ -102,7 +106,13 @@ impl Nesting {
         (self.innermost(), Span::new(self.since.min(self.extent.end), self.extent.end))
     }
 
+    /// About how much memory a clone takes. It shares the tasks and their names.
+    pub(super) fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&self.states[..]) + size_of_val(&self.stack[..]) + 1024
+    }
+
     pub(crate) fn describe(&mut self, setup: &Setup, sink: &mut impl Sink) {
+        sink.setup(setup);
         // Runs that began under other marks would never see their ends.
         if setup.names.marks != self.tasks.names.marks && self.dating.is_some() {
             self.forget(self.extent.end, sink);
@@ -137,18 +147,26 @@ impl Nesting {
             self.extent.end = self.extent.end.max(event.cycles);
             self.events += u64::from(event.kind != EventKind::Tick);
         }
+        self.is_exact = events.last().map_or(self.is_exact, |event| event.dating == Dating::Exact);
         sink.settle(self);
     }
 
     /// The trace has ended, so what is still running has no known end.
     pub(crate) fn finish(&mut self, sink: &mut impl Sink) {
+        sink.finish();
         self.forget(self.extent.end, sink);
+        self.log.end_lines("", sink);
         self.is_finished = true;
         sink.settle(self);
     }
 
     pub(crate) fn is_finished(&self) -> bool {
         self.is_finished
+    }
+
+    /// Whether the latest event has an exact time, so that the stack is as it is at the end.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.is_exact
     }
 
     fn innermost(&self) -> Option<TaskId> {
@@ -165,6 +183,11 @@ impl Nesting {
                 self.foreign_addresses +=
                     u64::from(sample.pc.is_some_and(|pc| self.tasks.names.is_foreign_code(pc)));
                 sink.sample(signal, origin, sample);
+                if let Origin::Port(port) = origin
+                    && sink.wants_lines()
+                {
+                    self.log.push(port, sample, sink);
+                }
             },
         );
     }
@@ -324,6 +347,13 @@ impl Nesting {
     /// Accounts for the time since the last change of context.
     #[inline(always)]
     fn switch(&mut self, now: Cycles, sink: &mut impl Sink) {
+        self.account(now, sink);
+        self.since = now;
+    }
+
+    /// Tells `sink` who has had the core from the last change of context until `now`.
+    #[inline(always)]
+    pub(super) fn account(&self, now: Cycles, sink: &mut impl Sink) {
         let span = Span::new(self.since, now);
         if now > self.since {
             match self.stack.last() {
@@ -337,7 +367,6 @@ impl Nesting {
                 None => sink.unknown(span),
             }
         }
-        self.since = now;
     }
 
     fn in_gap(&self) -> bool {
@@ -378,6 +407,7 @@ impl Nesting {
             gap.span = gap.span.within(Span::new(last.span.end, Cycles::MAX));
         }
         self.last_gap = Some(gap);
+        self.log.end_lines(" [gap]", sink);
         sink.gap(&gap);
     }
 }

@@ -1,7 +1,7 @@
 use swoscope_decoder::firmware::{Firmware, Mark, MarkKind, Names, RticApp};
 use swoscope_decoder::{Cycles, Exception};
 
-use crate::testing::{itm, load_named, task_named};
+use crate::testing::{itm, load_into, task_named};
 use crate::timeline::*;
 use crate::trace::Trace;
 
@@ -31,7 +31,7 @@ fn names(keyword: &str) -> Names {
 }
 
 fn trace(words: &str) -> Trace<Store> {
-    load_named(&itm(words), names("async"))
+    load_into::<Store>(&itm(words), names("async"))
 }
 
 /// A metric of each run of a task, where it is exact.
@@ -117,8 +117,10 @@ fn a_wake_that_no_poll_answered_is_dropped() {
 
 #[test]
 fn each_queued_spawn_of_rtic_1_has_its_own_latency() {
-    let trace =
-        load_named(&itm("=0@10 R0@20 R0@30 >20@40 B0@50 E0@60 B0@70 E0@80 <20@90"), names(""));
+    let trace = load_into::<Store>(
+        &itm("=0@10 R0@20 R0@30 >20@40 B0@50 E0@60 B0@70 E0@80 <20@90"),
+        names(""),
+    );
     assert_eq!(values(&trace, "a", Metric::Latency), [Some(30), Some(40)]);
 }
 
@@ -128,7 +130,7 @@ fn rtic_scopes_two_comparators_mark_tasks_too() {
     names.scope = Some(Default::default());
     let bytes =
         [&itm("=0@10 >20@20")[..], &[0x9d, 1, 0xc0, 9, 0xad, 1, 0xc0, 39], &itm("<20@10")].concat();
-    assert_eq!(values(&load_named(&bytes, names), "b", Metric::Execution), [Some(40)]);
+    assert_eq!(values(&load_into::<Store>(&bytes, names), "b", Metric::Execution), [Some(40)]);
 }
 
 #[test]
@@ -147,7 +149,7 @@ fn arbitrary_marks_never_panic_or_overlap() {
                 format!("{}{}{stamp}{} ", ['R', 'B', 'E'][rng.usize(..3)], rng.u8(..7), at * 10)
             }
         };
-        let trace = load_named(
+        let trace = load_into::<Store>(
             &itm(&(1..300).map(word).collect::<String>()),
             names(if seed % 2 == 0 { "async" } else { "" }),
         );

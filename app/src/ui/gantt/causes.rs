@@ -6,9 +6,8 @@ use swoscope_decoder::Cycles;
 use super::paint::Quads;
 use super::rows::Rows;
 use crate::analysis::budgets::Violation;
-use crate::timeline::TaskId;
+use crate::timeline::{Run, Store, TaskId};
 use crate::ui::message::Scene;
-use crate::ui::view::Selection;
 use crate::ui::viewport::Axis;
 
 const MOST_ARROWS: usize = 24;
@@ -34,7 +33,7 @@ pub(super) fn visible_violations<'a>(
     )
 }
 
-pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
+pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows, store: Option<&Store>) {
     let painter = ui.painter_at(Rect::from_x_y_ranges(axis.x, rows.used()));
     let mut quads = Quads::default();
     for violation in visible_violations(scene, axis) {
@@ -48,12 +47,8 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
     }
     quads.paint(&painter);
 
-    let Some(Selection::Run(id)) = scene.view.selection else { return };
-    let Some(run) = scene
-        .store()
-        .run(id)
-        .filter(|run| axis.xs_from_span(run.span, 0.0).span() >= NARROWEST_RUN)
-    else {
+    let is_wide = |(_, run): &(_, Run)| axis.xs_from_span(run.span, 0.0).span() >= NARROWEST_RUN;
+    let Some(((id, run), store)) = scene.view.selected_run().filter(is_wide).zip(store) else {
         return;
     };
     let point = |task: TaskId, time: Cycles| {
@@ -63,7 +58,7 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
     let woken = run.ready.and_then(|ready| {
         point(ready.by.filter(|&by| by != id.task)?, ready.at).zip(point(id.task, run.span.start))
     });
-    let preemptions = &scene.store().track(id.task).preemptions;
+    let preemptions = &store.track(id.task).preemptions;
     let seen = preemptions
         .rows(preemptions.starting_in(run.span.within(axis.viewport.visible())))
         .take(MOST_ARROWS);

@@ -7,7 +7,7 @@ use eframe::egui::{
 
 use super::rows::{Row, Rows};
 use crate::text::percent;
-use crate::timeline::{RunId, TaskId, TaskKind};
+use crate::timeline::{TaskId, TaskKind};
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::track_layout::TrackMessage;
 use crate::ui::view::{Selection, ViewMessage};
@@ -152,14 +152,7 @@ fn interact(
     out: &mut Outbox,
 ) {
     if response.clicked() {
-        let runs = &scene.store().track(task).runs;
-        let in_view = runs.longest(runs.touching(scene.view.viewport.visible()));
-        let select = |index| Selection::Run(RunId { task, index });
-        match (in_view, runs.longest(0..runs.len())) {
-            (Some(index), _) => out.send(ViewMessage::Select(Some(select(index)))),
-            (None, Some(index)) => out.send(ViewMessage::GoTo(select(index))),
-            (None, None) => {}
-        }
+        out.send(ViewMessage::Longest(task));
     }
 
     let target = response

@@ -8,19 +8,24 @@ mod paint;
 mod pointer;
 mod rows;
 mod ruler;
+mod stack;
+mod tiles;
 mod tracks;
 mod values;
 
 use eframe::egui::{Align2, Context, Id, Rangef, Rect, Role, Sense, Stroke, Ui, WidgetInfo};
 use swoscope_decoder::Cycles;
 
+use self::overview::Overview;
 use self::paint::Patterns;
 use self::pointer::Pointer;
 use self::rows::Rows;
+use self::tiles::Tiles;
 use super::message::{Outbox, Scene};
 use super::theme;
 use super::view::Selection;
-use super::viewport::Axis;
+use super::viewport::{Axis, Viewport};
+use crate::timeline::{Pages, Span};
 
 const HEADER_WIDTH: f32 = 208.0;
 const OVERVIEW_HEIGHT: f32 = 38.0;
@@ -29,6 +34,12 @@ const RULER_HEIGHT: f32 = 26.0;
 pub(super) struct Gantt {
     patterns: Patterns,
     pointer: Pointer,
+    tiles: Tiles,
+    overview: Overview,
+    #[cfg(feature = "benchmarks")]
+    pub(super) is_rough: bool,
+    /// Where the tracks lay last frame.
+    x: Rangef,
     /// How far the unpinned tracks are scrolled, in points.
     scroll: f32,
     /// The selection that was last scrolled to.
@@ -41,7 +52,30 @@ pub(super) struct Gantt {
 impl Gantt {
     pub(super) fn new(ctx: &Context) -> Self {
         let (patterns, pointer) = (Patterns::new(ctx), Pointer::default());
-        Self { patterns, pointer, scroll: 0.0, revealed: None, plotted: 0, zoom_anchor: 0.5 }
+        let (tiles, overview, x) =
+            (Tiles::default(), Overview::default(), Rangef::new(0.0, 1000.0));
+        Self {
+            patterns,
+            pointer,
+            tiles,
+            overview,
+            #[cfg(feature = "benchmarks")]
+            is_rough: false,
+            x,
+            scroll: 0.0,
+            revealed: None,
+            plotted: 0,
+            zoom_anchor: 0.5,
+        }
+    }
+
+    pub(super) fn forget_trace(&mut self) {
+        (self.tiles, self.overview) = Default::default();
+    }
+
+    /// The span whose detail it will take to draw `viewport`, if it takes any.
+    pub(super) fn near_span(&self, viewport: Viewport, pages: &Pages) -> Option<Span> {
+        tiles::near_span(&Axis { viewport, x: self.x, pixels_per_point: 1.0 }, pages)
     }
 
     pub(super) fn zoom_anchor(&self) -> f64 {
@@ -69,10 +103,25 @@ impl Gantt {
         ui.painter().rect_filled(left, 0.0, scene.palette.panel);
         headers::corner(ui, scene, corner, out);
         headers::show(ui, scene, &rows, names, out);
-        overview::show(ui, scene, overview_rect, &self.patterns, out);
-        ruler::show(ui, scene, &axis, ruler_rect, canvas);
-        tracks::show(ui, scene, &axis, &rows);
-        overlay::losses(&ui.painter_at(canvas), scene, &axis, rows.used(), &self.patterns);
+        self.overview.show(ui, scene, overview_rect, &self.patterns, out);
+        self.x = axis.x;
+        let cpu_height = rows.rows.first().map_or(0, |row| row.bar().span() as u8);
+        let picture = self.tiles.picture(scene, &axis, cpu_height);
+        #[cfg(feature = "benchmarks")]
+        {
+            self.is_rough = picture.tiles.iter().any(|tile| tile.is_rough);
+        }
+        ruler::show(ui, scene, &axis, ruler_rect, canvas, &picture);
+        tracks::show(ui, scene, &axis, &rows, &picture);
+        overlay::losses(
+            &ui.painter_at(canvas),
+            scene,
+            &axis,
+            rows.used(),
+            &self.patterns,
+            &picture,
+        );
+        overlay::veil(ui, scene, &axis, canvas, &picture);
         if scene.trace.tasks().ids().next().is_none() && scene.plotted().next().is_none() {
             let is_waiting = scene.trace.nesting.events == 0 && !scene.trace.is_finished;
             let advice = "No tasks to show: this trace has no exception packets.\n\
@@ -91,8 +140,8 @@ impl Gantt {
         let response =
             ui.interact(surface, ui.scope_id().with("timeline"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Timeline"));
-        self.pointer.handle(ui, &response, scene, &axis, &rows, out);
-        causes::show(ui, scene, &axis, &rows);
+        self.pointer.handle(&response, scene, &axis, &rows, picture.store, out);
+        causes::show(ui, scene, &axis, &rows, picture.store);
         overlay::annotations(ui, scene, &axis, &rows, ruler_rect, self.pointer.time);
         ui.painter().vline(
             left.right() - 0.5,
@@ -100,7 +149,7 @@ impl Gantt {
             Stroke::new(1.0, scene.palette.line),
         );
 
-        let selected = scene.view.selected_span(scene.store()).map(|span| {
+        let selected = scene.view.selected_span().map(|span| {
             (axis.viewport.position(span.start) + axis.viewport.position(span.end)) / 2.0
         });
         let pointed = response.hover_pos().map(|pos| axis.position_from_x(pos.x));

@@ -7,8 +7,9 @@ use swoscope_decoder::Cycles;
 
 use super::paint::{self, Patterns, Quads};
 use super::rows::Rows;
+use super::tiles::Picture;
 use crate::analysis::cause_label;
-use crate::timeline::{Piece, Row, Span, Spans};
+use crate::timeline::{Piece, Span};
 use crate::ui::message::Scene;
 use crate::ui::theme;
 use crate::ui::view::Selection;
@@ -17,15 +18,38 @@ use crate::ui::widgets::paint_label;
 
 /// No gap is drawn narrower, whatever the zoom.
 pub(super) const NARROWEST_GAP: f32 = 3.0;
+const TAG_ROOM: f32 = 110.0;
 
 /// Where `spans` lie on screen, from left to right.
-pub(super) fn columns<R: Row<N>, const N: usize>(
-    spans: &Spans<R, N>,
+pub(super) fn columns<'a>(
+    spans: impl Iterator<Item = &'a Span>,
     axis: &Axis,
     least_width: f32,
 ) -> Vec<Rangef> {
-    let pieces = spans.pieces(axis.viewport.visible(), axis.bucket(1.0));
-    paint::joined(pieces.map(|piece| axis.xs_from_span(spans.hull(&piece), least_width)))
+    paint::joined(spans.map(|&span| axis.xs_from_span(span, least_width)))
+}
+
+/// Dims what is drawn from too coarse a summary, and says why.
+pub(super) fn veil(ui: &Ui, scene: Scene<'_>, axis: &Axis, canvas: Rect, picture: &Picture<'_>) {
+    let (painter, rough) =
+        (ui.painter_at(canvas), picture.tiles.iter().filter(|tile| tile.is_rough));
+    for x in columns(rough.map(|tile| &tile.span), axis, 0.0)
+        .into_iter()
+        .filter(|x| x.intersects(axis.x))
+    {
+        let rect = Rect::from_x_y_ranges(x.intersection(axis.x), canvas.y_range());
+        let is_gone = axis.time_from_x(rect.left()) < scene.pages().available_from();
+        let text = if is_gone {
+            "Only a summary: the recording no longer has this part"
+        } else {
+            "Loading the detail…"
+        };
+        painter.rect_filled(rect, 0.0, scene.palette.canvas.gamma_multiply(0.6));
+        super::name_area(ui, rect, ui.scope_id().with(("veil", x.min as i32)), || text.into());
+        if rect.width() > 7.0 * text.len() as f32 {
+            tag(&painter, rect.center(), text, scene.palette.raised, scene.palette.strong);
+        }
+    }
 }
 
 pub(super) fn losses(
@@ -34,9 +58,10 @@ pub(super) fn losses(
     axis: &Axis,
     y: Rangef,
     patterns: &Patterns,
+    picture: &Picture<'_>,
 ) {
-    let (store, palette) = (scene.store(), scene.palette);
-    let unknown = columns(&store.unknown, axis, 0.0);
+    let (tiles, palette) = (picture.tiles.iter(), scene.palette);
+    let unknown = columns(tiles.clone().flat_map(|tile| &tile.unknown), axis, 0.0);
     paint::pattern(painter, &patterns.dots, &unknown, y, palette.faint.gamma_multiply(0.7));
     let caption = |x: Rangef, text: &str, color| {
         let x = x.intersection(axis.x).shrink(6.0);
@@ -45,7 +70,7 @@ pub(super) fn losses(
         }
     };
 
-    let gaps = columns(store.gaps(), axis, NARROWEST_GAP);
+    let gaps = columns(tiles.flat_map(|tile| &tile.gaps), axis, NARROWEST_GAP);
     let is_clear =
         |x: &&Rangef| x.span() > 56.0 && gaps.iter().all(|gap| !gap.intersects(x.shrink(6.0)));
     unknown.iter().filter(is_clear).for_each(|&x| caption(x, "unknown", palette.text));
@@ -53,6 +78,7 @@ pub(super) fn losses(
     let mut caps = Quads::default();
     gaps.iter().for_each(|&x| caps.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning));
     caps.paint(painter);
+    let Some(store) = picture.store else { return };
     for piece in store.gaps().pieces(axis.viewport.visible(), axis.bucket(64.0)) {
         if let Piece::Wide(index) = piece
             && let Some(gap) = store.gap_at(index)
@@ -90,6 +116,32 @@ pub(super) fn annotations(
             palette.strong,
         );
     }
+    let (hits, view) = (&scene.trace.triggers().hits, axis.viewport.visible());
+    let (mut lined, mut tagged) = (f32::MIN, f32::MIN);
+    for index in hits.partition_point(|hit| hit.at < view.start)
+        ..hits.partition_point(|hit| hit.at < view.end)
+    {
+        let x = axis.x_from_time(hits[index].at) + 0.5;
+        // Crowded ones get a tick each, and only some of them a line and a number.
+        let bottom = if x >= tagged + TAG_ROOM { area.bottom() } else { ruler.bottom() };
+        if std::mem::replace(&mut lined, x) < x {
+            painter.vline(
+                x,
+                Rangef::new(ruler.bottom() - 5.0, bottom),
+                Stroke::new(1.0, palette.fault),
+            );
+        }
+        if x >= tagged + TAG_ROOM {
+            tag(
+                &painter,
+                pos2(x, ruler.center().y),
+                &format!("T{}", index + 1),
+                palette.fault,
+                palette.canvas,
+            );
+            tagged = x;
+        }
+    }
     for marker in &scene.view.markers {
         let x = axis.x_from_time(marker.at) + 0.5;
         if axis.x.contains(x) {
@@ -125,12 +177,12 @@ pub(super) fn annotations(
 }
 
 fn range_label(scene: Scene<'_>, span: Span) -> String {
-    let at_least = if scene.store().has_break(span) { "≥ " } else { "" };
+    let at_least = if scene.pages().has_break(span) { "≥ " } else { "" };
     format!("{at_least}{}", scene.scale.exact_length(span.len()))
 }
 
 fn selection(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
-    let Some(span) = scene.view.selected_span(scene.store()) else { return };
+    let Some(span) = scene.view.selected_span() else { return };
     let (y, clip) = match scene.view.selection {
         Some(Selection::Run(run)) => match rows.of(run.task) {
             Some(row) => (row.bar(), row.visible),

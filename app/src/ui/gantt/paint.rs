@@ -3,6 +3,10 @@
 use eframe::egui::{
     Color32, ColorImage, Context, Mesh, Painter, Rangef, Rect, TextureHandle, TextureOptions, pos2,
 };
+use eframe::epaint::{Vertex, WHITE_UV};
+
+use super::stack::Slab;
+use crate::ui::viewport::Axis;
 
 const PATTERN_SIZE: usize = 8;
 
@@ -71,6 +75,35 @@ pub(super) struct Quads(Mesh);
 impl Quads {
     pub(super) fn rect(&mut self, x: Rangef, y: Rangef, color: Color32) {
         self.0.add_colored_rect(Rect::from_x_y_ranges(x, y), color);
+    }
+
+    /// The same as [`Self::rect`] for each, at a third of the cost.
+    pub(super) fn rects(
+        &mut self,
+        rects: impl ExactSizeIterator<Item = (Rangef, Rangef, Color32)>,
+    ) {
+        let (first, count) = (self.0.vertices.len() as u32, rects.len() as u32);
+        self.0.indices.extend(
+            (0..count).flat_map(|rect| [0, 1, 2, 2, 1, 3].map(|corner| first + 4 * rect + corner)),
+        );
+        self.0.vertices.reserve(4 * rects.len());
+        for (x, y, color) in rects {
+            let corner = |x, y| Vertex { pos: pos2(x, y), uv: WHITE_UV, color };
+            self.0.vertices.extend([
+                corner(x.min, y.min),
+                corner(x.max, y.min),
+                corner(x.min, y.max),
+                corner(x.max, y.max),
+            ]);
+        }
+    }
+
+    /// `colors` are by task.
+    pub(super) fn slabs(&mut self, slabs: &[Slab], axis: &Axis, bottom: f32, colors: &[Color32]) {
+        self.rects(slabs.iter().map(|&Slab { span, task, heights: (from, to) }| {
+            let y = Rangef::new(bottom - f32::from(to), bottom - f32::from(from));
+            (axis.xs_from_span(span, 1.0), y, colors[task.index()])
+        }));
     }
 
     /// Fades from `color` at `solid_x` to nothing at `clear_x`.

@@ -6,7 +6,7 @@ use swoscope_decoder::Cycles;
 use super::overlay::NARROWEST_GAP;
 use super::rows::Rows;
 use crate::text::counted;
-use crate::timeline::{Row, RunId, Sample, SignalId, Span, Spans, TaskId, TaskKind};
+use crate::timeline::{Gap, Row, RunId, Sample, SignalId, Span, Spans, Store, TaskId, TaskKind};
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::view::{Selection, ViewMessage};
 use crate::ui::viewport::Axis;
@@ -25,28 +25,33 @@ pub(super) struct Pointer {
 }
 
 enum Hit {
-    /// A run, and how many are too close to it to tell apart.
-    Run(RunId, usize),
-    Gap(usize),
+    /// A run, and how many are too close to it to tell apart, where that is known.
+    Run(RunId, Option<usize>),
+    Gap(Gap),
     Sample(SignalId, Sample),
     Unknown,
 }
 
 impl Pointer {
+    /// `store` is the detail of the view, if it is drawn from that.
     pub(super) fn handle(
         &mut self,
-        ui: &Ui,
         response: &Response,
         scene: Scene<'_>,
         axis: &Axis,
         rows: &Rows,
+        store: Option<&Store>,
         out: &mut Outbox,
     ) {
+        let ctx = &response.ctx;
+        let snap = |at: Pos2| {
+            store.map_or(axis.time_from_x(at.x), |store| snap(scene, store, axis, rows, at))
+        };
         let position = response.interact_pointer_pos().or(response.hover_pos());
-        self.time = position.map(|position| snap(scene, axis, rows, position));
+        self.time = position.map(snap);
         let Some(position) = position else { return };
 
-        let (zoom, scroll) = ui.input(|input| (input.zoom_delta(), input.smooth_scroll_delta().x));
+        let (zoom, scroll) = ctx.input(|input| (input.zoom_delta(), input.smooth_scroll_delta().x));
         if zoom != 1.0 {
             out.send(ViewMessage::Zoom {
                 factor: f64::from(zoom).powi(2),
@@ -62,13 +67,11 @@ impl Pointer {
         }
         if is_panning {
             self.time = None;
-            return ui.ctx().set_cursor_icon(CursorIcon::Grabbing);
+            return ctx.set_cursor_icon(CursorIcon::Grabbing);
         }
 
         if response.drag_started_by(PointerButton::Primary) {
-            self.anchor = ui
-                .input(|input| input.pointer.press_origin())
-                .map(|at| snap(scene, axis, rows, at));
+            self.anchor = ctx.input(|input| input.pointer.press_origin()).map(snap);
         }
         if response.dragged_by(PointerButton::Primary)
             || response.drag_stopped_by(PointerButton::Primary)
@@ -78,12 +81,19 @@ impl Pointer {
                 .send(ViewMessage::Measure(ends.map(|(a, b)| Span::new(a.min(b), a.max(b)))));
         }
 
-        let hit = hit(scene, axis, rows, position);
+        let near = axis.span_near(position.x, HIT_RADIUS);
+        let hit = match store.or_else(|| scene.pages().detail(near)) {
+            Some(store) => hit(scene, store, axis, rows, position),
+            None if scene.pages().has_detail(near) => None,
+            None => rows.at(position.y).and_then(|row| {
+                Some(Hit::Run(scene.pages().longest_of_pages(row.task?, near)?, None))
+            }),
+        };
         let selection = match hit {
             Some(Hit::Run(run, _)) => Some(Selection::Run(run)),
-            Some(Hit::Gap(index)) => Some(Selection::Gap(index)),
+            Some(Hit::Gap(gap)) => Some(Selection::Gap(gap)),
             Some(Hit::Sample(_, sample)) => {
-                sample.task.map(|task| Selection::Run(scene.store().run_at(task, sample.at)))
+                sample.task.map(|task| Selection::Run(RunId { task, at: sample.at }))
             }
             Some(Hit::Unknown) | None => None,
         };
@@ -95,8 +105,8 @@ impl Pointer {
         }
         if let Some(hit) = hit {
             let tooltip = Tooltip::always_open(
-                ui.ctx().clone(),
-                ui.layer_id(),
+                ctx.clone(),
+                response.layer_id,
                 response.id,
                 PopupAnchor::Pointer,
             );
@@ -110,14 +120,17 @@ fn details(ui: &mut Ui, scene: Scene<'_>, hit: &Hit) {
     match *hit {
         Hit::Run(id, crowd) => {
             widgets::title(ui, Some(scene.color(id.task)), &scene.task(id.task).name);
-            if crowd > 1 {
-                ui.weak(format!("The longest of {} here", counted(crowd as u64, "run")));
+            match crowd {
+                Some(0 | 1) => {}
+                Some(crowd) => {
+                    drop(ui.weak(format!("The longest of {} here", counted(crowd as u64, "run"))))
+                }
+                None => drop(ui.weak("The longest run here")),
             }
-            scene.store().run(id).inspect(|run| describe::run(ui, scene, id, run));
+            let run = scene.pages().detail(Span::at(id.at)).and_then(|store| store.run(id));
+            run.inspect(|run| describe::run(ui, scene, id, run));
         }
-        Hit::Gap(index) => {
-            scene.store().gap_at(index).inspect(|gap| describe::gap(ui, scene, gap));
-        }
+        Hit::Gap(gap) => describe::gap(ui, scene, &gap),
         Hit::Sample(id, sample) => describe::sample(ui, scene, id, &sample),
         Hit::Unknown => {
             widgets::title(ui, None, "Unknown context");
@@ -128,8 +141,7 @@ fn details(ui: &mut Ui, scene: Scene<'_>, hit: &Hit) {
     }
 }
 
-fn hit(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Option<Hit> {
-    let store = scene.store();
+fn hit(scene: Scene<'_>, store: &Store, axis: &Axis, rows: &Rows, position: Pos2) -> Option<Hit> {
     let row = rows.at(position.y)?;
     if let Some(id) = row.signal {
         let (values, time) = (store.values.get(&id)?, axis.time_from_x(position.x));
@@ -144,13 +156,11 @@ fn hit(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Option<Hit
         let near = track.runs.touching(span);
         let awaited = || {
             Some(track.runs.starting_before(span.start))
-                .filter(|_| !track.waits.touching(span).is_empty())
+                .filter(|&index| index < track.runs.len() && !track.waits.touching(span).is_empty())
         };
-        track
-            .runs
-            .longest(near.clone())
-            .or_else(awaited)
-            .map(|index| Hit::Run(RunId { task, index }, near.len()))
+        track.runs.longest(near.clone()).or_else(awaited).map(|index| {
+            Hit::Run(RunId { task, at: track.runs.span(index).start }, Some(near.len()))
+        })
     };
     let is_task = |&task: &TaskId| scene.task(task).kind != TaskKind::Thread;
     let run = match row.task {
@@ -171,14 +181,16 @@ fn hit(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Option<Hit
     let gaps = store.gaps();
     let is_unknown = || !store.unknown.touching(axis.span_near(position.x, 0.0)).is_empty();
     run.or_else(|| {
-        gaps.longest(gaps.touching(axis.span_near(position.x, NARROWEST_GAP))).map(Hit::Gap)
+        gaps.longest(gaps.touching(axis.span_near(position.x, NARROWEST_GAP)))
+            .and_then(|index| store.gap_at(index))
+            .map(Hit::Gap)
     })
     .or_else(|| is_unknown().then_some(Hit::Unknown))
     .or_else(|| run_near(row.task?, 0.5))
 }
 
 /// The nearest edge in the track under the pointer, or in any track from elsewhere.
-fn snap(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Cycles {
+fn snap(scene: Scene<'_>, store: &Store, axis: &Axis, rows: &Rows, position: Pos2) -> Cycles {
     fn edges<R: Row<N>, const N: usize>(
         spans: &Spans<R, N>,
         time: Cycles,
@@ -193,7 +205,7 @@ fn snap(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Cycles {
         edges.filter(is_near).min_by_key(|edge| edge.0.abs_diff(time.0))
     };
     let edges_of = |task: TaskId| {
-        let track = scene.store().track(task);
+        let track = store.track(task);
         edges(&track.runs, time)
             .chain(edges(&track.waits, time))
             .chain(edges(&track.preemptions, time))
@@ -204,7 +216,7 @@ fn snap(scene: Scene<'_>, axis: &Axis, rows: &Rows, position: Pos2) -> Cycles {
         .iter()
         .filter_map(|row| row.task)
         .flat_map(edges_of)
-        .chain(edges(scene.store().gaps(), time))
+        .chain(edges(store.gaps(), time))
         .chain(scene.view.markers.iter().map(|marker| marker.at));
     own.and_then(|task| nearest(&mut edges_of(task)))
         .or_else(|| nearest(&mut others))

@@ -4,6 +4,7 @@ use eframe::egui::{Align2, Painter, Rangef, Rect, Stroke, Ui, pos2, remap_clamp}
 use swoscope_decoder::Cycles;
 
 use super::overlay;
+use super::tiles::Picture;
 use crate::text::grouped;
 use crate::ui::message::Scene;
 use crate::ui::theme;
@@ -49,7 +50,14 @@ impl Ticks {
     }
 }
 
-pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rect: Rect, canvas: Rect) {
+pub(super) fn show(
+    ui: &Ui,
+    scene: Scene<'_>,
+    axis: &Axis,
+    rect: Rect,
+    canvas: Rect,
+    picture: &Picture<'_>,
+) {
     let (palette, painter) = (scene.palette, ui.painter_at(rect.union(canvas)));
     super::name_area(ui, rect, ui.scope_id().with("ruler"), || "Ruler".into());
     painter.rect_filled(rect, 0.0, palette.panel);
@@ -95,7 +103,7 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rect: Rect, canvas: R
         }
     }
     painter.hline(axis.x, rect.bottom() - 0.5, Stroke::new(1.0, palette.line));
-    breaks(&painter, scene, axis, rect);
+    breaks(&painter, scene, axis, rect, picture);
 }
 
 fn outside_the_trace(painter: &Painter, scene: Scene<'_>, axis: &Axis, canvas: Rect) {
@@ -108,8 +116,12 @@ fn outside_the_trace(painter: &Painter, scene: Scene<'_>, axis: &Axis, canvas: R
 }
 
 /// Two slashes through the axis wherever time is missing from it.
-fn breaks(painter: &Painter, scene: Scene<'_>, axis: &Axis, rect: Rect) {
-    for x in overlay::columns(&scene.store().breaks, axis, overlay::NARROWEST_GAP) {
+fn breaks(painter: &Painter, scene: Scene<'_>, axis: &Axis, rect: Rect, picture: &Picture<'_>) {
+    for x in overlay::columns(
+        picture.tiles.iter().flat_map(|tile| &tile.breaks),
+        axis,
+        overlay::NARROWEST_GAP,
+    ) {
         let center = x.intersection(axis.x).center();
         for x in [center - 2.5, center + 2.5] {
             let slash = [pos2(x - 3.0, rect.bottom()), pos2(x + 3.0, rect.bottom() - 13.0)];

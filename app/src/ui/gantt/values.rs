@@ -1,13 +1,14 @@
 //! A signal's track: a step plot of its values.
 
 use eframe::egui::{Align2, Rangef, Rect, Ui, pos2};
+use swoscope_decoder::Access;
 use swoscope_decoder::firmware::ValueKind;
-use swoscope_decoder::{Access, Cycles};
 
 use super::causes::flag;
 use super::paint::Quads;
 use super::rows::Row;
-use crate::timeline::{Sample, SignalId, Span};
+use super::tiles::Picture;
+use crate::timeline::{Band, SignalId, Span};
 use crate::ui::message::Scene;
 use crate::ui::theme;
 use crate::ui::viewport::Axis;
@@ -15,14 +16,28 @@ use crate::ui::viewport::Axis;
 /// Accesses get a dot in their task's colour while there are no more than this in view.
 const MOST_DOTS: usize = 300;
 
-pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, row: &Row, id: SignalId) {
+pub(super) fn show(
+    ui: &Ui,
+    scene: Scene<'_>,
+    axis: &Axis,
+    row: &Row,
+    id: SignalId,
+    picture: &Picture<'_>,
+) {
     let (painter, kind) =
         (ui.painter_at(Rect::from_x_y_ranges(axis.x, row.visible)), scene.value_kind(id));
-    let (view, bucket, store) = (axis.viewport.visible(), axis.bucket(1.0), scene.store());
-    let Some(values) = store.values.get(&id) else { return };
-    let in_view = values.within(view);
-    let indexes = in_view.start.saturating_sub(1)..in_view.end;
-    let Some((least, most)) = values.extremes(indexes.clone(), &kind) else { return };
+    let view = axis.viewport.visible();
+    let of_tiles =
+        picture.tiles.iter().flat_map(|tile| &tile.bands).filter(|(signal, _)| *signal == id);
+    let all: Vec<&Band> = of_tiles.flat_map(|(_, bands)| bands).collect();
+    let first = all.partition_point(|band| band.at <= view.start).saturating_sub(1);
+    let bands = &all[first..all.partition_point(|band| band.at < view.end).max(first)];
+    let reach = |band: &&Band| band.extremes().or(band.held().map(|value| (value, value)));
+    let Some((least, most)) =
+        bands.iter().filter_map(reach).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    else {
+        return;
+    };
     let bar = row.y.shrink(6.0);
     let y = |value: f64| {
         (bar.max
@@ -30,54 +45,35 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, row: &Row, id: Signal
                 * if most > least { ((value - least) / (most - least)) as f32 } else { 0.5 })
         .round()
     };
-    let number = |sample: &Sample| {
-        sample.value.map(|(width, bits)| kind.number(width, bits)).filter(|value| value.is_finite())
-    };
 
-    let (mut quads, mut index, mut held) = (Quads::default(), indexes.start, None);
-    while let Some(first) = values.get(index).filter(|_| index < indexes.end) {
-        let end = values
-            .before(Cycles((first.at.0 / bucket.0 + 1) * bucket.0))
-            .clamp(index + 1, indexes.end);
-        let (x, last) = (axis.x_from_time(first.at), values.get(end - 1).unwrap_or(first));
-        if let Some((low, high)) = values.extremes(index..end, &kind) {
+    let (mut quads, mut held, color) = (Quads::default(), None, scene.palette.text);
+    for (index, band) in bands.iter().enumerate() {
+        let x = axis.x_from_time(band.at);
+        if let Some((low, high)) = band.extremes() {
             let (low, high) =
                 held.map_or((low, high), |before: f64| (low.min(before), high.max(before)));
-            quads.rect(
-                Rangef::new(x, x + 1.0),
-                Rangef::new(y(high), y(low) + 1.0),
-                scene.palette.text,
-            );
+            quads.rect(Rangef::new(x, x + 1.0), Rangef::new(y(high), y(low) + 1.0), color);
         }
         // A value is known to hold only up to the next gap, and while its writes are watched.
-        let next = values.get(end).map_or(scene.trace.nesting.extent().end, |next| next.at);
-        let gap = store
-            .gaps()
-            .touching(Span::new(last.at, next))
-            .next()
-            .map(|gap| store.gaps().span(gap).start.max(last.at));
+        let next = bands.get(index + 1).map_or(scene.trace.nesting.extent().end, |next| next.at);
         let blind =
-            scene.trace.nesting.signals[id].blind_from(last.at).filter(|&blind| blind < next);
-        let gap = gap.into_iter().chain(blind).min();
-        if let Some(value) = number(&last) {
-            let level = Rangef::new(y(value), y(value) + 1.0);
-            quads.rect(
-                Rangef::new(x, axis.x_from_time(gap.unwrap_or(next)).max(x + 1.0)),
-                level,
-                scene.palette.text,
-            );
+            scene.trace.nesting.signals[id].blind_from(band.at).filter(|&blind| blind < next);
+        let until = axis.x_from_time(blind.unwrap_or(next));
+        if let Some(level) = band.held().filter(|_| until > x).map(y) {
+            quads.rect(Rangef::new(x, until), Rangef::new(level, level + 1.0), color);
         }
-        (index, held) = (end, number(&last).filter(|_| gap.is_none()));
+        held = band.held().filter(|_| blind.is_none());
     }
     quads.paint(&painter);
 
-    for sample in
-        in_view.clone().filter(|_| in_view.len() <= MOST_DOTS).filter_map(|index| values.get(index))
-    {
+    let values = picture.store.and_then(|store| store.values.get(&id));
+    let dotted =
+        values.map(|values| values.within(view)).filter(|in_view| in_view.len() <= MOST_DOTS);
+    for sample in dotted.into_iter().flatten().filter_map(|index| values?.get(index)) {
         let color = sample.task.map_or(scene.palette.faint, |task| scene.color(task));
         let x = axis.x_from_time(sample.at) + 0.5;
         // A dot for an access that came without its value would claim one.
-        let Some(value) = number(&sample) else {
+        let Some(value) = sample.number(&kind) else {
             painter.vline(x, bar, (1.0, color.gamma_multiply(0.6)));
             continue;
         };

@@ -7,10 +7,10 @@ use swoscope_decoder::Hz;
 
 use super::go_to;
 use crate::analysis::budgets::{
-    self, Budget, Budgets, Judgement, Outcome, Rule, Verdict, Violation,
+    Budget, Budgets, Judgement, Outcome, Rule, RunLimit, Verdict, Violation, Violations,
 };
 use crate::text::{counted, harmless, sentence};
-use crate::timeline::{Metric, Store, TaskKind};
+use crate::timeline::{Metric, Pages, TaskKind};
 use crate::trace::Trace;
 use crate::ui::commands::Command;
 use crate::ui::lazy::Lazy;
@@ -22,7 +22,7 @@ use crate::ui::widgets;
 #[derive(Default)]
 pub(in crate::ui) struct BudgetsTab {
     pub(in crate::ui) budgets: Budgets,
-    violations: Lazy<(Budgets, Option<Hz>), Arc<[Violation]>>,
+    violations: Lazy<Vec<RunLimit>, Violations>,
     list: LongList,
 }
 
@@ -34,16 +34,16 @@ impl BudgetsTab {
     pub(in crate::ui) fn violations(
         &mut self,
         ctx: &Context,
-        trace: &Trace<Store>,
+        trace: &Trace<Pages>,
         clock: Option<Hz>,
     ) -> Arc<[Violation]> {
-        if self.budgets.list.is_empty() {
+        let limit = |budget| RunLimit::of(budget, trace.tasks(), clock).ok().flatten();
+        let limits: Vec<_> = self.budgets.list.iter().filter_map(limit).collect();
+        if limits.is_empty() {
+            self.forget_trace();
             return Arc::default();
         }
-        let question = (self.budgets.clone(), clock);
-        let found = self.violations.get(ctx, trace, &question, |trace, (all, clock)| {
-            budgets::violations(all, trace, *clock).into()
-        });
+        let found = self.violations.get(ctx, trace, limits, |limits| Violations::of(limits));
         found.cloned().unwrap_or_default()
     }
 
@@ -152,7 +152,10 @@ impl BudgetsTab {
     }
 
     fn violation_list(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-        ui.weak(counted(scene.violations.len() as u64, "violation"));
+        ui.horizontal(|ui| {
+            ui.weak(counted(scene.violations.len() as u64, "violation"));
+            self.violations.status(ui, scene);
+        });
         let row = |index: usize| {
             let Violation { run, span, rule, value } = *scene.violations.get(index)?;
             let what =
@@ -190,7 +193,7 @@ fn verdict(ui: &mut Ui, scene: Scene<'_>, outcome: &Result<Outcome, String>, out
     match witness {
         Some((task, witness)) => {
             if ui.link(detail).clicked() {
-                go_to(scene, *task, *witness, out);
+                go_to(*task, *witness, out);
             }
         }
         None => drop(ui.label(detail)),

@@ -1,34 +1,33 @@
 //! The table of all events.
 
-use std::collections::HashMap;
-
 use eframe::egui::{TextEdit, Ui};
+use rustc_hash::FxHashMap;
 use swoscope_decoder::firmware::{MarkAction, MarkKind};
-use swoscope_decoder::{Access, Action, Cycles, Dating, Event, EventKind};
+use swoscope_decoder::{Access, Action, Cycles, Dating, Event, EventKind, GapCause};
 
-use super::working;
 use crate::analysis::cause_label;
 use crate::text::{counted, grouped, harmless};
-use crate::timeline::{Store, TaskId};
-use crate::trace::Trace;
-use crate::ui::lazy::Lazy;
+use crate::timeline::{Leaf, RunId, TaskId, Tasks};
+use crate::ui::listing::{Filter, Listing};
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene};
-use crate::ui::view::{Motion, Selection, ViewMessage};
+use crate::ui::view::{Motion, ViewMessage};
 
 #[derive(Default)]
 pub(super) struct EventsTab {
     filter: String,
-    /// The numbers of the events that pass the filter.
-    matches: Lazy<String, Vec<usize>>,
+    /// For a filter, and the number of tasks that it has the names of.
+    listing: Listing<(String, usize), Words>,
     list: LongList,
     /// The time and the filter that the list was last scrolled for.
     followed: (Option<Cycles>, String),
+    /// The event that was clicked last. The list stays as it is for the run that holds it.
+    clicked: Option<Cycles>,
 }
 
 /// Who an event is about and what they did, which the filter looks at, and then its data.
-fn describe(trace: &Trace<Store>, event: &Event) -> (Option<TaskId>, [String; 3]) {
-    let (tasks, names) = (trace.tasks(), &trace.setup.names);
+fn describe(tasks: &Tasks, event: &Event) -> (Option<TaskId>, [String; 3]) {
+    let names = tasks.names();
     if let Some((mark, action)) =
         names.mark_in(event).and_then(|(byte, action)| Some((names.marks.get(&byte)?, action)))
     {
@@ -99,65 +98,106 @@ fn describe(trace: &Trace<Store>, event: &Event) -> (Option<TaskId>, [String; 3]
     (None, [who, what.into(), data])
 }
 
-/// Every word of the filter has to occur.
-fn matches(trace: &Trace<Store>, filter: &str) -> Vec<usize> {
-    let (log, filter) = (&trace.sink().events, filter.to_lowercase());
-    let mut verdicts = HashMap::new();
-    let passes = |&index: &usize| {
-        *verdicts.entry(log.sort_of(index)).or_insert_with(|| {
-            let Some((_, [who, what, _])) = log.get(index).map(|event| describe(trace, &event))
-            else {
-                return false;
-            };
-            let text = format!("{who} {what}").to_lowercase();
-            filter.split_whitespace().all(|word| text.contains(word))
-        })
-    };
-    (0..log.len()).filter(passes).collect()
+/// Lets through the events in whose description every word occurs.
+#[derive(Clone)]
+struct Words {
+    text: String,
+    tasks: Tasks,
+    verdicts: FxHashMap<(u8, u32), bool>,
+}
+
+impl Words {
+    /// Equal for events that differ only in their time and their data.
+    fn sort_of(&self, event: &Event) -> (u8, u32) {
+        match (self.tasks.names().mark_in(event), event.kind) {
+            (Some((byte, action)), _) => (action as u8, byte.into()),
+            (_, EventKind::Exception { number, action }) => (3 + action as u8, number.0.into()),
+            (_, EventKind::Stimulus { port, .. }) => (6, port.0.into()),
+            (_, EventKind::Watch(watch)) => {
+                (7 + watch.access().map_or(2, |access| access as u8), watch.comparator.0.into())
+            }
+            (_, EventKind::PcSample(_)) => (10, 0),
+            (_, EventKind::Counter(_)) => (11, 0),
+            (_, EventKind::Gap(gap)) => match gap.cause {
+                GapCause::Overflow => (12, 0),
+                GapCause::Malformed => (12, 1),
+                GapCause::Transport(loss) => (12, 3 + loss as u32),
+                _ => (12, 2),
+            },
+            _ => (13, 0),
+        }
+    }
+}
+
+impl Filter for Words {
+    type Row = Event;
+
+    fn events(&mut self, events: &[Event], rows: &mut Vec<Event>) {
+        let passes = |event: &&Event| {
+            self.text.is_empty()
+                || *self.verdicts.entry(self.sort_of(event)).or_insert_with(|| {
+                    let (_, [who, what, _]) = describe(&self.tasks, event);
+                    let text = format!("{who} {what}").to_lowercase();
+                    self.text.split_whitespace().all(|word| text.contains(word))
+                })
+        };
+        rows.extend(events.iter().filter(|event| event.kind != EventKind::Tick).filter(passes));
+    }
+
+    fn count(&self, leaf: &Leaf) -> Option<u64> {
+        self.text.is_empty().then_some(leaf.events)
+    }
+
+    fn time(event: &Event) -> Cycles {
+        event.cycles
+    }
 }
 
 impl EventsTab {
     pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-        let (log, filter) = (&scene.store().events, self.filter.trim().to_owned());
-        let filtered = (!filter.is_empty()).then(|| {
-            self.matches.get(ui.ctx(), scene.trace, &filter, |trace, text| matches(trace, text))
-        });
+        let (filter, tasks, pages) =
+            (self.filter.trim().to_lowercase(), scene.trace.tasks(), scene.pages());
+        let len = self.listing.refresh(
+            ui.ctx(),
+            scene,
+            (filter.clone(), tasks.ids().count()),
+            |(text, _)| Words {
+                text: text.clone(),
+                tasks: tasks.clone(),
+                verdicts: FxHashMap::default(),
+            },
+        );
         ui.horizontal(|ui| {
             let field = TextEdit::singleline(&mut self.filter)
                 .hint_text("Filter, e.g. control enter")
                 .desired_width(220.0);
             ui.add(field).accessible_name("Filter events");
-            match filtered {
-                None => drop(ui.weak(counted(log.len() as u64, "event"))),
-                Some(None) => working(ui),
-                Some(Some(found)) => drop(ui.weak(format!(
-                    "{} of {}",
-                    grouped(found.len() as u64),
-                    counted(log.len() as u64, "event")
-                ))),
+            let all = counted(scene.trace.nesting.events, "event");
+            match len {
+                _ if filter.is_empty() => drop(ui.weak(all)),
+                Some(len) => drop(ui.weak(format!("{} of {all}", grouped(len as u64)))),
+                None => {}
             }
+            self.listing.status(ui, scene);
         });
-        let Some(filtered) = filtered.map_or(Some(None), |found| found.map(Some)) else { return };
-        let (len, number) = (filtered.map_or(log.len(), Vec::len), |row: usize| {
-            filtered.map_or(row, |found| found[row])
-        });
+        let Some(len) = len else { return };
 
-        let selected = scene.view.selected_span(scene.store());
+        let selected = scene.view.selected_span();
+        let is_selected =
+            |time| selected.is_some_and(|span| (span.start..=span.end).contains(&time));
         let followed = (selected.map(|span| span.start), filter);
         if scene.view.motion == Motion::Following && !scene.trace.is_finished {
             self.list.scroll_to(len);
         } else if self.followed != followed {
-            let first = followed.0.map(|time| log.before(time));
-            first.into_iter().for_each(|first| {
-                self.list.scroll_to(
-                    filtered.map_or(first, |found| found.partition_point(|&n| n < first)),
-                )
-            });
+            let time = followed.0.filter(|_| !self.clicked.take().is_some_and(is_selected));
+            time.and_then(|time| self.listing.before(pages, time))
+                .into_iter()
+                .for_each(|row| self.list.scroll_to(row));
             self.followed = followed;
         }
         let row = |row: usize| {
-            let event = log.get(number(row))?;
-            let (task, [who, what, data]) = describe(scene.trace, &event);
+            let Some(event) = self.listing.row(pages, row) else { return Some(Row::gone()) };
+            let (task, [who, what, data]) = describe(tasks, &event);
             let doubt = match event.dating {
                 Dating::Late => "by ",
                 Dating::Unsure => "after ",
@@ -169,25 +209,16 @@ impl EventsTab {
             } else {
                 task.map(|task| scene.color(task))
             };
-            let is_selected =
-                selected.is_some_and(|span| (span.start..=span.end).contains(&event.cycles));
-            Some(Row {
-                cells: vec![(170.0, time), (160.0, who), (120.0, what), (0.0, data)],
-                color,
-                is_selected,
-            })
+            let cells = vec![(170.0, time), (160.0, who), (120.0, what), (0.0, data)];
+            Some(Row { cells, color, is_selected: is_selected(event.cycles) })
         };
-        let Some(event) = self.list.show(ui, len, row).and_then(|row| log.get(number(row))) else {
+        let Some(event) = self.list.show(ui, len, row).and_then(|row| self.listing.row(pages, row))
+        else {
             return;
         };
-        let run =
-            describe(scene.trace, &event).0.map(|task| scene.store().run_at(task, event.cycles));
-        let run = run
-            .and_then(|id| Some((id, scene.store().run(id)?.span)))
-            .filter(|(_, span)| span.end >= event.cycles);
-        // The row that was clicked stays under the pointer.
-        self.followed.0 = run.map(|(_, span)| span.start);
-        out.send(ViewMessage::Select(run.map(|(id, _)| Selection::Run(id))));
+        self.clicked = Some(event.cycles);
+        let run = describe(tasks, &event).0.map(|task| RunId { task, at: event.cycles });
+        out.send(ViewMessage::SelectRunning(run));
         out.send(ViewMessage::Center(event.cycles));
     }
 }

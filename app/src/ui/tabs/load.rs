@@ -7,98 +7,130 @@ use swoscope_decoder::Cycles;
 use super::plots::{axis_label, fixed_plot, shade_view};
 use super::scope;
 use crate::text::percent;
-use crate::timeline::{Span, TaskId};
+use crate::timeline::{Lane, Span, TaskId};
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::view::ViewMessage;
 use crate::ui::widgets;
 
 const MOST_BINS: u64 = 200;
 
-pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    let (store, scale, extent) =
-        (scene.store(), scene.scale, scene.trace.nesting.extent().within(scope(scene)));
-    let mut tasks = scene.trace.tasks().by_priority();
-    tasks.retain(|&id| scene.task(id).kind.is_task());
-    // A round width holds a whole number of most periods, which keeps the bars from beating.
-    let unit = scene.clock().map_or(1.0, |clock| clock.0 as f64);
-    let widths = (-9..19).flat_map(|power| {
-        [1.0, 2.0, 5.0].map(|step| (step * 10f64.powi(power) * unit).round() as u64)
-    });
-    let width = widths
-        .into_iter()
-        .find(|&width| width * MOST_BINS > extent.len().0)
-        .unwrap_or(u64::MAX / MOST_BINS);
-    let bin =
-        |index: u64| Span::new(Cycles(index * width), Cycles((index + 1) * width)).within(extent);
-    // Where time is missing, or most of a bin is, there is no load to show.
-    let load = |task: TaskId, span: Span| {
-        let observed = span.len() - store.gaps().covered(span);
-        (2 * observed.0 > width && !store.has_break(span))
-            .then(|| store.track(task).busy(span).0 as f64 / observed.0 as f64)
-    };
+#[derive(Default)]
+pub(super) struct LoadTab {
+    /// The pages' version, the extent and the width that the bins were made for.
+    made_for: (u64, Span, u64),
+    bins: Vec<Bin>,
+}
 
-    let (mut bars, mut gaps) = (Vec::new(), Vec::new());
-    for span in (extent.start.0 / width..=extent.end.0 / width).map(bin) {
-        let (x, mut base) = (scale.number(span.start).midpoint(scale.number(span.end)), 0.0);
-        for (&task, share) in tasks.iter().filter_map(|task| {
-            Some((task, load(*task, span).filter(|&share| share > 0.0)? * 100.0))
-        }) {
-            bars.push(
-                Bar::new(x, share)
-                    .base_offset(base)
-                    .width(scale.number(span.len()))
-                    .fill(scene.color(task))
-                    .stroke(Stroke::NONE),
-            );
-            base += share;
+struct Bin {
+    span: Span,
+    has_gap: bool,
+    /// By task. Where time is missing, or most of the bin is, there is no load to show.
+    loads: Option<Vec<f64>>,
+}
+
+impl LoadTab {
+    fn refresh(&mut self, scene: Scene<'_>, extent: Span, width: u64) {
+        let (pages, store) = (scene.pages(), scene.pages().detail(extent));
+        let bin = |index: u64| {
+            let span = Span::new(Cycles(index * width), Cycles((index + 1) * width)).within(extent);
+            let occupancy = pages.occupancy(span, store);
+            let observed = span.len() - occupancy.of(Lane::Gap);
+            let loads = scene
+                .trace
+                .tasks()
+                .ids()
+                .map(|task| occupancy.busy(task).0 as f64 / observed.0 as f64);
+            let is_known = 2 * observed.0 > width && !occupancy.has_break();
+            Bin { span, has_gap: occupancy.has_gap(), loads: is_known.then(|| loads.collect()) }
+        };
+        let wanted = (pages.version(), extent, width);
+        if std::mem::replace(&mut self.made_for, wanted) != wanted {
+            self.bins = (extent.start.0 / width..=extent.end.0 / width).map(bin).collect();
         }
-        gaps.extend((!store.gaps().touching(span).is_empty()).then_some([x, 0.0]));
     }
-    ui.horizontal_wrapped(|ui| {
-        for &task in &tasks {
-            widgets::swatch(ui, scene.color(task));
-            ui.label(&scene.task(task).name);
-        }
-        ui.weak(format!(
-            "Each bar is {}.{}",
-            scale.length(Cycles(width)),
-            if gaps.is_empty() { "" } else { " ▲ marks a gap." }
-        ));
-    });
-    let plot = fixed_plot("load", scene).include_y(0.0).y_axis_min_width(40.0);
-    let plot = plot.x_axis_formatter(move |mark, _| axis_label(scale, mark.value, mark.step_size));
-    let plot = plot.y_axis_formatter(|mark, _| {
-        if mark.value < 0.0 { String::new() } else { format!("{}%", mark.value as f32) }
-    });
-    let shown = plot.show(ui, |plot| {
-        plot.bar_chart(BarChart::new("", bars).allow_hover(false));
-        plot.points(
-            Points::new("", gaps)
-                .shape(egui_plot::MarkerShape::Up)
-                .radius(5.0)
-                .color(scene.palette.warning)
-                .allow_hover(false),
-        );
-        shade_view(plot, scene, extent);
-        plot.pointer_coordinate()
-    });
-    let response = shown.response.accessible_name("Load over time");
-    let pointed = shown
-        .inner
-        .filter(|_| response.hovered())
-        .map(|point| bin((point.x / scale.number(Cycles(width))) as u64));
-    let Some(span) = pointed.filter(|span| span.len().0 > 0) else { return };
-    let response = response.on_hover_ui_at_pointer(|ui| {
-        ui.set_width(200.0);
-        tasks.iter().for_each(|&task| {
-            widgets::fact(
-                ui,
-                &scene.task(task).name,
-                &load(task, span).map_or("not known".into(), percent),
-            )
+
+    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        let (scale, extent) = (scene.scale, scene.trace.nesting.extent().within(scope(scene)));
+        let mut tasks = scene.trace.tasks().by_priority();
+        tasks.retain(|&id| scene.task(id).kind.is_task());
+        // A round width holds a whole number of most periods, which keeps the bars from beating.
+        let unit = scene.clock().map_or(1.0, |clock| clock.0 as f64);
+        let widths = (-9..19).flat_map(|power| {
+            [1.0, 2.0, 5.0].map(|step| (step * 10f64.powi(power) * unit).round() as u64)
         });
-    });
-    if response.clicked() {
-        out.send(ViewMessage::Show(span));
+        let width = widths
+            .into_iter()
+            .find(|&width| width * MOST_BINS > extent.len().0)
+            .unwrap_or(u64::MAX / MOST_BINS);
+        self.refresh(scene, extent, width);
+        let load = |task: TaskId, bin: &Bin| bin.loads.as_ref()?.get(task.index()).copied();
+
+        let (mut bars, mut gaps) = (Vec::new(), Vec::new());
+        let colors: Vec<_> = tasks.iter().map(|&task| scene.color(task)).collect();
+        for bin @ &Bin { span, .. } in &self.bins {
+            let (x, mut base) = (scale.number(span.start).midpoint(scale.number(span.end)), 0.0);
+            for (&color, share) in colors.iter().zip(&tasks).filter_map(|(color, &task)| {
+                Some((color, load(task, bin).filter(|&share| share > 0.0)? * 100.0))
+            }) {
+                bars.push(
+                    Bar::new(x, share)
+                        .base_offset(base)
+                        .width(scale.number(span.len()))
+                        .fill(color)
+                        .stroke(Stroke::NONE),
+                );
+                base += share;
+            }
+            gaps.extend(bin.has_gap.then_some([x, 0.0]));
+        }
+        ui.horizontal_wrapped(|ui| {
+            for &task in &tasks {
+                widgets::swatch(ui, scene.color(task));
+                ui.label(&scene.task(task).name);
+            }
+            ui.weak(format!(
+                "Each bar is {}.{}",
+                scale.length(Cycles(width)),
+                if gaps.is_empty() { "" } else { " ▲ marks a gap." }
+            ));
+        });
+        let plot = fixed_plot("load", scene).include_y(0.0).y_axis_min_width(40.0);
+        let plot =
+            plot.x_axis_formatter(move |mark, _| axis_label(scale, mark.value, mark.step_size));
+        let plot = plot.y_axis_formatter(|mark, _| {
+            if mark.value < 0.0 { String::new() } else { format!("{}%", mark.value as f32) }
+        });
+        let shown = plot.show(ui, |plot| {
+            plot.bar_chart(BarChart::new("", bars).allow_hover(false));
+            plot.points(
+                Points::new("", gaps)
+                    .shape(egui_plot::MarkerShape::Up)
+                    .radius(5.0)
+                    .color(scene.palette.warning)
+                    .allow_hover(false),
+            );
+            shade_view(plot, scene, extent);
+            plot.pointer_coordinate()
+        });
+        let response = shown.response.accessible_name("Load over time");
+        let pointed = shown.inner.filter(|_| response.hovered()).and_then(|point| {
+            self.bins.iter().find(|bin| {
+                (scale.number(bin.span.start)..scale.number(bin.span.end)).contains(&point.x)
+            })
+        });
+        let Some(bin) = pointed else { return };
+        let response = response.on_hover_ui_at_pointer(|ui| {
+            ui.set_width(200.0);
+            tasks.iter().for_each(|&task| {
+                widgets::fact(
+                    ui,
+                    &scene.task(task).name,
+                    &load(task, bin).map_or("not known".into(), percent),
+                )
+            });
+        });
+        if response.clicked() {
+            out.send(ViewMessage::Show(bin.span));
+        }
     }
 }

@@ -1,26 +1,49 @@
 //! The text that firmware wrote to stimulus ports.
 
-use std::collections::BTreeMap;
-
 use eframe::egui::{Popup, TextEdit, Ui};
 use swoscope_decoder::firmware::ValueKind;
 use swoscope_decoder::{Cycles, Port};
 
-use crate::timeline::Origin;
-use crate::ui::lazy::Lazy;
+use crate::timeline::{Leaf, Line, Origin, RunId};
+use crate::ui::listing::{Filter, Listing};
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene};
-use crate::ui::view::{Motion, ViewMessage};
+use crate::ui::view::{Motion, Selection, ViewMessage};
 use crate::ui::widgets;
 
 #[derive(Default)]
 pub(super) struct LogTab {
     search: String,
-    /// The numbers of the lines that have the search text and whose port is not plotted.
-    matches: Lazy<(String, BTreeMap<Port, ValueKind>), Vec<usize>>,
+    listing: Listing<Search, Search>,
     list: LongList,
     followed: Option<Cycles>,
-    clicked: Option<usize>,
+    clicked: Option<Line>,
+}
+
+/// Lets through the lines that have a text, and whose port is not plotted.
+#[derive(Clone, PartialEq)]
+struct Search {
+    text: String,
+    plotted: Vec<Port>,
+}
+
+impl Filter for Search {
+    type Row = Line;
+    const WANTS_LINES: bool = true;
+
+    fn line(&mut self, line: &Line, rows: &mut Vec<Line>) {
+        if !self.plotted.contains(&line.port) && line.text.to_lowercase().contains(&self.text) {
+            rows.push(line.clone());
+        }
+    }
+
+    fn count(&self, leaf: &Leaf) -> Option<u64> {
+        (leaf.lines == 0 || (self.text.is_empty() && self.plotted.is_empty())).then_some(leaf.lines)
+    }
+
+    fn time(line: &Line) -> Cycles {
+        line.at
+    }
 }
 
 impl LogTab {
@@ -37,61 +60,53 @@ impl LogTab {
             ui.weak("Nothing was written to a stimulus port. Text from `ITM_SendChar`, `iprintln!` or `log_byte` appears here.");
             return;
         }
+        let (plotted, pages) = (scene.view.plotted_ports.keys().copied().collect(), scene.pages());
+        let search = Search { text: self.search.trim().to_lowercase(), plotted };
+        let len = self.listing.refresh(ui.ctx(), scene, search, Search::clone);
         ui.horizontal_wrapped(|ui| {
             ui.add(TextEdit::singleline(&mut self.search).hint_text("Search").desired_width(220.0))
                 .accessible_name("Search the log");
             ports.into_iter().for_each(|port| port_menu(ui, scene, port, out));
+            self.listing.status(ui, scene);
         });
-        let question = (self.search.trim().to_lowercase(), scene.view.plotted_ports.clone());
-        let found =
-            self.matches.get(ui.ctx(), scene.trace, &question, |trace, (search, plotted)| {
-                let lines = trace.sink().log.lines.iter().enumerate();
-                lines
-                    .filter(|(_, line)| {
-                        !plotted.contains_key(&line.port)
-                            && line.text.to_lowercase().contains(search)
-                    })
-                    .map(|(index, _)| index)
-                    .collect()
-            });
-        let (Some(found), lines) = (found, &scene.store().log.lines) else {
-            return super::working(ui);
-        };
-        let selected = scene.view.selected_span(scene.store()).map(|span| span.start);
+        let Some(len) = len else { return };
+        let selected = scene.view.selected_span();
+        let start = selected.map(|span| span.start);
         if scene.view.motion == Motion::Following && !scene.trace.is_finished {
-            self.list.scroll_to(found.len());
-        } else if let Some(time) =
-            selected.filter(|_| std::mem::replace(&mut self.followed, selected) != selected)
+            self.list.scroll_to(len);
+        } else if let Some(span) =
+            selected.filter(|_| std::mem::replace(&mut self.followed, start) != start)
         {
-            self.list.scroll_to(found.partition_point(|&index| lines[index].at < time));
+            // The row that was clicked stays under the pointer.
+            let was_clicked = self
+                .clicked
+                .as_ref()
+                .is_some_and(|line| (span.start..=span.end).contains(&line.at));
+            let row = self.listing.before(pages, span.start).filter(|_| !was_clicked);
+            row.into_iter().for_each(|row| self.list.scroll_to(row));
         }
         let row = |row: usize| {
-            let line = &lines[*found.get(row)?];
+            let Some(line) = self.listing.row(pages, row) else { return Some(Row::gone()) };
             let (time, task) =
                 (scene.scale.instant(line.at), scene.trace.tasks().context(line.task).into());
+            let (color, is_selected) =
+                (line.task.map(|task| scene.color(task)), self.clicked.as_ref() == Some(&line));
             let cells = vec![
                 (150.0, time),
                 (130.0, task),
                 (60.0, format!("port {}", line.port.0)),
-                (0.0, line.text.clone()),
+                (0.0, line.text),
             ];
-            Some(Row {
-                cells,
-                color: line.task.map(|task| scene.color(task)),
-                is_selected: self.clicked == Some(found[row]),
-            })
+            Some(Row { cells, color, is_selected })
         };
-        if let Some(index) = self.list.show(ui, found.len(), row).map(|row| found[row]) {
-            let (line, at) = (&lines[index], lines[index].at);
-            let run = line
-                .task
-                .map(|task| scene.store().run_at(task, at))
-                .filter(|run| scene.task(run.task).kind.is_task());
-            (self.clicked, self.followed) =
-                (Some(index), run.and_then(|id| scene.store().run(id)).map(|run| run.span.start));
-            out.send(ViewMessage::Center(at));
-            run.into_iter()
-                .for_each(|run| out.send(ViewMessage::GoTo(crate::ui::view::Selection::Run(run))));
+        if let Some(line) =
+            self.list.show(ui, len, row).and_then(|row| self.listing.row(pages, row))
+        {
+            out.send(ViewMessage::Center(line.at));
+            if let Some(task) = line.task.filter(|&task| scene.task(task).kind.is_task()) {
+                out.send(ViewMessage::GoTo(Selection::Run(RunId { task, at: line.at })));
+            }
+            self.clicked = Some(line);
         }
     }
 }

@@ -63,7 +63,7 @@ pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, statistics: &Statistics, out: 
                         cost.unwrap_or_default()
                     ));
                     if ui.link(text.color(scene.palette.strong)).clicked() {
-                        go_to(scene, victim, intrusion.longest, out);
+                        go_to(victim, intrusion.longest, out);
                     }
                 });
             }

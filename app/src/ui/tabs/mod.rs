@@ -11,6 +11,7 @@ mod profile;
 mod runs;
 mod statistics;
 mod table;
+mod triggers;
 mod watches;
 
 use eframe::egui::{ComboBox, Ui};
@@ -21,7 +22,7 @@ use super::lazy::Lazy;
 use super::message::{Outbox, Scene};
 use super::view::{Selection, ViewMessage};
 use crate::analysis::{Quantity, Statistics, Witness};
-use crate::timeline::{Metric, Span, TaskId, TaskKind};
+use crate::timeline::{Metric, RunId, Span, TaskId, TaskKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Tab {
@@ -36,11 +37,12 @@ pub(super) enum Tab {
     Log,
     Watches,
     Budgets,
+    Triggers,
     Compare,
 }
 
 impl Tab {
-    const ALL: [(Self, &str); 11] = [
+    const ALL: [(Self, &str); 12] = [
         (Self::Statistics, "Statistics"),
         (Self::Plots, "Plots"),
         (Self::Load, "CPU load"),
@@ -51,6 +53,7 @@ impl Tab {
         (Self::Log, "Log"),
         (Self::Watches, "Watches"),
         (Self::Budgets, "Budgets"),
+        (Self::Triggers, "Triggers"),
         (Self::Compare, "Compare"),
     ];
 }
@@ -111,6 +114,7 @@ struct PerTrace {
     of_range: Lazy<Span, Statistics>,
     statistics: statistics::StatisticsTab,
     plots: plots::PlotsTab,
+    load: load::LoadTab,
     runs: runs::RunsTab,
     events: events::EventsTab,
     log: log::LogTab,
@@ -123,10 +127,16 @@ pub(super) struct Tabs {
     pub(super) current: Tab,
     pub(super) budgets: BudgetsTab,
     pub(super) compare: CompareTab,
+    triggers: triggers::TriggersTab,
     trace: PerTrace,
 }
 
 impl Tabs {
+    #[cfg(feature = "benchmarks")]
+    pub(super) fn has_range_figures(&self) -> bool {
+        self.trace.of_range.current().is_some()
+    }
+
     pub(super) fn forget_trace(&mut self) {
         self.trace = PerTrace::default();
         self.budgets.forget_trace();
@@ -139,6 +149,7 @@ impl Tabs {
             of_range,
             statistics,
             plots,
+            load,
             runs,
             events,
             log,
@@ -152,6 +163,14 @@ impl Tabs {
                 .filter(|&task| scene.task(task).kind != TaskKind::Thread)
                 .or(subject.task);
         }
+        let needs_figures =
+            matches!(self.current, Tab::Statistics | Tab::Preemptions | Tab::Profile);
+        let range = scene.view.range.filter(|_| needs_figures);
+        let is_stale = range.is_some_and(|range| {
+            of_range
+                .get(ui.ctx(), scene.trace, range, |&range| Statistics::of_range(range))
+                .is_none()
+        });
         ui.horizontal_wrapped(|ui| {
             (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (0.0, 7.0);
             for (tab, label) in Tab::ALL {
@@ -162,30 +181,30 @@ impl Tabs {
             let is_ranged = scene.view.range.is_some()
                 && !matches!(
                     self.current,
-                    Tab::Events | Tab::Log | Tab::Watches | Tab::Budgets | Tab::Compare
+                    Tab::Events
+                        | Tab::Log
+                        | Tab::Watches
+                        | Tab::Budgets
+                        | Tab::Triggers
+                        | Tab::Compare
                 );
             if is_ranged {
                 super::widgets::pill(ui, scene.palette.accent, "Range")
                     .on_hover_text("Of the measured range only. Esc clears it.");
             }
+            if range.is_some() {
+                ui.add_space(6.0);
+                of_range.status(ui, scene);
+            }
         });
         ui.add_space(4.0);
 
         // While a range is being dragged, the figures of a moment ago are better than none.
-        let needs_figures =
-            matches!(self.current, Tab::Statistics | Tab::Preemptions | Tab::Profile);
-        let figures = match scene.view.range.filter(|_| needs_figures) {
-            None => Some(scene.trace.statistics()),
-            Some(range) => {
-                let work = |trace: &crate::trace::Trace<_>, range: &Span| {
-                    Statistics::of_range(trace.sink(), &trace.nesting, *range)
-                };
-                if of_range.get(ui.ctx(), scene.trace, &range, work).is_none() {
-                    ui.multiply_opacity(0.5);
-                }
-                of_range.latest()
-            }
-        };
+        let figures =
+            if range.is_some() { of_range.latest() } else { Some(scene.trace.statistics()) };
+        if is_stale {
+            ui.multiply_opacity(0.5);
+        }
         let has_tasks = scene.trace.tasks().ids().any(|id| scene.task(id).kind.is_task());
         match (self.current, figures) {
             (Tab::Events, _) => events.show(ui, scene, out),
@@ -193,26 +212,23 @@ impl Tabs {
             (Tab::Watches, _) => watches.show(ui, scene, out),
             (Tab::Profile, Some(figures)) => profile.show(ui, scene, figures, out),
             (Tab::Budgets, _) => self.budgets.show(ui, scene, out),
+            (Tab::Triggers, _) => self.triggers.show(ui, scene, &self.budgets.budgets, out),
             (Tab::Compare, _) => self.compare.show(ui, scene, title, out),
             _ if !has_tasks => {
                 drop(ui.weak("No task has run. The Events tab shows what the trace does hold."))
             }
-            (_, None) => working(ui),
+            (_, None) => {}
             (Tab::Statistics, Some(figures)) => statistics.show(ui, scene, figures, subject, out),
             (Tab::Preemptions, Some(figures)) => matrix::show(ui, scene, figures, out),
             _ if !scene.trace.nesting.is_timed() => drop(
                 ui.weak("This needs timestamps. Switch them on (TSENA in ITM_TCR) when capturing."),
             ),
             (Tab::Plots, _) => plots.show(ui, scene, subject, out),
-            (Tab::Load, _) => load::show(ui, scene, out),
+            (Tab::Load, _) => load.show(ui, scene, out),
             (Tab::Runs, _) => runs.show(ui, scene, subject, out),
         }
         ui.take_available_space();
     }
-}
-
-fn working(ui: &mut Ui) {
-    ui.weak("Working…");
 }
 
 /// The measured range, or else all of the trace.
@@ -220,8 +236,8 @@ fn scope(scene: Scene<'_>) -> Span {
     scene.view.range.unwrap_or(Span::ALL)
 }
 
-fn go_to(scene: Scene<'_>, task: TaskId, witness: Witness, out: &mut Outbox) {
-    out.send(ViewMessage::GoTo(Selection::Run(scene.store().run_at(task, witness.at))));
+fn go_to(task: TaskId, witness: Witness, out: &mut Outbox) {
+    out.send(ViewMessage::GoTo(Selection::Run(RunId { task, at: witness.at })));
 }
 
 /// Why a task has no value of a quantity, and how to get one.

@@ -4,13 +4,12 @@ use eframe::egui::{AsIdSalt, Color32, Ui, Vec2};
 use egui_plot::{Bar, BarChart, GridInput, GridMark, Plot, PlotUi, Points, VLine};
 use swoscope_decoder::Cycles;
 
-use super::{Subject, go_to, scope, why_none, working};
-use crate::analysis::{Quantity, Series, Witness};
+use super::{Subject, go_to, scope, why_none};
+use crate::analysis::{Measurements, Quantity, Series, SeriesCollector, Witness};
 use crate::text::{counted, grouped};
 use crate::timeline::{Span, TaskId};
 use crate::ui::lazy::Lazy;
 use crate::ui::message::{Outbox, Scene};
-use crate::ui::view::Selection;
 use crate::units::Scale;
 
 /// How near a point, in points, a click counts as on it.
@@ -18,7 +17,7 @@ const REACH: f32 = 12.0;
 
 #[derive(Default)]
 pub(super) struct PlotsTab {
-    series: Lazy<(TaskId, Quantity, Span), Series>,
+    series: Lazy<(TaskId, Quantity, Span), Measurements<SeriesCollector>>,
 }
 
 /// A plot that always shows all of its data: the timeline is what zooms.
@@ -86,41 +85,32 @@ impl PlotsTab {
         subject: &mut Subject,
         out: &mut Outbox,
     ) {
-        let Some(task) = ui.horizontal(|ui| subject.pickers(ui, scene)).inner else { return };
-        let series = self.series.get(
-            ui.ctx(),
-            scene.trace,
-            &(task, subject.quantity, scope(scene)),
-            |trace, &(task, quantity, range)| {
-                let extent = trace.nesting.extent();
-                Series::of(
-                    trace.sink(),
-                    task,
-                    quantity,
-                    Span::new(extent.start, extent.end + Cycles(1)).within(range),
-                )
-            },
-        );
-        let Some(series) = series else { return working(ui) };
+        let heading = ui.horizontal(|ui| {
+            let task = subject.pickers(ui, scene)?;
+            self.series.get(
+                ui.ctx(),
+                scene.trace,
+                (task, subject.quantity, scope(scene)),
+                |&(task, quantity, range)| {
+                    Measurements::new(task, quantity, range, SeriesCollector::default())
+                },
+            );
+            self.series.status(ui, scene);
+            Some(task)
+        });
+        let Some((task, series)) = heading.inner.zip(self.series.current()) else { return };
         if series.points.is_empty() {
             ui.weak(why_none(subject.quantity).1);
             return;
         }
-        let selected = match (scene.view.selection, subject.quantity) {
-            (Some(Selection::Run(id)), _) if id.task != task => None,
-            (Some(Selection::Run(id)), Quantity::Of(metric)) => {
-                scene.store().run(id).and_then(|run| {
-                    Some(Witness {
-                        value: run.value(metric, scene.store().past(id).as_ref())?,
-                        at: run.span.start,
-                    })
-                })
-            }
-            _ => scene
-                .view
-                .selected_span(scene.store())
-                .and_then(|span| series.points.iter().find(|p| p.at == span.start).copied()),
-        };
+        let selected =
+            scene.view.selected_run().filter(|(id, _)| id.task == task).and_then(|(id, run)| {
+                let Quantity::Of(metric) = subject.quantity else {
+                    return series.points.iter().find(|point| point.at == id.at).copied();
+                };
+                let past = scene.pages().detail(Span::at(id.at))?.past(id);
+                Some(Witness { value: run.value(metric, past.as_ref())?, at: id.at })
+            });
         let size = ui.available_size();
         let clicked = ui.horizontal(|ui| {
             let plots = Plots { scene, series, selected, color: scene.color(task) };
@@ -128,7 +118,7 @@ impl PlotsTab {
                 .histogram(ui, size * Vec2::new(0.38, 1.0))
                 .or(plots.scatter(ui, Vec2::new(ui.available_width(), size.y)))
         });
-        clicked.inner.into_iter().for_each(|witness| go_to(scene, task, witness, out));
+        clicked.inner.into_iter().for_each(|witness| go_to(task, witness, out));
     }
 }
 

@@ -6,11 +6,10 @@ use std::collections::BinaryHeap;
 use eframe::egui::{TextEdit, Ui};
 use swoscope_decoder::Cycles;
 
-use super::{Subject, go_to, scope, why_none, working};
-use crate::analysis::{Quantity, Witness};
+use super::{Subject, go_to, scope, why_none};
+use crate::analysis::{Collector, Measurements, Quantity, Witness};
 use crate::text::{counted, grouped, sentence};
-use crate::timeline::{Span, Store, TaskId};
-use crate::trace::Trace;
+use crate::timeline::{Span, TaskId};
 use crate::ui::lazy::Lazy;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene};
@@ -18,28 +17,38 @@ use crate::units::parse_time;
 
 const MOST_LISTED: usize = 10_000;
 
-type Question = (TaskId, Quantity, Span, Option<Cycles>);
-
 #[derive(Default)]
 pub(super) struct RunsTab {
     limit: String,
-    /// The worst of the runs that match, and how many do.
-    found: Lazy<Question, (Vec<Witness>, u64)>,
+    found: Lazy<(TaskId, Quantity, Span, Option<Cycles>), Measurements<Worst>>,
     list: LongList,
 }
 
-fn find(trace: &Trace<Store>, &(task, quantity, range, limit): &Question) -> (Vec<Witness>, u64) {
-    let (mut worst, mut count) = (BinaryHeap::new(), 0);
-    quantity.each(trace.sink(), task, range, |run| {
-        if Some(run.value) > limit {
-            count += 1;
-            worst.push(Reverse(run));
-            if worst.len() > MOST_LISTED {
-                worst.pop();
+/// The worst of the runs that exceed a limit, and how many do.
+#[derive(Clone, Default)]
+struct Worst {
+    limit: Option<Cycles>,
+    runs: BinaryHeap<Reverse<Witness>>,
+    count: u64,
+}
+
+impl Collector for Worst {
+    type Value = (Vec<Witness>, u64);
+
+    fn add(&mut self, run: Witness) {
+        if Some(run.value) > self.limit {
+            self.count += 1;
+            if self.runs.len() < MOST_LISTED {
+                self.runs.push(Reverse(run));
+            } else if let Some(mut least) = self.runs.peek_mut().filter(|least| least.0 < run) {
+                *least = Reverse(run);
             }
         }
-    });
-    (worst.into_sorted_vec().into_iter().map(|Reverse(run)| run).collect(), count)
+    }
+
+    fn collected(self) -> Self::Value {
+        (self.runs.into_sorted_vec().into_iter().map(|Reverse(run)| run).collect(), self.count)
+    }
 }
 
 impl RunsTab {
@@ -58,10 +67,17 @@ impl RunsTab {
         };
         let limit =
             Some(self.limit.trim()).filter(|text| !text.is_empty()).map(in_cycles).transpose();
-        let question =
-            limit.clone().ok().map(|limit| (task, subject.quantity, scope(scene), limit));
-        let found =
-            question.and_then(|question| self.found.get(ui.ctx(), scene.trace, &question, find));
+        if let Ok(limit) = limit {
+            self.found.get(
+                ui.ctx(),
+                scene.trace,
+                (task, subject.quantity, scope(scene), limit),
+                |&(task, quantity, range, limit)| {
+                    Measurements::new(task, quantity, range, Worst { limit, ..Worst::default() })
+                },
+            );
+        }
+        let found = self.found.current().filter(|_| limit.is_ok());
         ui.horizontal(|ui| {
             let label = ui.label("Longer than");
             ui.add(
@@ -70,7 +86,7 @@ impl RunsTab {
             .labelled_by(label.id);
             match (&limit, found) {
                 (Err(advice), _) => drop(ui.colored_label(scene.palette.warning, sentence(advice))),
-                (_, None) => working(ui),
+                (_, None) => {}
                 (Ok(None), Some((_, 0))) => drop(ui.weak(why_none(subject.quantity).1)),
                 (_, Some((runs, count))) => {
                     let cut = if runs.len() < *count as usize {
@@ -87,9 +103,10 @@ impl RunsTab {
                     ui.weak(format!("{}, the worst first.{cut}{caveat}", counted(*count, "run")));
                 }
             }
+            self.found.status(ui, scene);
         });
         let Some((runs, _)) = found else { return };
-        let selected = scene.view.selected_span(scene.store()).map(|span| span.start);
+        let selected = scene.view.selected_span().map(|span| span.start);
         let row = |index: usize| {
             let run = runs.get(index)?;
             let cells = vec![
@@ -103,7 +120,7 @@ impl RunsTab {
             })
         };
         if let Some(index) = self.list.show(ui, runs.len(), row) {
-            go_to(scene, task, runs[index], out);
+            go_to(task, runs[index], out);
         }
     }
 }

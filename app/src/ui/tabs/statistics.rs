@@ -172,7 +172,7 @@ fn row(
         let link =
             row.cell(|ui| ui.link(&text)).accessible_name(format!("{figure} of {name}: {text}"));
         if link.on_hover_text(hint).clicked() {
-            go_to(scene, line.id, witness, out);
+            go_to(line.id, witness, out);
         }
     }
 }

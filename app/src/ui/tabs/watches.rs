@@ -144,7 +144,7 @@ fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {
             ))
             .clicked()
         {
-            go_to(scene, race.lost_task, Witness { at: race.lost_at, ..Witness::default() }, out);
+            go_to(race.lost_task, Witness { at: race.lost_at, ..Witness::default() }, out);
             let span = Span::new(race.read_at, race.written_at);
             out.send(ViewMessage::Show(Span::new(span.start - span.len(), span.end + span.len())));
         }

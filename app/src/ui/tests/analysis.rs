@@ -33,8 +33,7 @@ impl Window {
     }
 
     fn selected_start(&self) -> Option<u64> {
-        let session = self.harness.state().session.as_ref()?;
-        self.view().selected_span(session.trace().sink()).map(|span| span.start.0)
+        self.view().selected_span().map(|span| span.start.0)
     }
 }
 

@@ -2,6 +2,8 @@ use std::io::Write;
 
 use eframe::egui::Role;
 
+use swoscope_capture::Capture;
+
 use super::*;
 use crate::timeline::{Certainty, Metric, Store};
 use crate::trace::Trace;
@@ -28,7 +30,12 @@ impl Window {
     pub(super) fn stop(&mut self) -> Trace<Store> {
         self.click("Stop");
         self.wait_until_loaded();
-        self.harness.state().session.as_ref().unwrap().trace().clone()
+        let path = self.harness.state().session.as_ref().unwrap().path.clone().unwrap();
+        let mut recorded = Trace::<Store>::default();
+        let capture = Capture::open(Input::File(path), Default::default());
+        capture.for_each(|update| recorded.apply(update).unwrap());
+        assert_eq!(recorded.nesting.events, self.events());
+        recorded
     }
 }
 

@@ -41,6 +41,7 @@ impl Window {
         let host = Host {
             settings,
             recordings,
+            page_bytes: crate::testing::SHORT_PAGE_BYTES,
             scan: Devices::default,
             board: Box::new(move || shared.clone()),
         };

@@ -1,0 +1,126 @@
+//! The window on a file: opening it, its memory, and its frames.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use swoscope_capture::Input;
+use swoscope_decoder::Cycles;
+
+use super::{milliseconds, process};
+use crate::busy_firmware::CLOCK;
+use crate::text::grouped;
+use crate::timeline::Span;
+use crate::ui::rig::Rig;
+use crate::ui::{Launch, Origin};
+use crate::units::size;
+
+pub(super) const FRAME: Duration = Duration::from_micros(16_667);
+/// Twice as often as on most screens, which leaves half the time for fetching detail.
+const QUICK_FRAME: Duration = Duration::from_micros(8_333);
+const FRAMES_PER_ZOOM: usize = 200;
+/// What a held key pans by in a frame, as a share of the view.
+const PAN_WIDTHS: f64 = 0.018;
+
+fn start(trace: &Path) -> Rig {
+    let mut launch =
+        Launch { origin: Some(Origin::Saved(Input::File(trace.into()))), ..Launch::default() };
+    launch.overrides.clock = Some(CLOCK);
+    Rig::new(launch, Path::new(""))
+}
+
+pub(super) fn is_finished(rig: &mut Rig) -> bool {
+    rig.trace().is_some_and(|trace| trace.is_finished)
+}
+
+/// The events and the extent of the trace.
+fn facts(rig: &Rig) -> anyhow::Result<(u64, Span)> {
+    let trace = rig.trace().context("the trace did not open")?;
+    Ok((trace.nesting.events, trace.nesting.extent()))
+}
+
+pub(super) fn open(trace: &Path) -> anyhow::Result<()> {
+    let (before, began) = (process::own_memory("VmRSS"), Instant::now());
+    let mut rig = start(trace);
+    rig.frames(FRAME, |rig| rig.trace().is_some_and(|trace| trace.tasks().ids().count() == 32));
+    rig.frame();
+    let first = began.elapsed().as_secs_f64();
+    println!("Open, {}: all 32 tracks drawn after {first:.3} s", size(trace.metadata()?.len()));
+    let times = rig.frames(FRAME, is_finished);
+    let (all, (events, extent)) = (began.elapsed().as_secs_f64(), facts(&rig)?);
+    println!(
+        "  {} events loaded in {all:.1} s, frames meanwhile p99 {:.1} ms",
+        grouped(events),
+        milliseconds(&times, 99)
+    );
+
+    let began = Instant::now();
+    rig.measure(Span::new(extent.start + Cycles(1), extent.end));
+    let times = rig.frames(FRAME, |rig| rig.has_range_figures());
+    let (all, p99, worst) =
+        (began.elapsed().as_secs_f64(), milliseconds(&times, 99), milliseconds(&times, 100));
+    println!(
+        "  statistics of it all as a range in {all:.1} s, frames meanwhile p99 {p99:.1} ms, worst {worst:.1} ms"
+    );
+    let memory = process::own_memory("VmHWM") - before;
+    println!(
+        "  peak memory {}, {:.2} bytes for each event",
+        size(memory),
+        memory as f64 / events as f64
+    );
+    Ok(())
+}
+
+/// Pans at every zoom, and returns the p99 of all frames.
+fn pan(trace: &Path) -> anyhow::Result<f64> {
+    let mut rig = start(trace);
+    rig.frames(FRAME, is_finished);
+    let (events, extent) = facts(&rig)?;
+    let (mut all, mut jumps, mut worst, mut rough) =
+        (Vec::new(), Vec::new(), (0.0, Cycles::ZERO), 0);
+    for width in
+        (0..64).map(|halvings| Cycles(extent.len().0 >> halvings)).take_while(|width| width.0 >= 8)
+    {
+        rig.jump(Cycles((extent.len() - width).0 / 4), width);
+        jumps.push(rig.frame());
+        // It turns round before it would run off the trace.
+        let (leg, mut count) =
+            ((extent.len().0 as f64 / width.0 as f64 / 2.0 / PAN_WIDTHS) as usize, 0);
+        let times = rig.frames(QUICK_FRAME, |rig| {
+            rig.pan(if (count / leg).is_multiple_of(2) { PAN_WIDTHS } else { -PAN_WIDTHS });
+            (count, rough) = (count + 1, rough + usize::from(rig.is_rough()));
+            count == FRAMES_PER_ZOOM
+        });
+        if std::env::var_os("EACH_ZOOM").is_some() {
+            println!(
+                "{:>16} {:.2} {:.2} jump {:.2}",
+                width.0,
+                milliseconds(&times, 50),
+                milliseconds(&times, 99),
+                milliseconds(&jumps[jumps.len() - 1..], 50)
+            );
+        }
+        worst = if milliseconds(&times, 99) > worst.0 {
+            (milliseconds(&times, 99), width)
+        } else {
+            worst
+        };
+        all.extend(times);
+    }
+    let [p50, p99] = [50, 99].map(|percent| milliseconds(&all, percent));
+    println!("Frames, {} events: p50 {p50:.2} ms, p99 {p99:.2} ms", grouped(events));
+    println!(
+        "  p99 at the worst zoom {:.2} ms, with {} cycles in view",
+        worst.0,
+        grouped(worst.1.0)
+    );
+    println!("  the first frame at a new zoom {:.1} ms at the most", milliseconds(&jumps, 100));
+    println!("  {rough} of {} frames waited for detail", grouped(all.len() as u64));
+    Ok(p99)
+}
+
+pub(super) fn frames(small: &Path, large: &Path) -> anyhow::Result<()> {
+    let (small, large) = (pan(small)?, pan(large)?);
+    println!("  the p99 is {:.2}x that of the small trace", large / small);
+    Ok(())
+}

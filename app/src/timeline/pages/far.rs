@@ -1,0 +1,208 @@
+//! Questions that the pages' summaries answer, at any distance and without decoding anything.
+
+use swoscope_decoder::Cycles;
+use swoscope_decoder::firmware::ValueKind;
+
+use super::summary::{GRAIN_STEP, Grain, add_shares};
+use super::{Lane, Pages};
+use crate::timeline::{Band, SignalId, Span, Store, TaskId};
+
+/// A view with fewer events than this is drawn run by run, even where a summary would do.
+const FEW_EVENTS: f64 = 50_000.0;
+/// The buckets that a span has to cover, for the two that it cuts not to matter.
+const ENOUGH_BUCKETS_LOG2: u32 = 5;
+
+/// Each lane's share of each of some buckets.
+pub(crate) struct Shades {
+    lanes: usize,
+    shares: Vec<f32>,
+    /// A part of it is spread out from longer buckets, for want of what has left memory.
+    pub(crate) is_rough: bool,
+}
+
+impl Shades {
+    /// Bucket by bucket.
+    pub(crate) fn of(&self, lane: Lane) -> impl Iterator<Item = f32> {
+        let shares = self.shares.get(lane.index()..).filter(|_| lane.index() < self.lanes);
+        shares.unwrap_or_default().iter().step_by(self.lanes).map(|share| share.min(1.0))
+    }
+}
+
+/// The time that each lane takes in a span.
+pub(crate) enum Occupancy<'a> {
+    Exact(&'a Store, Span),
+    /// Its ends are shared out from the buckets that they cut.
+    Approximate(Vec<f64>),
+}
+
+impl Occupancy<'_> {
+    pub(crate) fn of(&self, lane: Lane) -> Cycles {
+        match (self, lane) {
+            (Self::Approximate(cycles), _) => {
+                Cycles(cycles.get(lane.index()).map_or(0, |sum| sum.ceil() as u64))
+            }
+            (&Self::Exact(store, span), Lane::Task(task)) => store.track(task).busy(span),
+            (&Self::Exact(store, span), Lane::Gap) => store.gaps().covered(span),
+            (&Self::Exact(store, span), Lane::Break) => store.breaks.covered(span),
+            (&Self::Exact(store, span), Lane::Unknown) => store.unknown.covered(span),
+        }
+    }
+
+    pub(crate) fn busy(&self, task: TaskId) -> Cycles {
+        self.of(Lane::Task(task))
+    }
+
+    pub(crate) fn has_gap(&self) -> bool {
+        match self {
+            &Self::Exact(store, span) => !store.gaps().touching(span).is_empty(),
+            _ => self.of(Lane::Gap).0 > 0,
+        }
+    }
+
+    pub(crate) fn has_break(&self) -> bool {
+        match self {
+            &Self::Exact(store, span) => store.has_break(span),
+            _ => self.of(Lane::Break).0 > 0,
+        }
+    }
+}
+
+impl Pages {
+    fn finest_shift(&self, page: usize) -> u32 {
+        self.pages.get(page).map_or(self.tally.shift, |page| page.coarse[0].shift - 2 * GRAIN_STEP)
+    }
+
+    fn span_of(&self, page: usize) -> Span {
+        Span::new(
+            self.tape.start_of(page),
+            self.tape.leaves.get(page).map_or(self.end, |leaf| leaf.end),
+        )
+    }
+
+    /// A page's coarsest grain with buckets no longer than `1 << shift`, or else the finest at hand.
+    fn grain(&self, page: usize, shift: u32) -> &Grain {
+        let step = (shift.saturating_sub(self.finest_shift(page)) / GRAIN_STEP).min(3) as usize;
+        let Some(closed) = self.pages.get(page) else {
+            return &self.tail_grains.get_or_init(|| self.tally.grains())[step];
+        };
+        if step >= 2 {
+            return &closed.coarse[step - 2];
+        }
+        self.wants.borrow_mut().fine.insert(page);
+        closed.fine.as_ref().map_or(&closed.coarse[0], |fine| &fine[step])
+    }
+
+    /// Whether `view`, in buckets of `1 << shift` cycles, is better drawn from its detail.
+    pub(crate) fn is_near(&self, view: Span, shift: u32) -> bool {
+        let pages = self.tape.touching(view);
+        let events_in_view = |page: usize| {
+            let in_tail = || self.events - self.tape.tail.start.nesting.events;
+            let (span, events) = (
+                self.span_of(page),
+                self.tape.leaves.get(page).map_or_else(in_tail, |leaf| leaf.events),
+            );
+            events as f64 * span.within(view).len().0 as f64 / span.len().0.max(1) as f64
+        };
+        self.has_detail(view)
+            && (pages.clone().any(|page| self.finest_shift(page) > shift)
+                || pages.map(events_in_view).sum::<f64>() < FEW_EVENTS)
+    }
+
+    /// The buckets of `1 << shift` cycles in `span`, whose ends are those of buckets.
+    pub(crate) fn shades(&self, span: Span, shift: u32) -> Shades {
+        let (lanes, first) = (self.lanes(), span.start.0 >> shift);
+        let mut shades = Shades {
+            lanes,
+            shares: vec![0.0; lanes * (span.len().0 >> shift) as usize],
+            is_rough: false,
+        };
+        for page in self.tape.touching(span) {
+            let (grain, own) = (self.grain(page, shift), self.span_of(page));
+            let is_lacking = grain.shift > self.finest_shift(page) || page < self.first_available;
+            shades.is_rough |= grain.shift > shift && is_lacking;
+            for (bucket, shares) in grain.buckets(span) {
+                // A long bucket at a page's end holds only what lies inside the page.
+                let filled = if grain.shift > shift {
+                    bucket.within(Span::new(own.start, own.end + Cycles(1)))
+                } else {
+                    bucket
+                };
+                let weight = bucket.len().0 as f32 / filled.len().0.max(1 << shift) as f32;
+                let filled = filled.within(span);
+                for index in filled.start.0 >> shift
+                    ..filled.end.0.div_ceil(1 << shift).min(span.end.0 >> shift)
+                {
+                    add_shares(
+                        &mut shades.shares[(index - first) as usize * lanes..][..lanes],
+                        shares,
+                        weight,
+                    );
+                }
+            }
+        }
+        for retracted in self.retracted.iter().map(|retracted| retracted.within(span)) {
+            for index in retracted.start.0.div_ceil(1 << shift)..retracted.end.0 >> shift {
+                let bucket = &mut shades.shares[(index - first) as usize * lanes..][..lanes];
+                bucket.fill(0.0);
+                bucket[Lane::Unknown.index()] = 1.0;
+            }
+        }
+        shades
+    }
+
+    fn lanes(&self) -> usize {
+        Lane::Task(TaskId(self.tasks)).index()
+    }
+
+    /// A signal's steps in `span`, in buckets of `1 << shift` cycles or longer.
+    pub(crate) fn bands(
+        &self,
+        id: SignalId,
+        kind: &ValueKind,
+        span: Span,
+        shift: u32,
+    ) -> Vec<Band> {
+        let mut joined = Vec::new();
+        for page in self.tape.touching(span) {
+            let bands = self.grain(page, shift).bands(id, kind);
+            let first = bands.partition_point(|band| band.at < span.start).saturating_sub(1);
+            let inside = bands[first..].iter().take_while(|band| band.at < span.end);
+            inside.for_each(|band| band.join(&mut joined, span.start, shift));
+        }
+        joined
+    }
+
+    /// Exact if `store` is given, which has to hold all of `span`.
+    pub(crate) fn occupancy<'a>(&self, span: Span, store: Option<&'a Store>) -> Occupancy<'a> {
+        if let Some(store) = store {
+            return Occupancy::Exact(store, span);
+        }
+        let shift = span.len().0.max(1).ilog2().saturating_sub(ENOUGH_BUCKETS_LOG2);
+        let (mut cycles, mut of_page) = (vec![0.0; self.lanes()], vec![0.0; self.lanes()]);
+        for page in self.tape.touching(span) {
+            let own = self.span_of(page);
+            let own = Span::new(own.start, own.end + Cycles(1));
+            let is_cut = own.within(span) != own;
+            // An end of the span is placed as well as it can be without fetching anything.
+            let has_fine = self.pages.get(page).is_none_or(|page| page.fine.is_some());
+            let finest = self.finest_shift(page) + if has_fine { 0 } else { 2 * GRAIN_STEP };
+            let shift =
+                if is_cut { shift.min(finest) } else { self.finest_shift(page) + 2 * GRAIN_STEP };
+            for (bucket, shares) in self.grain(page, shift).buckets(span) {
+                let filled = bucket.within(own);
+                let inside = filled.within(span).len().0 as f32 / filled.len().0.max(1) as f32;
+                add_shares(&mut of_page, shares, inside * bucket.len().0 as f32);
+            }
+            cycles
+                .iter_mut()
+                .zip(&mut of_page)
+                .for_each(|(sum, part)| *sum += f64::from(std::mem::take(part)));
+        }
+        Occupancy::Approximate(cycles)
+    }
+
+    /// Whether more time passed in `span` than the axis shows. A break just outside may count.
+    pub(crate) fn has_break(&self, span: Span) -> bool {
+        self.has_breaks && self.occupancy(span, self.peek(span)).has_break()
+    }
+}

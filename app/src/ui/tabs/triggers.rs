@@ -1,0 +1,182 @@
+//! Setting triggers and what the recording keeps, and the list of what has fired.
+
+use eframe::egui::{Button, Label, RichText, ScrollArea, TextEdit, Ui};
+use swoscope_capture::Rolling;
+
+use crate::analysis::budgets::Budgets;
+use crate::analysis::triggers::Condition;
+use crate::text::{counted, grouped, harmless, sentence};
+use crate::tripwire::{Keeping, USUAL_AFTER};
+use crate::ui::long_list::{LongList, Row};
+use crate::ui::message::{Outbox, Scene, SourceMessage};
+use crate::ui::view::{Selection, ViewMessage};
+use crate::units::{parse_rolling, parse_wall_time};
+
+/// The form. Nothing in it takes effect before it is applied.
+#[derive(Default)]
+pub(super) struct TriggersTab {
+    on_fault: bool,
+    on_budgets: bool,
+    value: String,
+    log: String,
+    stops: bool,
+    before: String,
+    after: String,
+    rolling: String,
+    list: LongList,
+}
+
+/// `None` for an empty field.
+fn read<T>(
+    name: &str,
+    text: &str,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    let parsed = Some(text.trim()).filter(|text| !text.is_empty()).map(parse).transpose();
+    parsed.map_err(|advice| format!("{name}: {advice}"))
+}
+
+fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str, width: f32) {
+    let label = ui.label(label);
+    ui.add(TextEdit::singleline(text).hint_text(hint).desired_width(width)).labelled_by(label.id);
+}
+
+impl TriggersTab {
+    pub(super) fn show(
+        &mut self,
+        ui: &mut Ui,
+        scene: Scene<'_>,
+        budgets: &Budgets,
+        out: &mut Outbox,
+    ) {
+        ui.columns_const(|[left, right]| {
+            ScrollArea::vertical()
+                .auto_shrink(false)
+                .show(left, |ui| self.form(ui, scene, budgets, out));
+            self.hits(right, scene, out);
+        });
+    }
+
+    fn plan(
+        &self,
+        budgets: &Budgets,
+        is_capturing: bool,
+    ) -> Result<(Vec<String>, Keeping), String> {
+        let mut conditions: Vec<_> =
+            Condition::of_budgets(budgets).filter(|_| self.on_budgets).collect();
+        if self.on_budgets && conditions.is_empty() {
+            return Err("add a budget on a time in the Budgets tab first".into());
+        }
+        conditions.extend(self.on_fault.then_some(Condition::Fault));
+        conditions.extend(read("Value", &self.value, |text| {
+            format!("value:{text}").parse::<Condition>()
+        })?);
+        conditions.extend(read("Log text", &self.log, |text| {
+            format!("log:{text}").parse::<Condition>()
+        })?);
+        let mut keeping = Keeping::default();
+        if is_capturing {
+            keeping.rolling =
+                read("Keep only the latest", &self.rolling, parse_rolling)?.unwrap_or_default();
+        }
+        if is_capturing && self.stops {
+            if conditions.is_empty() {
+                return Err("choose a trigger to stop at".into());
+            }
+            keeping.rolling.time =
+                read("Before", &self.before, parse_wall_time)?.or(keeping.rolling.time);
+            keeping.stop_after = read("After", &self.after, parse_wall_time)?.or(Some(USUAL_AFTER));
+        }
+        Ok((conditions.iter().map(Condition::to_string).collect(), keeping))
+    }
+
+    fn form(&mut self, ui: &mut Ui, scene: Scene<'_>, budgets: &Budgets, out: &mut Outbox) {
+        ui.horizontal_wrapped(|ui| {
+            ui.checkbox(&mut self.on_fault, "A fault");
+            ui.checkbox(&mut self.on_budgets, "A broken budget");
+        });
+        ui.horizontal_wrapped(|ui| {
+            field(ui, "Value", &mut self.value, "e.g. SPEED > 2900", 130.0);
+            field(ui, "Log text", &mut self.log, "e.g. panic", 100.0);
+        });
+        if scene.is_capturing() {
+            ui.horizontal_wrapped(|ui| {
+                ui.checkbox(&mut self.stops, "Stop, and keep");
+                ui.add_enabled_ui(self.stops, |ui| {
+                    field(ui, "Before", &mut self.before, "all", 56.0);
+                    field(ui, "After", &mut self.after, "1s", 56.0);
+                });
+            });
+            ui.horizontal(|ui| {
+                field(ui, "Keep only the latest", &mut self.rolling, "e.g. 2GB or 10min", 130.0)
+            });
+        }
+
+        let (plan, active) =
+            (self.plan(budgets, scene.is_capturing()), &scene.trace.setup.triggers);
+        let is_new = |(triggers, keeping): &(Vec<String>, Keeping)| {
+            triggers != active || (scene.is_capturing() && *keeping != scene.tripwire.keeping)
+        };
+        let (change, problem) = (plan.clone().ok().filter(is_new), plan.err());
+        let deletes =
+            change.as_ref().is_some_and(|(_, keeping)| keeping.rolling != Rolling::default());
+        ui.horizontal_wrapped(|ui| {
+            let label = if change
+                .as_ref()
+                .is_some_and(|(triggers, _)| triggers.is_empty() && !active.is_empty())
+            {
+                "Remove the triggers"
+            } else {
+                "Apply"
+            };
+            let is_clicked = ui.add_enabled(change.is_some(), Button::new(label)).clicked();
+            if let Some((triggers, keeping)) = change.filter(|_| is_clicked) {
+                out.send(SourceMessage::SetTriggers(triggers, keeping));
+            }
+            let warning = problem
+                .map(|problem| sentence(&problem))
+                .or(deletes.then(|| "Older parts of this recording will be deleted.".into()));
+            warning.map(|text| ui.colored_label(scene.palette.warning, text));
+        });
+        if !active.is_empty() {
+            ui.add(
+                Label::new(RichText::new(harmless(&format!("Set: {}", active.join(", ")))).weak())
+                    .wrap(),
+            );
+        }
+        for problem in scene.trace.triggers().problems() {
+            ui.add(
+                Label::new(RichText::new(sentence(&problem)).color(scene.palette.warning)).wrap(),
+            );
+        }
+    }
+
+    fn hits(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        let (triggers, tasks) = (scene.trace.triggers(), scene.trace.tasks());
+        ui.weak(match triggers.count {
+            0 if triggers.is_armed() => "No trigger has fired.".into(),
+            0 => "A trigger sets a marker where something happens, or stops a capture there. Choose what to wait for, and apply it.".into(),
+            count if count > triggers.hits.len() as u64 => format!("The first {} of {}", grouped(triggers.hits.len() as u64), counted(count, "trigger")),
+            count => counted(count, "trigger"),
+        });
+        let row = |index: usize| {
+            let hit = triggers.hits.get(index)?;
+            let cells = vec![
+                (52.0, format!("T{}", index + 1)),
+                (90.0, scene.scale.length(hit.at)),
+                (0.0, hit.text(tasks, scene.scale)),
+            ];
+            let is_selected = scene.view.selected_span().is_some_and(|span| span.contains(hit.at));
+            Some(Row { cells, color: Some(scene.palette.fault), is_selected })
+        };
+        if let Some(hit) =
+            self.list.show(ui, triggers.hits.len(), row).map(|index| &triggers.hits[index])
+        {
+            out.send(
+                hit.run(tasks).map_or(ViewMessage::Center(hit.at), |run| {
+                    ViewMessage::GoTo(Selection::Run(run))
+                }),
+            );
+        }
+    }
+}

@@ -34,10 +34,12 @@ pub(crate) struct Profile {
     /// The last two samples' times, and the interval once two in a row have agreed.
     recent: [Cycles; 2],
     pub(crate) interval: Option<Cycles>,
+    pub(crate) samples: u64,
 }
 
 impl Profile {
     pub(crate) fn add(&mut self, sample: &Sample) {
+        self.samples += 1;
         let is_full = self.counts.len() >= MOST_PLACES;
         match self.counts.get_mut(&(sample.pc, sample.task)) {
             Some(count) => *count += 1,

@@ -1,5 +1,6 @@
 //! One quantity of one task, run by run, in a size that can be plotted.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
@@ -37,10 +38,10 @@ impl Quantity {
                 && !matches!(self, Self::Lateness | Self::Of(Metric::Latency | Metric::Response)))
     }
 
-    pub(crate) fn distribution(self, task: &TaskStatistics) -> Distribution {
+    pub(crate) fn distribution(self, task: &TaskStatistics) -> Cow<'_, Distribution> {
         match self {
-            Self::Of(metric) => task.distribution(metric).clone(),
-            Self::Lateness => task.lateness().unwrap_or_default().distribution,
+            Self::Of(metric) => Cow::Borrowed(task.distribution(metric)),
+            Self::Lateness => Cow::Owned(task.lateness().unwrap_or_default().distribution),
         }
     }
 }

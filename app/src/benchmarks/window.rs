@@ -91,15 +91,6 @@ fn pan(trace: &Path) -> anyhow::Result<f64> {
             (count, rough) = (count + 1, rough + usize::from(rig.is_rough()));
             count == FRAMES_PER_ZOOM
         });
-        if std::env::var_os("EACH_ZOOM").is_some() {
-            println!(
-                "{:>16} {:.2} {:.2} jump {:.2}",
-                width.0,
-                milliseconds(&times, 50),
-                milliseconds(&times, 99),
-                milliseconds(&jumps[jumps.len() - 1..], 50)
-            );
-        }
         worst = if milliseconds(&times, 99) > worst.0 {
             (milliseconds(&times, 99), width)
         } else {

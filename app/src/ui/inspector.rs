@@ -1,9 +1,10 @@
 //! The panel on the right: the selection, the measured range and the markers.
 
-use eframe::egui::{Frame, Margin, ScrollArea, Ui};
+use eframe::egui::{Align2, Frame, Margin, ScrollArea, Ui, vec2};
 
 use super::commands::Command;
 use super::message::{Outbox, Scene};
+use super::theme::ROW_HEIGHT;
 use super::view::{Selection, ViewMessage};
 use super::{describe, explanation, widgets};
 use crate::text::{grouped, harmless, percent};
@@ -53,11 +54,23 @@ fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, shares: Vec<(TaskId, f64)>
         widgets::section(ui, title);
     }
     for (id, share) in shares.into_iter().filter(|&(id, _)| !scene.task(id).kind.is_region()) {
-        let name = |ui: &mut Ui| {
-            widgets::swatch(ui, scene.color(id));
-            ui.label(&scene.task(id).name);
-        };
-        widgets::row(ui, name, |ui| drop(ui.colored_label(scene.palette.strong, percent(share))));
+        let (_, rect) =
+            ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT - ui.spacing().item_spacing.y));
+        if ui.is_rect_visible(rect) {
+            let share = widgets::painted_label(
+                ui,
+                rect,
+                Align2::RIGHT_CENTER,
+                &percent(share),
+                scene.palette.strong,
+            );
+            widgets::painted_name(
+                ui,
+                rect.with_max_x(share.rect.left() - 8.0),
+                scene.color(id),
+                &scene.task(id).name,
+            );
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use eframe::egui::text::{LayoutJob, TextWrapping};
 use eframe::egui::{
-    Align, Button, Color32, FontId, Frame, Label, Layout, Margin, Painter, Rangef, Response,
-    RichText, Role, Sense, TextWrapMode, Ui, WidgetInfo, pos2, vec2,
+    Align, Align2, Button, Color32, FontId, Frame, Label, Layout, Margin, Painter, Rangef, Rect,
+    Response, RichText, Role, Sense, TextWrapMode, Ui, WidgetInfo, pos2, vec2,
 };
 
 use super::commands::Command;
@@ -134,6 +134,42 @@ pub(super) fn paint_label(
     let size = galley.size();
     painter.galley(pos2(x.min, (center_y - size.y / 2.0).round()), galley, color);
     size.x
+}
+
+/// A label in `rect` that takes no part in the layout, and so costs a fraction of one that does.
+pub(super) fn painted_label(
+    ui: &Ui,
+    rect: Rect,
+    align: Align2,
+    text: &str,
+    color: Color32,
+) -> Response {
+    let mut job = LayoutJob::simple_singleline(text.into(), theme::BODY, color);
+    job.wrap = TextWrapping::truncate_at_width(rect.width());
+    let galley = ui.painter().layout_job(job);
+    let place = align.align_size_within_rect(galley.size(), rect);
+    let id = ui.scope_id().with((rect.left() as i32, rect.top() as i32, align.x() == Align::Min));
+    let mut response = ui.interact(place, id, Sense::hover());
+    response.widget_info(|| WidgetInfo::labeled(Role::Label, true, text));
+    if galley.elided {
+        response = response.on_hover_text(text);
+    }
+    ui.painter().galley(place.min.round(), galley, color);
+    response
+}
+
+/// A swatch and a name, in the same way.
+pub(super) fn painted_name(ui: &Ui, rect: Rect, color: Color32, name: &str) {
+    let swatch =
+        Rect::from_center_size(pos2(rect.left() + 5.0, rect.center().y.round()), vec2(10.0, 10.0));
+    ui.painter().rect_filled(swatch, 3.0, color);
+    painted_label(
+        ui,
+        rect.with_min_x(rect.left() + 18.0),
+        Align2::LEFT_CENTER,
+        name,
+        Palette::of(ui).text,
+    );
 }
 
 /// A tab's title, underlined when it is the current one.

@@ -8,6 +8,7 @@ mod files;
 mod firmware;
 mod qemu;
 mod recording;
+mod triggers;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

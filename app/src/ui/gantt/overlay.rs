@@ -29,6 +29,15 @@ pub(super) fn columns<'a>(
     paint::joined(spans.map(|&span| axis.xs_from_span(span, least_width)))
 }
 
+/// Short gaps that have merged into a wall are hatched lightly, or nothing would show through.
+pub(super) fn hatch_color(scene: Scene<'_>, gaps: &[Rangef], axis: &Axis) -> Color32 {
+    let hatched: f32 = gaps.iter().map(|x| x.intersection(axis.x).span()).sum();
+    let lost_cycles = (1.0 - scene.trace.statistics().observed_share())
+        * scene.trace.nesting.extent().len().0 as f64;
+    let is_wall = hatched > axis.x.span() / 2.0 && lost_cycles < axis.viewport.width_cycles / 10.0;
+    scene.palette.warning.gamma_multiply(if is_wall { 0.2 } else { 0.55 })
+}
+
 /// Dims what is drawn from too coarse a summary, and says why.
 pub(super) fn veil(ui: &Ui, scene: Scene<'_>, axis: &Axis, canvas: Rect, picture: &Picture<'_>) {
     let (painter, rough) =
@@ -74,7 +83,7 @@ pub(super) fn losses(
     let is_clear =
         |x: &&Rangef| x.span() > 56.0 && gaps.iter().all(|gap| !gap.intersects(x.shrink(6.0)));
     unknown.iter().filter(is_clear).for_each(|&x| caption(x, "unknown", palette.text));
-    paint::pattern(painter, &patterns.hatch, &gaps, y, palette.warning.gamma_multiply(0.55));
+    paint::pattern(painter, &patterns.hatch, &gaps, y, hatch_color(scene, &gaps, axis));
     let mut caps = Quads::default();
     gaps.iter().for_each(|&x| caps.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning));
     caps.paint(painter);
@@ -101,6 +110,7 @@ pub(super) fn annotations(
     let painter = ui.painter_at(area);
     let below_ruler = Rangef::new(ruler.bottom(), area.bottom());
     selection(ui, scene, axis, rows);
+    trigger_markers(&painter, scene, axis, ruler);
 
     if let Some(time) = pointer {
         let x = axis.x_from_time(time) + 0.5;
@@ -115,32 +125,6 @@ pub(super) fn annotations(
             palette.raised,
             palette.strong,
         );
-    }
-    let (hits, view) = (&scene.trace.triggers().hits, axis.viewport.visible());
-    let (mut lined, mut tagged) = (f32::MIN, f32::MIN);
-    for index in hits.partition_point(|hit| hit.at < view.start)
-        ..hits.partition_point(|hit| hit.at < view.end)
-    {
-        let x = axis.x_from_time(hits[index].at) + 0.5;
-        // Crowded ones get a tick each, and only some of them a line and a number.
-        let bottom = if x >= tagged + TAG_ROOM { area.bottom() } else { ruler.bottom() };
-        if std::mem::replace(&mut lined, x) < x {
-            painter.vline(
-                x,
-                Rangef::new(ruler.bottom() - 5.0, bottom),
-                Stroke::new(1.0, palette.fault),
-            );
-        }
-        if x >= tagged + TAG_ROOM {
-            tag(
-                &painter,
-                pos2(x, ruler.center().y),
-                &format!("T{}", index + 1),
-                palette.fault,
-                palette.canvas,
-            );
-            tagged = x;
-        }
     }
     for marker in &scene.view.markers {
         let x = axis.x_from_time(marker.at) + 0.5;
@@ -172,6 +156,36 @@ pub(super) fn annotations(
         if x.intersects(axis.x) {
             let center = pos2(x.intersection(axis.x).center(), ruler.center().y);
             tag(&painter, center, &range_label(scene, span), palette.accent, palette.canvas);
+        }
+    }
+}
+
+fn trigger_markers(painter: &Painter, scene: Scene<'_>, axis: &Axis, ruler: Rect) {
+    let (palette, area) = (scene.palette, painter.clip_rect());
+    let (hits, view) = (&scene.trace.triggers().hits, axis.viewport.visible());
+    let (mut lined, mut tagged) = (f32::MIN, f32::MIN);
+    for index in hits.partition_point(|hit| hit.at < view.start)
+        ..hits.partition_point(|hit| hit.at < view.end)
+    {
+        let x = axis.x_from_time(hits[index].at) + 0.5;
+        // Crowded ones get a tick each, and only some of them a line and a number.
+        let bottom = if x >= tagged + TAG_ROOM { area.bottom() } else { ruler.bottom() };
+        if std::mem::replace(&mut lined, x) < x {
+            painter.vline(
+                x,
+                Rangef::new(ruler.bottom() - 5.0, bottom),
+                Stroke::new(1.0, palette.fault),
+            );
+        }
+        if x >= tagged + TAG_ROOM {
+            tag(
+                painter,
+                pos2(x, ruler.center().y),
+                &format!("T{}", index + 1),
+                palette.fault,
+                palette.canvas,
+            );
+            tagged = x;
         }
     }
 }

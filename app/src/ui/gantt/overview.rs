@@ -51,7 +51,13 @@ impl Overview {
         load.slabs(&self.load, &axis, y.max - 1.0, &colors);
         load.paint(&painter.with_clip_rect(Rect::from_x_y_ranges(axis.x, y)));
         let gaps = overlay::columns(self.gaps.iter(), &axis, 2.0);
-        paint::pattern(&painter, &patterns.hatch, &gaps, y, palette.warning.gamma_multiply(0.6));
+        paint::pattern(
+            &painter,
+            &patterns.hatch,
+            &gaps,
+            y,
+            overlay::hatch_color(scene, &gaps, &axis),
+        );
         let mut ticks = Quads::default();
         gaps.iter().for_each(|&x| ticks.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning));
         for marker in &scene.view.markers {

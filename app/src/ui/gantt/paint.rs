@@ -77,16 +77,21 @@ impl Quads {
         self.0.add_colored_rect(Rect::from_x_y_ranges(x, y), color);
     }
 
-    /// The same as [`Self::rect`] for each, at a third of the cost.
+    pub(super) fn reserve(&mut self, rects: usize) {
+        self.0.reserve_vertices(4 * rects);
+        self.0.reserve_triangles(2 * rects);
+    }
+
+    /// The same as [`Self::rect`] for each, but quicker.
     pub(super) fn rects(
         &mut self,
         rects: impl ExactSizeIterator<Item = (Rangef, Rangef, Color32)>,
     ) {
         let (first, count) = (self.0.vertices.len() as u32, rects.len() as u32);
-        self.0.indices.extend(
-            (0..count).flat_map(|rect| [0, 1, 2, 2, 1, 3].map(|corner| first + 4 * rect + corner)),
-        );
-        self.0.vertices.reserve(4 * rects.len());
+        self.reserve(rects.len());
+        for first in (0..count).map(|rect| first + 4 * rect) {
+            self.0.indices.extend([0, 1, 2, 2, 1, 3].map(|corner| first + corner));
+        }
         for (x, y, color) in rects {
             let corner = |x, y| Vertex { pos: pos2(x, y), uv: WHITE_UV, color };
             self.0.vertices.extend([

@@ -88,7 +88,9 @@ impl Lane<'_> {
                 faintest + (1.0 - faintest) * (shade as f32 / f32::from(SOLID)).min(1.0),
             )
         });
-        for track in self.picture.tiles.iter().filter_map(|tile| tile.tracks.get(task.index())) {
+        let tracks = self.picture.tiles.iter().filter_map(|tile| tile.tracks.get(task.index()));
+        quads.reserve(tracks.clone().map(|track| track.blocks.len()).sum());
+        for track in tracks {
             quads.rects(track.blocks.iter().map(|block| {
                 let x =
                     self.axis.xs_from_span(block.span, if block.shade == LONE { 2.0 } else { 1.0 });
@@ -219,6 +221,7 @@ impl Lane<'_> {
             let color = colors[thread.index()].gamma_multiply(0.45);
             quads.rects(super::paint::joined(xs).into_iter().map(|x| (x, bar, color)));
         }
+        quads.reserve(self.picture.tiles.iter().map(|tile| tile.cpu.len()).sum());
         let mut solid: Vec<Slab> = Vec::new();
         for tile in &self.picture.tiles {
             quads.slabs(&tile.cpu, self.axis, bar.max, &colors);

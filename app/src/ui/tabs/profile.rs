@@ -6,6 +6,7 @@ use swoscope_decoder::Cycles;
 
 use crate::analysis::{Grouping, Statistics, aliasing};
 use crate::text::{grouped, percent};
+use crate::timeline::Span;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene, SourceMessage};
 use crate::ui::widgets;
@@ -17,6 +18,10 @@ const BYTES_PER_SAMPLE: f64 = 8.0;
 pub(super) struct ProfileTab {
     grouping: Grouping,
     list: LongList,
+    /// The grouping, the samples, their range and the set-up that the rest was made for.
+    made_for: Option<(Grouping, u64, Span, u64)>,
+    groups: Vec<(String, u64)>,
+    aliased: Option<(String, Option<Cycles>)>,
 }
 
 impl ProfileTab {
@@ -27,11 +32,20 @@ impl ProfileTab {
         statistics: &Statistics,
         out: &mut Outbox,
     ) {
-        let groups = statistics.profile.grouped(
+        let (trace, whole) = (scene.trace, scene.trace.statistics());
+        let wanted = (
             self.grouping,
-            &scene.trace.setup.names,
-            scene.trace.tasks(),
+            statistics.profile.samples,
+            statistics.range,
+            scene.pages().settled().1,
         );
+        if self.made_for.replace(wanted) != Some(wanted) {
+            self.groups =
+                statistics.profile.grouped(self.grouping, &trace.setup.names, trace.tasks());
+            let interval = trace.setup.instruments.sample_interval.or(statistics.profile.interval);
+            self.aliased = interval.and_then(|interval| aliasing(interval, trace.tasks(), whole));
+        }
+        let groups = &self.groups;
         let total: u64 = groups.iter().map(|(_, count)| count).sum();
         ui.horizontal(|ui| {
             if scene.has_probe() {
@@ -46,11 +60,7 @@ impl ProfileTab {
             }
             ui.weak(crate::text::counted(total, "sample"));
         });
-        let interval =
-            scene.trace.setup.instruments.sample_interval.or(statistics.profile.interval);
-        if let Some((warning, better)) = interval
-            .and_then(|interval| aliasing(interval, scene.trace.tasks(), scene.trace.statistics()))
-        {
+        if let Some((warning, better)) = self.aliased.clone() {
             widgets::callout(ui, scene.palette.warning, &warning);
             if better.is_some() && scene.has_probe() && ui.button("Use that interval").clicked() {
                 sample_at(scene, better, out);

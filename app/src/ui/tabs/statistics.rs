@@ -5,7 +5,7 @@ use swoscope_decoder::Cycles;
 
 use super::table::TableRow;
 use super::{Subject, go_to, why_none};
-use crate::analysis::{Distribution, Figures, Quantity, Statistics};
+use crate::analysis::{Figures, Quantity, Statistics, Witness};
 use crate::text::{counted, grouped, percent};
 use crate::timeline::TaskId;
 use crate::ui::message::{Outbox, Scene};
@@ -22,7 +22,8 @@ pub(super) struct StatisticsTab {
 
 struct Line {
     id: TaskId,
-    distribution: Distribution,
+    /// The figures, the runs at their two ends, and how many runs they are of.
+    figures: Option<(Figures, [Witness; 2], u64)>,
     /// The counts and then the figures, as numbers.
     keys: Vec<Option<f64>>,
 }
@@ -61,13 +62,15 @@ impl StatisticsTab {
                 (statistics.task(id), quantity.distribution(statistics.task(id)));
             let counts = [numbers.measured_runs, numbers.unmeasured_runs, numbers.preemptions()]
                 .map(|count| Some(count as f64));
-            let figures = distribution
-                .figures()
-                .map_or([None; 5], |figures| figures.in_order().map(|value| Some(value.0 as f64)));
+            let figures = distribution.figures().zip(distribution.extremes());
+            let times = figures.map_or([None; 5], |(figures, _)| {
+                figures.in_order().map(|value| Some(value.0 as f64))
+            });
             Line {
                 id,
-                distribution,
-                keys: [&counts[..], &[statistics.load(id)], &figures].concat(),
+                figures: figures
+                    .map(|(figures, extremes)| (figures, extremes, distribution.count())),
+                keys: [&counts[..], &[statistics.load(id)], &times].concat(),
             }
         };
         let ids = scene
@@ -122,20 +125,23 @@ fn row(
     let is_selected =
         matches!(scene.view.selection, Some(Selection::Run(run)) if run.task == line.id);
     let mut row = TableRow::new(ui, line.keys.len(), is_selected);
+    if !row.is_visible() {
+        return;
+    }
     row.name(Some(scene.color(line.id)), &name);
     row.text(Some(grouped(numbers.measured_runs)));
-    row.cell(|ui| {
-        let color =
-            if numbers.unmeasured_runs > 0 { scene.palette.warning } else { scene.palette.faint };
-        let hint =
-            format!("{} with bounds from late timestamps", counted(numbers.bounded_runs, "run"));
-        ui.colored_label(color, grouped(numbers.unmeasured_runs)).on_hover_text(hint);
+    let color =
+        if numbers.unmeasured_runs > 0 { scene.palette.warning } else { scene.palette.faint };
+    row.tinted(&grouped(numbers.unmeasured_runs), color).on_hover_ui(|ui| {
+        ui.label(format!(
+            "{} with bounds from late timestamps",
+            counted(numbers.bounded_runs, "run")
+        ));
     });
     row.text(Some(grouped(numbers.preemptions())));
     row.text(statistics.load(line.id).map(percent));
 
-    let Some((figures, [min, max])) = line.distribution.figures().zip(line.distribution.extremes())
-    else {
+    let Some((figures, [min, max], count)) = line.figures else {
         let (reason, cure) = why_none(if scene.trace.nesting.is_timed() {
             quantity
         } else {
@@ -143,13 +149,14 @@ fn row(
         });
         return row.wide_cell(Figures::NAMES.len(), |ui| drop(ui.weak(reason).on_hover_text(cure)));
     };
-    let grid = numbers.lateness().filter(|_| quantity == Quantity::Lateness).map(|lateness| {
-        let period = scene.scale.length(Cycles(lateness.period_cycles().round() as u64));
-        format!(
-            " It is inferred from a grid of {period}, with {}.",
-            counted(lateness.missed_releases, "missed release")
-        )
-    });
+    let grid =
+        (quantity == Quantity::Lateness).then(|| numbers.lateness()).flatten().map(|lateness| {
+            let period = scene.scale.length(Cycles(lateness.period_cycles().round() as u64));
+            format!(
+                " It is inferred from a grid of {period}, with {}.",
+                counted(lateness.missed_releases, "missed release")
+            )
+        });
     for ((figure, value), witness) in Figures::NAMES.into_iter().zip(figures.in_order()).zip([
         Some(min),
         None,
@@ -166,7 +173,7 @@ fn row(
         let caveat = if is_floor { " A worse one may be among what was lost." } else { "" };
         let hint = format!(
             "Go to this run, one of {}.{caveat}{}",
-            grouped(line.distribution.count()),
+            grouped(count),
             grid.as_deref().unwrap_or("")
         );
         let link =

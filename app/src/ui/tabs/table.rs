@@ -1,6 +1,8 @@
 //! A dense table of ordinary widgets, for a few dozen rows.
 
-use eframe::egui::{Align, Color32, Layout, Rect, Sense, TextWrapMode, Ui, UiBuilder, vec2};
+use eframe::egui::{
+    Align, Align2, Color32, Layout, Rect, Response, Sense, TextWrapMode, Ui, UiBuilder, vec2,
+};
 
 use crate::ui::theme::{Palette, ROW_HEIGHT};
 use crate::ui::widgets;
@@ -28,12 +30,19 @@ impl<'a> TableRow<'a> {
         Self { ui, rest, column_width }
     }
 
-    fn place<R>(&mut self, width: f32, layout: Layout, add: impl FnOnce(&mut Ui) -> R) -> R {
+    pub(super) fn is_visible(&self) -> bool {
+        self.ui.is_rect_visible(self.rest)
+    }
+
+    fn take(&mut self, width: f32) -> Rect {
         let rect;
         (rect, self.rest) = self.rest.split_left_right_at_x(self.rest.left() + width);
-        let mut ui = self.ui.new_child(
-            UiBuilder::new().max_rect(rect.with_min_x(rect.left() + 4.0)).layout(layout),
-        );
+        rect.with_min_x(rect.left() + 4.0)
+    }
+
+    fn place<R>(&mut self, width: f32, layout: Layout, add: impl FnOnce(&mut Ui) -> R) -> R {
+        let rect = self.take(width);
+        let mut ui = self.ui.new_child(UiBuilder::new().max_rect(rect).layout(layout));
         ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
         add(&mut ui)
     }
@@ -43,10 +52,8 @@ impl<'a> TableRow<'a> {
     }
 
     pub(super) fn name(&mut self, color: Option<Color32>, name: &str) {
-        self.first(|ui| {
-            widgets::swatch(ui, color.unwrap_or(Color32::TRANSPARENT));
-            ui.label(name);
-        });
+        let rect = self.take(NAME_WIDTH);
+        widgets::painted_name(self.ui, rect, color.unwrap_or(Color32::TRANSPARENT), name);
     }
 
     pub(super) fn cell<R>(&mut self, add: impl FnOnce(&mut Ui) -> R) -> R {
@@ -57,10 +64,15 @@ impl<'a> TableRow<'a> {
         self.place(self.column_width * columns as f32, Layout::right_to_left(Align::Center), add)
     }
 
+    /// Painted without a `Ui` of its own, which would take most of the time of a long table.
     pub(super) fn text(&mut self, text: Option<String>) {
-        self.cell(|ui| match text {
-            Some(text) => ui.label(text),
-            None => ui.weak("–"),
-        });
+        let palette = Palette::of(self.ui);
+        let color = if text.is_some() { palette.text } else { palette.faint };
+        self.tinted(text.as_deref().unwrap_or("–"), color);
+    }
+
+    pub(super) fn tinted(&mut self, text: &str, color: Color32) -> Response {
+        let rect = self.take(self.column_width);
+        widgets::painted_label(self.ui, rect, Align2::RIGHT_CENTER, text, color)
     }
 }

@@ -3,6 +3,7 @@
 mod analysis;
 mod data;
 mod live;
+mod long;
 mod names;
 mod opening;
 mod timeline;

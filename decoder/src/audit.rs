@@ -53,10 +53,10 @@ impl Audit {
         self.due = Cycles::ZERO;
     }
 
-    /// Whether the timestamp at `now` needs a [`Self::check`].
+    /// The first timestamp from this time on needs a [`Self::check`].
     #[inline]
-    pub(crate) fn is_due(&self, now: Cycles) -> bool {
-        now >= self.due
+    pub(crate) fn due(&self) -> Cycles {
+        self.due
     }
 
     /// Whether the syncs have stopped coming.

@@ -4,8 +4,8 @@
 //! before it, so events are staged here until nothing can change them any more.
 
 use crate::audit::{Audit, Failure};
-use crate::framer::PacketSink;
-use crate::packet::{Lag, Packet};
+use crate::framer::{PacketSink, Pairs};
+use crate::packet::{Lag, Packet, exact_timestamp, parse};
 use crate::{Comparator, Cycles, Dating, Event, EventKind, Gap, GapCause, Options, Port, Watch};
 
 /// Timestamps that show a stream to be timed. A stray byte can pass for one, but not for these.
@@ -236,7 +236,7 @@ impl Clock {
         self.last_group = self.undated;
         self.undated = self.staged.len();
         self.previous = if delta > 6 { Previous::LongTimestamp } else { Previous::Nothing };
-        if self.audit.as_ref().is_some_and(|audit| audit.is_due(now)) {
+        if self.audit.as_ref().is_some_and(|audit| now >= audit.due()) {
             self.run_audit();
         }
     }
@@ -352,6 +352,68 @@ impl Clock {
 }
 
 impl PacketSink for Clock {
+    /// Nearly all of a healthy stream is single events with exact timestamps.
+    #[inline(always)]
+    fn pairs(&mut self, bytes: &[u8], headers: &mut [bool; 256]) -> Pairs {
+        let mut pairs = Pairs::default();
+        if self.undated != self.staged.len()
+            || self.after_gap != 0
+            || self.timebase != Timebase::Timed
+            || self.doubting
+        {
+            return pairs;
+        }
+        let due = self.audit.as_ref().map_or(Cycles::MAX, Audit::due);
+        let (mut staged, prescaler, page) =
+            (std::mem::take(&mut self.staged), self.prescaler, self.page);
+        let (mut now, mut last_delta) = (self.reading.now, 0);
+        while let Some(window) = bytes[pairs.len..].first_chunk::<16>() {
+            let (kind, len) = match parse(window) {
+                Ok((Packet::Exception { number, action }, _)) => {
+                    (EventKind::Exception { number, action }, 3)
+                }
+                Ok((Packet::PcSample(pc), len)) => (EventKind::PcSample(pc), len),
+                Ok((Packet::Stimulus { port, width, value }, len)) => {
+                    (EventKind::Stimulus { port: Port(page * 32 + port), width, value }, len)
+                }
+                Ok((Packet::DataValue(id, access, width, value), len)) => {
+                    (EventKind::Watch(Watch::new(id).with_value(access, width, value)), len)
+                }
+                _ => break,
+            };
+            let Some((delta, stamp_len)) =
+                window[len & 7..].first_chunk().and_then(exact_timestamp)
+            else {
+                break;
+            };
+            let next = Cycles(now.0 + u64::from(delta) * prescaler + 1);
+            if next >= due {
+                break;
+            }
+            staged.push(Event::new(next, kind));
+            (now, last_delta, headers[usize::from(window[0])]) = (next, delta, true);
+            pairs = Pairs {
+                count: pairs.count + 1,
+                len: pairs.len + len + stamp_len,
+                last_packet_len: stamp_len,
+            };
+        }
+        self.staged = staged;
+        if pairs.count > 0 {
+            let before = Cycles(now.0 - u64::from(last_delta) * prescaler - 1);
+            self.reading_before = if pairs.count == 1 {
+                self.reading
+            } else {
+                Reading { now: before, floor: before }
+            };
+            (self.reading, self.undated) = (Reading { now, floor: now }, self.staged.len());
+            self.last_group = self.undated - 1;
+            self.previous =
+                if last_delta > 6 { Previous::LongTimestamp } else { Previous::Nothing };
+        }
+        pairs
+    }
+
     #[inline(always)]
     fn packet(&mut self, packet: Packet) {
         match packet {

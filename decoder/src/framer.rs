@@ -17,8 +17,18 @@ const VOUCHING_BYTES: u64 = 64;
 /// The longest packet that can have been torn and then completed with its successor's bytes.
 const LONGEST_SOURCE_PACKET: usize = 5;
 
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pairs {
+    pub(crate) count: u64,
+    pub(crate) len: usize,
+    pub(crate) last_packet_len: usize,
+}
+
 pub(crate) trait PacketSink {
     fn packet(&mut self, packet: Packet);
+    /// Takes as many whole pairs of a packet and its timestamp as it has a quicker way for, and
+    /// sets their headers in `headers`.
+    fn pairs(&mut self, bytes: &[u8], headers: &mut [bool; 256]) -> Pairs;
     /// What follows makes no sense. With `torn`, the last packet was the start of the damage.
     fn damage(&mut self, torn: bool);
 }
@@ -116,6 +126,11 @@ impl Framer {
     ) -> (usize, Fault) {
         let (mut at, mut last_len, mut packets) = (from, self.last_len, 0);
         let fault = loop {
+            let pairs = sink.pairs(&buffer[at..], &mut self.recent);
+            if pairs.count > 0 {
+                (at, last_len, packets) =
+                    (at + pairs.len, pairs.last_packet_len, packets + 2 * pairs.count);
+            }
             match parse(&buffer[at..]) {
                 Ok((Packet::Reserved, _)) => break Fault::Invalid,
                 Ok((packet, len)) => {

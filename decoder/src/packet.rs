@@ -98,6 +98,14 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed {
     }
 }
 
+/// The delta and the length of the long timestamp at the front of `bytes`, if it is not late.
+#[inline(always)]
+pub(crate) fn exact_timestamp(bytes: &[u8; 8]) -> Option<(u32, usize)> {
+    let word = u64::from_le_bytes(*bytes);
+    let len = continued_len(word >> 8, 4).ok().filter(|_| word as u8 == 0xc0)?;
+    Some((seven_bit_groups(word >> 8, len), 1 + len))
+}
+
 #[cold]
 fn short_word(bytes: &[u8]) -> u64 {
     let mut eight = [0; 8];

@@ -8,6 +8,9 @@ use super::Witness;
 /// Each doubling is cut into 2^7 buckets, so a percentile is off by less than 0.8%.
 const PRECISION_BITS: u32 = 7;
 
+/// Values are sorted into their buckets in groups, so that the cache misses overlap.
+const GROUP: usize = 32;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Bucket {
     count: u64,
@@ -20,6 +23,8 @@ pub(crate) struct Distribution {
     /// The buckets from number `first` to the highest in use.
     buckets: Vec<Bucket>,
     first: usize,
+    /// The last `count % GROUP` values, which are in no bucket yet.
+    unsorted: [u64; GROUP],
     count: u64,
     sum: u128,
     min: Witness,
@@ -61,11 +66,20 @@ impl Distribution {
             self.widen(Witness { value, at });
         }
         self.max.at = if value == self.max.value { at } else { self.max.at };
-        let bucket = &mut self.buckets[bucket_of(value.0) - self.first];
-        bucket.count += 1;
-        bucket.largest = bucket.largest.max(value.0);
+        self.unsorted[self.count as usize % GROUP] = value.0;
         self.count += 1;
-        self.sum += u128::from(value.0);
+        if (self.count as usize).is_multiple_of(GROUP) {
+            self.sort_group();
+        }
+    }
+
+    #[inline(never)]
+    fn sort_group(&mut self) {
+        for value in self.unsorted {
+            let bucket = &mut self.buckets[bucket_of(value) - self.first];
+            (bucket.count, bucket.largest) = (bucket.count + 1, bucket.largest.max(value));
+            self.sum += u128::from(value);
+        }
     }
 
     #[cold]
@@ -93,27 +107,33 @@ impl Distribution {
     }
 
     pub(crate) fn figures(&self) -> Option<Figures> {
+        let (mut unsorted, len) = (self.unsorted, self.count as usize % GROUP);
+        let unsorted = &mut unsorted[..len];
+        unsorted.sort_unstable();
+        let sum = self.sum + unsorted.iter().map(|&value| u128::from(value)).sum::<u128>();
         (self.count > 0).then(|| Figures {
             min: self.min.value,
-            mean: self.sum as f64 / self.count as f64,
-            p50: self.percentile(50),
-            p99: self.percentile(99),
+            mean: sum as f64 / self.count as f64,
+            p50: self.percentile(50, unsorted),
+            p99: self.percentile(99, unsorted),
             max: self.max.value,
         })
     }
 
-    /// By the nearest rank.
-    fn percentile(&self, percent: u64) -> Cycles {
-        let rank = (self.count * percent).div_ceil(100);
-        let mut seen = 0;
-        let reaches_rank = |bucket: &&Bucket| {
-            seen += bucket.count;
-            seen >= rank
-        };
-        self.buckets
-            .iter()
-            .find(reaches_rank)
-            .map_or(self.max.value, |bucket| Cycles(bucket.largest))
+    /// By the nearest rank. `rest` is the values that are in no bucket, in order.
+    fn percentile(&self, percent: u64, rest: &[u64]) -> Cycles {
+        let (rank, mut seen) = ((self.count * percent).div_ceil(100), 0);
+        let mut rest = rest.iter().map(|&value| (bucket_of(value), value)).peekable();
+        for (number, &Bucket { count, mut largest }) in (self.first..).zip(&self.buckets) {
+            seen += count;
+            while let Some((_, value)) = rest.next_if(|&(bucket, _)| bucket == number) {
+                (seen, largest) = (seen + 1, largest.max(value));
+            }
+            if seen >= rank {
+                return Cycles(largest);
+            }
+        }
+        self.max.value
     }
 }
 

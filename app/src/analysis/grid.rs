@@ -127,15 +127,7 @@ fn fit(starts: &[Start], points: &mut Vec<Point>) -> Option<Line> {
     )?;
 
     // Of the lines below all starts, the closest is the lower hull's edge under their middle.
-    let mut hull: Vec<Point> = Vec::with_capacity(points.len());
-    for &c in points.iter() {
-        while matches!(hull[..], [.., a, b]
-            if (b.time - a.time) * (c.slot - b.slot) >= (c.time - b.time) * (b.slot - a.slot))
-        {
-            hull.pop();
-        }
-        hull.push(c);
-    }
+    let hull = lower_hull(points.clone());
     let middle = points.iter().map(|point| point.slot).sum::<f64>() / points.len() as f64;
     let &[a, b] = hull.array_windows().find(|[_, b]| b.slot >= middle)?;
     let line = Line { through: a, period: (b.time - a.time) / (b.slot - a.slot) };
@@ -143,6 +135,27 @@ fn fit(starts: &[Start], points: &mut Vec<Point>) -> Option<Line> {
     let single_steps = points.windows(2).filter(|pair| pair[1].slot - pair[0].slot == 1.0).count();
     let punctual = points.iter().filter(|&&point| line.lateness(point) < line.period / 8.0).count();
     (3 * single_steps >= 2 * points.len() && punctual > points.len() / 2).then_some(line)
+}
+
+/// Drops each point that lies on or above the line between its neighbours, until none does. That
+/// has no branch to mispredict, which makes it quicker than one scan with a stack.
+fn lower_hull(mut points: Vec<Point>) -> Vec<Point> {
+    loop {
+        let (len, mut kept, mut a) = (points.len(), 1, points[0]);
+        for index in 1..len - 1 {
+            let (b, c) = (points[index], points[index + 1]);
+            points[kept] = b;
+            kept += usize::from(
+                (b.time - a.time) * (c.slot - b.slot) < (c.time - b.time) * (b.slot - a.slot),
+            );
+            a = b;
+        }
+        points[kept] = points[len - 1];
+        points.truncate(kept + 1);
+        if points.len() == len {
+            return points;
+        }
+    }
 }
 
 /// Numbers the starts by their grid points. `None` if two fall on one.

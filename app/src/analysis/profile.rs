@@ -28,9 +28,27 @@ pub(crate) enum Grouping {
     Task,
 }
 
+/// An address and a task as one number, which is hashed and compared without a branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Place(u64);
+
+impl Place {
+    fn new(pc: Option<Address>, task: Option<TaskId>) -> Self {
+        Self(
+            pc.map_or(0, |pc| u64::from(pc.0) + 1) << 24
+                | task.map_or(0, |task| u64::from(task.0) + 1),
+        )
+    }
+
+    fn parts(self) -> (Option<Address>, Option<TaskId>) {
+        let (pc, task) = ((self.0 >> 24).checked_sub(1), (self.0 & 0xff_ffff).checked_sub(1));
+        (pc.map(|pc| Address(pc as u32)), task.map(|task| TaskId(task as u16)))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Profile {
-    counts: FxHashMap<(Option<Address>, Option<TaskId>), u64>,
+    counts: FxHashMap<Place, u64>,
     /// The last two samples' times, and the interval once two in a row have agreed.
     recent: [Cycles; 2],
     pub(crate) interval: Option<Cycles>,
@@ -38,14 +56,15 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
+    #[inline]
     pub(crate) fn add(&mut self, sample: &Sample) {
         self.samples += 1;
         let is_full = self.counts.len() >= MOST_PLACES;
-        match self.counts.get_mut(&(sample.pc, sample.task)) {
+        match self.counts.get_mut(&Place::new(sample.pc, sample.task)) {
             Some(count) => *count += 1,
             None => {
                 let pc = sample.pc.map(|pc| if is_full { NOWHERE } else { pc });
-                *self.counts.entry((pc, sample.task)).or_default() += 1;
+                *self.counts.entry(Place::new(pc, sample.task)).or_default() += 1;
             }
         }
         let [before, last] = self.recent;
@@ -66,7 +85,7 @@ impl Profile {
         tasks: &Tasks,
     ) -> Vec<(String, u64)> {
         let mut groups = BTreeMap::<String, u64>::new();
-        for (&(pc, task), count) in &self.counts {
+        for ((pc, task), count) in self.counts.iter().map(|(place, count)| (place.parts(), count)) {
             let name =
                 match (pc.map(|pc| names.places.place(pc).filter(|_| pc != NOWHERE)), grouping) {
                     (None, _) => ASLEEP.into(),

@@ -25,7 +25,7 @@ use crate::units::{Scale, size};
 const BAUD: Baud = Baud(24_000_000);
 const SECONDS: f64 = 20.0;
 const SOAK_HOURS: f64 = 6.0;
-const SOAK_CAP_BYTES: f64 = 300e6;
+const SOAK_CAP_BYTES: f64 = 400e6;
 /// A real link is slower than the decoder. The soak's is held back to this far ahead of it.
 const LEAD_BYTES: u64 = 4 << 20;
 

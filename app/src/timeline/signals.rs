@@ -1,6 +1,5 @@
 //! The sources of data in a trace: watched variables, stimulus ports, counters and PC samples.
 
-use rustc_hash::FxHashMap;
 use swoscope_capture::{Accesses, Setup};
 use swoscope_decoder::firmware::{ValueKind, Variable};
 use swoscope_decoder::{Access, Address, Comparator, Cycles, Event, EventKind, Port, Width};
@@ -14,7 +13,7 @@ const COUNTER_WRAP: u32 = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SignalId(pub(crate) usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Origin {
     Watch(Comparator),
     Port(Port),
@@ -77,7 +76,8 @@ impl Sample {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Signals {
     signals: Vec<Signal>,
-    current: FxHashMap<Origin, SignalId>,
+    /// Each origin's latest signal. There are few, and PC samples are the most common by far.
+    current: Vec<(Origin, SignalId)>,
 }
 
 impl Signals {
@@ -85,20 +85,34 @@ impl Signals {
         self.signals.iter().enumerate().map(|(index, signal)| (SignalId(index), signal))
     }
 
+    #[inline(always)]
+    fn current(&self, origin: Origin) -> Option<SignalId> {
+        self.current.iter().find(|(known, _)| *known == origin).map(|&(_, id)| id)
+    }
+
+    #[cold]
+    fn add(&mut self, origin: Origin, variable: Option<Variable>) -> SignalId {
+        let id = SignalId(self.signals.len());
+        self.signals.push(Signal::new(origin, variable));
+        self.current.retain(|(known, _)| *known != origin);
+        self.current
+            .insert(if origin == Origin::Pc { 0 } else { self.current.len() }, (origin, id));
+        id
+    }
+
     /// A comparator that is given another variable starts another signal.
     pub(super) fn describe(&mut self, setup: &Setup, now: Cycles) {
         for (&comparator, watch) in &setup.comparators {
             let (origin, variable) = (Origin::Watch(comparator), Some(watch.variable.clone()));
-            if self.current.get(&origin).is_none_or(|&id| self[id].variable != variable) {
-                self.current.insert(origin, SignalId(self.signals.len()));
-                self.signals.push(Signal::new(origin, variable));
+            if self.current(origin).is_none_or(|id| self[id].variable != variable) {
+                self.add(origin, variable);
             }
         }
         for (index, signal) in self.signals.iter_mut().enumerate() {
             let (Origin::Watch(comparator), Some(_)) = (signal.origin, &signal.variable) else {
                 continue;
             };
-            let sees_writes = self.current.get(&signal.origin) == Some(&SignalId(index))
+            let sees_writes = self.current.contains(&(signal.origin, SignalId(index)))
                 && setup.comparators.get(&comparator).is_some_and(|watch| {
                     watch.accesses != Accesses::Reads && setup.instruments.watches.contains(watch)
                 });
@@ -119,10 +133,7 @@ impl Signals {
     ) {
         let blank = Sample { at: event.cycles, task, access: None, value: None, pc: None };
         let mut send = |origin: Origin, mut sample: Sample| {
-            let id = *self.current.entry(origin).or_insert_with(|| {
-                self.signals.push(Signal::new(origin, None));
-                SignalId(self.signals.len() - 1)
-            });
+            let id = self.current(origin).unwrap_or_else(|| self.add(origin, None));
             if let Origin::Counter(_) = origin {
                 let total = &mut self.signals[id.0].total;
                 *total = total.wrapping_add(COUNTER_WRAP);

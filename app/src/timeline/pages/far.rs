@@ -177,6 +177,16 @@ impl Pages {
         if let Some(store) = store {
             return Occupancy::Exact(store, span);
         }
+        let mut last = self.last_occupancy.borrow_mut();
+        last.take_if(|(asked, version, _)| (*asked, *version) != (span, self.outline_version()));
+        Occupancy::Approximate(
+            last.get_or_insert_with(|| (span, self.outline_version(), self.cycles_in(span)))
+                .2
+                .clone(),
+        )
+    }
+
+    fn cycles_in(&self, span: Span) -> Vec<f64> {
         let shift = span.len().0.max(1).ilog2().saturating_sub(ENOUGH_BUCKETS_LOG2);
         let (mut cycles, mut of_page) = (vec![0.0; self.lanes()], vec![0.0; self.lanes()]);
         for page in self.tape.touching(span) {
@@ -186,8 +196,7 @@ impl Pages {
             // An end of the span is placed as well as it can be without fetching anything.
             let has_fine = self.pages.get(page).is_none_or(|page| page.fine.is_some());
             let finest = self.finest_shift(page) + if has_fine { 0 } else { 2 * GRAIN_STEP };
-            let shift =
-                if is_cut { shift.min(finest) } else { self.finest_shift(page) + 2 * GRAIN_STEP };
+            let shift = if is_cut { shift.min(finest) } else { u32::MAX };
             for (bucket, shares) in self.grain(page, shift).buckets(span) {
                 let filled = bucket.within(own);
                 let inside = filled.within(span).len().0 as f32 / filled.len().0.max(1) as f32;
@@ -198,7 +207,7 @@ impl Pages {
                 .zip(&mut of_page)
                 .for_each(|(sum, part)| *sum += f64::from(std::mem::take(part)));
         }
-        Occupancy::Approximate(cycles)
+        cycles
     }
 
     /// Whether more time passed in `span` than the axis shows. A break just outside may count.

@@ -35,6 +35,8 @@ pub(crate) const PAGE_BYTES: usize = 512 * 1024;
 const BUCKETS: u64 = 2048;
 /// The newest bytes stay in memory, so that a small trace does not depend on its file.
 const MOST_KEPT_BYTES: usize = 32 << 20;
+/// The small parts that stay break up the memory that the large ones free, and so count double.
+const SCATTER: usize = 2;
 const MOST_LISTED_GAPS: usize = 10_000;
 
 /// The summary of a page before the tail.
@@ -74,6 +76,8 @@ pub(crate) struct Pages {
     retracted: Vec<Span>,
     excerpts: Excerpts,
     wants: RefCell<Wants>,
+    /// A measured range is asked about in every frame.
+    last_occupancy: RefCell<Option<(Span, u64, Vec<f64>)>>,
     /// The pages before this one cannot be decoded again.
     first_available: usize,
     cap_bytes: usize,
@@ -106,6 +110,7 @@ impl Default for Pages {
             retracted: Vec::new(),
             excerpts: Excerpts::default(),
             wants: RefCell::default(),
+            last_occupancy: RefCell::default(),
             first_available: 0,
             cap_bytes: usize::MAX,
             usage: Usage::default(),
@@ -165,7 +170,7 @@ impl Pages {
             leaf.passage.release();
             let after = leaf.memory_bytes();
             self.usage.bytes -= before;
-            self.usage.fixed += after;
+            self.usage.fixed += SCATTER * after;
             self.first_with_bytes += 1;
         }
         for _ in 0..self.refined.len() {
@@ -247,7 +252,8 @@ impl Sink for Pages {
         let [finest, fine, coarse, coarsest] = self.tally.grains();
         let landmarks: Box<[_]> = std::mem::take(&mut self.landmarks).into();
         let coarse = [coarse, coarsest];
-        self.usage.fixed += size_of::<Page>() + memory_of(&coarse) + size_of_val(&*landmarks);
+        self.usage.fixed +=
+            SCATTER * (size_of::<Page>() + memory_of(&coarse) + size_of_val(&*landmarks));
         self.pages.push(Page { fine: None, coarse, landmarks });
         self.refine(self.pages.len() - 1, [finest, fine]);
 

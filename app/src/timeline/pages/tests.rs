@@ -189,7 +189,7 @@ fn a_summary_takes_back_a_context_that_turns_out_to_be_unknown() {
 
 #[test]
 fn a_growing_trace_keeps_to_its_cap_and_its_detail_and_answers_keep_up() {
-    const CAP: usize = 1_500_000;
+    const CAP: usize = 2_000_000;
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, BusyFirmware::new(2).bytes(25_000)).unwrap();
     let (mut trace, mut pass) =

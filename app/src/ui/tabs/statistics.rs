@@ -171,14 +171,16 @@ fn row(
         let is_floor = figure == "max" && statistics.may_hide_worse(line.id);
         let text = format!("{}{}", if is_floor { "≥ " } else { "" }, scene.scale.length(value));
         let caveat = if is_floor { " A worse one may be among what was lost." } else { "" };
-        let hint = format!(
-            "Go to this run, one of {}.{caveat}{}",
-            grouped(count),
-            grid.as_deref().unwrap_or("")
-        );
+        let hint = |ui: &mut Ui| {
+            ui.label(format!(
+                "Go to this run, one of {}.{caveat}{}",
+                grouped(count),
+                grid.as_deref().unwrap_or("")
+            ));
+        };
         let link =
             row.cell(|ui| ui.link(&text)).accessible_name(format!("{figure} of {name}: {text}"));
-        if link.on_hover_text(hint).clicked() {
+        if link.on_hover_ui(hint).clicked() {
             go_to(line.id, witness, out);
         }
     }

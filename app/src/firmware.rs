@@ -121,22 +121,27 @@ fn read_app(path: &Path) -> anyhow::Result<(RticApp, Option<ScopeMarks>)> {
     ))
 }
 
-/// Looks among the ELF's source files: where they were when it was built, and else near the ELF,
+/// Finds a source file that an ELF names: where it was when that was built, and else near the ELF,
 /// for a project that has moved or was built with its paths remapped.
-fn find_app(elf: &Elf, elf_path: &Path) -> Option<(RticApp, Option<ScopeMarks>)> {
+pub(crate) fn find_source(file: &str, elf_path: &Path) -> Option<PathBuf> {
     let elf_path = elf_path.canonicalize().ok()?;
+    let parts: Vec<_> = file.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
+    // A file's name alone could be any project's, unless it lies right beside the ELF.
+    let tails = (0..parts.len().saturating_sub(1))
+        .map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
+    let elf_path = &elf_path;
+    let nearby =
+        tails.flat_map(|tail| elf_path.ancestors().skip(1).map(move |folder| folder.join(&tail)));
+    let beside = parts.last().map(|name| elf_path.with_file_name(name));
+    let is_source = |path: &PathBuf| {
+        path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() < LARGEST_SOURCE_BYTES)
+    };
+    std::iter::once(PathBuf::from(file)).chain(nearby).chain(beside).find(is_source)
+}
+
+fn find_app(elf: &Elf, elf_path: &Path) -> Option<(RticApp, Option<ScopeMarks>)> {
     let own_files = elf.source_files().iter().filter(|file| file.ends_with(".rs"));
-    let places = own_files.filter_map(|file| {
-        let parts: Vec<_> = file.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
-        let tails = (0..parts.len().saturating_sub(1))
-            .map(|skipped| parts[skipped..].iter().collect::<PathBuf>());
-        let nearby = tails
-            .flat_map(|tail| elf_path.ancestors().skip(1).map(move |folder| folder.join(&tail)));
-        let is_source = |path: &PathBuf| {
-            path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() < LARGEST_SOURCE_BYTES)
-        };
-        std::iter::once(PathBuf::from(file)).chain(nearby).find(is_source)
-    });
+    let places = own_files.filter_map(|file| find_source(file, elf_path));
     let has_app = |path: &PathBuf| {
         let source = std::fs::read(path).map(|bytes| text::decode(&bytes)).unwrap_or_default();
         source.lines().map(str::trim).any(|line| {

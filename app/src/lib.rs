@@ -21,6 +21,7 @@ mod testing;
 mod text;
 mod timeline;
 mod trace;
+mod traced_function;
 mod tripwire;
 #[cfg(feature = "gui")]
 mod ui;
@@ -35,3 +36,8 @@ pub use benchmarks::main as benchmarks;
 pub use cli::cargo_main;
 #[doc(hidden)]
 pub use cli::main;
+
+/// A night's capture frees large summaries from between small ones that stay. The system's
+/// allocator leaves holes there that it cannot use again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -23,5 +23,6 @@ pub(crate) fn recordings_folder() -> PathBuf {
 pub(crate) fn facts(setup: &Setup) -> Vec<String> {
     let (clock, baud) =
         (setup.clock.map(|clock| clock.to_string()), setup.baud.map(|baud| baud.to_string()));
-    [setup.chip.as_deref().map(harmless), clock, baud].into_iter().flatten().collect()
+    let path = setup.decoding.is_rtt.then(|| "RTT".into()).or(baud);
+    [setup.chip.as_deref().map(harmless), clock, path].into_iter().flatten().collect()
 }

@@ -8,7 +8,7 @@ use swoscope_decoder::{Counts, Streams};
 
 use crate::analysis::Statistics;
 use crate::analysis::triggers::Triggers;
-use crate::timeline::{Nesting, Sink, Span, Tasks};
+use crate::timeline::{Nesting, Sink, Span, Tasks, Windows};
 use crate::units::Scale;
 
 /// `S` is what else the timeline goes to: the window keeps pages, a report next to nothing.
@@ -19,6 +19,7 @@ pub(crate) struct Trace<S> {
     pub(crate) counts: Counts,
     pub(crate) progress: Progress,
     pub(crate) nesting: Nesting,
+    pub(crate) windows: Windows,
     /// Only a live trace has one.
     pub(crate) link: Option<LinkStatus>,
     /// Its recording was never closed.
@@ -78,6 +79,7 @@ impl<S: Sink> Trace<S> {
                 (self.counts, self.progress) = (batch.counts, batch.progress);
                 self.host_time = batch.host_time;
             }
+            Update::Instructions(instructions) => self.windows.take(instructions),
             Update::Passage(passage) => self.sinks.passage(*passage, &self.nesting),
             Update::Finished(result) => {
                 self.nesting.finish(&mut self.sinks);

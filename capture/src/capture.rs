@@ -8,7 +8,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 use swoscope_decoder::firmware::Firmware;
-use swoscope_decoder::{Counts, Event, Streams};
+use swoscope_decoder::{Counts, Event, Streams, etm};
 
 use crate::recording::Retention;
 use crate::{
@@ -28,6 +28,8 @@ pub enum Update {
     Streams(Streams),
     /// The next events.
     Batch(Batch),
+    /// What the ETM has sent since it last did.
+    Instructions(Instructions),
     /// The batches since the last passage, in a form that can be decoded again. Passages come only
     /// when asked for, and the last batches of a trace have none.
     Passage(Box<Passage>),
@@ -51,6 +53,18 @@ pub struct Batch {
     pub progress: Progress,
     /// The time since the capture began within which the events were read. A raw file has none.
     pub host_time: Range<Duration>,
+}
+
+/// Windows of instruction trace, and the totals after them.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Instructions {
+    /// The windows that have been completed.
+    pub windows: Vec<etm::Window>,
+    /// The one after them as far as it has come, unless that is very far.
+    pub open: Option<etm::Window>,
+    /// The ETM stream's totals.
+    pub totals: etm::Totals,
 }
 
 /// How far a file has been read.

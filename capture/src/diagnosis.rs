@@ -43,7 +43,7 @@ pub enum Diagnosis {
     NoAnswer { cause: String },
 
     #[error(
-        "this is a {core}, which has no ITM and no SWO pin. Tracing needs a Cortex-M3, M4, M7, M33, M55 or M85"
+        "this is a {core}, which has no ITM and no SWO pin. Build the firmware with the rtt feature of swoscope-trace, to trace it over RTT"
     )]
     NoItm { core: &'static str },
 
@@ -105,6 +105,34 @@ pub enum Diagnosis {
         "firmware uses PB3 for something else, and that is the SWO pin (D3 on a NUCLEO's Arduino header). Leave PB3 in alternate function 0"
     )]
     PinReassigned,
+
+    #[error(
+        "no RTT control block was found in RAM. Set RTT up early in the firmware, and give its ELF if the block is not at the start of RAM"
+    )]
+    NoRtt,
+
+    #[error(
+        "no RTT channel carries marks, so only text is shown. Call swoscope_trace::rtt::start in the firmware"
+    )]
+    NoRttMarks,
+
+    #[error(
+        "the RTT buffer keeps filling up. Make it larger, mark fewer tasks, or use a faster probe"
+    )]
+    RttOverflowing,
+
+    #[error("this chip has no ETM, so it cannot trace instructions. Sample the PC instead")]
+    NoEtm,
+
+    #[error(
+        "any ETM in this core is an ETMv4, and only the ETMv3 of a Cortex-M3 or M4 is decoded. Sample the PC instead"
+    )]
+    EtmV4,
+
+    #[error(
+        "tracing {name} takes {needed} comparators, for its start and each of its exits, and {free} are free. Trace a function with fewer exits, such as its caller"
+    )]
+    TooManyExits { name: String, needed: usize, free: usize },
 
     #[error("the core clock changed from {from} to {to}. Capture goes on after a break")]
     ClockChanged { from: Hz, to: Hz },

@@ -21,6 +21,11 @@ pub enum Error {
     #[error("{name} holds formatter frames, but none of its streams is ITM")]
     NoItm { name: String },
 
+    #[error(
+        "{name} holds only ETMv4, the instruction trace of the Cortex-M7, M33 and later. Swoscope decodes ETMv3, that of the M3 and M4"
+    )]
+    EtmV4 { name: String },
+
     #[error("{name} has no ITM stream {}. It has: {}", .asked.0, list(.found))]
     NoSuchStream { name: String, asked: StreamId, found: Vec<StreamId> },
 

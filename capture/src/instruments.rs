@@ -1,8 +1,8 @@
 //! What the DWT is asked to report besides exceptions.
 
 use serde::{Deserialize, Serialize};
-use swoscope_decoder::Cycles;
 use swoscope_decoder::firmware::Variable;
+use swoscope_decoder::{Address, Cycles};
 
 use crate::Diagnosis;
 
@@ -70,5 +70,25 @@ impl Instruments {
     /// The intervals that the DWT can sample at, shortest first: up to 16 steps of 64 or of 1,024 cycles.
     pub fn sample_intervals() -> impl DoubleEndedIterator<Item = Cycles> {
         (1..16).map(|steps| steps * 64).chain((1..=16).map(|steps| steps * 1024)).map(Cycles)
+    }
+}
+
+/// A function whose instructions the ETM traces, with those of all that it calls.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TracedFunction {
+    /// Its name.
+    pub name: String,
+    /// Trace starts at this instruction.
+    pub start: Address,
+    /// It stops at any of these. Each takes a comparator, as the start does.
+    pub stops: Vec<Address>,
+}
+
+impl TracedFunction {
+    /// Trace from `start` to any of `stops`.
+    pub fn new(name: impl Into<String>, start: Address, stops: Vec<Address>) -> Self {
+        Self { name: name.into(), start, stops }
     }
 }

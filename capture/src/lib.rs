@@ -42,11 +42,11 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub use capture::{Batch, Capture, Control, LinkState, LinkStatus, Progress, Update};
+pub use capture::{Batch, Capture, Control, Instructions, LinkState, LinkStatus, Progress, Update};
 pub use diagnosis::Diagnosis;
 pub use error::Error;
 pub use file::{Input, copy_raw, save_as};
-pub use instruments::{Accesses, Instruments, Watchpoint};
+pub use instruments::{Accesses, Instruments, TracedFunction, Watchpoint};
 pub use live::{Live, Source};
 pub use passage::Passage;
 pub use probe::{ProbeInfo, ProbeOptions, chip_families, flash, probes};

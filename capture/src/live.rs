@@ -310,7 +310,9 @@ fn decode(live: &Live, items: Receiver<Item>, updates: &Sender<Update>) -> Resul
 /// What the recent bytes say of the link, when the registers say nothing.
 fn judge(recent: &Counts, usage: Option<f64>) -> Option<Diagnosis> {
     let saturated = usage.is_some_and(|usage| usage > SATURATED_USAGE);
-    let overflowing =
-        (recent.overflows >= MANY_OVERFLOWS).then_some(Diagnosis::Overflowing { saturated });
+    let overflowing = match recent.dropped_records {
+        0 => (recent.overflows >= MANY_OVERFLOWS).then_some(Diagnosis::Overflowing { saturated }),
+        _ => (recent.overflows > 1).then_some(Diagnosis::RttOverflowing),
+    };
     recent.is_noise().then_some(Diagnosis::Garbled).or(overflowing)
 }

@@ -13,8 +13,7 @@ use crate::shelf::{LateSpot, Spot};
 /// Small enough that the events stay in the processor's cache.
 const FEED_BYTES: usize = 16 * 1024;
 
-/// A stretch of a trace, with the decoder's state at its start. No [`Setup`](crate::Setup) comes
-/// inside one.
+/// A stretch of a trace, with the decoder's state at its start.
 #[derive(Debug)]
 pub struct Passage {
     decoder: Decoder,
@@ -30,7 +29,8 @@ impl Passage {
     pub(crate) fn new(decoder: &mut Decoder) -> Self {
         // This makes it forget the events that it last handed out.
         decoder.feed(&[]);
-        let (decoder, checksum) = (decoder.clone(), crc32fast::Hasher::new());
+        let (mut decoder, checksum) = (decoder.clone(), crc32fast::Hasher::new());
+        decoder.skip_windows();
         Self { decoder, start: None, len: 0, checksum, records: Mutex::new(Some(Arc::default())) }
     }
 

@@ -4,16 +4,18 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
-use swoscope_decoder::{Counts, Decoder, Event, StreamId};
+use swoscope_decoder::{Counts, Decoder, Event, StreamId, etm};
 
 use crate::recording::{Entry, Record};
 use crate::shelf::LateSpot;
-use crate::{Batch, Error, Overrides, Passage, Progress, Setup, Update};
+use crate::{Batch, Error, Instructions, Overrides, Passage, Progress, Setup, Update};
 
 /// A passage ends where the decoder holds no more events than this, as it does after a sync.
 const MOST_HELD_EVENTS: usize = 64;
 /// That place is looked for in steps of this many bytes.
 const STEP_BYTES: usize = 128;
+/// An open ETM window is copied to the consumer again and again, and so only while it is short.
+const MOST_OPEN_PACKETS: usize = 4096;
 
 pub(crate) struct Pipeline<'a> {
     name: String,
@@ -22,6 +24,10 @@ pub(crate) struct Pipeline<'a> {
     /// Made from the first set-up, or from the default one if bytes come before any.
     decoder: Option<Decoder>,
     told_streams: bool,
+    /// The last set-up, until it is known whether the bytes are RTT records.
+    setup: Option<Box<Setup>>,
+    etm_totals: etm::Totals,
+    windows: Vec<etm::Window>,
     pub(crate) progress: Progress,
     pub(crate) passage_bytes: Option<usize>,
     passage: Option<Passage>,
@@ -39,6 +45,9 @@ impl<'a> Pipeline<'a> {
             updates,
             decoder: None,
             told_streams: false,
+            setup: None,
+            etm_totals: etm::Totals::default(),
+            windows: Vec::new(),
             progress: Progress::default(),
             passage_bytes: None,
             passage: None,
@@ -76,6 +85,9 @@ impl<'a> Pipeline<'a> {
             let (mut to, mut events, mut is_due) = (from, Vec::new(), false);
             while to < bytes.len() && !is_due {
                 let next = bytes.len().min((from + missing).max(to + STEP_BYTES));
+                if to > from {
+                    self.collect_windows();
+                }
                 events.extend_from_slice(self.decoder().feed(&bytes[to..next]));
                 to = next;
                 is_due = to - from >= missing && self.decoder().held_events() <= MOST_HELD_EVENTS;
@@ -109,8 +121,11 @@ impl<'a> Pipeline<'a> {
         let Some(decoder) = &mut self.decoder else { return Ok(()) };
         let events = decoder.finish().to_vec();
         self.deliver(events)?;
-        match self.decoder().streams().and_then(|streams| streams.chosen) {
-            Some(asked) if self.counts().itm_bytes == 0 => Err(self.no_such_stream(asked)),
+        let (name, version) = (self.name.clone(), self.etm_totals.version);
+        match self.decoder().streams().map(|streams| streams.chosen) {
+            Some(Some(asked)) if self.counts().itm_bytes == 0 => Err(self.no_such_stream(asked)),
+            Some(None) if version == Some(etm::Version::V4) => Err(Error::EtmV4 { name }),
+            Some(None) if version.is_none() => Err(Error::NoItm { name }),
             _ => Ok(()),
         }
     }
@@ -127,8 +142,40 @@ impl<'a> Pipeline<'a> {
     fn set_up(&mut self, mut setup: Box<Setup>) -> &mut Decoder {
         self.overrides.apply(&mut setup);
         let decoding = setup.decoding.clone();
-        self.send(Update::Setup(setup));
+        self.setup = Some(setup.clone()).filter(|_| !decoding.is_rtt);
+        if !self.tell_of_rtt() {
+            self.send(Update::Setup(setup));
+        }
         self.decoder.get_or_insert_with(|| Decoder::new(decoding))
+    }
+
+    /// Adds to the set-up that the bytes have turned out to be RTT records, and their timer's rate.
+    fn tell_of_rtt(&mut self) -> bool {
+        let timer = self.decoder.as_ref().and_then(Decoder::rtt_timer);
+        let Some((mut setup, timer)) = self.setup.take_if(|_| timer.is_some()).zip(timer) else {
+            return false;
+        };
+        (setup.decoding.is_rtt, setup.clock) = (true, setup.clock.or(timer.rate));
+        self.send(Update::Setup(setup));
+        true
+    }
+
+    fn collect_windows(&mut self) {
+        self.windows.extend(self.decoder.iter().flat_map(Decoder::windows).cloned());
+    }
+
+    fn deliver_windows(&mut self) {
+        self.collect_windows();
+        let totals = self.decoder().etm_totals();
+        if std::mem::replace(&mut self.etm_totals, totals) != totals || !self.windows.is_empty() {
+            let open = self
+                .decoder()
+                .open_window()
+                .filter(|open| open.packets.len() <= MOST_OPEN_PACKETS)
+                .cloned();
+            let windows = std::mem::take(&mut self.windows);
+            self.send(Update::Instructions(Instructions { windows, open, totals }));
+        }
     }
 
     fn decoder(&mut self) -> &mut Decoder {
@@ -144,13 +191,17 @@ impl<'a> Pipeline<'a> {
         {
             self.told_streams = true;
             match streams.chosen {
-                None => return Err(Error::NoItm { name: self.name.clone() }),
+                None if streams.other.is_empty() => {
+                    return Err(Error::NoItm { name: self.name.clone() });
+                }
                 Some(asked) if streams.other.contains(&asked) => {
                     return Err(self.no_such_stream(asked));
                 }
-                Some(_) => self.send(Update::Streams(streams)),
+                _ => self.send(Update::Streams(streams)),
             }
         }
+        self.tell_of_rtt();
+        self.deliver_windows();
         let host_time = self.arrival_of(events.len())..self.host_time;
         let (counts, progress) = (self.counts(), self.progress);
         self.send(Update::Batch(Batch { events, counts, progress, host_time }));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Instruments, Watchpoint};
+use crate::{Instruments, TracedFunction, Watchpoint};
 use serde::{Deserialize, Serialize};
 use swoscope_decoder::firmware::{Firmware, ImageId, Names, Priority};
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Options, Prescaler, StreamId};
@@ -76,6 +76,12 @@ pub struct Setup {
     pub comparators: BTreeMap<Comparator, Watchpoint>,
     /// The conditions to set markers on, as `record --trigger` takes them.
     pub triggers: Vec<String>,
+    /// Whether the firmware was found to send marks over RTT.
+    pub has_rtt: bool,
+    /// Whether the chip was found to have an ETMv3.
+    pub has_etm: bool,
+    /// The function that its ETM was set to trace.
+    pub function: Option<TracedFunction>,
 }
 
 /// What the user says about a trace, which counts for more than what it says of itself.

@@ -5,11 +5,14 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Clock;
 use crate::deframer::{Deframer, Output};
 use crate::framer::Framer;
-use crate::{Cycles, Event, GapCause, StreamId, TransportLoss, detect};
+use crate::{Cycles, Event, GapCause, StreamId, TransportLoss, detect, etm, rtt};
 
 /// The framing is judged at these lengths, so that chunking cannot change the verdict. The
 /// first ones only settle streams that are plainly unframed, for the sake of slow live sources.
 const CHECKPOINTS: [usize; 4] = [128, 512, 2048, 16384];
+
+/// What is decoded of frames that have no ITM in them. No source has this ID.
+const NO_STREAM: StreamId = StreamId(0x80);
 
 /// How a stream was made. The default works out what it can from the bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +28,10 @@ pub struct Options {
     /// The cycles between periodic sync packets. When it is given, timestamps are audited
     /// against it, and events are held back until the next sync has vouched for them.
     pub sync_period: Option<Cycles>,
+    /// The formatter stream that holds ETM. By default it is found by its syncs.
+    pub etm_stream: Option<StreamId>,
+    /// Whether the bytes are known to be [`rtt`] records. By default those are recognised too.
+    pub is_rtt: bool,
 }
 
 /// How packets are wrapped on the wire.
@@ -94,6 +101,10 @@ pub struct Counts {
     pub overflows: u64,
     /// Times that the packet boundary was lost to malformed bytes.
     pub resyncs: u64,
+    /// RTT records that firmware had no room for.
+    pub dropped_records: u64,
+    /// RTT marks of spans and locks that were left out, because their handler is not traced.
+    pub stray_marks: u64,
 }
 
 impl Counts {
@@ -109,6 +120,8 @@ impl Counts {
             syncs: self.syncs.saturating_sub(earlier.syncs),
             overflows: self.overflows.saturating_sub(earlier.overflows),
             resyncs: self.resyncs.saturating_sub(earlier.resyncs),
+            dropped_records: self.dropped_records.saturating_sub(earlier.dropped_records),
+            stray_marks: self.stray_marks.saturating_sub(earlier.stray_marks),
         }
     }
 
@@ -130,9 +143,8 @@ enum Route {
         losses: Vec<(usize, TransportLoss)>,
     },
     Plain,
-    Formatted(Deframer),
-    /// Frames with no ITM in them.
-    Discard,
+    Formatted(Box<Deframer>),
+    Rtt(rtt::Reader),
 }
 
 /// A streaming decoder. The events do not depend on how the bytes are chunked.
@@ -173,8 +185,12 @@ impl Itm {
 impl Decoder {
     /// A decoder at the start of a stream, which may be anywhere in a packet or a frame.
     pub fn new(options: Options) -> Self {
-        let route = match options.framing {
-            Some(Framing::Plain) => Route::Plain,
+        let route = match (options.framing, options.stream.zip(options.etm_stream)) {
+            _ if options.is_rtt => Route::Rtt(rtt::Reader::default()),
+            (Some(Framing::Plain), _) => Route::Plain,
+            (Some(Framing::Formatted), Some((itm, etm))) => {
+                Route::Formatted(Deframer::with_etm(itm, etm).into())
+            }
             _ => Route::Detecting { bytes: Vec::new(), losses: Vec::new() },
         };
         let itm = Itm { framer: Framer::default(), clock: Clock::new(&options), bytes: 0 };
@@ -183,43 +199,74 @@ impl Decoder {
 
     /// Takes the next bytes, and returns the events that are now certain.
     pub fn feed(&mut self, bytes: &[u8]) -> &[Event] {
-        self.itm.clock.discard_released();
+        self.discard_released();
         self.bytes += bytes.len() as u64;
         self.route_bytes(bytes);
-        self.itm.clock.release()
+        self.release()
     }
 
     /// Reports that bytes are missing here, and returns the events that are now certain.
     pub fn lose(&mut self, loss: TransportLoss) -> &[Event] {
-        self.itm.clock.discard_released();
+        self.discard_released();
         self.route_loss(loss);
-        self.itm.clock.release()
+        self.release()
     }
 
     /// Takes bytes that have a loss somewhere among them. Their events all lie in one gap.
     pub fn feed_doubtful(&mut self, bytes: &[u8], loss: TransportLoss) -> &[Event] {
-        self.itm.clock.discard_released();
+        self.discard_released();
         self.bytes += bytes.len() as u64;
         self.route_loss(loss);
         if let Route::Detecting { .. } = self.route {
             // Nothing is being dated yet, so the two ends are all that can be marked.
             self.route_bytes(bytes);
             self.route_loss(loss);
-        } else {
+        } else if !matches!(self.route, Route::Rtt(_)) {
+            let was_muted =
+                self.etm_mut().is_some_and(|etm| std::mem::replace(&mut etm.is_muted, true));
             self.itm.clock.set_doubting(true);
             self.route_bytes(bytes);
             self.cut();
+            self.etm_mut().into_iter().for_each(|etm| etm.is_muted = was_muted);
             self.itm.clock.set_doubting(false);
         }
-        self.itm.clock.release()
+        self.release()
     }
 
     /// Ends the stream, and returns the remaining events.
     pub fn finish(&mut self) -> &[Event] {
-        self.itm.clock.discard_released();
+        self.discard_released();
         self.detect(None);
         self.cut();
-        self.itm.clock.finish()
+        self.etm_mut().into_iter().for_each(|etm| etm.close(false));
+        let Route::Rtt(reader) = &mut self.route else { return self.itm.clock.finish() };
+        reader.finish();
+        &reader.events
+    }
+
+    /// The ETM windows that the last call completed.
+    pub fn windows(&self) -> &[etm::Window] {
+        self.etm().map_or(&[], |etm| &etm.done)
+    }
+
+    /// The ETM window that has begun. Only the next one, or the stream's end, shows it to be whole.
+    pub fn open_window(&self) -> Option<&etm::Window> {
+        self.etm()?.open.as_ref()
+    }
+
+    /// The ETM stream's totals so far.
+    pub fn etm_totals(&self) -> etm::Totals {
+        self.etm().map(|etm| etm.totals).unwrap_or_default()
+    }
+
+    /// Gives no more ETM windows, and forgets the open one. The events stay the same.
+    pub fn skip_windows(&mut self) {
+        self.etm_mut().into_iter().for_each(|etm| (etm.is_muted, etm.open) = (true, None));
+    }
+
+    /// What a stream of RTT records is timed by, once it has said.
+    pub fn rtt_timer(&self) -> Option<rtt::Timer> {
+        if let Route::Rtt(reader) = &self.route { reader.timer } else { None }
     }
 
     /// How many events wait for a timestamp or a sync. A clone of the decoder holds them too.
@@ -229,6 +276,19 @@ impl Decoder {
 
     /// The totals so far.
     pub fn counts(&self) -> Counts {
+        if let Route::Rtt(rtt::Reader { totals, .. }) = &self.route {
+            return Counts {
+                bytes: self.bytes,
+                itm_bytes: self.bytes,
+                packets: totals.records,
+                malformed_bytes: totals.malformed_bytes,
+                overflows: totals.overflows,
+                resyncs: totals.resyncs,
+                dropped_records: totals.dropped,
+                stray_marks: totals.strays,
+                ..Counts::default()
+            };
+        }
         let Itm { framer, clock, bytes } = &self.itm;
         Counts {
             bytes: self.bytes,
@@ -239,6 +299,7 @@ impl Decoder {
             syncs: clock.syncs,
             overflows: clock.overflows,
             resyncs: clock.resyncs,
+            ..Counts::default()
         }
     }
 
@@ -246,8 +307,8 @@ impl Decoder {
     pub fn framing(&self) -> Option<Framing> {
         match self.route {
             Route::Detecting { .. } => None,
-            Route::Plain => Some(Framing::Plain),
-            Route::Formatted(_) | Route::Discard => Some(Framing::Formatted),
+            Route::Plain | Route::Rtt(_) => Some(Framing::Plain),
+            Route::Formatted(_) => Some(Framing::Formatted),
         }
     }
 
@@ -256,11 +317,36 @@ impl Decoder {
         self.streams.as_ref()
     }
 
+    fn etm(&self) -> Option<&etm::Reader> {
+        if let Route::Formatted(deframer) = &self.route { Some(&deframer.etm) } else { None }
+    }
+
+    fn etm_mut(&mut self) -> Option<&mut etm::Reader> {
+        if let Route::Formatted(deframer) = &mut self.route {
+            Some(&mut deframer.etm)
+        } else {
+            None
+        }
+    }
+
+    fn discard_released(&mut self) {
+        self.itm.clock.discard_released();
+        match &mut self.route {
+            Route::Formatted(deframer) => deframer.etm.done.clear(),
+            Route::Rtt(reader) => reader.events.clear(),
+            Route::Detecting { .. } | Route::Plain => {}
+        }
+    }
+
+    fn release(&mut self) -> &[Event] {
+        if let Route::Rtt(reader) = &self.route { &reader.events } else { self.itm.clock.release() }
+    }
+
     fn route_bytes(&mut self, input: &[u8]) {
         match &mut self.route {
             Route::Plain => self.itm.take(Output::Bytes(input)),
             Route::Formatted(deframer) => deframer.feed(input, |output| self.itm.take(output)),
-            Route::Discard => {}
+            Route::Rtt(reader) => reader.feed(input),
             Route::Detecting { bytes, .. } => {
                 let passed = bytes.len() + 1..=bytes.len() + input.len();
                 bytes.extend_from_slice(input);
@@ -272,11 +358,14 @@ impl Decoder {
     }
 
     fn route_loss(&mut self, loss: TransportLoss) {
-        if let Route::Detecting { bytes, losses } = &mut self.route {
-            losses.push((bytes.len(), loss));
-        } else {
-            self.cut();
-            self.itm.clock.lose_bytes(GapCause::Transport(loss));
+        match &mut self.route {
+            Route::Detecting { bytes, losses } => losses.push((bytes.len(), loss)),
+            Route::Rtt(reader) => reader.lose(loss),
+            Route::Plain | Route::Formatted(_) => {
+                self.cut();
+                self.etm_mut().into_iter().for_each(etm::Reader::lose);
+                self.itm.clock.lose_bytes(GapCause::Transport(loss));
+            }
         }
     }
 
@@ -293,11 +382,13 @@ impl Decoder {
         let sample = &bytes[..checkpoint.unwrap_or(bytes.len())];
         let must_decide = checkpoint.is_none() || checkpoint == CHECKPOINTS.last().copied();
         let forced = self.options.framing == Some(Framing::Formatted);
+        let is_rtt = !forced && rtt::is_in(sample);
         let layout = detect::best_layout(sample)
+            .filter(|_| !is_rtt)
             .filter(|l| forced || l.cost < detect::faults(&sample[l.covers.clone()]));
         let plainly_unframed =
             layout.is_none() && !forced && detect::faults(sample) * 64 <= sample.len();
-        if !must_decide && !plainly_unframed {
+        if !must_decide && !plainly_unframed && !is_rtt {
             return;
         }
 
@@ -305,13 +396,12 @@ impl Decoder {
         let mut from = layout.as_ref().map_or(0, |layout| layout.offset);
         self.streams = layout.map(|layout| layout.streams).or(forced.then(Streams::default));
         self.route = match &mut self.streams {
+            None if is_rtt => Route::Rtt(rtt::Reader::default()),
             None => Route::Plain,
             Some(streams) => {
                 let asked = self.options.stream;
                 streams.chosen = asked.or(streams.itm.first().copied());
-                streams
-                    .chosen
-                    .map_or(Route::Discard, |id| Route::Formatted(Deframer::new(id, streams)))
+                Route::Formatted(Deframer::new(streams.chosen.unwrap_or(NO_STREAM), streams).into())
             }
         };
         for (at, loss) in losses {

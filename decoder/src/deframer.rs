@@ -1,9 +1,9 @@
-//! Pulls one ITM stream out of formatter frames, and finds the frames again when bytes go missing.
+//! Pulls one ITM stream and any ETM out of formatter frames, and finds the frames again when bytes go missing.
 
-use crate::detect;
 use crate::formatter::{self, FRAME, Front};
 use crate::packet::{Fault, parse};
 use crate::{StreamId, Streams};
+use crate::{detect, etm};
 
 /// Bytes that a search for the frame boundary looks at.
 const SEARCH_BYTES: usize = 512;
@@ -30,6 +30,7 @@ pub(crate) struct Deframer {
     adrift: bool,
     pause: u32,
     delivered: bool,
+    pub(crate) etm: etm::Reader,
 }
 
 impl Deframer {
@@ -44,7 +45,16 @@ impl Deframer {
             adrift: false,
             pause: 0,
             delivered: false,
+            etm: etm::Reader::default(),
         }
+    }
+
+    /// For a stream whose sources are known, and which may start anywhere in a frame.
+    pub(crate) fn with_etm(wanted: StreamId, etm: StreamId) -> Self {
+        let streams = Streams { other: vec![etm], ..Streams::default() };
+        let mut deframer = Self { adrift: true, ..Self::new(wanted, &streams) };
+        deframer.etm.stream = Some(etm);
+        deframer
     }
 
     pub(crate) fn feed(&mut self, bytes: &[u8], out: impl FnMut(Output<'_>)) {
@@ -79,6 +89,7 @@ impl Deframer {
                 Front::Torn if !self.delivered || self.adrift => self.adrift = false,
                 Front::Torn => {
                     self.forget_position();
+                    self.etm.lose();
                     out(Output::Slip(len));
                 }
                 Front::Frame(frame) => {
@@ -95,6 +106,7 @@ impl Deframer {
                         if skip > 0 {
                             self.forget_position();
                             if !adrift {
+                                self.etm.lose();
                                 out(Output::Slip(skip));
                             }
                             at += skip;
@@ -102,6 +114,9 @@ impl Deframer {
                         }
                     }
                     self.pause = self.pause.saturating_sub(1);
+                    if unpacked.has_others {
+                        self.pass_on_others(&frame);
+                    }
                     self.current = unpacked.current;
                     self.open_packet.clear();
                     self.open_packet.extend(&unpacked.bytes[unpacked.parsed..unpacked.len]);
@@ -116,16 +131,32 @@ impl Deframer {
         self.buffer = buffer;
     }
 
+    fn pass_on_others(&mut self, frame: &[u8; FRAME]) {
+        formatter::unpack(frame, &mut self.current.clone(), |id, byte| {
+            if formatter::is_source(id) && (self.opaque.contains(&id) || !self.known.contains(&id))
+            {
+                self.etm.push(id, byte);
+            }
+        });
+        // An ETM that is switched on late was not among the sources at the start.
+        if let Some(id) = self.etm.stream.filter(|id| !self.known.contains(id)) {
+            self.known.push(id);
+            self.opaque.push(id);
+        }
+    }
+
     fn unpack(&self, frame: &[u8; FRAME]) -> Unpacked {
         let carried = self.open_packet.len();
         let mut bytes = [0; 4 * FRAME];
         bytes[..carried].copy_from_slice(&self.open_packet);
-        let (mut len, mut current, mut is_odd) = (carried, self.current, false);
+        let (mut len, mut current, mut is_odd, mut has_others) =
+            (carried, self.current, false, false);
         formatter::unpack(frame, &mut current, |id, byte| {
             if id == self.wanted {
                 bytes[len] = byte;
                 len += 1;
             } else {
+                has_others |= formatter::is_source(id);
                 is_odd |=
                     if formatter::is_source(id) { !self.known.contains(&id) } else { byte != 0 };
             }
@@ -141,7 +172,7 @@ impl Deframer {
                 }
             };
         }
-        Unpacked { bytes, carried, parsed, len, current, is_odd }
+        Unpacked { bytes, carried, parsed, len, current, is_odd, has_others }
     }
 
     /// How many bytes to skip to reach a frame boundary.
@@ -149,7 +180,7 @@ impl Deframer {
         let cost = |skip: usize| {
             let split = detect::split(&window[skip..], self.sole_source().or(self.current));
             let source_cost = |(&id, data): (&StreamId, &Vec<u8>)| match id {
-                _ if self.opaque.contains(&id) => data.len() / 64,
+                _ if self.opaque.contains(&id) => (data.len() / 64).min(etm::faults(data)),
                 _ if self.known.contains(&id) => detect::faults(data),
                 _ if formatter::is_source(id) => 4 + data.len() / 64,
                 _ => detect::stray_padding(data),
@@ -171,4 +202,5 @@ struct Unpacked {
     current: Option<StreamId>,
     /// Whether anything in the frame suggests that it is not one.
     is_odd: bool,
+    has_others: bool,
 }

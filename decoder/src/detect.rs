@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::formatter::{self, FRAME, Front};
 use crate::packet::{Fault, Packet, parse};
-use crate::{StreamId, Streams};
+use crate::{StreamId, Streams, etm};
 
 /// Real systems have a handful of sources, while misread data makes up dozens.
 const COST_PER_SOURCE: usize = 6;
@@ -127,7 +127,8 @@ impl Split {
             // A source need not be ITM, so its faults count only up to a point.
             true => {
                 let faults = faults(data);
-                faults.min(1 + data.len() / 64 + faults / 16)
+                let capped = faults.min(1 + data.len() / 64 + faults / 16);
+                if capped > 1 { capped.min(1 + etm::faults(data)) } else { capped }
             }
             false => stray_padding(data),
         };

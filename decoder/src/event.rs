@@ -85,6 +85,14 @@ pub enum EventKind {
     Counter(Counters),
     /// ARMv8.1-M PMU counters overflowed, one bit for each.
     PmuOverflow(u8),
+    /// Up to four bytes of an RTT channel's text, padded with zeros. Text has no timestamps: it
+    /// comes after the last mark that had been read with it.
+    Text {
+        /// The up-channel.
+        channel: u8,
+        /// The bytes.
+        bytes: [u8; 4],
+    },
     /// A timestamp that dated no packet: time went by and nothing happened.
     Tick,
     /// Something was lost.
@@ -227,12 +235,14 @@ pub enum GapCause {
     Transport(TransportLoss),
     /// The timestamps between two sync packets do not add up to the sync period.
     ClockAudit,
+    /// The RTT buffer was full, and firmware counted what it dropped. Time is not lost.
+    RttFull,
 }
 
 impl GapCause {
     /// Whether an unknown amount of time went missing too, so that the clock has a break here.
     pub const fn loses_time(self) -> bool {
-        !matches!(self, Self::Overflow)
+        !matches!(self, Self::Overflow | Self::RttFull)
     }
 }
 
@@ -254,4 +264,6 @@ pub enum TransportLoss {
     Reconfigured,
     /// A part of a recording failed its checksum.
     DamagedFile,
+    /// No RTT record came for so long that its timer can have gone all the way round.
+    TimerWrap,
 }

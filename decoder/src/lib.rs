@@ -2,7 +2,8 @@
 //!
 //! Bytes pass through four stages: formatter frames (when the stream has them), ITM/DWT packets,
 //! the clock, and the audit of that clock against sync packets. Whatever is lost on the way
-//! comes out as a [`Gap`].
+//! comes out as a [`Gap`]. [`rtt`] records give the same events, and [`etm`] windows beside the
+//! ITM stream give the instructions that ran.
 //!
 //! This crate knows nothing of files, devices, threads or windows.
 //!
@@ -24,11 +25,13 @@ mod clock;
 mod decoder;
 mod deframer;
 mod detect;
+pub mod etm;
 mod event;
 pub mod firmware;
 mod formatter;
 mod framer;
 mod packet;
+pub mod rtt;
 mod units;
 
 pub use decoder::{Counts, Decoder, Framing, Options, Prescaler, Streams};

@@ -3,6 +3,7 @@
 mod accesses;
 pub(crate) mod budgets;
 mod compare;
+mod coverage;
 mod distribution;
 mod explain;
 mod grid;
@@ -16,12 +17,13 @@ pub(crate) mod triggers;
 
 pub(crate) use accesses::AccessSummary;
 pub(crate) use compare::{Comparison, Side};
+pub(crate) use coverage::{Code, Counter, Coverage};
 pub(crate) use distribution::{Distribution, Figures};
 pub(crate) use explain::{Cause, Part, explain, explain_wait};
 pub(crate) use grid::{Grid, Lateness};
 pub(crate) use profile::{ASLEEP, Grouping, Profile, UNRESOLVED, aliasing};
 pub(crate) use quality::{
-    Confidence, MISMATCH, Quality, Reason, cause_key, cause_label, cause_story,
+    Confidence, MISMATCH, Quality, Reason, cause_key, cause_label, cause_story, why_no_windows,
 };
 pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollector};
 pub(crate) use statistics::{Statistics, TaskStatistics, Witness};

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 use swoscope_capture::FirmwareMatch;
+use swoscope_decoder::etm::Version;
 use swoscope_decoder::{GapCause, Prescaler, StreamId, TransportLoss};
 
-use crate::text::{counted, grouped, percent};
+use crate::text::{counted, grouped, percent, sentence};
 use crate::trace::Trace;
 
 pub(crate) const MISMATCH: &str =
@@ -49,7 +50,7 @@ pub(crate) struct Quality {
 /// The name of a cause in JSON.
 pub(crate) fn cause_key(cause: GapCause) -> &'static str {
     match cause {
-        GapCause::Overflow => "overflow",
+        GapCause::Overflow | GapCause::RttFull => "overflow",
         GapCause::Malformed => "malformed",
         GapCause::ClockAudit => "clock_audit",
         _ => "transport",
@@ -75,6 +76,16 @@ fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
             "overflow",
             "the chip's trace FIFO overflowed",
             "Raise the baud rate, or trace less: a slower tick, fewer marks, no PC sampling.",
+        ),
+        GapCause::RttFull => (
+            "RTT buffer full",
+            "the firmware's RTT buffer was full",
+            "Make the buffer larger, mark fewer tasks, or use a faster probe.",
+        ),
+        GapCause::Transport(TransportLoss::TimerWrap) => (
+            "timer wrap",
+            "no mark came for so long that the RTT timer can have wrapped",
+            "Give the marks a wider or slower timer, or trace a periodic task.",
         ),
         GapCause::Malformed => (
             "malformed bytes",
@@ -116,12 +127,28 @@ fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
     }
 }
 
+/// Why a trace has no instructions to show, if it has none.
+pub(crate) fn why_no_windows<S>(trace: &Trace<S>) -> Option<&'static str> {
+    match trace.windows.totals.version {
+        _ if trace.windows.count() > 0 => None,
+        Some(Version::V4) => Some(
+            "its instruction trace is ETMv4, that of the Cortex-M7, M33 and later. Only ETMv3, that of the M3 and M4, is decoded",
+        ),
+        Some(_) => {
+            Some("the ETM sent no window that could be read. Check that the traced function runs")
+        }
+        None => Some("the trace has no ETM windows. Record some with --etm FUNCTION"),
+    }
+}
+
 impl Quality {
     pub(crate) fn of<S>(trace: &Trace<S>) -> Self {
         let mut quality = Self { confidence: Confidence::High, reasons: Vec::new() };
         quality.add_losses(trace);
         quality.add_firmware(trace);
         quality.add_notes(trace);
+        quality.add_rtt(trace);
+        quality.add_etm(trace);
         quality.reasons.sort_by_key(|reason| reason.limit);
         quality
     }
@@ -148,10 +175,16 @@ impl Quality {
                 "Make the receiver's baud rate equal the core clock divided by the SWO prescaler.";
             self.add(Confidence::Low, text, Some(advice));
         } else if trace.nesting.events == 0
+            && trace.windows.count() == 0
             && trace.nesting.extent().len().0 == 0
             && trace.is_finished
         {
-            let advice = "Check that the ITM and exception trace were switched on.";
+            let advice = match trace.setup.decoding.is_rtt {
+                true => {
+                    "Check that the firmware calls swoscope_trace::rtt::start, and that a task has #[trace]."
+                }
+                false => "Check that the ITM and exception trace were switched on.",
+            };
             self.add(Confidence::Low, "The trace holds no events.".into(), Some(advice));
         } else if statistics.observed_share() < LEAST_USEFUL_SHARE {
             let text =
@@ -211,6 +244,61 @@ impl Quality {
             .for_each(|note| self.add(Confidence::High, note.clone(), None));
     }
 
+    fn add_rtt<S>(&mut self, trace: &Trace<S>) {
+        let counts = trace.counts;
+        if trace.setup.decoding.is_rtt && trace.nesting.events > 0 {
+            let (text, advice) = match trace.nesting.is_timed() {
+                true => (
+                    "These are marks sent over RTT. A handler without #[trace] is not seen, and its time counts towards what it preempts.",
+                    None,
+                ),
+                false => (
+                    "RTT carried only text, which has no times.",
+                    Some("For tasks, call swoscope_trace::rtt::start in the firmware."),
+                ),
+            };
+            self.add(Confidence::High, text.into(), advice);
+        }
+        if counts.dropped_records > 0 {
+            let text = format!(
+                "The firmware had no room for {}.",
+                counted(counts.dropped_records, "record")
+            );
+            self.add(Confidence::Partial, text, None);
+        }
+        if counts.stray_marks > 0 {
+            let text = format!(
+                "Left out {} from a handler that is not traced.",
+                counted(counts.stray_marks, "span or lock mark")
+            );
+            self.add(Confidence::Partial, text, Some("Add #[trace] to every handler."));
+        }
+    }
+
+    /// A loss in the ETM's own stream cuts a window, and leaves the timeline as it is.
+    fn add_etm<S>(&mut self, trace: &Trace<S>) {
+        let (totals, count) = (trace.windows.totals, trace.windows.count());
+        let mut note = |text: String, advice| self.add(Confidence::High, text, advice);
+        if count > 0 {
+            let advice =
+                "See them with the ELF, in the Instructions tab or with `swoscope coverage`.";
+            note(
+                format!("The trace has {} of instructions.", counted(count, "ETM window")),
+                Some(advice),
+            );
+        } else if let Some(why) = totals.version.and(why_no_windows(trace)) {
+            note(sentence(why), None);
+        }
+        if totals.overflows > 0 {
+            let text =
+                format!("The ETM's FIFO overflowed in {}.", counted(totals.overflows, "place"));
+            note(text, Some("Trace a shorter function, or raise the baud rate."));
+        }
+        if totals.losses > 0 {
+            note(format!("ETM bytes were lost in {}.", counted(totals.losses, "place")), None);
+        }
+    }
+
     fn add_notes<S>(&mut self, trace: &Trace<S>) {
         let (counts, nesting) = (trace.counts, &trace.nesting);
         let mut note = |text: String, advice| self.add(Confidence::High, text, advice);
@@ -220,7 +308,7 @@ impl Quality {
         if trace.is_cut_short {
             note("The recording was not closed, so its last moments may be missing.".into(), None);
         }
-        if !nesting.is_timed() && nesting.events > 0 {
+        if !nesting.is_timed() && nesting.events > 0 && !trace.setup.decoding.is_rtt {
             note(
                 "The trace has no timestamps, so it is shown in event order and has no durations."
                     .into(),
@@ -294,7 +382,9 @@ impl Quality {
                 streams.chosen.filter(|_| streams.itm.len() + streams.other.len() > 1)
         {
             let itm = streams.itm.iter().filter(|&&id| id != chosen).map(|id| (id, "ITM"));
-            let others = itm.chain(streams.other.iter().map(|id| (id, "not ITM")));
+            let is_etm = streams.other.len() == 1 && trace.windows.totals.version.is_some();
+            let others = itm
+                .chain(streams.other.iter().map(|id| (id, if is_etm { "ETM" } else { "not ITM" })));
             let others: Vec<_> =
                 others.map(|(StreamId(id), kind)| format!("stream {id} ({kind})")).collect();
             note(

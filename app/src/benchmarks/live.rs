@@ -10,6 +10,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
+use rustix::time::ClockId::{ProcessCPUTime, ThreadCPUTime};
 use swoscope_capture::{Baud, Input, Source};
 use swoscope_decoder::Cycles;
 
@@ -85,10 +86,10 @@ pub(super) fn full_speed(folder: &Path, scale: f64) -> anyhow::Result<()> {
                     .saturating_sub(began.elapsed()),
             );
         }
-        Ok((sent, digest.0.finish(), process::cpu_time("thread-self")))
+        Ok((sent, digest.0.finish(), process::cpu_time(ThreadCPUTime)))
     })?;
     let (sent, digest, serving) = finish(&mut rig, server)?;
-    let busy = process::cpu_time("self") - process::cpu_time("thread-self") - serving;
+    let busy = process::cpu_time(ProcessCPUTime) - process::cpu_time(ThreadCPUTime) - serving;
     let (mut recorded, recording) =
         (Digest::default(), Input::File(rig.recording().context("nothing was recorded")?.into()));
     let losses = swoscope_capture::copy_raw::<_, anyhow::Error>(&recording, || Ok(&mut recorded))?;

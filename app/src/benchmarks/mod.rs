@@ -1,4 +1,4 @@
-//! The benchmarks of `docs/performance.md`. They read Linux's `/proc` for memory and CPU time.
+//! The benchmarks of `docs/performance.md`. They read Linux's `/proc` for memory.
 
 mod live;
 mod process;

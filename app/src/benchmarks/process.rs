@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use rustix::time::{ClockId, clock_gettime};
+
 /// A size from the process's status, such as `VmRSS`, in bytes. `None` once it has ended.
 pub(super) fn memory(pid: u32, key: &str) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
@@ -13,10 +15,7 @@ pub(super) fn own_memory(key: &str) -> u64 {
     memory(std::process::id(), key).unwrap_or(0)
 }
 
-/// The processor time so far of `self`, which is this process, or of `thread-self`.
-pub(super) fn cpu_time(of: &str) -> Duration {
-    const TICK: Duration = Duration::from_millis(10);
-    let stat = std::fs::read_to_string(format!("/proc/{of}/stat")).unwrap_or_default();
-    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
-    TICK * fields.skip(11).take(2).filter_map(|ticks| ticks.parse::<u32>().ok()).sum::<u32>()
+/// The processor time so far of this process or of this thread.
+pub(super) fn cpu_time(of: ClockId) -> Duration {
+    clock_gettime(of).try_into().unwrap_or_default()
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use rustix::time::ClockId::ThreadCPUTime;
 use swoscope_capture::Input;
 use swoscope_decoder::Cycles;
 
@@ -71,13 +72,14 @@ pub(super) fn open(trace: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Pans at every zoom, and returns the p99 of all frames.
+/// Pans at every zoom, and returns the p99 of all frames' CPU time.
 fn pan(trace: &Path) -> anyhow::Result<f64> {
     let mut rig = start(trace);
     rig.frames(FRAME, is_finished);
     let (events, extent) = facts(&rig)?;
     let (mut all, mut jumps, mut worst, mut rough) =
         (Vec::new(), Vec::new(), (0.0, Cycles::ZERO), 0);
+    let mut elapsed = Vec::new();
     for width in
         (0..64).map(|halvings| Cycles(extent.len().0 >> halvings)).take_while(|width| width.0 >= 8)
     {
@@ -86,11 +88,15 @@ fn pan(trace: &Path) -> anyhow::Result<f64> {
         // It turns round before it would run off the trace.
         let (leg, mut count) =
             ((extent.len().0 as f64 / width.0 as f64 / 2.0 / PAN_WIDTHS) as usize, 0);
-        let times = rig.frames(QUICK_FRAME, |rig| {
+        let mut clock = vec![process::cpu_time(ThreadCPUTime)];
+        let waited = rig.frames(QUICK_FRAME, |rig| {
+            clock.push(process::cpu_time(ThreadCPUTime));
             rig.pan(if (count / leg).is_multiple_of(2) { PAN_WIDTHS } else { -PAN_WIDTHS });
             (count, rough) = (count + 1, rough + usize::from(rig.is_rough()));
             count == FRAMES_PER_ZOOM
         });
+        let times: Vec<_> = clock.array_windows().map(|&[before, after]| after - before).collect();
+        elapsed.extend(waited);
         worst = if milliseconds(&times, 99) > worst.0 {
             (milliseconds(&times, 99), width)
         } else {
@@ -99,7 +105,8 @@ fn pan(trace: &Path) -> anyhow::Result<f64> {
         all.extend(times);
     }
     let [p50, p99] = [50, 99].map(|percent| milliseconds(&all, percent));
-    println!("Frames, {} events: p50 {p50:.2} ms, p99 {p99:.2} ms", grouped(events));
+    println!("Frames, {} events: CPU time p50 {p50:.2} ms, p99 {p99:.2} ms", grouped(events));
+    println!("  p99 by the wall clock {:.2} ms", milliseconds(&elapsed, 99));
     println!(
         "  p99 at the worst zoom {:.2} ms, with {} cycles in view",
         worst.0,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
 use swoscope_capture::{Baud, Capture, Input, Overrides, Rolling};
 use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
@@ -60,10 +60,12 @@ pub(super) enum Verb {
     Check(Check),
     /// Compare two traces, task by task
     Compare(Compare),
+    /// Print which functions, lines and instructions ran in a trace's ETM windows
+    Coverage(Coverage),
     /// Print what an ELF, RTIC source or an SVD file declares
     Inspect(Inspect),
     /// Capture to a file, until Ctrl-C or for a given time
-    Record(Record),
+    Record(Box<Record>),
     /// List the attached debug probes
     Probes(Probes),
     /// List recordings, newest first
@@ -115,6 +117,7 @@ pub(super) struct List {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(group(ArgGroup::new("any source").args(["probe", "simulated", "tcp", "serial", "rtt"]).required(true).multiple(true)))]
 pub(super) struct Record {
     #[command(flatten)]
     pub(super) source: SourceArgs,
@@ -142,6 +145,12 @@ pub(super) struct Record {
     /// Sample the PC at about this interval, from 64 to 16384 cycles
     #[arg(long, value_name = "CYCLES", value_parser = clap::value_parser!(u64).range(64..=16384), conflicts_with_all = ["tcp", "serial"])]
     pub(super) sample: Option<u64>,
+    /// Read marks over RTT instead of tracing over SWO; without a source, from the only probe
+    #[arg(long, conflicts_with_all = ["tcp", "serial", "baud", "watch", "sample", "etm"])]
+    pub(super) rtt: bool,
+    /// Also trace this function's instructions with the ETM of a Cortex-M3 or M4
+    #[arg(long, value_name = "FUNCTION", requires = "elf", conflicts_with_all = ["tcp", "serial"])]
+    pub(super) etm: Option<String>,
     /// What the simulated firmware does at random
     #[arg(long, default_value_t = DEMO_SEED, conflicts_with_all = ["probe", "tcp", "serial"])]
     pub(super) seed: u64,
@@ -181,7 +190,7 @@ impl KeepingArgs {
 }
 
 #[derive(Debug, clap::Args)]
-#[group(required = true, multiple = false)]
+#[group(multiple = false)]
 pub(super) struct SourceArgs {
     /// A debug probe: the only one, or as `swoscope probes` names it
     #[arg(long, value_name = "SELECTOR")]
@@ -224,6 +233,21 @@ pub(super) struct Check {
     pub(super) json: bool,
     #[command(flatten)]
     pub(super) range: RangeArgs,
+    #[command(flatten)]
+    pub(super) trace: TraceArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Coverage {
+    /// Print JSON instead of tables
+    #[arg(long)]
+    pub(super) json: bool,
+    /// Also write an lcov tracefile; - is standard output, instead of the tables
+    #[arg(long, value_name = "FILE")]
+    pub(super) lcov: Option<PathBuf>,
+    /// Replace that file even if it is not an earlier tracefile
+    #[arg(long, requires = "lcov")]
+    pub(super) force: bool,
     #[command(flatten)]
     pub(super) trace: TraceArgs,
 }

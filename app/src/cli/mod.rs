@@ -5,6 +5,7 @@ mod args;
 mod cargo;
 mod check;
 mod compare;
+mod coverage;
 mod export;
 mod inspect;
 mod listings;
@@ -61,6 +62,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Verb::Report(args)) => report::run(&args),
         Some(Verb::Export(args)) => export::run(&args),
         Some(Verb::Compare(args)) => compare::run(&args),
+        Some(Verb::Coverage(args)) => coverage::run(&args),
         Some(Verb::Inspect(args)) => inspect::run(&args),
         Some(Verb::Record(args)) => record::run(&args),
         Some(Verb::Probes(args)) => listings::probes(&args),

@@ -62,6 +62,10 @@ enum What<'a> {
     Counter {
         wrapped: Vec<String>,
     },
+    Text {
+        channel: u8,
+        bytes: Vec<u8>,
+    },
     Gap {
         cause: &'static str,
         start_cycles: Option<Cycles>,
@@ -93,6 +97,9 @@ pub(super) fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::R
         EventKind::PcSample(pc) => What::PcSample { pc },
         EventKind::Stimulus { port, width, value } => {
             What::Stimulus { port, size: width.bytes(), value }
+        }
+        EventKind::Text { channel, bytes } => {
+            What::Text { channel, bytes: bytes.into_iter().filter(|&byte| byte != 0).collect() }
         }
         EventKind::Counter(counters) => {
             What::Counter { wrapped: counters.names().map(Into::into).collect() }

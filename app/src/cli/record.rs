@@ -9,12 +9,15 @@ use swoscope_capture::{
     Watchpoint,
 };
 
+use swoscope_decoder::firmware::Program;
+
 use super::{args, check, output};
 use crate::analysis::Quality;
 use crate::analysis::triggers::Condition;
 use crate::sources::{self, SERIAL_BAUD};
 use crate::text::{counted, harmless, sentence};
 use crate::trace::Trace;
+use crate::traced_function::{self, BANDWIDTH_WARNING};
 use crate::tripwire::Tripwire;
 use crate::units::{self, Time, stopwatch};
 use crate::watch_spec;
@@ -94,7 +97,10 @@ fn totals(trace: &Trace<()>) -> String {
         (counted(trace.nesting.events, "event"), counted(trace.statistics().gap_count(), "gap"));
     let hits = Some(trace.triggers().count).filter(|&count| count > 0);
     let hits = hits.map(|count| format!(", {}", counted(count, "trigger"))).unwrap_or_default();
-    format!("{}, {events}, {gaps}{hits}", units::size(trace.counts.bytes))
+    let windows = Some(trace.windows.count()).filter(|&count| count > 0);
+    let windows =
+        windows.map(|count| format!(", {}", counted(count, "ETM window"))).unwrap_or_default();
+    format!("{}, {events}, {gaps}{windows}{hits}", units::size(trace.counts.bytes))
 }
 
 /// What the user has been told of the triggers.
@@ -162,7 +168,14 @@ fn plan(args: &args::Record) -> anyhow::Result<Live> {
             .iter()
             .map(|text| watch_spec::parse(text, &names).map_err(anyhow::Error::msg));
         options.instruments.watches = watches.collect::<Result<_, _>>()?;
-        for condition in &conditions {
+        options.rtt = args.rtt;
+        let elf = overrides.firmware.as_ref().and_then(|firmware| firmware.elf.as_ref());
+        if let Some((name, elf)) = args.etm.as_ref().zip(elf) {
+            let function = traced_function::named(&Program::of(elf), name);
+            options.function = Some(function.map_err(anyhow::Error::msg)?);
+            output::note(&format!("warning: {BANDWIDTH_WARNING}"));
+        }
+        for condition in conditions.iter().filter(|_| !args.rtt) {
             let watches = &mut options.instruments.watches;
             if let Condition::Value(test) = condition
                 && let Ok(watch) = watch_spec::parse(&test.name, &names)

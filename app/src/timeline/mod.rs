@@ -14,6 +14,7 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 mod values;
+mod windows;
 
 pub(crate) use log::Line;
 pub(crate) use nesting::Nesting;
@@ -25,3 +26,4 @@ pub(crate) use spans::{Piece, Row, Spans};
 pub(crate) use store::{RunId, Store, Stretch};
 pub(crate) use tasks::{Task, TaskId, TaskKind, Tasks};
 pub(crate) use values::Band;
+pub(crate) use windows::Windows;

@@ -146,6 +146,10 @@ impl Signals {
             EventKind::Stimulus { port, width, value } => {
                 send(Origin::Port(port), Sample { value: Some((width, value)), ..blank })
             }
+            EventKind::Text { channel, bytes } => {
+                let value = Some((Width::Word, u32::from_le_bytes(bytes)));
+                send(Origin::Port(Port(channel)), Sample { value, task: None, ..blank })
+            }
             EventKind::Counter(counters) => {
                 counters.names().for_each(|name| send(Origin::Counter(name), blank))
             }

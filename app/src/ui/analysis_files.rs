@@ -1,4 +1,4 @@
-//! The files behind the Budgets and Compare tabs.
+//! The files behind the Budgets, Compare and Coverage tabs.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,6 +20,8 @@ pub(super) enum AnalysisMessage {
     SaveBudgets(PathBuf),
     LoadBaseline(PathBuf),
     Baseline(Arc<Side>),
+    AskToSaveLcov(String),
+    SaveLcov(PathBuf, String),
 }
 
 /// Whether a dropped file is meant as budgets, however wrongly it is written.
@@ -88,6 +90,17 @@ impl App {
                     )
                 });
             }
+            AnalysisMessage::AskToSaveLcov(text) => {
+                self.jobs.ask_to_save(ctx, "lcov.info", |path| {
+                    AnalysisMessage::SaveLcov(path, text).into()
+                })
+            }
+            AnalysisMessage::SaveLcov(path, text) => match std::fs::write(&path, text) {
+                Ok(()) => self.inform(format!("Saved as {}.", harmless(&path.to_string_lossy()))),
+                Err(error) => {
+                    self.notify(sentence(&format!("cannot write {}: {error}", path.display())))
+                }
+            },
             AnalysisMessage::Baseline(side) => {
                 (self.tabs.compare.old, self.tabs.current) = (Some(side), Tab::Compare)
             }

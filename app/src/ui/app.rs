@@ -173,9 +173,9 @@ impl App {
                     .frame(bar(10, 6))
                     .resizable(true)
                     .default_size(height * 0.38);
-                panel
-                    .size_range(36.0..=(height - 140.0).max(36.0))
-                    .show(ui, |ui| self.tabs.show(ui, scene, &session.title(), out));
+                panel.size_range(36.0..=(height - 140.0).max(36.0)).show(ui, |ui| {
+                    self.tabs.show(ui, scene, &session.title(), &self.names.loaded, out)
+                });
                 canvas.show(ui, |ui| self.gantt.show(ui, scene, out));
             }
             None => drop(canvas.show(ui, |ui| welcome::show(ui, &self.settings, &devices, out))),

@@ -47,7 +47,12 @@ pub(super) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             "link",
             scene.palette.warning,
             &format!("⚠  {}", sentence(&diagnosis.to_string())),
-            |_| {},
+            |ui| {
+                if scene.has_probe() && scene.trace.setup.has_rtt && ui.button("Use RTT").clicked()
+                {
+                    out.send(SourceMessage::UseRtt(true));
+                }
+            },
         );
     }
 }

@@ -35,6 +35,7 @@ pub(super) struct ConnectForm {
     baud: String,
     priorities: String,
     reset: bool,
+    rtt: bool,
 }
 
 fn optional<T>(text: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, String> {
@@ -61,6 +62,7 @@ impl ConnectForm {
         (options.chip, options.baud) = (optional(&self.chip, |chip| Ok(chip.into()))?, baud);
         // A reset is asked for each time.
         options.reset = std::mem::take(&mut self.reset) && self.is_open;
+        options.rtt = self.rtt;
         self.is_open = false;
         let source = match choice {
             Choice::Tcp => Source::Tcp(self.address.trim().into()),
@@ -152,6 +154,10 @@ impl ConnectForm {
             ui.end_row();
         });
         ui.add_space(6.0);
+        ui.checkbox(
+            &mut self.rtt,
+            "Read marks over RTT, for firmware that sends them there. It needs no SWO pin.",
+        );
         ui.checkbox(
             &mut self.reset,
             "Reset the target, to see it start. Otherwise it is never halted or reset.",

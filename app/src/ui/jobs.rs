@@ -51,7 +51,12 @@ impl Jobs {
     }
 
     /// The dialog itself asks before it names a file that exists.
-    pub(super) fn ask_to_save(&mut self, ctx: &Context, name: &str, then: fn(PathBuf) -> Message) {
+    pub(super) fn ask_to_save(
+        &mut self,
+        ctx: &Context,
+        name: &str,
+        then: impl FnOnce(PathBuf) -> Message + Send + 'static,
+    ) {
         self.ask(ctx, || AsyncFileDialog::new().set_file_name(name).save_file(), then);
     }
 
@@ -59,7 +64,7 @@ impl Jobs {
         &mut self,
         ctx: &Context,
         show: impl FnOnce() -> F,
-        then: fn(PathBuf) -> Message,
+        then: impl FnOnce(PathBuf) -> Message + Send + 'static,
     ) {
         if self.dialog.as_ref().is_some_and(|dialog| !dialog.is_finished()) {
             return;

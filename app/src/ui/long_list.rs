@@ -7,6 +7,8 @@ use eframe::egui::{Color32, Rangef, Rect, Response, Role, Sense, Ui, WidgetInfo}
 use super::theme::{self, Palette, ROW_HEIGHT};
 use super::widgets;
 
+/// Room for a row's swatch.
+const INDENT: f32 = 22.0;
 const BAR_WIDTH: f32 = 10.0;
 const SHORTEST_THUMB: f32 = 24.0;
 
@@ -83,6 +85,17 @@ impl LongList {
     }
 }
 
+/// The titles of a list's columns, with their widths.
+pub(super) fn titles(ui: &mut Ui, columns: &[(f32, &str)]) {
+    let (rect, _) = ui.allocate_exact_size([ui.available_width(), 16.0].into(), Sense::hover());
+    let (mut left, color) = (rect.left() + INDENT, Palette::of(ui).faint);
+    for &(width, title) in columns {
+        let x = Rangef::new(left, rect.right());
+        widgets::paint_label(ui.painter(), x, rect.center().y, title, theme::bold(11.0), color);
+        left += width;
+    }
+}
+
 fn paint_row(ui: &Ui, rect: Rect, clip: Rect, index: usize, row: &Row) -> Response {
     let (palette, painter) = (Palette::of(ui), ui.painter_at(clip));
     let response = ui.interact(rect.intersect(clip), ui.scope_id().with(index), Sense::click());
@@ -98,7 +111,7 @@ fn paint_row(ui: &Ui, rect: Rect, clip: Rect, index: usize, row: &Row) -> Respon
     }
     let swatch = Rect::from_center_size(rect.left_center() + [10.0, 0.0].into(), [8.0, 8.0].into());
     painter.rect_filled(swatch, 2.0, row.color.unwrap_or(Color32::TRANSPARENT));
-    let mut left = rect.left() + 22.0;
+    let mut left = rect.left() + INDENT;
     for (column, (width, text)) in row.cells.iter().enumerate() {
         let right = if column + 1 == row.cells.len() { rect.right() } else { left + width - 8.0 };
         widgets::paint_label(

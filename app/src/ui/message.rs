@@ -41,6 +41,10 @@ pub(super) enum SourceMessage {
     SetInstruments(swoscope_capture::Instruments),
     SetTriggers(Vec<String>, Keeping),
     ChooseStream(StreamId),
+    /// Starts a new capture from the same probe, over RTT or else over SWO.
+    UseRtt(bool),
+    /// Starts a new capture from the same probe, with the ETM set to this.
+    TraceFunction(Option<swoscope_capture::TracedFunction>),
     SaveAs(PathBuf),
     Saved(PathBuf),
     /// Stops reading, and keeps what has been read.
@@ -110,9 +114,10 @@ impl<'a> Scene<'a> {
         self.trace.link.is_some() && !self.trace.is_finished
     }
 
-    /// Whether a probe is capturing, so that watches and sampling can be changed.
+    /// Whether a probe is capturing SWO, so that watches and sampling can be changed.
     pub(super) fn has_probe(&self) -> bool {
-        self.is_capturing() && self.trace.setup.chip.is_some()
+        let setup = &self.trace.setup;
+        self.is_capturing() && setup.chip.is_some() && !setup.decoding.is_rtt
     }
 
     /// The signals that get a track.

@@ -148,10 +148,9 @@ impl Session {
             Origin::Live(source) => source.name(),
         })
     }
-}
 
-impl Drop for Session {
-    fn drop(&mut self) {
+    /// Stops reading, and waits until a probe is free again.
+    pub(super) fn finish(&mut self) {
         self.control.stop();
         // The target has to be put back and the recording closed before the program may end. A
         // source that has not connected yet has neither, and may be waiting on the network.
@@ -162,6 +161,12 @@ impl Drop for Session {
         if let Some(thread) = self.thread.take().filter(|_| has_work_left) {
             let _ = thread.join();
         }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.finish();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use eframe::egui::{Context, ViewportCommand};
-use swoscope_capture::{Input, Overrides};
+use swoscope_capture::{Input, Overrides, ProbeOptions, Source};
 
 use super::analysis_files::{AnalysisMessage, is_budget_file};
 use super::app::App;
@@ -82,6 +82,9 @@ impl App {
                 {
                     self.tabs.current = super::tabs::Tab::Log;
                 }
+                if trace.nesting.events == 0 && trace.windows.count() > 0 {
+                    self.tabs.current = super::tabs::Tab::Instructions;
+                }
                 drop(trace);
                 self.session = Some(opening);
                 self.remember_session();
@@ -151,6 +154,12 @@ impl App {
                 overrides.stream = Some(stream);
                 self.open(ctx, session.origin.clone(), overrides);
             }
+            SourceMessage::UseRtt(rtt) => {
+                self.connect_anew(ctx, |options| (options.rtt, options.function) = (rtt, None))
+            }
+            SourceMessage::TraceFunction(function) => {
+                self.connect_anew(ctx, |options| options.function = function)
+            }
             SourceMessage::SaveAs(path) => self.save_as(ctx, path),
             SourceMessage::Saved(path) => {
                 self.settings.remember(&path, None);
@@ -184,6 +193,21 @@ impl App {
             }
             Err(_) => self.form.is_open = true,
         }
+    }
+
+    fn connect_anew(&mut self, ctx: &Context, change: impl FnOnce(&mut ProbeOptions)) {
+        let Some(session) = &self.session else { return };
+        let Origin::Live(Source::Probe(mut options)) = session.origin.clone() else { return };
+        let overrides = session.overrides();
+        options.reset = false;
+        options.instruments = session.trace().setup.instruments.clone();
+        change(&mut options);
+        if options.rtt {
+            options.instruments = Default::default();
+        }
+        // The capture so far stays on screen if the new one is refused.
+        self.session.iter_mut().for_each(Session::finish);
+        self.open(ctx, Origin::Live(Source::Probe(options)), overrides);
     }
 
     fn save_as(&mut self, ctx: &Context, path: PathBuf) {

@@ -205,7 +205,7 @@ fn themes(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
 
 fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
     /// What the name leaves free for the things after it.
-    const RESERVED_WIDTH: f32 = 350.0;
+    const RESERVED_WIDTH: f32 = 410.0;
     let setup = &scene.trace.setup;
     ui.scope(|ui| {
         ui.set_max_width(
@@ -241,6 +241,11 @@ fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
             }
         });
     }
+    if scene.is_capturing() && setup.has_rtt {
+        path_menu(ui, setup.decoding.is_rtt, out);
+    } else if setup.decoding.is_rtt {
+        widgets::pill(ui, scene.palette.faint, "RTT");
+    }
     quality::badge(ui, scene, out);
     if scene.trace.link.as_ref().is_some_and(|link| link.state == LinkState::Streaming)
         && !scene.trace.is_finished
@@ -248,4 +253,20 @@ fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
         let label = if scene.view.motion == Motion::Following { "Pause view" } else { "Follow" };
         widgets::bind(ui.add_sized([86.0, 26.0], Button::new(label)), Command::ToggleFollow, out);
     }
+}
+
+/// For firmware that sends marks over RTT.
+fn path_menu(ui: &mut Ui, is_rtt: bool, out: &mut Outbox) {
+    let button = ui.add(widgets::menu_button(if is_rtt { "RTT" } else { "SWO" }));
+    Popup::menu(&button.on_hover_text("This firmware sends marks over RTT")).show(|ui| {
+        for (rtt, label) in [
+            (false, "SWO: every handler, watches and the profile"),
+            (true, "RTT: the marked tasks, with no bursts lost"),
+        ] {
+            if ui.selectable_label(rtt == is_rtt, label).clicked() && rtt != is_rtt {
+                out.send(SourceMessage::UseRtt(rtt));
+            }
+        }
+        ui.weak("Changing starts a new capture.");
+    });
 }

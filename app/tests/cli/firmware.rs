@@ -11,7 +11,7 @@ fn workspace() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../target-firmware")
 }
 
-fn elf(name: &str) -> String {
+pub(crate) fn elf(name: &str) -> String {
     workspace().join("target/thumbv7em-none-eabihf/release").join(name).to_str().unwrap().into()
 }
 
@@ -26,17 +26,9 @@ fn count(steps: &[(u64, Step)], wanted: Step) -> usize {
     steps.iter().filter(|(_, step)| *step == wanted).count()
 }
 
-/// The steps up to the last moment at which no handler was active.
 fn run_whole(name: &str, instructions: u64) -> Vec<(u64, Step)> {
     let mut steps = qemu::run(Path::new(&elf(name)), instructions);
-    let mut depth = 0;
-    let depths = steps.iter().map(|(_, step)| {
-        depth +=
-            i32::from(matches!(step, Step::Enter(_))) - i32::from(matches!(step, Step::Exit(_)));
-        depth
-    });
-    let len = depths.collect::<Vec<_>>().iter().rposition(|&depth| depth == 0).unwrap() + 1;
-    steps.truncate(len);
+    qemu::end_outside_handlers(&mut steps);
     steps
 }
 

@@ -4,10 +4,13 @@
 
 mod budgets;
 mod captures;
+mod etm;
+mod etm_encoder;
 mod files;
 mod firmware;
 mod qemu;
 mod recording;
+mod rtt;
 mod triggers;
 
 use std::io::Write;

@@ -13,6 +13,11 @@ pub(crate) enum Step {
 
 /// What happened in the first `instructions`, each with the number of instructions before it.
 pub(crate) fn run(elf: &Path, instructions: u64) -> Vec<(u64, Step)> {
+    run_with_addresses(elf, instructions).0
+}
+
+/// The same, and the address of each instruction.
+pub(crate) fn run_with_addresses(elf: &Path, instructions: u64) -> (Vec<(u64, Step)>, Vec<u32>) {
     let flags = "-M netduinoplus2 -nographic -monitor none -serial none -icount shift=3,sleep=off -singlestep \
                  -d exec,nochain -trace nvic_acknowledge_irq -trace nvic_complete_irq \
                  -trace memory_region_ops_write -D /dev/stdout -kernel";
@@ -24,16 +29,18 @@ pub(crate) fn run(elf: &Path, instructions: u64) -> Vec<(u64, Step)> {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut now, mut steps) = (0, Vec::new());
+    let (mut now, mut steps, mut addresses) = (0, Vec::new(), Vec::new());
     for line in BufReader::new(qemu.stdout.take().unwrap()).lines().map(Result::unwrap) {
         let word_after =
             |key: &str| line.split(' ').skip_while(|&word| word != key).nth(1).unwrap();
         let hex = |key| u64::from_str_radix(word_after(key).trim_start_matches("0x"), 16).unwrap();
         if line.starts_with("Trace ") {
             now += 1;
+            addresses.push(u32::from_str_radix(line.split('/').nth(1).unwrap(), 16).unwrap());
         } else if line.starts_with("cpu_io_recompile") || line.starts_with("Stopped execution") {
             // The instruction before is logged again.
             now -= 1;
+            addresses.pop();
         } else if line.contains("nvic_acknowledge_irq") {
             steps.push((now, Step::Enter(word_after("IRQ:").parse().unwrap())));
         } else if line.contains("nvic_complete_irq") {
@@ -53,7 +60,20 @@ pub(crate) fn run(elf: &Path, instructions: u64) -> Vec<(u64, Step)> {
     }
     qemu.kill().and_then(|()| qemu.wait()).unwrap();
     assert!(now >= instructions, "QEMU stopped after {now} instructions");
-    steps
+    (steps, addresses)
+}
+
+/// Keeps the steps up to the last moment at which thread mode got the core back.
+pub(crate) fn end_outside_handlers(steps: &mut Vec<(u64, Step)>) {
+    let (mut depth, mut len) = (0, 0);
+    for (index, &(at, step)) in steps.iter().enumerate() {
+        depth +=
+            i32::from(matches!(step, Step::Enter(_))) - i32::from(matches!(step, Step::Exit(_)));
+        if depth == 0 && steps.get(index + 1).is_none_or(|next| next.0 > at) {
+            len = index + 1;
+        }
+    }
+    steps.truncate(len);
 }
 
 /// An instruction takes four cycles, which leaves room to keep the packets between two apart.

@@ -34,9 +34,11 @@ pub(super) fn identify(link: &mut Link, named: Option<&str>) -> Result<Family, D
             .and_then(|dbgmcu| link.read(dbgmcu.idcode).ok());
         id.is_some_and(|id| family.parts.iter().any(|&(known, _)| known == id & 0xfff))
     };
-    Ok(named
-        .or_else(|| FAMILIES.into_iter().find(&mut is_it))
-        .unwrap_or(Family { name: core_name, ..GENERIC }))
+    Ok(named.or_else(|| FAMILIES.into_iter().find(&mut is_it)).unwrap_or(Family {
+        name: core_name,
+        core,
+        ..GENERIC
+    }))
 }
 
 /// Returns CPUID. The core is on the first access port, except on the STM32H5.

@@ -65,6 +65,19 @@ pub(super) fn apply(
     result
 }
 
+/// The comparators that nothing uses, and how many there are in all.
+pub(super) fn free(link: &mut Link) -> Result<(Vec<Comparator>, u32), Diagnosis> {
+    let count = (link.read(dwt::CTRL)? >> dwt::NUMCOMP_SHIFT).min(TRACING_COMPARATORS);
+    let mut free = Vec::new();
+    for comparator in (0..count as u8).map(Comparator) {
+        free.extend(
+            (link.read(dwt::function(comparator))? & dwt::FUNCTION_MATCH == 0)
+                .then_some(comparator),
+        );
+    }
+    Ok((free, count))
+}
+
 fn add(
     link: &mut Link,
     units: &mut TraceUnits,
@@ -74,14 +87,7 @@ fn add(
     let (name, address, size) =
         (watch.variable.name.clone(), watch.variable.address.0, watch.variable.size);
     watch.check()?;
-    let count = (link.read(dwt::CTRL)? >> dwt::NUMCOMP_SHIFT).min(TRACING_COMPARATORS);
-    let mut free = Vec::new();
-    for comparator in (0..count as u8).map(Comparator) {
-        free.extend(
-            (link.read(dwt::function(comparator))? & dwt::FUNCTION_MATCH == 0)
-                .then_some(comparator),
-        );
-    }
+    let (free, count) = free(link)?;
     // The last accesses of a watch that was removed may still be on their way, so its comparator
     // goes to another variable only when there is no other.
     let reluctance = |comparator: &Comparator| {

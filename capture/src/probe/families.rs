@@ -22,6 +22,9 @@ pub(super) struct Dbgmcu {
 }
 
 impl Dbgmcu {
+    /// The bits that keep clocks running in sleep, stop and standby.
+    pub(super) const LOW_POWER: u32 = 0x7;
+
     pub(super) const fn control(&self) -> Register {
         self.idcode.offset("DBGMCU_CR", 4)
     }

@@ -6,6 +6,8 @@ use swoscope_decoder::firmware::{Firmware, ImageId};
 
 use super::link::Link;
 use super::registers::Register;
+use crate::live::Feed;
+use crate::{FirmwareMatch, Setup};
 
 #[derive(Default)]
 pub(super) struct FlashCheck {
@@ -15,13 +17,27 @@ pub(super) struct FlashCheck {
 }
 
 impl FlashCheck {
-    pub(super) fn is_busy(&self) -> bool {
+    /// Compares a little more, puts any verdict into `setup`, and says whether there is more to do.
+    pub(super) fn advance(
+        &mut self,
+        link: &mut Link,
+        setup: &mut Setup,
+        feed: &mut Feed<'_>,
+        most_bytes: usize,
+    ) -> bool {
+        if let Some((image, matches)) =
+            self.step(link, feed.overrides().firmware.clone(), most_bytes)
+        {
+            setup.image = Some(image);
+            setup.firmware = if matches { FirmwareMatch::Match } else { FirmwareMatch::Mismatch };
+            feed.set_up(setup.clone());
+        }
         self.next.is_some()
     }
 
     /// Compares up to `most_bytes` more, starting again if `firmware` is another than last time.
     /// Returns the verdict once, when it is reached.
-    pub(super) fn step(
+    fn step(
         &mut self,
         link: &mut Link,
         firmware: Option<Arc<Firmware>>,

@@ -4,6 +4,7 @@ mod chip;
 mod clock;
 mod comparators;
 mod drain;
+mod etm;
 mod families;
 mod flash;
 mod flash_check;
@@ -11,6 +12,8 @@ mod link;
 mod list;
 mod monitor;
 mod registers;
+pub(crate) mod rtt;
+mod rtt_session;
 mod session;
 mod trace_units;
 
@@ -18,7 +21,7 @@ pub use self::families::chip_families;
 pub use self::flash::flash;
 pub use self::list::{ProbeInfo, probes};
 pub(crate) use self::session::capture;
-use crate::{Baud, Instruments, SimulatedBoard};
+use crate::{Baud, Instruments, SimulatedBoard, TracedFunction};
 
 /// How to trace through a probe. The default works everything out.
 #[derive(Clone, Debug, Default)]
@@ -36,4 +39,8 @@ pub struct ProbeOptions {
     pub reset: bool,
     /// The watches and the PC sampling to start with.
     pub instruments: Instruments,
+    /// Whether to read marks over RTT, and not trace over SWO. A core without an ITM always does.
+    pub rtt: bool,
+    /// A function to trace with the ETM too. The formatter then takes about a fifth of the link.
+    pub function: Option<TracedFunction>,
 }

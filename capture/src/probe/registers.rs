@@ -103,6 +103,8 @@ pub(super) mod dwt {
     pub(crate) const DEVARCH: Register = Register::at("DWT_DEVARCH", 0xe000_1fbc);
     pub(crate) const DEVARCH_ARMV8: u32 = 0x1a02;
     pub(crate) const FUNCTION_MATCH: u32 = 0xf;
+    /// Tells the ETM when the PC matches.
+    pub(crate) const FUNCTION_ETM_ON_PC: u32 = 0x8;
     pub(crate) const FUNCTION_FIELDS: u32 = 0xdbf;
 
     pub(crate) const fn comp(comparator: Comparator) -> Register {
@@ -134,4 +136,35 @@ pub(super) mod tpiu {
     pub(crate) const SPPR_UART: u32 = 2;
     pub(crate) const FFCR: Register = BASE.offset("TPIU_FFCR", 0x304);
     pub(crate) const FFCR_ENFCONT: u32 = 1 << 1;
+}
+
+/// The ETM of a Cortex-M3 or M4 (ARM IHI 0014Q, chapter 3).
+pub(super) mod etm {
+    use super::Register;
+
+    /// Its entry in the ROM table, whose bit 0 says whether it is there.
+    pub(crate) const ROM_ENTRY: Register = Register::at("ROM_ETM", 0xe00f_f014);
+    pub(crate) const CR: Register = Register::at("ETMCR", 0xe004_1000);
+    pub(crate) const POWER_DOWN: u32 = 1;
+    pub(crate) const PROGRAMMING: u32 = 1 << 10;
+    pub(crate) const ETMEN: u32 = 1 << 11;
+    /// The port's size, stalling, branch broadcast, debug requests and timestamps.
+    pub(crate) const CR_OPTIONS: u32 = 0x1020_03f0;
+    pub(crate) const PORT_8_BITS: u32 = 1 << 4;
+    pub(crate) const TRIGGER: Register = CR.offset("ETMTRIGGER", 0x008);
+    pub(crate) const SR: Register = CR.offset("ETMSR", 0x010);
+    pub(crate) const SR_PROGRAMMING: u32 = 1 << 1;
+    pub(crate) const SR_STARTED: u32 = 1 << 2;
+    pub(crate) const TEEVR: Register = CR.offset("ETMTEEVR", 0x020);
+    pub(crate) const EVENT_FIELDS: u32 = 0x1_ffff;
+    pub(crate) const ALWAYS: u32 = 0x006f;
+    pub(crate) const NEVER: u32 = 0x406f;
+    pub(crate) const TECR1: Register = CR.offset("ETMTECR1", 0x024);
+    pub(crate) const EXCLUDE_ONLY: u32 = 1 << 24;
+    pub(crate) const START_STOP: u32 = 1 << 25;
+    pub(crate) const TESSEICR: Register = CR.offset("ETMTESSEICR", 0x1f0);
+    pub(crate) const STOP_SHIFT: u32 = 16;
+    pub(crate) const TRACEIDR: Register = CR.offset("ETMTRACEIDR", 0x200);
+    pub(crate) const TRACE_ID: u32 = 0x7f;
+    pub(crate) const LAR: Register = CR.offset("ETMLAR", super::LAR_OFFSET);
 }

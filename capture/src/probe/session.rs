@@ -5,29 +5,33 @@ use std::time::Duration;
 use swoscope_decoder::{Cycles, Framing, Hz, TransportLoss};
 
 use super::drain::Drain;
-use super::families::Family;
+use super::etm::{self, ETM_STREAM, Etm, ITM_STREAM};
+use super::families::{Family, GENERIC};
 use super::flash_check::FlashCheck;
 use super::link::Link;
 use super::monitor::{self, Finding, Monitor};
 use super::registers::{debug, dwt, scs};
+use super::rtt::Search;
 use super::trace_units::TraceUnits;
-use super::{ProbeOptions, chip, clock, comparators};
+use super::{ProbeOptions, chip, clock, comparators, rtt_session};
 use crate::live::Feed;
 use crate::recording::Record;
-use crate::{Baud, Diagnosis, Error, FirmwareMatch, Setup, SimulatedBoard};
+use crate::{Baud, Diagnosis, Error, Setup, SimulatedBoard};
 
 /// How long firmware gets to start before it is looked at.
-const BOOT_TIME: Duration = Duration::from_millis(100);
+pub(super) const BOOT_TIME: Duration = Duration::from_millis(100);
 /// A target in reset does not answer, so it is given this long before it counts as gone.
-const PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const PATIENCE: Duration = Duration::from_secs(1);
 /// How long a diagnosis of something that is over stays up.
 const NOTICE_TIME: Duration = Duration::from_secs(8);
 /// How often the priorities, and the cause of a silence, are looked at again.
 const REVIEW_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Reads of flash between two SWO reads: a few milliseconds, or far less on a fast link.
-const LARGE_READ_BYTES: usize = 512;
+pub(super) const LARGE_READ_BYTES: usize = 512;
 const SMALL_READ_BYTES: usize = 64;
+/// While SWO is read, RTT is looked for only in this much of RAM.
+const GLANCED_BYTES: u32 = 32 * 1024;
 
 pub(crate) fn capture(
     options: &ProbeOptions,
@@ -35,7 +39,12 @@ pub(crate) fn capture(
     feed: &mut Feed<'_>,
 ) -> Result<(), Error> {
     let mut link = Link::open(options)?;
-    let family = chip::identify(&mut link, options.chip.as_deref())?;
+    let (family, no_itm) = match chip::identify(&mut link, options.chip.as_deref()) {
+        Err(refusal @ Diagnosis::NoItm { core }) => {
+            (Family { name: core, ..GENERIC }, Some(refusal))
+        }
+        family => (family?, None),
+    };
     let mut setup = Setup {
         source: Some(link.name.clone()),
         simulated: options.board.is_some(),
@@ -43,7 +52,21 @@ pub(crate) fn capture(
         names: options.board.as_ref().map(SimulatedBoard::names).unwrap_or_default(),
         ..Setup::default()
     };
+    if options.rtt || no_itm.is_some() {
+        let result = rtt_session::capture(link, family, setup, reset, feed);
+        let is_asked = |error: &Diagnosis| options.rtt || *error != Diagnosis::NoRtt;
+        return Ok(result.map_err(|error| no_itm.filter(|_| !is_asked(&error)).unwrap_or(error))?);
+    }
+    let etm = etm::check(&mut link, &family);
+    (setup.has_etm, setup.function) = (etm.is_ok(), options.function.clone());
     setup.decoding.framing = Some(Framing::Plain);
+    if options.function.is_some() {
+        etm?;
+        setup.decoding.framing = Some(Framing::Formatted);
+        (setup.decoding.stream, setup.decoding.etm_stream) = (Some(ITM_STREAM), Some(ETM_STREAM));
+    }
+    let rtt_block =
+        feed.overrides().firmware.as_ref().and_then(|firmware| firmware.elf.as_ref()?.rtt_block());
     setup.decoding.sync_period = Some(Cycles(dwt::SYNC_PERIOD_CYCLES));
     let mut session = Session {
         drain: Drain::new(feed.clock.clone(), link.limits),
@@ -51,6 +74,8 @@ pub(crate) fn capture(
         units: TraceUnits::new(family),
         flash_check: FlashCheck::default(),
         wanted_baud: options.baud,
+        etm: options.function.clone().map(Etm::new),
+        rtt_search: Search::new(rtt_block, GLANCED_BYTES),
         next_review: Duration::ZERO,
         condition: None,
         notice: None,
@@ -71,6 +96,16 @@ pub(crate) fn capture(
     Ok(())
 }
 
+pub(super) fn reset_target(link: &mut Link, units: &mut TraceUnits) -> Result<(), Diagnosis> {
+    units.keep_counter_running();
+    let demcr = link.read(debug::DEMCR)?;
+    link.write(debug::DEMCR, demcr & !debug::VC_CORERESET)?;
+    link.write(debug::DHCSR, debug::DBGKEY | debug::C_DEBUGEN)?;
+    // The reset can cut off the answer to this write.
+    let _ = link.write(scs::AIRCR, scs::AIRCR_SYSRESETREQ);
+    Ok(())
+}
+
 struct Session<'a, 'b> {
     link: Link,
     family: Family,
@@ -80,6 +115,8 @@ struct Session<'a, 'b> {
     flash_check: FlashCheck,
     setup: Setup,
     wanted_baud: Option<Baud>,
+    etm: Option<Etm>,
+    rtt_search: Search,
     next_review: Duration,
     /// What is wrong now, and what was wrong a moment ago and until when to say so.
     condition: Option<Diagnosis>,
@@ -94,13 +131,13 @@ impl Session<'_, '_> {
                 return Err(Diagnosis::CoreHalted);
             }
             // The clock can only be measured on firmware that runs.
-            self.reset_target()?;
+            reset_target(&mut self.link, &mut self.units)?;
             self.feed.clock.sleep(BOOT_TIME);
         }
         self.configure(None)?;
         self.set_instruments()?;
         if reset {
-            self.reset_target()?;
+            reset_target(&mut self.link, &mut self.units)?;
             // What has come so far is from before the reset.
             self.link.read_swo();
             // The target may be silent for a moment; the monitor then sees the reset for itself.
@@ -120,16 +157,6 @@ impl Session<'_, '_> {
         result
     }
 
-    fn reset_target(&mut self) -> Result<(), Diagnosis> {
-        self.units.keep_counter_running();
-        let demcr = self.link.read(debug::DEMCR)?;
-        self.link.write(debug::DEMCR, demcr & !debug::VC_CORERESET)?;
-        self.link.write(debug::DHCSR, debug::DBGKEY | debug::C_DEBUGEN)?;
-        // The reset can cut off the answer to this write.
-        let _ = self.link.write(scs::AIRCR, scs::AIRCR_SYSRESETREQ);
-        Ok(())
-    }
-
     /// Sets trace up from the start. The clock is measured unless it is `known` or was given.
     fn configure(&mut self, known: Option<Hz>) -> Result<(), Diagnosis> {
         let (link, host) = (&mut self.link, &self.feed.clock);
@@ -145,7 +172,8 @@ impl Session<'_, '_> {
         let rate = clock::divide(trace_clock, link.limits.fastest, self.wanted_baud)?;
         self.setup.priorities = chip::priorities(link, &self.family, |_| {})?;
         (self.setup.clock, self.setup.baud) = (Some(core_clock), Some(rate.baud));
-        self.units.start(link, trace_clock, rate)?;
+        self.units.start(link, trace_clock, rate, self.etm.is_some())?;
+        self.etm.as_mut().map_or(Ok(()), |etm| etm.start(link, &mut self.units, host))?;
         self.drain.restart(rate.baud);
         self.monitor = Monitor::new(core_clock);
         self.next_review = host.now() + REVIEW_INTERVAL;
@@ -178,19 +206,24 @@ impl Session<'_, '_> {
 
     /// Compares a little more of the flash with the ELF, and says whether there is more to do.
     fn check_flash(&mut self, bytes: usize) -> bool {
-        let firmware = self.feed.overrides().firmware.clone();
-        if let Some((image, matches)) = self.flash_check.step(&mut self.link, firmware, bytes) {
-            self.setup.image = Some(image);
-            self.setup.firmware =
-                if matches { FirmwareMatch::Match } else { FirmwareMatch::Mismatch };
+        self.flash_check.advance(&mut self.link, &mut self.setup, self.feed, bytes)
+    }
+
+    /// Looks at a little more of RAM, to be able to offer RTT.
+    fn look_for_rtt(&mut self, bytes: usize) {
+        let found = self.rtt_search.step(&mut self.link, bytes as u32);
+        if found.is_some_and(|channels| channels.timer().is_some()) {
+            self.setup.has_rtt = true;
             self.feed.set_up(self.setup.clone());
         }
-        self.flash_check.is_busy()
     }
 
     fn look(&mut self) -> Result<(), Diagnosis> {
         let is_fast = self.setup.baud.is_some_and(|baud| baud.bytes_per_second() > 400e3);
-        self.check_flash(if is_fast { SMALL_READ_BYTES } else { LARGE_READ_BYTES });
+        let bytes = if is_fast { SMALL_READ_BYTES } else { LARGE_READ_BYTES };
+        if !self.check_flash(bytes) {
+            self.look_for_rtt(bytes);
+        }
         self.drain.read(&mut self.link)?;
         if let Err(refusal) = self.set_instruments() {
             self.announce(refusal);

@@ -5,9 +5,9 @@ use std::time::Duration;
 use swoscope_decoder::Hz;
 
 use super::clock::Divided;
-use super::families::{Family, Output, PortB, h7};
+use super::families::{Dbgmcu, Family, Output, PortB, h7};
 use super::link::Link;
-use super::registers::{LAR_OFFSET, Register, UNLOCK_KEY, debug, dwt, itm, tpiu};
+use super::registers::{LAR_OFFSET, Register, UNLOCK_KEY, debug, dwt, etm, itm, tpiu};
 use crate::Diagnosis;
 use crate::host_clock::HostClock;
 
@@ -46,6 +46,16 @@ impl TraceUnits {
 
     /// Powers the units and starts the cycle counter, with no trace coming out.
     pub(super) fn prepare(&mut self, link: &mut Link, host: &HostClock) -> Result<(), Diagnosis> {
+        self.start_counter(link, true)?;
+        self.silence(link, host)
+    }
+
+    /// Starts the cycle counter, and keeps the core's clock running while it sleeps.
+    pub(super) fn start_counter(
+        &mut self,
+        link: &mut Link,
+        with_pin: bool,
+    ) -> Result<(), Diagnosis> {
         // Whether trace needs this depends on the chip. By itself it does not halt the core.
         if link.read(debug::DHCSR)? & debug::C_DEBUGEN == 0 {
             link.write(debug::DHCSR, debug::DBGKEY | debug::C_DEBUGEN)?;
@@ -53,17 +63,22 @@ impl TraceUnits {
         }
         self.set(link, debug::DEMCR, debug::TRCENA, debug::TRCENA)?;
         if let Some(dbgmcu) = self.family.dbgmcu {
-            self.set(link, dbgmcu.control(), dbgmcu.enable | dbgmcu.trace_mode, dbgmcu.enable)?;
+            let (all, awake) =
+                (dbgmcu.enable | dbgmcu.trace_mode, dbgmcu.enable & Dbgmcu::LOW_POWER);
+            let (mask, value) = if with_pin { (all, dbgmcu.enable) } else { (awake, awake) };
+            self.set(link, dbgmcu.control(), mask, value)?;
         }
         link.write(itm::LAR, UNLOCK_KEY)?;
         link.write(dwt::LAR, UNLOCK_KEY)?;
         // The counter is never stopped or written, since firmware may keep time by it.
-        self.set(link, dwt::CTRL, dwt::CYCCNTENA, dwt::CYCCNTENA)?;
-        self.silence(link, host)
+        self.set(link, dwt::CTRL, dwt::CYCCNTENA, dwt::CYCCNTENA)
     }
 
     /// Stops the sources first, and then waits for the ITM to run dry.
     fn silence(&mut self, link: &mut Link, host: &HostClock) -> Result<(), Diagnosis> {
+        if self.settings.iter().any(|setting| setting.register == etm::CR) {
+            super::etm::pause(link, self, host)?;
+        }
         self.set_lightly(link, dwt::CTRL, dwt::OTHER_SOURCES, 0)?;
         self.set(link, dwt::CTRL, dwt::EXCTRCENA | dwt::SYNCTAP, 0)?;
         self.set(link, itm::TCR, itm::TCR_FIELDS, 0)?;
@@ -84,11 +99,17 @@ impl TraceUnits {
         link: &mut Link,
         trace_clock: Hz,
         rate: Divided,
+        is_framed: bool,
     ) -> Result<(), Diagnosis> {
         let port = match self.family.output {
             Output::Tpiu => {
                 self.set_lightly(link, tpiu::CSPSR, u32::MAX, 1)?;
-                self.set(link, tpiu::FFCR, tpiu::FFCR_ENFCONT, 0)?;
+                self.set(
+                    link,
+                    tpiu::FFCR,
+                    tpiu::FFCR_ENFCONT,
+                    if is_framed { tpiu::FFCR_ENFCONT } else { 0 },
+                )?;
                 tpiu::BASE
             }
             Output::H7 { has_funnel } => {
@@ -180,7 +201,7 @@ impl TraceUnits {
     }
 
     /// Sets bits that trace depends on, and reads them back.
-    fn set(
+    pub(super) fn set(
         &mut self,
         link: &mut Link,
         register: Register,

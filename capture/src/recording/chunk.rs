@@ -14,7 +14,7 @@ pub(super) const HEADER_LEN: usize = 36;
 pub(super) const LARGEST_PAYLOAD: usize = 64 << 20;
 
 /// A loss is stored as its place in this list, so the list only ever grows at the end.
-const LOSSES: [TransportLoss; 7] = [
+const LOSSES: [TransportLoss; 8] = [
     TransportLoss::MissedRead,
     TransportLoss::BufferFull,
     TransportLoss::Disconnected,
@@ -22,6 +22,7 @@ const LOSSES: [TransportLoss; 7] = [
     TransportLoss::TargetReset,
     TransportLoss::Reconfigured,
     TransportLoss::DamagedFile,
+    TransportLoss::TimerWrap,
 ];
 
 pub(super) fn file_header() -> Vec<u8> {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::cpu::{Cpu, TrueRun};
 use super::dwt::Comparator;
-use super::itm::{Itm, ItmConfig};
+use super::etm::{self, Etm};
+use super::itm::{self, Itm, ItmConfig};
 use super::part::{Part, Place};
 use super::workload;
 use crate::host_clock::HostClock;
@@ -23,7 +24,10 @@ const AIRCR: u32 = 0xe000_ed0c;
 const SHPR: u32 = 0xe000_ed18;
 const DHCSR: u32 = 0xe000_edf0;
 const DEMCR: u32 = 0xe000_edfc;
+const ROM_ETM: u32 = 0xe00f_f014;
 const LAR: u32 = 0xfb0;
+/// How often the function that the ETM traces is called.
+const WINDOW_CYCLES: u64 = 2_000_000;
 
 const PROBE_BUFFER_BYTES: usize = 4096;
 const PROBE_FASTEST_BAUD: u32 = 2_250_000;
@@ -51,6 +55,7 @@ pub(crate) struct Board {
     pub(crate) clock_hz: u64,
     pub(super) cpu: Cpu,
     itm: Itm,
+    pub(crate) etm: Option<Etm>,
     /// The cycle at which the ITM was last switched on.
     trace_origin: u64,
     pub(crate) registers: BTreeMap<Place, u32>,
@@ -97,6 +102,7 @@ impl Board {
             clock_hz: part.clock_hz,
             cpu: Cpu::new(seed),
             itm: Itm::default(),
+            etm: Some(Etm::default()),
             trace_origin: 0,
             registers,
             cycle_counter: 0,
@@ -140,6 +146,19 @@ impl Board {
             _ if place.0 != self.part.core_port => self.stored(place),
             ..0xe000_2000 if place.1 >= 0xe000_0000 && !self.has_trcena() => 0,
             DWT_CYCCNT => self.cycle_counter,
+            ROM_ETM => 0xfff4_2002 | u32::from(self.etm.is_some()),
+            address
+                if let Some(etm) = &self.etm
+                    && etm::ADDRESSES.contains(&address) =>
+            {
+                etm.read(address)
+            }
+            address
+                if let Some(rtt) = &self.cpu.rtt
+                    && rtt.addresses().contains(&address) =>
+            {
+                rtt.read(address)
+            }
             ITM_TCR => self.stored(place) | u32::from(self.itm.is_busy()) << 23,
             DHCSR => {
                 let was_reset = u32::from(std::mem::take(&mut self.was_reset));
@@ -161,6 +180,16 @@ impl Board {
         match address {
             _ if is_locked => return,
             0xe000_0000..0xe000_2000 if !self.has_trcena() => return,
+            _ if let Some(etm) = &mut self.etm
+                && etm::ADDRESSES.contains(&address) =>
+            {
+                return etm.write(address, value);
+            }
+            _ if let Some(rtt) = &mut self.cpu.rtt
+                && rtt.addresses().contains(&address) =>
+            {
+                return rtt.write(address, value);
+            }
             DHCSR if value >> 16 != 0xa05f => return,
             DHCSR => {
                 // A step ends in another halt at once.
@@ -181,6 +210,12 @@ impl Board {
             _ => {}
         }
         self.registers.insert(place, value);
+    }
+
+    /// Gives the firmware another RTT, or none.
+    #[cfg(test)]
+    pub(crate) fn set_rtt(&mut self, rtt: Option<super::rtt::Rtt>) {
+        self.cpu.rtt = rtt;
     }
 
     /// A system reset, which the debug and trace registers survive.
@@ -249,14 +284,23 @@ impl Board {
             self.cycle_counter =
                 self.cycle_counter.wrapping_add((self.cpu.now - start - unclocked) as u32);
         }
-        self.transmit(10 * self.clock_hz / config.cycles_per_byte, sleeps_deeply);
+        let calls = (self.cpu.now / WINDOW_CYCLES - start / WINDOW_CYCLES) as usize;
+        let window =
+            self.etm.as_ref().filter(|_| calls > 0).and_then(|etm| etm.window(config.comparators));
+        let instructions = window.map(|(source, bytes)| itm::frame(source, &bytes).repeat(calls));
+        self.transmit(
+            10 * self.clock_hz / config.cycles_per_byte,
+            sleeps_deeply,
+            instructions.unwrap_or_default(),
+        );
     }
 
     /// Takes what the ITM has sent to the probe, if there is a way.
-    fn transmit(&mut self, baud: u64, clock_stops: bool) {
+    fn transmit(&mut self, baud: u64, clock_stops: bool, etm_frames: Vec<u8>) {
         let is_framed = self.part.output.0 == self.part.core_port && self.output(0x304) & 2 != 0;
         let mut bytes =
             self.itm.take_sent(is_framed.then_some((self.core(ITM_TCR) >> 16 & 0x7f) as u8));
+        bytes.extend(etm_frames.into_iter().filter(|_| is_framed));
         let has_pin = self.part.port_b.is_none_or(|moder| {
             self.core(moder) >> 6 & 3 == 2 && self.core(moder + 0x20) >> 12 & 0xf == 0
         });

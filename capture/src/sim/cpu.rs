@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use swoscope_decoder::Cycles;
 
 use super::itm::{Function, Itm};
+use super::rtt::{Kind, Rtt};
 use super::workload::{self, Step, Task, Workload};
 
 const ENTRY_CYCLES: u64 = 12;
@@ -58,6 +59,7 @@ pub(super) struct Cpu {
     pub(super) now: u64,
     pub(super) idle_cycles: u64,
     pub(super) truth: Option<Vec<TrueRun>>,
+    pub(super) rtt: Option<Rtt>,
     workload: Workload,
     /// Handlers, and above a dispatcher the task that it polls.
     stack: Vec<Frame>,
@@ -76,6 +78,7 @@ impl Cpu {
             now: 0,
             idle_cycles: 0,
             truth: None,
+            rtt: Some(Rtt::new((32, 0, 1), true)),
             workload,
             stack,
             pending,
@@ -87,6 +90,7 @@ impl Cpu {
     pub(super) fn reset(&mut self) {
         (self.stack, self.pending, self.ceiling, self.is_leaving) = Default::default();
         self.workload.boot(self.now);
+        self.rtt = self.rtt.as_ref().map(|rtt| Rtt::new(rtt.timer, rtt.has_marks));
     }
 
     /// It may overshoot by the few cycles of a step that cannot be split.
@@ -147,6 +151,14 @@ impl Cpu {
             self.workload.body(task)
         };
         self.stack.push(Frame { task, steps, run });
+        self.mark_edge(task, Kind::TaskBegin);
+    }
+
+    /// Over RTT every task is marked, but not the dispatcher.
+    fn mark_edge(&mut self, task: Task, kind: Kind) {
+        if let Some(rtt) = self.rtt.as_mut().filter(|_| !task.is_dispatcher()) {
+            rtt.mark(self.now, kind, task.dispatcher().map(|_| task.mark()), task.info().exception);
+        }
     }
 
     fn step(&mut self, horizon: u64, itm: &mut Itm) {
@@ -166,6 +178,16 @@ impl Cpu {
         }
 
         self.now += STORE_CYCLES;
+        if let Some(rtt) = &mut self.rtt {
+            let mut mark = |kind, id| rtt.mark(self.now, kind, Some(id), task.info().exception);
+            match step {
+                Some(Step::Ready(other)) => mark(Kind::Ready, other.mark()),
+                Some(Step::Lock) => mark(Kind::Begin, workload::SETPOINT_MARK),
+                Some(Step::Unlock) => mark(Kind::End, workload::SETPOINT_MARK),
+                Some(Step::Log(byte)) => rtt.log(byte),
+                _ => {}
+            }
+        }
         let mut mark = |port, id| itm.stimulus(self.now, port, id);
         match step {
             Some(Step::Log(byte)) => mark(0, byte),
@@ -208,7 +230,8 @@ impl Cpu {
     }
 
     fn finish(&mut self) {
-        let Some(Frame { mut run, .. }) = self.stack.pop() else { return };
+        let Some(Frame { task, mut run, .. }) = self.stack.pop() else { return };
+        self.mark_edge(task, Kind::TaskEnd);
         // Until a run ends, its `execution` holds the time that others took from it.
         run.end = Cycles(self.now);
         run.execution = run.end - run.start - run.execution;

@@ -16,6 +16,7 @@ use super::{PROBE_NAME, SimulatedBoard, Trouble};
 
 /// What a transfer takes where time is simulated.
 const TRANSFER_TIME: Duration = Duration::from_micros(60);
+const WORD_TIME: Duration = Duration::from_micros(12);
 
 const DP_IDR: u8 = 0x0;
 const DP_CTRL_STAT: u8 = 0x4;
@@ -75,6 +76,25 @@ impl Dap {
         Ok(self.board.lock().has_port(self.port).then_some(self.port.into()))
     }
 
+    fn register(&mut self, address: RegisterAddress, port: Option<usize>) -> u32 {
+        match (address.is_ap(), address.lsb(), port) {
+            (false, DP_IDR, _) => 0x2ba0_1477,
+            // Each power-up request is acknowledged in the bit above it.
+            (false, DP_CTRL_STAT, _) => {
+                self.ctrl_stat & 0x5000_0000 | (self.ctrl_stat & 0x5000_0000) << 1
+            }
+            (true, AP_CSW, Some(port)) => self.csw[port],
+            (true, AP_TAR, Some(port)) => self.tar[port],
+            (true, register @ (AP_DRW | AP_BD0..=AP_BD3), Some(port)) => {
+                let (address, _) = self.data_access(port, register);
+                self.board.lock().read((self.port, address))
+            }
+            (true, AP_BASE, Some(_)) => 0xe00f_f003,
+            (true, AP_IDR, Some(_)) => 0x2477_0011,
+            _ => 0,
+        }
+    }
+
     /// The address and the byte lanes of a data access, after which TAR moves on.
     fn data_access(&mut self, port: usize, register: u8) -> (u32, u32) {
         let (address, size) = (self.tar[port], 1 << (self.csw[port] & 3).min(2));
@@ -90,22 +110,19 @@ impl Dap {
 
 impl RawDapAccess for Dap {
     fn raw_read_register(&mut self, address: RegisterAddress) -> Result<u32, ArmError> {
-        Ok(match (address.is_ap(), address.lsb(), self.swd_transfer()?) {
-            (false, DP_IDR, _) => 0x2ba0_1477,
-            // Each power-up request is acknowledged in the bit above it.
-            (false, DP_CTRL_STAT, _) => {
-                self.ctrl_stat & 0x5000_0000 | (self.ctrl_stat & 0x5000_0000) << 1
-            }
-            (true, AP_CSW, Some(port)) => self.csw[port],
-            (true, AP_TAR, Some(port)) => self.tar[port],
-            (true, register @ (AP_DRW | AP_BD0..=AP_BD3), Some(port)) => {
-                let (address, _) = self.data_access(port, register);
-                self.board.lock().read((self.port, address))
-            }
-            (true, AP_BASE, Some(_)) => 0xe00f_f003,
-            (true, AP_IDR, Some(_)) => 0x2477_0011,
-            _ => 0,
-        })
+        self.swd_transfer().map(|port| self.register(address, port))
+    }
+
+    /// A block takes one USB transfer, and a little more for each word.
+    fn raw_read_block(
+        &mut self,
+        address: RegisterAddress,
+        values: &mut [u32],
+    ) -> Result<(), ArmError> {
+        let port = self.swd_transfer()?;
+        self.board.lock().host.spend(WORD_TIME * values.len().saturating_sub(1) as u32);
+        values.iter_mut().for_each(|value| *value = self.register(address, port));
+        Ok(())
     }
 
     fn raw_write_register(&mut self, address: RegisterAddress, value: u32) -> Result<(), ArmError> {

@@ -168,14 +168,21 @@ impl Itm {
     pub(super) fn take_sent(&mut self, source: Option<u8>) -> Vec<u8> {
         let Some(source) = source else { return std::mem::take(&mut self.sent) };
         let whole = self.sent.len() / 14 * 14;
-        let frame = |data: &[u8]| {
-            let mut frame = [&[source << 1 | 1], data, &[0]].concat();
-            for index in (2..15).step_by(2) {
-                frame[15] |= (frame[index] & 1) << (index / 2);
-                frame[index] &= !1;
-            }
-            frame
-        };
-        self.sent.drain(..whole).as_slice().chunks(14).flat_map(frame).collect()
+        self.sent
+            .drain(..whole)
+            .as_slice()
+            .chunks(14)
+            .flat_map(|data| frame(source, data))
+            .collect()
     }
+}
+
+/// A formatter frame with 14 bytes of one source.
+pub(super) fn frame(source: u8, data: &[u8]) -> Vec<u8> {
+    let mut frame = [&[source << 1 | 1], data, &[0]].concat();
+    for index in (2..15).step_by(2) {
+        frame[15] |= (frame[index] & 1) << (index / 2);
+        frame[index] &= !1;
+    }
+    frame
 }

@@ -8,8 +8,10 @@ mod board;
 mod cpu;
 mod dap;
 mod dwt;
+mod etm;
 mod itm;
 pub(crate) mod part;
+pub(crate) mod rtt;
 mod workload;
 
 use std::sync::Arc;

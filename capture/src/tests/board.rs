@@ -13,7 +13,8 @@ use super::*;
 fn everything_is_worked_out_without_a_halt() {
     let board = board();
     let outcome = capture(&board, 5.0).ok();
-    let [setup] = &outcome.setups[..] else { panic!("{:?}", outcome.setups) };
+    let [setup, later] = &outcome.setups[..] else { panic!("{:?}", outcome.setups) };
+    assert_eq!(*later, Setup { has_rtt: true, ..setup.clone() });
     assert_eq!((setup.chip.as_deref(), setup.simulated), (Some("STM32F411"), true));
     assert_eq!((setup.clock, setup.baud), (Some(Hz(100_000_000)), Some(Baud(2_000_000))));
     assert_eq!([15, 34, 44, 51].map(|number| setup.priorities[&Exception(number)].0), [2, 4, 3, 1]);

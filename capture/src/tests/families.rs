@@ -76,6 +76,7 @@ fn each_family_is_recognised_and_traces() {
 #[test]
 fn an_m0_is_told_that_it_has_no_itm() {
     let board = board_of(classic(0x410c_c601, 0x460, 64));
+    board.lock().set_rtt(None);
     assert_eq!(capture(&board, 1.0).refusal(), Diagnosis::NoItm { core: "Cortex-M0+" });
 }
 

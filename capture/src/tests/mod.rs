@@ -2,11 +2,14 @@
 
 mod board;
 mod diagnoses;
+mod etm;
 mod families;
 mod instruments;
 mod passages;
 mod recordings;
 mod rolling;
+mod rtt;
+mod rtt_in_qemu;
 mod streams;
 
 use std::time::Duration;
@@ -25,6 +28,7 @@ struct Outcome {
     statuses: Vec<LinkStatus>,
     /// Each with the number of events up to its end.
     passages: Vec<(Passage, usize)>,
+    windows: Vec<swoscope_decoder::etm::Window>,
     was_cut_short: bool,
     error: Option<Error>,
 }
@@ -40,6 +44,7 @@ impl Outcome {
                 Update::CutShort => outcome.was_cut_short = true,
                 Update::Finished(result) => outcome.error = result.err(),
                 Update::Passage(passage) => outcome.passages.push((*passage, outcome.events.len())),
+                Update::Instructions(instructions) => outcome.windows.extend(instructions.windows),
                 Update::Streams(_) => {}
             }
         }

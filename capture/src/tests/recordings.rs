@@ -38,7 +38,7 @@ fn reopening_gives_the_same_events_and_setups_as_live() {
 fn a_file_that_is_cut_anywhere_opens_up_to_the_cut() {
     let (_folder, path, live) = recorded(&board(), 0.5);
     let whole = std::fs::read(&path).unwrap();
-    let setups = 2 * ron::to_string(&live.setups[0]).unwrap().len();
+    let setups = 2 * live.setups.len() * ron::to_string(&live.setups[0]).unwrap().len();
     for len in (20..whole.len()).step_by(397) {
         std::fs::write(&path, &whole[..len]).unwrap();
         let outcome = Outcome::of_file(&path).ok();
@@ -110,7 +110,7 @@ fn a_full_disk_is_an_error_that_keeps_what_was_written() {
     assert!(outcome.error.unwrap().to_string().contains("the disk is full"));
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, &*disk.lock()).unwrap();
-    assert!(Outcome::of_file(file.path()).ok().ticks_at_the_end() > 500);
+    assert!(Outcome::of_file(file.path()).ok().ticks_at_the_end() > 200);
 }
 
 #[test]

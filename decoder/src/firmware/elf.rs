@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::dwarf::DebugInfo;
 use super::variables::own_name;
 use super::vectors::{self, Handler};
-use super::{CodeMap, Error, Location, Mark, MarkKind, RticVersion, ValueKind, Variable};
+use super::{CodeMap, Error, Function, Location, Mark, MarkKind, RticVersion, ValueKind, Variable};
 use crate::{Address, Exception};
 
 const MARK_PREFIXES: [(&str, MarkKind); 4] = [
@@ -56,6 +56,10 @@ pub struct Elf {
     pub(super) notes: Vec<String>,
     pub(super) places: Arc<CodeMap>,
     pub(super) variables: Arc<[Variable]>,
+    pub(super) functions: Vec<Function>,
+    /// The code where it runs, without the data that lies among it.
+    pub(super) thumb: Vec<Segment>,
+    rtt_block: Option<Address>,
     image: Vec<Segment>,
     source_files: Vec<String>,
 }
@@ -89,6 +93,7 @@ impl Elf {
             *location = debug.declaration(name);
         }
         elf.map_symbols(&file, &debug);
+        elf.read_code(&file);
         if !elf.has_symbols {
             elf.notes.push("The ELF is stripped, so it names no handlers, tasks or marks. Use the unstripped one.".into());
         } else if debug.source_files.is_empty() {
@@ -111,6 +116,16 @@ impl Elf {
             hasher.update(&segment.bytes);
         }
         (!self.image.is_empty()).then(|| ImageId(hasher.finalize()))
+    }
+
+    /// Where its RTT control block is.
+    pub fn rtt_block(&self) -> Option<Address> {
+        self.rtt_block
+    }
+
+    /// The function and the line of each code address.
+    pub fn places(&self) -> &CodeMap {
+        &self.places
     }
 
     /// The source files that its debug info names, as they were when it was built.
@@ -160,6 +175,9 @@ impl Elf {
                 has_too_many_marks |= symbol.address() > u8::MAX.into();
                 self.marks.insert(symbol.address() as u8, Mark::new(kind, name));
             }
+            if raw == "_SEGGER_RTT" {
+                self.rtt_block = Some(Address(symbol.address() as u32));
+            }
             self.is_for_rtic_scope |= raw.contains("WATCH_VARIABLE_ENTER");
             if raw.contains("__rtic_internal_") && symbol.kind() == SymbolKind::Data {
                 self.read_rtic_static(&format!("{:#}", rustc_demangle::demangle(raw)));
@@ -173,6 +191,7 @@ impl Elf {
 
     fn map_symbols(&mut self, file: &ElfFile32<'_, Endianness>, debug: &DebugInfo<'_>) {
         let (mut places, mut variables) = (Vec::new(), debug.variables.clone());
+        let mut functions = Vec::new();
         // What the linker dropped is left at address 0, and constants lie among the code.
         let is_writable = |address: u64| {
             file.sections().any(|section| {
@@ -190,6 +209,12 @@ impl Elf {
             );
             if symbol.kind() == SymbolKind::Text {
                 places.extend(debug.places(&name, address & !1..(address & !1) + symbol.size()));
+                let start = Address(address as u32 & !1);
+                let code = start..Address(start.0.saturating_add(symbol.size() as u32));
+                functions.push((
+                    symbol.is_weak(),
+                    Function { name, code, location: debug.location(start) },
+                ));
             } else if symbol.kind() == SymbolKind::Data
                 && !described.contains(&address)
                 && is_writable(address)
@@ -204,8 +229,44 @@ impl Elf {
                 ));
             }
         }
+        functions.sort_by_key(|(is_weak, function)| (function.code.start, *is_weak));
+        self.functions = functions.into_iter().map(|(_, function)| function).collect();
+        self.functions.dedup_by_key(|function| function.code.start);
         variables.retain(|variable| !variable.name.starts_with("__rtic_internal_"));
         (self.places, self.variables) = (Arc::new(CodeMap::new(places)), variables.into());
+    }
+
+    /// The mapping symbols `$t`, `$a` and `$d` say where Thumb code, Arm code and data start.
+    fn read_code(&mut self, file: &ElfFile32<'_, Endianness>) {
+        for section in file.sections() {
+            if !section.elf_section_header().sh_flags(file.endian()).contains(SHF_EXECINSTR) {
+                continue;
+            }
+            let own =
+                file.symbols().filter(|symbol| symbol.section_index() == Some(section.index()));
+            let mut starts = BTreeMap::from([(0, true)]);
+            for symbol in own {
+                let offset = (symbol.address() & !1).wrapping_sub(section.address()) as usize;
+                match symbol.name().ok().and_then(|name| name.split('.').next()) {
+                    Some(name @ ("$t" | "$a" | "$d")) => drop(starts.insert(offset, name == "$t")),
+                    // Each function is disassembled from its own start, whatever lies before it.
+                    _ if symbol.kind() == SymbolKind::Text && symbol.address() & 1 == 1 => {
+                        starts.entry(offset).or_insert(true);
+                    }
+                    _ => {}
+                }
+            }
+            let data = section.data().unwrap_or_default();
+            let ends = starts.keys().skip(1).copied().chain([data.len()]);
+            for ((&start, _), end) in
+                starts.iter().zip(ends).filter(|&((_, &is_thumb), _)| is_thumb)
+            {
+                let address = Address((section.address() as u32).wrapping_add(start as u32));
+                self.thumb.extend(
+                    data.get(start..end).map(|bytes| Segment { address, bytes: bytes.into() }),
+                );
+            }
+        }
     }
 
     fn read_rtic_static(&mut self, path: &str) {

@@ -7,6 +7,7 @@ mod combine;
 mod dwarf;
 mod elf;
 mod names;
+mod program;
 mod rtic;
 mod rtic1;
 mod svd;
@@ -21,6 +22,7 @@ pub use self::names::{
     Dispatcher, Location, Mark, MarkAction, MarkKind, Monotonic, Names, Priority, Resource,
     RticVersion, ScopeMarks, Task, TaskKind,
 };
+pub use self::program::{Flow, Function, Instruction, Program};
 pub use self::rtic::RticApp;
 pub use self::svd::Svd;
 pub use self::variables::{ValueKind, Variable};

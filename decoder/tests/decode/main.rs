@@ -6,6 +6,8 @@ mod audit;
 mod captures;
 mod damage;
 mod dating;
+mod etm;
 mod frames;
 mod oracle;
+mod rtt;
 mod support;

@@ -3,11 +3,12 @@
 use proc_macro::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{FnArg, ItemFn, ReturnType, Type, parse_quote};
+use syn::{FnArg, ItemFn, ReturnType, Stmt, Type, parse_quote};
 
 /// Marks the start and the end of each call of a function, or of each poll if it is async.
 ///
 /// An async RTIC task is also marked as ready when it is spawned and each time that it is woken.
+/// Over RTT it also shows a handler's runs; put it above `#[interrupt]` or `#[exception]`.
 #[proc_macro_attribute]
 pub fn trace(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let original = item.clone();
@@ -19,12 +20,22 @@ pub fn trace(arguments: TokenStream, item: TokenStream) -> TokenStream {
 
     let name = function.sig.ident.unraw().to_string();
     let is_task = is_rtic_task(&function);
-    let kind = if is_task { "task" } else { "span" };
+    let (kind, edges) =
+        if is_task { ("task", quote!(TASK_BEGIN, TASK_END)) } else { ("span", quote!(BEGIN, END)) };
+    let guard = if is_runtime_handler(&function) {
+        quote!(__handler_guard!(#name))
+    } else {
+        quote!(__guard!(#edges, #kind, #name))
+    };
     let body = &function.block;
     *function.block = if function.sig.asyncness.take().is_none() {
-        let statements = &body.stmts;
+        // cortex-m-rt looks for a handler's statics at the very start of its body.
+        let items =
+            body.stmts.iter().take_while(|statement| matches!(statement, Stmt::Item(_))).count();
+        let (items, statements) = body.stmts.split_at(items);
         parse_quote!({
-            let _swoscope_guard = ::swoscope_trace::__guard!(#kind, #name);
+            #(#items)*
+            let _swoscope_guard = ::swoscope_trace::#guard;
             #(#statements)*
         })
     } else {
@@ -39,7 +50,7 @@ pub fn trace(arguments: TokenStream, item: TokenStream) -> TokenStream {
         function.sig.output = parse_quote!(-> impl ::core::future::Future<Output = #output>);
         function.attrs.push(parse_quote!(#[allow(clippy::manual_async_fn)]));
         parse_quote!({
-            ::swoscope_trace::__polled!(#kind, #name, #is_task, #output, async move #body)
+            ::swoscope_trace::__polled!(#kind, #name, #is_task, #edges, #output, async move #body)
         })
     };
     quote!(#function).into()
@@ -53,6 +64,12 @@ fn is_rtic_handler(function: &ItemFn) -> bool {
         && function.sig.unsafety.is_some()
         && function.sig.abi.is_none()
         && function.sig.inputs.is_empty()
+}
+
+/// Whether cortex-m-rt has yet to make a handler of it.
+fn is_runtime_handler(function: &ItemFn) -> bool {
+    let mut names = function.attrs.iter().filter_map(|attribute| attribute.path().segments.last());
+    names.any(|name| name.ident == "interrupt" || name.ident == "exception")
 }
 
 /// A task's first parameter is its `name::Context`.

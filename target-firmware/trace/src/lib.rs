@@ -7,6 +7,8 @@
 //! debugger the store is ignored, and with a full FIFO it is dropped and shows as a gap. Without
 //! the `enable` feature, or on a core with no ITM instructions, marks compile to nothing.
 //!
+//! With the `rtt` feature, marks go through an RTT channel instead: see the module `rtt`.
+//!
 //! The byte is the address of a symbol in `.swoscope`, a section that takes no flash. The linker
 //! hands out the IDs and the host reads them from the ELF, so the two cannot disagree. There is
 //! room for 256 names.
@@ -16,6 +18,8 @@
 
 #[allow(missing_docs, reason = "only the macros use it")]
 mod polled;
+#[cfg(all(feature = "rtt", target_arch = "arm"))]
+pub mod rtt;
 
 pub use swoscope_trace_macros::trace;
 
@@ -86,6 +90,8 @@ pub mod __private {
     pub const READY: usize = 29;
     pub const BEGIN: usize = 30;
     pub const END: usize = 31;
+    pub const TASK_BEGIN: usize = BEGIN;
+    pub const TASK_END: usize = END;
 
     /// Makes its mark when it is dropped, so that an early return is marked too.
     pub struct Guard<F: Fn()>(pub F);
@@ -98,25 +104,42 @@ pub mod __private {
     }
 }
 
-// ARMv6-M has no `movw` and no ITM. It is also the only Cortex-M without atomics.
-#[cfg(all(feature = "enable", target_arch = "arm", target_has_atomic = "8"))]
+/// Assembly that comes after a name's symbol is defined. The COMDAT group gives a name one symbol,
+/// however many places and crates use it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_symbol {
+    ($symbol:expr, $($rest:tt)*) => {
+        $crate::__private::asm!(
+            concat!(".ifndef \"", $symbol, "\""),
+            concat!(".pushsection .swoscope,\"G\",%progbits,\"", $symbol, "\",comdat"),
+            concat!(".weak \"", $symbol, "\""),
+            concat!("\"", $symbol, "\": .byte 0"),
+            ".popsection",
+            ".endif",
+            $($rest)*
+        )
+    };
+}
+
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __mark {
     ($port:ident, $kind:literal, $name:expr) => {
-        $crate::__mark!(@symbol $port, concat!("__swoscope_", $kind, "_", $name))
+        $crate::__send!($port, concat!("__swoscope_", $kind, "_", $name))
     };
-    (@symbol $port:ident, $symbol:expr) => {
-        // SAFETY: it stores to a stimulus port, which has no effect on the program. The COMDAT
-        // group gives a name one symbol, however many places and crates use it.
+}
+
+// ARMv6-M has no `movw` and no ITM. It is also the only Cortex-M without atomics.
+#[cfg(all(feature = "enable", not(feature = "rtt"), target_arch = "arm", target_has_atomic = "8"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __send {
+    ($port:ident, $symbol:expr) => {
+        // SAFETY: it stores to a stimulus port, which has no effect on the program.
         unsafe {
-            $crate::__private::asm!(
-                concat!(".ifndef \"", $symbol, "\""),
-                concat!(".pushsection .swoscope,\"G\",%progbits,\"", $symbol, "\",comdat"),
-                concat!(".weak \"", $symbol, "\""),
-                concat!("\"", $symbol, "\": .byte 0"),
-                ".popsection",
-                ".endif",
+            $crate::__with_symbol!(
+                $symbol,
                 concat!("movw {id}, #:lower16:\"", $symbol, "\""),
                 "strb {id}, [{ports}, #{offset}]",
                 id = out(reg) _,
@@ -128,26 +151,76 @@ macro_rules! __mark {
     };
 }
 
-#[cfg(not(all(feature = "enable", target_arch = "arm", target_has_atomic = "8")))]
+#[cfg(all(feature = "rtt", target_arch = "arm"))]
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __mark {
-    ($port:ident, $kind:literal, $name:expr) => {{}};
+macro_rules! __send {
+    ($port:ident, $symbol:expr) => {{
+        let id: u32;
+        // SAFETY: it loads a constant from beside the code, in a way that every Cortex-M has.
+        unsafe {
+            $crate::__with_symbol!(
+                $symbol,
+                "ldr {id}, 2f",
+                "b 3f",
+                ".balign 4",
+                concat!("2: .word \"", $symbol, "\""),
+                "3:",
+                id = out(reg) id,
+                options(nomem, nostack, preserves_flags),
+            )
+        };
+        $crate::rtt::record($crate::rtt::kinds::$port | (id & 0xff) << 8)
+    }};
+}
+
+#[cfg(not(all(
+    target_arch = "arm",
+    any(feature = "rtt", all(feature = "enable", target_has_atomic = "8"))
+)))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __send {
+    ($port:ident, $symbol:expr) => {{}};
 }
 
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __guard {
-    ($kind:literal, $name:expr) => {{
-        $crate::__mark!(BEGIN, $kind, $name);
-        $crate::__private::Guard(|| $crate::__mark!(END, $kind, $name))
+    ($kind:literal, $name:expr) => {
+        $crate::__guard!(BEGIN, END, $kind, $name)
+    };
+    ($begin:ident, $end:ident, $kind:literal, $name:expr) => {{
+        $crate::__mark!($begin, $kind, $name);
+        $crate::__private::Guard(|| $crate::__mark!($end, $kind, $name))
     }};
+}
+
+/// Over RTT a handler's own start and end have to be marked.
+#[cfg(all(feature = "rtt", target_arch = "arm"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __handler_guard {
+    ($name:expr) => {{
+        use $crate::rtt::kinds::{NAMELESS, TASK_BEGIN, TASK_END};
+        $crate::rtt::record(TASK_BEGIN | NAMELESS);
+        $crate::__private::Guard(|| $crate::rtt::record(TASK_END | NAMELESS))
+    }};
+}
+
+#[cfg(not(all(feature = "rtt", target_arch = "arm")))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __handler_guard {
+    ($name:expr) => {
+        $crate::__guard!("span", $name)
+    };
 }
 
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __polled {
-    ($kind:literal, $name:literal, $is_task:literal, $output:ty, $future:expr) => {{
+    ($kind:literal, $name:literal, $is_task:literal, $begin:ident, $end:ident, $output:ty, $future:expr) => {{
         struct SwoscopeMarks;
         impl $crate::__private::Marks for SwoscopeMarks {
             const IS_TASK: bool = $is_task;
@@ -157,11 +230,11 @@ macro_rules! __polled {
             }
             #[inline(always)]
             fn begin() {
-                $crate::__mark!(BEGIN, $kind, $name)
+                $crate::__mark!($begin, $kind, $name)
             }
             #[inline(always)]
             fn end() {
-                $crate::__mark!(END, $kind, $name)
+                $crate::__mark!($end, $kind, $name)
             }
             #[inline(always)]
             fn slot() -> &'static $crate::__private::VtableSlot {

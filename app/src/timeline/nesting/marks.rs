@@ -65,8 +65,10 @@ impl Nesting {
     }
 
     fn ready(&mut self, task: TaskId, at: Cycles, edge: Edge) {
-        let (by, capacity) =
-            (self.innermost(), if self.tasks[task].is_queued { LONGEST_QUEUE } else { 1 });
+        let (by, capacity) = (
+            self.innermost().filter(|_| !self.is_rtt),
+            if self.tasks[task].is_queued { LONGEST_QUEUE } else { 1 },
+        );
         let state = task.slot(&mut self.states);
         // After a loss the task may have been ready already, unless it has started since or
         // thread mode has run. A later mark would then make its latency look shorter than it was.

@@ -57,6 +57,8 @@ pub(crate) struct Nesting {
     may_hide_ready: bool,
     /// Until then, exception trace may not be on yet.
     has_exceptions: bool,
+    /// Exceptions come from RTT marks, so a handler without one is not seen.
+    is_rtt: bool,
     /// Whether the latest events lie in a gap or have no time.
     dating: Option<Dating>,
     last_gap: Option<Gap>,
@@ -118,6 +120,7 @@ impl Nesting {
             self.forget(self.extent.end, sink);
         }
         self.tasks.describe(setup);
+        self.is_rtt = setup.decoding.is_rtt;
         let now = self.extent().end;
         self.signals.describe(setup, now);
         sink.settle(self);
@@ -128,7 +131,8 @@ impl Nesting {
         for event in events {
             // Late events belong with exact ones: both are on the clock.
             let dating = if event.dating == Dating::Late { Dating::Exact } else { event.dating };
-            if self.dating != Some(dating) {
+            // RTT text has no time of its own, which says nothing about the events around it.
+            if self.dating != Some(dating) && !(dating == Dating::Unsure && is_text(event)) {
                 self.change_dating(event, dating, sink);
             }
             match event.kind {
@@ -147,7 +151,10 @@ impl Nesting {
             self.extent.end = self.extent.end.max(event.cycles);
             self.events += u64::from(event.kind != EventKind::Tick);
         }
-        self.is_exact = events.last().map_or(self.is_exact, |event| event.dating == Dating::Exact);
+        self.is_exact = events
+            .iter()
+            .rfind(|event| !is_text(event))
+            .map_or(self.is_exact, |event| event.dating == Dating::Exact);
         sink.settle(self);
     }
 
@@ -276,7 +283,9 @@ impl Nesting {
             self.repair(now, sink);
             self.resume(task, if was_unknown { self.since.min(now) } else { now }, sink);
         }
-        if let Some(frame) = self.stack.last().filter(|_| self.tasks[task].serves_marked) {
+        if let Some(frame) =
+            self.stack.last().filter(|_| self.tasks[task].serves_marked && !self.is_rtt)
+        {
             self.drop_stale_ready_marks(task, frame.run.span.start);
         }
         self.pop(now, edge, sink);
@@ -410,4 +419,8 @@ impl Nesting {
         self.log.end_lines(" [gap]", sink);
         sink.gap(&gap);
     }
+}
+
+fn is_text(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Text { .. })
 }

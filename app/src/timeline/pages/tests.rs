@@ -44,7 +44,9 @@ fn serve_all(pages: &mut Pages, want: impl Fn(&Pages) -> bool) {
     }
 }
 
-fn values(bands: &[Band]) -> Vec<(Option<(f64, f64)>, Option<f64>)> {
+type Extremes = Option<(f64, f64)>;
+
+fn values(bands: &[Band]) -> Vec<(Extremes, Option<f64>)> {
     bands
         .iter()
         .filter(|band| band.extremes().is_some())

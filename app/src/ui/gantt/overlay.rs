@@ -164,10 +164,9 @@ fn trigger_markers(painter: &Painter, scene: Scene<'_>, axis: &Axis, ruler: Rect
     let (palette, area) = (scene.palette, painter.clip_rect());
     let (hits, view) = (&scene.trace.triggers().hits, axis.viewport.visible());
     let (mut lined, mut tagged) = (f32::MIN, f32::MIN);
-    for index in hits.partition_point(|hit| hit.at < view.start)
-        ..hits.partition_point(|hit| hit.at < view.end)
-    {
-        let x = axis.x_from_time(hits[index].at) + 0.5;
+    let [first, end] = [view.start, view.end].map(|time| hits.partition_point(|hit| hit.at < time));
+    for (index, hit) in hits[..end].iter().enumerate().skip(first) {
+        let x = axis.x_from_time(hit.at) + 0.5;
         // Crowded ones get a tick each, and only some of them a line and a number.
         let bottom = if x >= tagged + TAG_ROOM { area.bottom() } else { ruler.bottom() };
         if std::mem::replace(&mut lined, x) < x {

@@ -86,6 +86,10 @@ fn describe(tasks: &Tasks, event: &Event) -> (Option<TaskId>, [String; 3]) {
                 parts.into_iter().flatten().collect::<Vec<_>>().join(" "),
             )
         }
+        EventKind::Text { channel, bytes } => {
+            let text = String::from_utf8_lossy(&bytes);
+            (format!("channel {channel}"), "text", harmless(text.trim_end_matches('\0')))
+        }
         EventKind::PcSample(pc) => {
             ("PC".into(), "sample", pc.map_or("asleep".into(), |pc| pc.to_string()))
         }
@@ -121,9 +125,11 @@ impl Words {
             (_, EventKind::Gap(gap)) => match gap.cause {
                 GapCause::Overflow => (12, 0),
                 GapCause::Malformed => (12, 1),
-                GapCause::Transport(loss) => (12, 3 + loss as u32),
+                GapCause::RttFull => (12, 3),
+                GapCause::Transport(loss) => (12, 4 + loss as u32),
                 _ => (12, 2),
             },
+            (_, EventKind::Text { channel, .. }) => (14, channel.into()),
             _ => (13, 0),
         }
     }

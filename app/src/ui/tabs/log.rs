@@ -66,7 +66,9 @@ impl LogTab {
         ui.horizontal_wrapped(|ui| {
             ui.add(TextEdit::singleline(&mut self.search).hint_text("Search").desired_width(220.0))
                 .accessible_name("Search the log");
-            ports.into_iter().for_each(|port| port_menu(ui, scene, port, out));
+            if !scene.trace.setup.decoding.is_rtt {
+                ports.into_iter().for_each(|port| port_menu(ui, scene, port, out));
+            }
             self.listing.status(ui, scene);
         });
         let Some(len) = len else { return };
@@ -94,7 +96,14 @@ impl LogTab {
             let cells = vec![
                 (150.0, time),
                 (130.0, task),
-                (60.0, format!("port {}", line.port.0)),
+                (
+                    80.0,
+                    format!(
+                        "{} {}",
+                        if scene.trace.setup.decoding.is_rtt { "channel" } else { "port" },
+                        line.port.0
+                    ),
+                ),
                 (0.0, line.text),
             ];
             Some(Row { cells, color, is_selected })

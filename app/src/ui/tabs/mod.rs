@@ -2,6 +2,7 @@
 
 mod budgets;
 mod compare;
+mod etm;
 mod events;
 mod load;
 mod log;
@@ -20,6 +21,7 @@ pub(super) use self::budgets::BudgetsTab;
 pub(super) use self::compare::CompareTab;
 use super::lazy::Lazy;
 use super::message::{Outbox, Scene};
+use super::names::Loaded;
 use super::view::{Selection, ViewMessage};
 use crate::analysis::{Quantity, Statistics, Witness};
 use crate::timeline::{Metric, RunId, Span, TaskId, TaskKind};
@@ -39,10 +41,15 @@ pub(super) enum Tab {
     Budgets,
     Triggers,
     Compare,
+    Instructions,
+    Coverage,
 }
-
 impl Tab {
-    const ALL: [(Self, &str); 12] = [
+    fn is_etm(self) -> bool {
+        matches!(self, Self::Instructions | Self::Coverage)
+    }
+
+    const ALL: [(Self, &str); 14] = [
         (Self::Statistics, "Statistics"),
         (Self::Plots, "Plots"),
         (Self::Load, "CPU load"),
@@ -55,6 +62,8 @@ impl Tab {
         (Self::Budgets, "Budgets"),
         (Self::Triggers, "Triggers"),
         (Self::Compare, "Compare"),
+        (Self::Instructions, "Instructions"),
+        (Self::Coverage, "Coverage"),
     ];
 }
 
@@ -120,6 +129,7 @@ struct PerTrace {
     log: log::LogTab,
     profile: profile::ProfileTab,
     watches: watches::WatchesTab,
+    etm: etm::EtmTabs,
 }
 
 #[derive(Default)]
@@ -142,7 +152,14 @@ impl Tabs {
         self.budgets.forget_trace();
     }
 
-    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, title: &str, out: &mut Outbox) {
+    pub(super) fn show(
+        &mut self,
+        ui: &mut Ui,
+        scene: Scene<'_>,
+        title: &str,
+        names: &Loaded,
+        out: &mut Outbox,
+    ) {
         let PerTrace {
             subject,
             followed,
@@ -155,6 +172,7 @@ impl Tabs {
             log,
             profile,
             watches,
+            etm,
         } = &mut self.trace;
         if std::mem::replace(followed, scene.view.selection) != scene.view.selection
             && let Some(Selection::Run(run)) = scene.view.selection
@@ -173,7 +191,8 @@ impl Tabs {
         });
         ui.horizontal_wrapped(|ui| {
             (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (0.0, 7.0);
-            for (tab, label) in Tab::ALL {
+            let has_etm = etm::apply_to(scene) || self.current.is_etm();
+            for (tab, label) in Tab::ALL.into_iter().filter(|(tab, _)| has_etm || !tab.is_etm()) {
                 super::widgets::tab(ui, label, self.current == tab)
                     .clicked()
                     .then(|| self.current = tab);
@@ -187,6 +206,8 @@ impl Tabs {
                         | Tab::Budgets
                         | Tab::Triggers
                         | Tab::Compare
+                        | Tab::Instructions
+                        | Tab::Coverage
                 );
             if is_ranged {
                 super::widgets::pill(ui, scene.palette.accent, "Range")
@@ -214,6 +235,7 @@ impl Tabs {
             (Tab::Budgets, _) => self.budgets.show(ui, scene, out),
             (Tab::Triggers, _) => self.triggers.show(ui, scene, &self.budgets.budgets, out),
             (Tab::Compare, _) => self.compare.show(ui, scene, title, out),
+            (tab @ (Tab::Instructions | Tab::Coverage), _) => etm.show(ui, tab, scene, names, out),
             _ if !has_tasks => {
                 drop(ui.weak("No task has run. The Events tab shows what the trace does hold."))
             }

@@ -134,3 +134,17 @@ fn a_board_that_cannot_be_used_is_a_message() {
     window.wait_until(|window| window.shows("No debug probe is attached"));
     assert_eq!(std::fs::read_dir(window.folder.path().join("recordings")).unwrap().count(), 0);
 }
+
+#[test]
+fn rtt_is_offered_when_the_firmware_has_it() {
+    let mut window = Window::connected();
+    window.wait_until(|window| window.shows("SWO"));
+    window.harness.get_by_label_contains("SWO").click();
+    window.settle();
+    window.harness.get_by_label_contains("RTT: the marked tasks").click();
+    window.wait_until(|window| {
+        let session = window.harness.state().session.as_ref();
+        session.is_some_and(|session| session.trace().setup.decoding.is_rtt)
+    });
+    assert!(!window.shows("Instructions"), "the ETM needs SWO");
+}

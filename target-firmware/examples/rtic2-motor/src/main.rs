@@ -8,6 +8,9 @@
 #![no_std]
 #![deny(unsafe_code)]
 
+#[cfg(feature = "rtt")]
+mod rtt;
+
 use core::sync::atomic::AtomicI32;
 
 use panic_halt as _;
@@ -15,6 +18,11 @@ use panic_halt as _;
 use stm32f4::stm32f401 as pac;
 #[cfg(not(feature = "f401"))]
 use stm32f4::stm32f411 as pac;
+#[cfg(not(feature = "rtt"))]
+use swoscope_trace::log_byte;
+
+#[cfg(feature = "rtt")]
+use self::rtt::log_byte;
 
 const CLOCK_HZ: u32 = 16_000_000;
 
@@ -38,10 +46,10 @@ mod app {
 
     use cortex_m::peripheral::syst::SystClkSource;
     use rtic_sync::channel::{Receiver, Sender};
-    use swoscope_trace::{lock, log_byte, ready, span, trace};
+    use swoscope_trace::{lock, ready, span, trace};
 
     use super::pac::{EXTI, GPIOA, Interrupt, USART2};
-    use super::{CLOCK_HZ, SPEED, ramp, work};
+    use super::{CLOCK_HZ, SPEED, log_byte, ramp, work};
 
     #[shared]
     struct Shared {
@@ -60,6 +68,8 @@ mod app {
     #[init]
     fn init(mut cx: init::Context) -> (Shared, Local) {
         let device = cx.device;
+        #[cfg(feature = "rtt")]
+        super::rtt::start(&device.RCC, &device.TIM5);
         device.RCC.ahb1enr().modify(|_, w| w.gpioaen().set_bit().gpiocen().set_bit());
         device.RCC.apb1enr().modify(|_, w| w.usart2en().set_bit());
         device.RCC.apb2enr().modify(|_, w| w.syscfgen().set_bit());
@@ -90,12 +100,14 @@ mod app {
         }
     }
 
+    #[cfg_attr(feature = "rtt", trace)]
     #[task(binds = EXTI15_10, priority = 5, local = [exti])]
     fn limit_switch(cx: limit_switch::Context) {
         cx.local.exti.pr().write(|w| w.pr13().clear());
         SPEED.store(0, Relaxed);
     }
 
+    #[cfg_attr(feature = "rtt", trace)]
     #[task(binds = ADC, priority = 4)]
     fn adc(_: adc::Context) {
         work(25);
@@ -104,6 +116,7 @@ mod app {
         work(30);
     }
 
+    #[cfg_attr(feature = "rtt", trace)]
     #[task(binds = TIM2, priority = 3, shared = [setpoint])]
     fn control(mut cx: control::Context) {
         work(45);
@@ -116,6 +129,7 @@ mod app {
         SPEED.store(speed + (setpoint - speed) / 8, Relaxed);
     }
 
+    #[cfg_attr(feature = "rtt", trace)]
     #[task(binds = SysTick, priority = 2, local = [led, reports, ticks: u32 = 0])]
     fn tick(cx: tick::Context) {
         *cx.local.ticks = cx.local.ticks.wrapping_add(1);
@@ -132,6 +146,7 @@ mod app {
         work(50);
     }
 
+    #[cfg_attr(feature = "rtt", trace)]
     #[task(binds = USART2, priority = 2, shared = [target], local = [uart])]
     fn uart_rx(mut cx: uart_rx::Context) {
         // Reading the status and then the data also clears an overrun.

@@ -1,0 +1,97 @@
+//! `swoscope coverage`.
+
+use std::io::Write;
+
+use anyhow::{Context, bail, ensure};
+use serde_json::{Value, json};
+use swoscope_capture::{Capture, FirmwareMatch, Update};
+
+use super::table::table;
+use super::{args, output};
+use crate::analysis::{Code, Counter, Coverage, why_no_windows};
+use crate::text::{self, grouped, harmless, percent};
+use crate::trace::Trace;
+
+pub(super) fn run(args: &args::Coverage) -> anyhow::Result<()> {
+    let overrides = args.trace.options.overrides_with_names()?;
+    let elf = overrides.firmware.as_ref().and_then(|firmware| firmware.elf.as_ref());
+    let code = Code::of(elf.context(
+        "ETM says only which way each branch went, so coverage needs the firmware. Give its ELF with --elf",
+    )?);
+    let (input, mut trace) = (args::input(&args.trace.trace), Trace::<()>::default());
+    let mut counter = Counter::new(&code);
+    output::read_into(&mut trace, Capture::open(input.clone(), overrides), |_, update| {
+        if let Update::Instructions(instructions) = update {
+            instructions.windows.iter().for_each(|window| counter.add(window, 1));
+        }
+        Ok(())
+    })?;
+    if let Some(why) = why_no_windows(&trace) {
+        bail!("{}: {why}", input.name());
+    }
+    ensure!(
+        trace.setup.firmware != FirmwareMatch::Mismatch,
+        "this is not the ELF that was traced. Give the ELF that the target was flashed with"
+    );
+    let coverage = counter.finish().map_err(anyhow::Error::msg)?;
+
+    if let Some(path) = &args.lcov {
+        ensure!(
+            !coverage.files.is_empty(),
+            "the ELF has no debug info, and lcov needs source lines. Build with debug = true or -g"
+        );
+        let is_earlier =
+            path.is_file() && text::read_small(path).is_ok_and(|old| old.starts_with("TN:"));
+        let mut out = output::create(Some(path), args.force || is_earlier)?;
+        let written = out.write_all(coverage.lcov().as_bytes()).and_then(|()| out.flush());
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+        if path.as_os_str() == "-" {
+            output::note(&format!("note: {}", coverage.scope()));
+            return Ok(());
+        }
+    }
+    if args.json {
+        output::print_json(&json(&trace, &coverage))
+    } else {
+        let simulated = if trace.setup.simulated { " (simulated)" } else { "" };
+        output::print(&format!("{}{simulated}\n{}", harmless(&input.name()), text(&coverage)))
+    }
+}
+
+fn json(trace: &Trace<()>, coverage: &Coverage) -> Value {
+    let [functions, lines, instructions] = coverage.totals().map(|(_, tally)| tally);
+    let files = coverage.files.iter().map(|(file, lines)| {
+        let lines = lines.iter().map(|(line, hits)| json!({ "line": line, "hits": hits }));
+        json!({ "file": file, "lines": lines.collect::<Vec<_>>() })
+    });
+    json!({
+        "simulated": trace.setup.simulated,
+        "scope": coverage.scope(),
+        "windows": coverage.windows,
+        "totals": { "functions": functions, "lines": lines, "instructions": instructions },
+        "functions": coverage.functions,
+        "files": files.collect::<Vec<_>>(),
+    })
+}
+
+fn text(coverage: &Coverage) -> String {
+    /// A longer name is cut, so that one generic function does not widen the whole table.
+    const LONGEST_NAME: usize = 70;
+    let totals: Vec<_> = coverage.summary().map(|(name, text)| vec![name.into(), text]).collect();
+    let titles = ["Function", "Covered", "Instructions", "Lines", "Entries"];
+    let mut rows = vec![titles.map(String::from).to_vec()];
+    rows.extend(coverage.functions.iter().map(|function| {
+        let name = match function.name.char_indices().nth(LONGEST_NAME) {
+            Some((end, _)) => format!("{}…", &function.name[..end]),
+            None => function.name.clone(),
+        };
+        vec![
+            name,
+            percent(function.instructions.share().unwrap_or(0.0)),
+            function.instructions.label(),
+            function.lines.label(),
+            grouped(function.entries),
+        ]
+    }));
+    format!("{}\n\n{}\n{}", coverage.scope(), table(&totals, 2), table(&rows, 1))
+}

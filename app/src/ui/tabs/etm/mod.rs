@@ -1,0 +1,178 @@
+//! The Instructions and Coverage tabs, and what they share.
+
+mod coverage;
+mod instructions;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crossbeam_channel::Receiver;
+use eframe::egui::{Context, Label, Popup, PopupCloseBehavior, ScrollArea, TextEdit, Ui};
+use swoscope_capture::FirmwareMatch;
+use swoscope_decoder::firmware::Firmware;
+
+use super::Tab;
+use crate::analysis::{Code, Coverage, MISMATCH, why_no_windows};
+use crate::text::{harmless, sentence};
+use crate::traced_function::{self, BANDWIDTH_WARNING};
+use crate::ui::commands::Command;
+use crate::ui::message::{Outbox, Scene, SourceMessage};
+use crate::ui::names::Loaded;
+use crate::ui::theme::ROW_HEIGHT;
+use crate::ui::widgets;
+
+/// The windows, followed through one ELF.
+struct Study {
+    firmware: Arc<Firmware>,
+    code: Arc<Code>,
+    /// How much of the ETM's stream it is of.
+    bytes: u64,
+    coverage: Result<Coverage, String>,
+}
+
+#[derive(Default)]
+pub(super) struct EtmTabs {
+    study: Option<Study>,
+    next: Option<Receiver<Option<Study>>>,
+    search: String,
+    instructions: instructions::InstructionsTab,
+    coverage: coverage::CoverageTab,
+}
+
+/// Whether the two tabs have anything to offer.
+pub(super) fn apply_to(scene: Scene<'_>) -> bool {
+    scene.trace.windows.totals.version.is_some() || (scene.has_probe() && scene.trace.setup.has_etm)
+}
+
+impl EtmTabs {
+    pub(super) fn show(
+        &mut self,
+        ui: &mut Ui,
+        tab: Tab,
+        scene: Scene<'_>,
+        names: &Loaded,
+        out: &mut Outbox,
+    ) {
+        let firmware = names.firmware.as_ref().filter(|firmware| firmware.elf.is_some());
+        self.refresh(ui.ctx(), scene, firmware);
+        let why_none = why_no_windows(scene.trace);
+        let problem = match &self.study {
+            _ if firmware.is_none() => Some(
+                "ETM says only which way each branch went. The instructions come from the firmware's ELF."
+                    .into(),
+            ),
+            _ if scene.trace.setup.firmware == FirmwareMatch::Mismatch => Some(MISMATCH.into()),
+            Some(Study { coverage: Err(why), .. }) => Some(sentence(&harmless(why))),
+            _ => None,
+        };
+        let study = self.study.as_ref().filter(|_| problem.is_none());
+        ui.horizontal_wrapped(|ui| {
+            if let Some(Study { code, .. }) = self.study.as_ref().filter(|_| scene.has_probe()) {
+                function_menu(ui, scene, code, &mut self.search, out);
+            }
+            if let Some(problem) = &problem {
+                widgets::bind(ui.button("Load the ELF…"), Command::LoadNames, out);
+                let color =
+                    if firmware.is_some() { scene.palette.fault } else { scene.palette.text };
+                ui.colored_label(color, problem);
+            } else if study.is_none() {
+                ui.weak("Disassembling…");
+            } else if let Some(why) = why_none {
+                ui.weak(sentence(if scene.has_probe() { "no window has come yet" } else { why }));
+            } else if tab == Tab::Instructions {
+                ui.weak("ETM gives order and not time: these have no place on the timeline.");
+            } else if let Some(Study { coverage: Ok(coverage), .. }) = study {
+                self.coverage.controls(ui, coverage, out);
+            }
+        });
+        match (tab, study) {
+            _ if why_none.is_some() => {}
+            (Tab::Instructions, _) => {
+                let elf_path = names.files.elf.as_deref().unwrap_or(Path::new(""));
+                self.instructions.show(ui, scene, study.map(|study| &study.code), elf_path)
+            }
+            (_, Some(Study { coverage: Ok(coverage), .. })) => {
+                self.coverage.show(ui, scene, coverage)
+            }
+            _ => {}
+        }
+    }
+
+    /// Disassembling and walking can take seconds, so they have a thread of their own.
+    fn refresh(&mut self, ctx: &Context, scene: Scene<'_>, firmware: Option<&Arc<Firmware>>) {
+        if let Some(study) = self.next.as_ref().and_then(|next| next.try_recv().ok()) {
+            (self.study, self.next) = (study, None);
+        }
+        self.study.take_if(|study| firmware.is_none_or(|now| !Arc::ptr_eq(now, &study.firmware)));
+        let windows = &scene.trace.windows;
+        let bytes = windows.totals.bytes;
+        let is_current = self.study.as_ref().is_some_and(|study| study.bytes == bytes);
+        let Some(firmware) = firmware.filter(|_| !is_current && self.next.is_none()).cloned()
+        else {
+            return;
+        };
+        let code = self.study.as_ref().map(|study| Arc::clone(&study.code));
+        let ((sender, next), paths, ctx) =
+            (crossbeam_channel::bounded(1), windows.paths(), ctx.clone());
+        self.next = Some(next);
+        std::thread::spawn(move || {
+            let code = code.or_else(|| Some(Arc::new(Code::of(firmware.elf.as_ref()?))));
+            let study = code.map(|code| Study {
+                coverage: Coverage::of(&code, &paths),
+                firmware,
+                code,
+                bytes,
+            });
+            if sender.send(study).is_ok() {
+                ctx.request_repaint();
+            }
+        });
+    }
+}
+
+fn function_menu(
+    ui: &mut Ui,
+    scene: Scene<'_>,
+    code: &Code,
+    search: &mut String,
+    out: &mut Outbox,
+) {
+    let traced = scene.trace.setup.function.as_ref();
+    let label = traced.map_or("Trace a function".into(), |traced| {
+        format!("Tracing {}", harmless(traced.name.rsplit("::").next().unwrap_or_default()))
+    });
+    let menu = Popup::menu(&ui.add(widgets::menu_button(&label)));
+    menu.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
+        ui.set_width(440.0);
+        widgets::callout(ui, scene.palette.warning, BANDWIDTH_WARNING);
+        ui.add(Label::new("Choosing starts a new capture. This one stays recorded.").wrap());
+        let field = TextEdit::singleline(search).hint_text("Search").desired_width(f32::INFINITY);
+        ui.add(field).accessible_name("Search the functions");
+        let mut choose = |ui: &mut Ui, function| {
+            out.send(SourceMessage::TraceFunction(function));
+            ui.close();
+        };
+        if traced.is_some() && ui.button("Stop tracing instructions").clicked() {
+            choose(ui, None);
+        }
+        let (wanted, program) = (search.trim().to_lowercase(), &code.program);
+        let found: Vec<_> = program
+            .functions()
+            .iter()
+            .filter(|f| f.name.to_lowercase().contains(&wanted))
+            .collect();
+        ScrollArea::vertical().max_height(200.0).show_rows(
+            ui,
+            ROW_HEIGHT,
+            found.len(),
+            |ui, rows| {
+                ui.style_mut().wrap_mode = Some(eframe::egui::TextWrapMode::Truncate);
+                for function in &found[rows] {
+                    if ui.button(harmless(&function.name)).clicked() {
+                        choose(ui, Some(traced_function::of(program, function)));
+                    }
+                }
+            },
+        );
+    });
+}

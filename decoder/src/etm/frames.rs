@@ -1,0 +1,156 @@
+//! Works out the calls and exceptions that a window's instructions ran in.
+
+use std::ops::Range;
+
+use super::Step;
+use crate::Exception;
+use crate::firmware::{Flow, Program};
+
+/// One activation of a function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Frame {
+    /// Its place in [`Program::functions`], if a symbol covers it.
+    pub function: Option<usize>,
+    /// The exception that started it.
+    pub exception: Option<Exception>,
+    /// 0 for the outermost frames of the window.
+    pub depth: usize,
+    /// The steps that ran in it, or in what it called.
+    pub steps: Range<usize>,
+    /// Whether its entry lies in the window.
+    pub is_entered: bool,
+    /// Whether its exit does.
+    pub is_left: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Turn {
+    Exception(Exception),
+    ExceptionReturn,
+}
+
+/// What the last instruction does to the stack, once it is known where it led.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Due {
+    #[default]
+    Nothing,
+    Call,
+    Return,
+}
+
+struct Active {
+    /// `None` until a handler's first instruction comes.
+    frame: Option<usize>,
+    /// For a handler: its exception, and what was due in the code that it interrupted.
+    interrupted: Option<(Exception, Due)>,
+}
+
+#[derive(Default)]
+struct Stack {
+    frames: Vec<(isize, Frame)>,
+    active: Vec<Active>,
+    /// How many frames have returned that were entered before the window.
+    unwound: usize,
+    due: Due,
+}
+
+impl Stack {
+    fn pop(&mut self, place: usize, is_left: bool) -> Option<(Exception, Due)> {
+        let Active { frame, interrupted } = self.active.pop()?;
+        if let Some((_, frame)) = frame.map(|frame| &mut self.frames[frame]) {
+            (frame.steps.end, frame.is_left) = (place, is_left);
+        }
+        interrupted
+    }
+
+    fn unwind(&mut self, place: usize) -> Option<(Exception, Due)> {
+        let interrupted = self.pop(place, true);
+        self.unwound += usize::from(self.active.is_empty());
+        interrupted
+    }
+
+    fn turn(&mut self, place: usize, turn: Turn) {
+        match turn {
+            Turn::Exception(number) => {
+                self.active.extend(
+                    self.active.is_empty().then_some(Active { frame: None, interrupted: None }),
+                );
+                let interrupted = Some((number, std::mem::take(&mut self.due)));
+                self.active.push(Active { frame: None, interrupted });
+            }
+            Turn::ExceptionReturn => {
+                let mut resumed = None;
+                while resumed.is_none() && !self.active.is_empty() {
+                    resumed = self.unwind(place);
+                }
+                self.due = resumed.map(|(_, due)| due).unwrap_or_default();
+            }
+        }
+    }
+
+    /// Returns the frame of the step at `place`.
+    fn step(&mut self, place: usize, function: Option<usize>, is_entry: bool) -> usize {
+        let due = std::mem::take(&mut self.due);
+        if due == Due::Return {
+            self.unwind(place);
+        }
+        if due == Due::Call || self.active.is_empty() {
+            self.active.push(Active { frame: None, interrupted: None });
+        }
+        let top = self.active.len() - 1;
+        let (mut start, mut is_entered) = (place, is_entry);
+        match self.active[top].frame {
+            Some(frame) if self.frames[frame].1.function == function => return frame,
+            // A tail call, or a return to somewhere else than the caller.
+            Some(_) => {
+                let interrupted = self.pop(place, due != Due::Return);
+                self.active.push(Active { frame: None, interrupted });
+            }
+            // It was there all along, under all that has run so far.
+            None if top == 0 && place > 0 => (start, is_entered) = (0, false),
+            None => {}
+        }
+        let exception = self.active[top].interrupted.map(|(number, _)| number);
+        let frame = Frame {
+            function,
+            exception,
+            depth: 0,
+            steps: start..place,
+            is_entered,
+            is_left: false,
+        };
+        self.frames.push((top as isize - self.unwound as isize, frame));
+        *self.active[top].frame.insert(self.frames.len() - 1)
+    }
+}
+
+/// Each of `turns` comes with the number of steps before it.
+pub(super) fn assign(steps: &mut [Step], turns: &[(usize, Turn)], program: &Program) -> Vec<Frame> {
+    let (mut stack, mut turns) = (Stack::default(), turns.iter().peekable());
+    for (place, step) in steps.iter_mut().enumerate() {
+        while let Some(&(_, turn)) = turns.next_if(|&&(at, _)| at <= place) {
+            stack.turn(place, turn);
+        }
+        let instruction = &program.instructions()[step.instruction];
+        let is_entry =
+            |function: usize| program.functions()[function].code.start == instruction.address;
+        step.frame =
+            stack.step(place, instruction.function, instruction.function.is_some_and(is_entry));
+        stack.due = match instruction.flow {
+            _ if step.is_skipped => Due::Nothing,
+            Flow::Call(_) | Flow::IndirectCall => Due::Call,
+            Flow::Return => Due::Return,
+            _ => Due::Nothing,
+        };
+    }
+    turns.for_each(|&(_, turn)| stack.turn(steps.len(), turn));
+    let mut is_left = stack.due == Due::Return;
+    while !stack.active.is_empty() {
+        stack.pop(steps.len(), std::mem::take(&mut is_left));
+    }
+    let outermost = stack.frames.iter().map(|&(depth, _)| depth).min().unwrap_or(0);
+    let placed =
+        |(depth, frame): (isize, Frame)| Frame { depth: (depth - outermost) as usize, ..frame };
+    stack.frames.into_iter().map(placed).collect()
+}

@@ -14,6 +14,7 @@ mod benchmarks;
 #[cfg_attr(not(feature = "benchmarks"), allow(dead_code))]
 mod busy_firmware;
 mod cli;
+mod export;
 mod firmware;
 mod sources;
 #[cfg(test)]

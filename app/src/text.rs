@@ -16,16 +16,12 @@ pub(crate) fn harmless(text: &str) -> String {
 
 /// A text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark.
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(
-            &body.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>(),
-        )
-    };
-    match bytes {
-        [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes),
-        [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, body @ ..] | body => String::from_utf8_lossy(body).into_owned(),
-    }
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// Whether two paths lead to one file that exists.
+pub(crate) fn is_same_file(a: &std::path::Path, b: &std::path::Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
 /// Reads a text file that a person wrote, and so is not huge.

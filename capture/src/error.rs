@@ -18,6 +18,12 @@ pub enum Error {
     #[error("{name} is {what}, not a trace. {cure}")]
     NotATrace { name: String, what: &'static str, cure: &'static str },
 
+    #[error("cannot read {name}: {problem}")]
+    Import { name: String, problem: String },
+
+    #[error("more than one channel of {name} could be SWO: {}. Choose one with --channel", .channels.join(", "))]
+    WhichChannel { name: String, channels: Vec<String> },
+
     #[error("{name} holds formatter frames, but none of its streams is ITM")]
     NoItm { name: String },
 

@@ -1,4 +1,5 @@
-//! Traces that are read from a file or from standard input: raw bytes, or recordings.
+//! Traces that are read from a file or from standard input: raw bytes, recordings, or other
+//! tools' files.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -8,14 +9,16 @@ use std::time::Duration;
 
 use crossbeam_channel::Sender;
 
+use crate::import::{self, Format, Records};
 use crate::pipeline::Pipeline;
 use crate::recording::{self, Entry, Record, Writer};
 use crate::shelf::{Appender, Shelf, Spot};
 use crate::{Control, Error, Overrides, Progress, Update, sniff};
 
 /// Small enough that a batch's events stay in the processor's cache.
-const READ_BYTES: usize = 32 * 1024;
+pub(crate) const READ_BYTES: usize = 32 * 1024;
 const SNIFF_BYTES: usize = 1024;
+const MOST_GZIP_LAYERS: usize = 2;
 /// A device such as /dev/zero never ends, so it is given up after this much of the same byte.
 const MOST_BLANK_BYTES: u64 = 1 << 24;
 
@@ -53,6 +56,7 @@ enum Content {
         blank: Option<u8>,
     },
     Recording(recording::Reader<Box<dyn Read>>),
+    Imported(Records),
 }
 
 /// Any existing trace, as the records that a live source would have made.
@@ -60,43 +64,65 @@ struct Reader {
     name: String,
     content: Content,
     progress: Progress,
+    is_cut_short: bool,
 }
-
 impl Reader {
-    fn open(input: &Input) -> Result<Self, Error> {
+    fn open(input: &Input, overrides: &Overrides) -> Result<Self, Error> {
         let name = input.name();
         let unreadable = |cause| Error::Read { name: input.name(), cause };
-        let (mut rest, total_bytes) = input.open().map_err(unreadable)?;
-        let mut head = Vec::new();
+        let (bytes, mut total_bytes) = input.open().map_err(unreadable)?;
         // A recording that has lost its start is known by a later chunk, which a pipe may never send.
         let wanted = if total_bytes.is_some() { 2 * READ_BYTES } else { SNIFF_BYTES };
-        rest.by_ref().take(wanted as u64).read_to_end(&mut head).map_err(unreadable)?;
-        let Some(&first_byte) = head.first() else { return Err(Error::Empty { name }) };
-        let is_recording = recording::is_recording(&head, &name)?;
-        if let Some((what, cure)) =
-            sniff::other_format(&head[..head.len().min(SNIFF_BYTES)]).filter(|_| !is_recording)
-        {
-            return Err(Error::NotATrace { name, what, cure });
+        let (mut head, mut bytes) = peek(bytes, wanted).map_err(unreadable)?;
+        for _ in 0..MOST_GZIP_LAYERS {
+            if head.starts_with(import::GZIP_MAGIC) {
+                (head, bytes) = peek(import::gunzip(bytes), wanted).map_err(unreadable)?;
+                total_bytes = None;
+            }
         }
-        let bytes: Box<dyn Read> = Box::new(io::Cursor::new(head).chain(rest));
-        let content = if is_recording {
+        let Some(&first_byte) = head.first() else { return Err(Error::Empty { name }) };
+        let sniffed = &head[..head.len().min(SNIFF_BYTES)];
+        let content = if recording::is_recording(&head, &name)? {
             Content::Recording(recording::Reader::new(bytes))
+        } else if let Some((what, cure)) = sniff::other_format(sniffed) {
+            return Err(Error::NotATrace { name, what, cure });
+        } else if let Some(format) = Format::of(sniffed) {
+            total_bytes = None;
+            Content::Imported(format.read(bytes, &name, overrides)?)
         } else {
             Content::Raw {
                 bytes,
                 blank: Some(first_byte).filter(|byte| matches!(byte, 0x00 | 0xff)),
             }
         };
-        Ok(Self { name, content, progress: Progress { done_bytes: 0, total_bytes } })
+        let progress = Progress { done_bytes: 0, total_bytes };
+        Ok(Self { name, content, progress, is_cut_short: false })
     }
 
+    /// What came before a cut is kept.
     fn next(&mut self) -> Result<Option<Entry>, Error> {
+        match self.next_or_cut() {
+            Err(Error::Read { cause, .. }) if cause.kind() == io::ErrorKind::UnexpectedEof => {
+                self.is_cut_short = true;
+                Ok(None)
+            }
+            next => next,
+        }
+    }
+
+    fn next_or_cut(&mut self) -> Result<Option<Entry>, Error> {
         let unreadable = |cause| Error::Read { name: self.name.clone(), cause };
         match &mut self.content {
             Content::Recording(reader) => {
                 let entry = reader.next().map_err(unreadable)?;
                 self.progress.done_bytes = reader.bytes_read();
+                self.is_cut_short = entry.is_none() && !reader.is_closed();
                 Ok(entry)
+            }
+            Content::Imported(records) => {
+                let record = records.next().transpose().map_err(unreadable)?;
+                self.progress.done_bytes += record.as_ref().map_or(0, Record::advance);
+                Ok(record.map(|record| Entry { host_time: Duration::ZERO, record }))
             }
             Content::Raw { bytes, blank } => {
                 let mut buffer = vec![0; READ_BYTES];
@@ -118,6 +144,16 @@ impl Reader {
                     .then_some(Entry { host_time: Duration::ZERO, record: Record::Bytes(buffer) }))
             }
         }
+    }
+}
+
+/// The first bytes, and a reader that still has them.
+fn peek(mut bytes: Box<dyn Read>, len: usize) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
+    let mut head = Vec::new();
+    match bytes.by_ref().take(len as u64).read_to_end(&mut head) {
+        // A cut is met again when the rest is read.
+        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof || head.is_empty() => Err(error),
+        _ => Ok((head.clone(), Box::new(io::Cursor::new(head).chain(bytes)))),
     }
 }
 
@@ -146,7 +182,7 @@ impl Archive {
             Self::Input(shelf) => {
                 let (offset, position) = match &reader.content {
                     Content::Recording(recording) => recording.last_start(),
-                    Content::Raw { .. } => (reader.progress.done_bytes - entry.record.advance(), 0),
+                    _ => (reader.progress.done_bytes - entry.record.advance(), 0),
                 };
                 Some(Spot { shelf: Arc::clone(shelf), offset, position })
             }
@@ -171,7 +207,7 @@ pub(crate) fn replay(
     updates: &Sender<Update>,
     control: &Control,
 ) -> Result<(), Error> {
-    let mut reader = Reader::open(input)?;
+    let mut reader = Reader::open(input, overrides)?;
     let mut pipeline = Pipeline::new(input.name(), overrides, updates);
     let mut archive = passage_bytes.and_then(|_| Archive::of(input, &reader));
     pipeline.passage_bytes = passage_bytes;
@@ -186,8 +222,7 @@ pub(crate) fn replay(
             }
             Err(error) => return pipeline.finish().and(Err(error)),
             Ok(None) => {
-                if matches!(&reader.content, Content::Recording(recording) if !recording.is_closed())
-                {
+                if reader.is_cut_short {
                     pipeline.send(Update::CutShort);
                 }
                 break;
@@ -203,7 +238,16 @@ pub fn copy_raw<W: Write, E: From<Error> + From<io::Error>>(
     input: &Input,
     create: impl FnOnce() -> Result<W, E>,
 ) -> Result<u64, E> {
-    let mut reader = Reader::open(input)?;
+    copy_raw_with(input, &Overrides::default(), create)
+}
+
+/// As [`copy_raw`], with a say in how a logic analyser's file is read.
+pub fn copy_raw_with<W: Write, E: From<Error> + From<io::Error>>(
+    input: &Input,
+    overrides: &Overrides,
+    create: impl FnOnce() -> Result<W, E>,
+) -> Result<u64, E> {
+    let mut reader = Reader::open(input, overrides)?;
     let (mut out, mut losses) = (create()?, 0);
     while let Some(Entry { record, .. }) = reader.next()? {
         losses += u64::from(matches!(record, Record::Loss(_) | Record::Doubtful(..)));
@@ -216,7 +260,7 @@ pub fn copy_raw<W: Write, E: From<Error> + From<io::Error>>(
 /// Saves a trace as a recording that carries `overrides`. An existing file at `path` is replaced,
 /// but only once the new one is whole.
 pub fn save_as(input: &Input, overrides: &Overrides, path: &Path) -> Result<(), Error> {
-    let mut reader = Reader::open(input)?;
+    let mut reader = Reader::open(input, overrides)?;
     let unwritable = |cause| Error::Write { name: path.display().to_string(), cause };
     let draft = path.with_added_extension(format!("{}.part", std::process::id()));
     let mut writer = File::create_new(&draft).and_then(Writer::new).map_err(unwritable)?;
@@ -225,7 +269,7 @@ pub fn save_as(input: &Input, overrides: &Overrides, path: &Path) -> Result<(), 
             Content::Raw { .. } => {
                 Some(Entry { host_time: Duration::ZERO, record: Record::Setup(Box::default()) })
             }
-            Content::Recording(_) => reader.next()?,
+            Content::Recording(_) | Content::Imported(_) => reader.next()?,
         };
         while let Some(mut entry) = next {
             if let Record::Setup(setup) = &mut entry.record {

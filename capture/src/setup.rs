@@ -82,6 +82,8 @@ pub struct Setup {
     pub has_etm: bool,
     /// The function that its ETM was set to trace.
     pub function: Option<TracedFunction>,
+    /// What a reader should know about the file that it was imported from.
+    pub notes: Vec<String>,
 }
 
 /// What the user says about a trace, which counts for more than what it says of itself.
@@ -102,6 +104,10 @@ pub struct Overrides {
     pub firmware: Option<Arc<Firmware>>,
     /// The conditions to set markers on.
     pub triggers: Option<Vec<String>>,
+    /// The name of the channel that has SWO, in a logic analyser's file.
+    pub channel: Option<String>,
+    /// The baud rate on that channel.
+    pub baud: Option<Baud>,
 }
 
 impl Overrides {

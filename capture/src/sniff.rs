@@ -1,7 +1,9 @@
 //! Tells files that are plainly something else from traces, which have no signature.
 
-const OPEN_A_CAPTURE: &str = "Open the raw bytes that came from the SWO pin";
-const UNPACK: &str = "Unpack it, and open the raw SWO bytes inside";
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+pub(crate) const OPEN_A_CAPTURE: &str = "Open the raw bytes that came from the SWO pin";
+pub(crate) const UNPACK: &str = "Unpack it, and open the raw SWO bytes inside";
 
 const SIGNATURES: [(&[u8], &str, &str); 14] = [
     (b"\x7fELF", "an ELF program", OPEN_A_CAPTURE),
@@ -13,8 +15,8 @@ const SIGNATURES: [(&[u8], &str, &str); 14] = [
     (b"RIFF", "a media file", OPEN_A_CAPTURE),
     (b"%PDF-", "a PDF document", OPEN_A_CAPTURE),
     (b"SQLite format", "a database", OPEN_A_CAPTURE),
-    (b"PK\x03\x04", "a zip archive", UNPACK),
-    (b"\x1f\x8b\x08", "a gzip archive", UNPACK),
+    (b"BZh9", "a bzip2 archive", UNPACK),
+    (b"\x1f\x8b\x08", "a gzip archive inside others", UNPACK),
     (b"\xfd7zXZ\x00", "an xz archive", UNPACK),
     (b"\x28\xb5\x2f\xfd", "a zstd archive", UNPACK),
     (b"7z\xbc\xaf", "a 7z archive", UNPACK),
@@ -22,29 +24,34 @@ const SIGNATURES: [(&[u8], &str, &str); 14] = [
 
 /// What the file that starts with `head` is instead of a trace, and what to do about it.
 pub(crate) fn other_format(head: &[u8]) -> Option<(&'static str, &'static str)> {
-    if let Some(&(_, what, cure)) = SIGNATURES.iter().find(|(magic, ..)| head.starts_with(magic)) {
-        return Some((what, cure));
-    }
-    (is_text(head) && !is_one_port(head)).then_some(("text", OPEN_A_CAPTURE))
+    let found = SIGNATURES.iter().find(|(magic, ..)| head.starts_with(magic));
+    found.map(|&(_, what, cure)| (what, cure))
 }
 
-fn is_text(head: &[u8]) -> bool {
-    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = body.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
-        // Most 16-bit values are letters of some script, so only Latin ones count as evidence.
-        let latin = units.iter().filter(|unit| matches!(unit, 9..=13 | 0x20..0x250)).count();
-        latin * 10 >= units.len() * 9
-    };
-    match head {
-        [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes),
-        [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
-        _ => {
-            let text = String::from_utf8_lossy(head);
-            let is_control = |c: char| c.is_ascii_control() && !"\t\n\r\x0c\x1b".contains(c);
-            // Accents in an older encoding are few, while a trace is full of high bytes.
-            !text.contains(is_control) && text.matches('\u{fffd}').count() * 20 <= head.len()
-        }
+/// The encoding of text that has no byte order mark.
+pub(crate) fn encoding(head: &[u8]) -> &'static Encoding {
+    let pairs = head.as_chunks::<2>().0;
+    let are_zero =
+        |half: usize| pairs.len() >= 4 && pairs.iter().take(512).all(|pair| pair[half] == 0);
+    match (are_zero(0), are_zero(1)) {
+        (false, true) => UTF_16LE,
+        (true, false) => UTF_16BE,
+        _ => UTF_8,
     }
+}
+
+pub(crate) fn is_text(head: &[u8]) -> bool {
+    let (text, encoding, _) = encoding(head).decode(head);
+    let count = |test: fn(char) -> bool| text.chars().filter(|&c| test(c)).count();
+    let is_text = if encoding == UTF_8 {
+        // Accents in an older encoding are few, while a trace is full of high bytes.
+        count(|c| c.is_ascii_control() && !"\t\n\r\x0c\x1b".contains(c)) * 100 <= head.len()
+            && count(|c| c == '\u{fffd}') * 20 <= head.len()
+    } else {
+        // Most 16-bit values are letters of some script, so only Latin ones count as evidence.
+        count(|c| matches!(c, '\t'..='\r' | ' '..'\u{250}')) * 10 >= count(|_| true) * 9
+    };
+    is_text && !is_one_port(head)
 }
 
 /// The header of some stimulus ports is itself printable, so their text looks like prose.
@@ -58,7 +65,11 @@ mod tests {
     use super::*;
 
     fn check(head: &[u8], expected: Option<&str>) {
-        assert_eq!(other_format(head).map(|(what, _)| what), expected, "{head:02x?}");
+        assert_eq!(
+            other_format(head).map(|(what, _)| what).or(is_text(head).then_some("text")),
+            expected,
+            "{head:02x?}"
+        );
     }
 
     #[test]

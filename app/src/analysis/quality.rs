@@ -249,7 +249,7 @@ impl Quality {
         if trace.setup.decoding.is_rtt && trace.nesting.events > 0 {
             let (text, advice) = match trace.nesting.is_timed() {
                 true => (
-                    "These are marks sent over RTT. A handler without #[trace] is not seen, and its time counts towards what it preempts.",
+                    "These are marks sent over RTT. The time of a dispatcher itself, and of a handler without #[trace], counts towards what it preempts.",
                     None,
                 ),
                 false => (
@@ -305,8 +305,13 @@ impl Quality {
         if trace.setup.simulated {
             note("This trace is simulated. It does not come from a real chip.".into(), None);
         }
+        trace.setup.notes.iter().for_each(|text| note(text.clone(), None));
         if trace.is_cut_short {
-            note("The recording was not closed, so its last moments may be missing.".into(), None);
+            note(
+                "The file was not closed, or was cut off, so its last moments may be missing."
+                    .into(),
+                None,
+            );
         }
         if !nesting.is_timed() && nesting.events > 0 && !trace.setup.decoding.is_rtt {
             note(

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Parser, Subcommand};
 use swoscope_capture::{Baud, Capture, Input, Overrides, Rolling};
 use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
 
+use super::examples;
 use crate::analysis::triggers::Condition;
+use crate::export::Format;
 use crate::firmware::FirmwareFiles;
 use crate::sources::DEMO_SEED;
 use crate::timeline::Span;
@@ -23,7 +25,7 @@ use crate::units::{
 ///
 /// With no command, it opens the window.
 #[derive(Debug, Parser)]
-#[command(name = "swoscope", version, args_conflicts_with_subcommands = true)]
+#[command(name = "swoscope", version, args_conflicts_with_subcommands = true, after_help = examples::WINDOW)]
 pub(super) struct Args {
     #[command(subcommand)]
     pub(super) verb: Option<Verb>,
@@ -44,6 +46,14 @@ pub(super) struct Window {
     /// The most memory to use, such as 500MB [default: as set in the window, at first 2GB]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub(super) memory: Option<u64>,
+    /// Save a picture of the window once the trace has loaded, and close it
+    #[arg(long, value_name = "FILE", requires = "trace")]
+    pub(super) png: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "png")]
+    pub(super) force: bool,
+    #[command(flatten)]
+    pub(super) range: RangeArgs,
     #[command(flatten)]
     pub(super) options: TraceOptions,
 }
@@ -51,25 +61,46 @@ pub(super) struct Window {
 #[derive(Debug, Subcommand)]
 pub(super) enum Verb {
     /// Print each task's timing, and how far it can be trusted
+    #[command(after_help = examples::REPORT)]
     Report(Report),
     /// Write a trace's events in another format
+    #[command(after_help = examples::EXPORT)]
     Export(Export),
     /// Check a trace against timing budgets
     ///
     /// Exits with 0 when all hold, 1 when one is proved broken, and 3 when the evidence has holes.
+    #[command(after_help = examples::CHECK)]
     Check(Check),
     /// Compare two traces, task by task
+    #[command(after_help = examples::COMPARE)]
     Compare(Compare),
     /// Print which functions, lines and instructions ran in a trace's ETM windows
+    #[command(after_help = examples::COVERAGE)]
     Coverage(Coverage),
     /// Print what an ELF, RTIC source or an SVD file declares
+    #[command(after_help = examples::INSPECT)]
     Inspect(Inspect),
     /// Capture to a file, until Ctrl-C or for a given time
+    #[command(after_help = examples::RECORD)]
     Record(Box<Record>),
     /// List the attached debug probes
     Probes(Probes),
     /// List recordings, newest first
     List(List),
+    /// Print a script that completes commands in a shell
+    Completions(Completions),
+    /// Add Swoscope to the desktop's menu of applications
+    Desktop,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Example:\n  swoscope completions bash > ~/.local/share/bash-completion/completions/swoscope"
+)]
+pub(super) struct Completions {
+    /// The shell
+    #[arg(value_enum, ignore_case = true)]
+    pub(super) shell: clap_complete::Shell,
 }
 
 #[derive(Debug, clap::Args)]
@@ -130,9 +161,12 @@ pub(super) struct Record {
     /// Stop after this long, such as 10s or 2h
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     pub(super) duration: Option<Time>,
-    /// The SWO baud rate [default: the probe's fastest; 2M for a serial adapter]
-    #[arg(long, value_parser = parse_baud, conflicts_with = "tcp")]
-    pub(super) baud: Option<Baud>,
+    /// Also write each event to standard output as it comes, as `export --format ndjson` does
+    #[arg(long)]
+    pub(super) ndjson: bool,
+    /// Also feed the RTIC Scope frontend rtic-scope-frontend-NAME
+    #[arg(short = 'F', long, value_name = "NAME")]
+    pub(super) frontend: Vec<String>,
     /// The chip's family or part number [default: read from the chip]
     #[arg(long, conflicts_with_all = ["tcp", "serial"])]
     pub(super) chip: Option<String>,
@@ -199,7 +233,7 @@ pub(super) struct SourceArgs {
     #[arg(long)]
     pub(super) simulated: bool,
     /// A server that sends raw SWO bytes, such as OpenOCD, pyOCD or Orbuculum
-    #[arg(long, value_name = "HOST:PORT")]
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "baud")]
     pub(super) tcp: Option<String>,
     /// A serial adapter on the SWO pin
     #[arg(long, value_name = "DEVICE")]
@@ -265,12 +299,12 @@ pub(super) struct Compare {
     pub(super) options: TraceOptions,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub(super) struct RangeArgs {
-    /// Count only what starts from this time on the trace's clock, such as 1.5s or 3400cy
+    /// Only what starts from this time on the trace's clock, such as 1.5s or 3400cy
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     from: Option<Time>,
-    /// Count only what starts before this time
+    /// Only what starts before this time
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     to: Option<Time>,
 }
@@ -293,22 +327,20 @@ impl RangeArgs {
 pub(super) struct Export {
     #[command(flatten)]
     pub(super) trace: TraceArgs,
-    #[arg(long, value_enum, ignore_case = true)]
-    pub(super) format: Format,
+    /// What to write
+    #[arg(long, value_enum, ignore_case = true, required_unless_present = "frontend")]
+    pub(super) format: Option<Format>,
+    /// Instead, feed the RTIC Scope frontend rtic-scope-frontend-NAME
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["format", "output"])]
+    pub(super) frontend: Option<String>,
+    #[command(flatten)]
+    pub(super) range: RangeArgs,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub(super) output: Option<PathBuf>,
     /// Replace the output file if it exists
     #[arg(long)]
     pub(super) force: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(super) enum Format {
-    /// One JSON event a line
-    Ndjson,
-    /// The bytes as they came from the SWO pin
-    Raw,
 }
 
 #[derive(Debug, clap::Args)]
@@ -338,6 +370,12 @@ pub(super) struct TraceOptions {
     /// The formatter stream to read [default: the lowest ITM stream]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..0x70))]
     stream: Option<u8>,
+    /// The SWO baud rate [default: a probe's fastest, 2M for a serial adapter, measured in a sigrok file]
+    #[arg(long, value_parser = parse_baud)]
+    pub(super) baud: Option<Baud>,
+    /// The channel of a sigrok file that has SWO [default: found by its name or its content]
+    #[arg(long, value_name = "NAME")]
+    channel: Option<String>,
     /// The timestamp prescaler: 1, 4, 16 or 64
     #[arg(long, value_name = "N", value_parser = parse_prescaler)]
     prescaler: Option<Prescaler>,
@@ -366,6 +404,7 @@ impl TraceOptions {
         overrides.clock = self.clock;
         overrides.stream = self.stream.map(StreamId);
         overrides.prescaler = self.prescaler;
+        (overrides.channel, overrides.baud) = (self.channel.clone(), self.baud);
         overrides.sync_period = self.sync_period;
         overrides.priorities.extend(self.priority.iter().copied());
         overrides.triggers = (!self.trigger.is_empty())

@@ -87,8 +87,7 @@ pub(super) fn run(Cargo::Swoscope(args): Cargo) -> anyhow::Result<()> {
         origin: Some(Origin::Live(Source::Probe(options))),
         overrides,
         files,
-        budgets: None,
-        memory_bytes: None,
+        ..Launch::default()
     })
 }
 

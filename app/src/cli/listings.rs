@@ -10,7 +10,7 @@ use crate::units::{size, stopwatch};
 
 pub(super) fn probes(args: &args::Probes) -> anyhow::Result<()> {
     if args.udev_rules {
-        return output::print(include_str!("../../../assets/69-swoscope.rules"));
+        return output::print(include_str!("../../assets/69-swoscope.rules"));
     }
     let probes = swoscope_capture::probes();
     let mut rows = vec![vec!["Probe".into(), "Record with".into()]];

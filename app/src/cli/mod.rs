@@ -6,10 +6,12 @@ mod cargo;
 mod check;
 mod compare;
 mod coverage;
+mod desktop;
+mod examples;
 mod export;
 mod inspect;
 mod listings;
-mod ndjson;
+
 mod output;
 mod record;
 mod report;
@@ -66,6 +68,8 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Verb::Inspect(args)) => inspect::run(&args),
         Some(Verb::Record(args)) => record::run(&args),
         Some(Verb::Probes(args)) => listings::probes(&args),
+        Some(Verb::Completions(args)) => desktop::completions(&args),
+        Some(Verb::Desktop) => desktop::install(),
         Some(Verb::List(args)) => listings::recordings(&args),
         None => misspelt_verb(&args.window).and_then(|()| window(args.window)),
     }
@@ -93,7 +97,26 @@ fn misspelt_verb(args: &args::Window) -> anyhow::Result<()> {
 
 #[cfg(feature = "gui")]
 fn window(args: args::Window) -> anyhow::Result<()> {
-    use crate::ui::{Launch, Origin};
+    use crate::ui::{Batch, Launch, Origin, Picture};
+    let (result, pictured) = crossbeam_channel::bounded(1);
+    let is_ranged = !args.range.span(None).is_ok_and(|span| span == crate::timeline::Span::ALL);
+    anyhow::ensure!(
+        args.png.is_some() || !is_ranged,
+        "--from and --to choose what --png shows. Give that too"
+    );
+    if let Some(path) = &args.png {
+        anyhow::ensure!(
+            !args.trace.iter().any(|trace| crate::text::is_same_file(trace, path)),
+            "{} is the trace being read. Choose another name",
+            path.display()
+        );
+        output::refuse_to_replace(path, args.force)?;
+    }
+    let (asked, overrides) = (args.range.clone(), args.options.overrides());
+    let range = Box::new(move |trace: &crate::trace::Trace<_>| {
+        let span = asked.span(overrides.clock.or(trace.setup.clock))?;
+        output::check_range(trace, span).map(|()| span)
+    });
     let demo = args.demo.then(|| Origin::Live(crate::sources::demo()));
     let origin = args.trace.as_deref().map(args::input).map(Origin::Saved).or(demo);
     crate::ui::run(Launch {
@@ -102,7 +125,12 @@ fn window(args: args::Window) -> anyhow::Result<()> {
         files: args.options.names.files(),
         budgets: args.budgets,
         memory_bytes: args.memory,
-    })
+        picture: args.png.clone().map(|path| Picture::new(path, Some(Batch { range, result }))),
+    })?;
+    match (args.png, pictured.try_recv()) {
+        (Some(_), Err(_)) => anyhow::bail!("the window was closed before its picture was taken"),
+        (_, result) => result.unwrap_or(Ok(())),
+    }
 }
 
 #[cfg(not(feature = "gui"))]

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 use swoscope_capture::{Capture, Update};
 
@@ -39,6 +39,17 @@ pub(super) fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     print(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
+pub(super) fn refuse_to_replace(path: &Path, force: bool) -> anyhow::Result<()> {
+    // An empty file, a pipe or a device holds nothing that could be lost.
+    let holds_data = path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() > 0);
+    anyhow::ensure!(
+        force || !holds_data,
+        "{} exists. Choose another name, or replace it with --force",
+        path.display()
+    );
+    Ok(())
+}
+
 /// Opens `path`, or standard output without one.
 pub(super) fn create(
     path: Option<&Path>,
@@ -47,14 +58,7 @@ pub(super) fn create(
     let Some(path) = path.filter(|&path| path != Path::new("-")) else {
         return Ok(BufWriter::new(Box::new(io::stdout().lock())));
     };
-    // An empty file, a pipe or a device holds nothing that could be lost.
-    let holds_data = path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() > 0);
-    if holds_data && !force {
-        return Err(anyhow!(
-            "{} exists. Choose another name, or replace it with --force",
-            path.display()
-        ));
-    }
+    refuse_to_replace(path, force)?;
     let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
     Ok(BufWriter::new(Box::new(file)))
 }
@@ -71,7 +75,12 @@ pub(super) fn read<S: Sink + Default>(
         }
         Ok(())
     })?;
-    let (span, extent, scale) = (span.unwrap_or(Span::ALL), trace.nesting.extent(), trace.scale());
+    check_range(&trace, span.unwrap_or(Span::ALL))?;
+    Ok(trace)
+}
+
+pub(super) fn check_range<S>(trace: &Trace<S>, span: Span) -> anyhow::Result<()> {
+    let (extent, scale) = (trace.nesting.extent(), trace.scale());
     if span != Span::ALL {
         anyhow::ensure!(
             trace.nesting.is_timed(),
@@ -83,7 +92,7 @@ pub(super) fn read<S: Sink + Default>(
             "the range is outside the trace, which runs from {start} to {end}"
         );
     }
-    Ok(trace)
+    Ok(())
 }
 
 /// Reads a whole trace, showing progress on a terminal. `observe` sees each update first.
@@ -92,20 +101,30 @@ pub(super) fn read_into<S: Sink>(
     capture: Capture,
     mut observe: impl FnMut(&mut Trace<S>, &Update) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    const WORTH_A_BAR_BYTES: u64 = 64 << 20;
-    let mut bar = None;
+    let mut progress = Progress::default();
     for update in capture {
         observe(trace, &update)?;
         trace.apply(update)?;
-        if let Some(total) = trace.progress.total_bytes.filter(|&total| total > WORTH_A_BAR_BYTES) {
+        progress.show(trace.progress);
+    }
+    anyhow::ensure!(trace.is_finished, "reading stopped before the end of the trace");
+    Ok(())
+}
+
+/// A bar, for a file that is large enough to be worth one.
+#[derive(Default)]
+pub(super) struct Progress(Option<ProgressBar>);
+
+impl Progress {
+    pub(super) fn show(&mut self, progress: swoscope_capture::Progress) {
+        const WORTH_A_BAR_BYTES: u64 = 64 << 20;
+        if let Some(total) = progress.total_bytes.filter(|&total| total > WORTH_A_BAR_BYTES) {
             let style =
                 || ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left");
             let new = || {
                 ProgressBar::new(total).with_style(style().unwrap_or(ProgressStyle::default_bar()))
             };
-            bar.get_or_insert_with(new).set_position(trace.progress.done_bytes);
+            self.0.get_or_insert_with(new).set_position(progress.done_bytes);
         }
     }
-    anyhow::ensure!(trace.is_finished, "reading stopped before the end of the trace");
-    Ok(())
 }

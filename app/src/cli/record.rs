@@ -14,6 +14,7 @@ use swoscope_decoder::firmware::Program;
 use super::{args, check, output};
 use crate::analysis::Quality;
 use crate::analysis::triggers::Condition;
+use crate::export::{self, Export, Format, Fresh, frontend};
 use crate::sources::{self, SERIAL_BAUD};
 use crate::text::{counted, harmless, sentence};
 use crate::trace::Trace;
@@ -29,8 +30,15 @@ const MOST_TOLD_HITS: usize = 20;
 const SETTLING: Duration = Duration::from_secs(2);
 
 pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
-    let (keeping, mut trace) = (args.keeping.keeping(), Trace::<()>::default());
-    let capture = Capture::start(plan(args)?);
+    let (keeping, mut trace) = (args.keeping.keeping(), Trace::<Fresh>::default());
+    let (live, mut exports) = (plan(args)?, Vec::new());
+    for name in &args.frontend {
+        exports.push(frontend::start(name)?);
+    }
+    if args.ndjson {
+        exports.push(Export::new(Format::Ndjson, || output::create(None, false))?);
+    }
+    let capture = Capture::start(live);
     let (control, steering) = (capture.control(), capture.control());
     let mut tripwire = Tripwire::arm(keeping, &trace, &steering);
     let stop =
@@ -43,7 +51,21 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
     let (mut diagnosis, mut result, mut told) = (None, Ok(()), Told::default());
     for update in capture {
         let is_first_setup = matches!(update, Update::Setup(_)) && trace.setup.source.is_none();
-        result = result.and(trace.apply(update));
+        let (written, applied) = export::feed(&mut trace, update, &mut exports);
+        result = result.and(applied);
+        for (index, written) in written.into_iter().enumerate().rev() {
+            let Err(error) = written else { continue };
+            exports.remove(index);
+            // As with `| head`, a reader that has seen enough ends the capture.
+            if output::is_closed_pipe(&error) && exports.is_empty() {
+                steering.stop();
+            } else {
+                note(format!(
+                    "warning: A live output has ended, and the recording goes on: {}",
+                    harmless(&error.to_string())
+                ));
+            }
+        }
         if is_first_setup {
             let source = trace.setup.source.iter().map(|source| harmless(source));
             let source = source.chain(sources::facts(&trace.setup)).collect::<Vec<_>>().join(", ");
@@ -92,7 +114,7 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
     })
 }
 
-fn totals(trace: &Trace<()>) -> String {
+fn totals(trace: &Trace<Fresh>) -> String {
     let (events, gaps) =
         (counted(trace.nesting.events, "event"), counted(trace.statistics().gap_count(), "gap"));
     let hits = Some(trace.triggers().count).filter(|&count| count > 0);
@@ -111,7 +133,7 @@ struct Told {
 }
 
 impl Told {
-    fn news(&mut self, trace: &Trace<()>) -> Vec<String> {
+    fn news(&mut self, trace: &Trace<Fresh>) -> Vec<String> {
         let (triggers, scale, mut news) = (trace.triggers(), trace.scale(), Vec::new());
         for hit in triggers.hits.iter().take(MOST_TOLD_HITS).skip(self.hits) {
             news.push(format!(
@@ -154,12 +176,13 @@ fn plan(args: &args::Record) -> anyhow::Result<Live> {
     let source = if let Some(address) = &args.source.tcp {
         Source::Tcp(address.clone())
     } else if let Some(device) = &args.source.serial {
-        Source::Serial(device.clone(), args.baud.unwrap_or(SERIAL_BAUD))
+        Source::Serial(device.clone(), args.options.baud.unwrap_or(SERIAL_BAUD))
     } else {
         let mut options = ProbeOptions::default();
         options.selector = args.source.probe.clone().flatten();
         options.board = args.source.simulated.then(|| SimulatedBoard::new(args.seed));
-        (options.chip, options.baud, options.reset) = (args.chip.clone(), args.baud, args.reset);
+        (options.chip, options.baud, options.reset) =
+            (args.chip.clone(), args.options.baud, args.reset);
         let known = options.board.as_ref().map(SimulatedBoard::names).unwrap_or_default();
         let names =
             overrides.firmware.as_ref().map_or(known.clone(), |firmware| firmware.names(&known));

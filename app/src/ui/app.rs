@@ -9,14 +9,17 @@ use eframe::egui::{
 
 use super::analysis_files::AnalysisMessage;
 use super::banners::{self, Notice};
+use super::command_palette::CommandPalette;
 use super::commands::{self, Command};
 use super::connect::{self, ConnectForm};
 use super::devices::DeviceWatcher;
+use super::exports::Picture;
 use super::gantt::Gantt;
 use super::jobs::Jobs;
 use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
 use super::names::{Loaded, NameFiles, NamesMessage};
 use super::session::Session;
+use super::sessions::Channels;
 use super::settings::{Settings, ThemeChoice};
 use super::tabs::Tabs;
 use super::theme::{self, Palette};
@@ -53,6 +56,9 @@ pub(super) struct App {
     /// The command line's cap on memory, which counts for more than the setting.
     memory_bytes: Option<u64>,
     shows_help: bool,
+    command_palette: Option<CommandPalette>,
+    pub(super) picture: Option<Picture>,
+    pub(super) channels: Option<Channels>,
     /// Whether a text field had the keys last frame: Esc takes its focus before a frame begins.
     was_typing: bool,
     toolbar: Toolbar,
@@ -75,6 +81,9 @@ impl App {
             tabs: Tabs::default(),
             memory_bytes: launch.memory_bytes,
             shows_help: false,
+            command_palette: None,
+            picture: launch.picture,
+            channels: None,
             was_typing: false,
             toolbar: Toolbar::default(),
             gantt: Gantt::new(ctx),
@@ -98,7 +107,9 @@ impl App {
 
     pub(super) fn cap_bytes(&self) -> usize {
         let cap = self.memory_bytes.unwrap_or(self.settings.memory_bytes);
-        cap.saturating_sub(RESERVED_BYTES).max(LEAST_CAP_BYTES).try_into().unwrap_or(usize::MAX)
+        // The allocator holds on to about a third more than is in use.
+        let usable = cap.saturating_sub(RESERVED_BYTES) / 4 * 3;
+        usable.max(LEAST_CAP_BYTES).try_into().unwrap_or(usize::MAX)
     }
 
     pub(super) fn save_settings(&mut self) {
@@ -156,6 +167,7 @@ impl App {
             self.toolbar.show(ui, open, is_capturing, &self.settings, &self.names.loaded, out);
         });
         banners::notices(ui, &self.notices, out);
+        self.channels.iter().for_each(|channels| banners::channels(ui, &channels.names, out));
         open.iter().for_each(|&(_, scene)| banners::link(ui, scene, out));
         banners::firmware(ui, open.map(|(_, scene)| scene), &self.names.loaded, out);
         // With IDs of its own, a banner that comes or goes costs no click and no focus below it.
@@ -187,18 +199,22 @@ impl App {
         if self.form.is_open {
             self.form.show(ui.ctx(), &devices, out);
         }
+        self.command_palette
+            .take_if(|palette| !palette.show(ui.ctx(), open.map(|(_, scene)| scene), out));
         if self.shows_help {
             help::show(ui.ctx(), out);
         }
     }
 
-    fn apply(&mut self, ctx: &Context, message: Message) {
+    pub(super) fn apply(&mut self, ctx: &Context, message: Message) {
         match message {
             Message::Command(command) => self.run(ctx, command, 0.2),
             Message::Source(message) => self.apply_source(ctx, message),
             Message::Analysis(message) => self.apply_analysis(ctx, message),
             Message::Names(message) => self.apply_names(ctx, message),
             Message::Settings(message) => self.apply_settings(message),
+            Message::Export(message) => self.apply_export(ctx, message),
+            Message::ShowTab(tab) => self.tabs.current = tab,
             Message::Notify(notice) => self.notify(notice),
             Message::DismissNotice(index) => drop(self.notices.remove(index)),
             Message::View(message) => {
@@ -300,6 +316,12 @@ impl App {
                     AnalysisMessage::LoadBaseline(path).into()
                 });
             }
+            Command::Export(format) => return self.ask_to_export(ctx, Some(format)),
+            Command::Picture => return self.ask_to_export(ctx, None),
+            Command::Palette => {
+                return self.command_palette =
+                    self.command_palette.is_none().then(CommandPalette::default);
+            }
             Command::Close => return self.close(ctx),
         };
         self.apply(ctx, message.into());
@@ -317,8 +339,12 @@ impl App {
         let ctx = ui.ctx().clone();
         self.apply_theme(&ctx);
         self.poll_sessions(&ctx);
-        let keys_are_free =
-            !(self.was_typing || self.shows_help || self.form.is_open || Popup::is_any_open(&ctx));
+        self.take_picture(&ctx);
+        let keys_are_free = !(self.was_typing
+            || self.shows_help
+            || self.command_palette.is_some()
+            || self.form.is_open
+            || Popup::is_any_open(&ctx));
         let commands = commands::from_keyboard(&ctx, keys_are_free);
 
         let mut out = Outbox::default();

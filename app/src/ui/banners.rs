@@ -9,7 +9,7 @@ use super::names::{Loaded, NamesMessage};
 use super::theme::Palette;
 use super::widgets;
 use crate::analysis::MISMATCH;
-use crate::text::sentence;
+use crate::text::{harmless, sentence};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Notice {
@@ -30,6 +30,17 @@ pub(super) fn notices(ui: &mut Ui, notices: &[Notice], out: &mut Outbox) {
             }
         });
     }
+}
+
+pub(super) fn channels(ui: &mut Ui, names: &[String], out: &mut Outbox) {
+    let text = "More than one channel of this file could be SWO. Which is it?";
+    banner(ui, "channels", Palette::of(ui).accent, text, |ui| {
+        for name in names.iter().rev() {
+            if ui.button(harmless(name)).clicked() {
+                out.send(SourceMessage::ChooseChannel(name.clone()));
+            }
+        }
+    });
 }
 
 pub(super) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {

@@ -2,6 +2,8 @@
 
 use eframe::egui::{Context, Event, Key, KeyboardShortcut, Modifiers};
 
+use crate::export::Format;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Command {
     ZoomIn,
@@ -28,23 +30,40 @@ pub(super) enum Command {
     LoadBudgets,
     SaveBudgets,
     ChooseBaseline,
+    Export(Format),
+    Picture,
     Close,
+    Palette,
     Help,
 }
 
 pub(super) struct Entry {
     pub(super) command: Command,
     pub(super) label: &'static str,
-    shortcut: KeyboardShortcut,
+    shortcut: Option<KeyboardShortcut>,
 }
 
 const fn key(command: Command, key: Key, label: &'static str) -> Entry {
-    Entry { command, label, shortcut: KeyboardShortcut::new(Modifiers::NONE, key) }
+    Entry { command, label, shortcut: Some(KeyboardShortcut::new(Modifiers::NONE, key)) }
 }
 
 const fn ctrl(command: Command, key: Key, label: &'static str) -> Entry {
-    Entry { command, label, shortcut: KeyboardShortcut::new(Modifiers::COMMAND, key) }
+    Entry { command, label, shortcut: Some(KeyboardShortcut::new(Modifiers::COMMAND, key)) }
 }
+
+const fn keyless(command: Command, label: &'static str) -> Entry {
+    Entry { command, label, shortcut: None }
+}
+
+/// All but the picture are of the measured range, if there is one.
+pub(super) const EXPORTS: &[Entry] = &[
+    keyless(Command::Export(Format::Perfetto), "Export for Perfetto…"),
+    keyless(Command::Export(Format::Csv), "Export as CSV…"),
+    keyless(Command::Export(Format::Vcd), "Export as VCD…"),
+    keyless(Command::Export(Format::Ndjson), "Export events as NDJSON…"),
+    keyless(Command::Export(Format::Raw), "Export the raw bytes…"),
+    keyless(Command::Picture, "Export a picture of the view…"),
+];
 
 pub(super) const GROUPS: [(&str, &[Entry]); 3] = [
     (
@@ -85,6 +104,7 @@ pub(super) const GROUPS: [(&str, &[Entry]); 3] = [
             ctrl(Command::SaveBudgets, Key::U, "Save the budgets…"),
             ctrl(Command::ChooseBaseline, Key::D, "Compare with another trace…"),
             ctrl(Command::Close, Key::W, "Close the trace"),
+            ctrl(Command::Palette, Key::K, "Find a command…"),
             key(Command::Help, Key::Questionmark, "Keys and mouse"),
         ],
     ),
@@ -92,21 +112,34 @@ pub(super) const GROUPS: [(&str, &[Entry]); 3] = [
 
 impl Entry {
     pub(super) fn keys(&self, ctx: &Context) -> String {
-        match self.shortcut.logical_key {
-            _ if self.shortcut.modifiers.any() => ctx.format_shortcut(&self.shortcut),
+        let Some(shortcut) = self.shortcut else { return String::new() };
+        match shortcut.logical_key {
+            _ if shortcut.modifiers.any() => ctx.format_shortcut(&shortcut),
             Key::Escape => "Esc".into(),
             key => key.symbol_or_name().into(),
         }
     }
 }
 
-fn entries() -> impl Iterator<Item = &'static Entry> {
-    GROUPS.iter().flat_map(|(_, entries)| *entries)
+pub(super) fn entries() -> impl Iterator<Item = &'static Entry> {
+    GROUPS.iter().rev().flat_map(|(_, entries)| *entries).chain(EXPORTS)
 }
 
 impl Command {
     pub(super) fn entry(self) -> Option<&'static Entry> {
         entries().find(|entry| entry.command == self)
+    }
+
+    pub(super) fn needs_a_trace(self) -> bool {
+        !matches!(
+            self,
+            Self::Connect
+                | Self::ChooseSource
+                | Self::Open
+                | Self::LoadNames
+                | Self::LoadBudgets
+                | Self::Help
+        )
     }
 
     /// Whether it goes on for as long as its key is held.
@@ -121,14 +154,15 @@ pub(super) fn from_keyboard(ctx: &Context, plain_keys_are_free: bool) -> Vec<(Co
     const TAP_SECONDS: f32 = 0.08;
     // Space belongs to the focused button, if there is one.
     let has_focus = ctx.memory(|memory| memory.focused().is_some());
-    let is_free = |entry: &&Entry| {
-        let is_taken = has_focus && entry.shortcut.logical_key == Key::Space;
-        entry.shortcut.modifiers.any() || (plain_keys_are_free && !is_taken)
+    let is_free = |shortcut: &KeyboardShortcut| {
+        let is_taken = has_focus && shortcut.logical_key == Key::Space;
+        shortcut.modifiers.any() || (plain_keys_are_free && !is_taken)
     };
     ctx.input(|input| {
         let mut commands = Vec::new();
-        for entry in entries().filter(is_free) {
-            let (wanted, continuous) = (entry.shortcut, entry.command.is_continuous());
+        for entry in entries() {
+            let Some(wanted) = entry.shortcut.filter(is_free) else { continue };
+            let continuous = entry.command.is_continuous();
             let presses = input.events.iter().filter(|event| {
                 matches!(event, Event::Key { key, pressed: true, repeat, modifiers, .. }
                     if *key == wanted.logical_key

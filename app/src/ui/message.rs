@@ -9,8 +9,10 @@ use swoscope_decoder::{Hz, StreamId};
 use super::analysis_files::AnalysisMessage;
 use super::commands::Command;
 use super::connect::Choice;
+use super::exports::ExportMessage;
 use super::names::NamesMessage;
 use super::settings::ThemeChoice;
+use super::tabs::Tab;
 use super::theme::Palette;
 use super::track_layout::TrackMessage;
 use super::view::{View, ViewMessage};
@@ -24,6 +26,8 @@ use crate::units::Scale;
 pub(super) enum Message {
     Analysis(AnalysisMessage),
     Command(Command),
+    Export(ExportMessage),
+    ShowTab(Tab),
     Source(SourceMessage),
     Names(NamesMessage),
     View(ViewMessage),
@@ -45,6 +49,8 @@ pub(super) enum SourceMessage {
     UseRtt(bool),
     /// Starts a new capture from the same probe, with the ETM set to this.
     TraceFunction(Option<swoscope_capture::TracedFunction>),
+    /// Opens the file that could not be opened for want of it.
+    ChooseChannel(String),
     SaveAs(PathBuf),
     Saved(PathBuf),
     /// Stops reading, and keeps what has been read.
@@ -70,6 +76,7 @@ macro_rules! into_message {
 }
 
 into_message! {
+    Export(ExportMessage),
     Analysis(AnalysisMessage),
     Command(Command),
     Source(SourceMessage),

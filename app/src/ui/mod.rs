@@ -3,11 +3,13 @@
 mod analysis_files;
 mod app;
 mod banners;
+mod command_palette;
 mod commands;
 mod connect;
 mod describe;
 mod devices;
 mod explanation;
+mod exports;
 mod gantt;
 mod help;
 mod inspector;
@@ -40,6 +42,7 @@ use swoscope_capture::{Overrides, SimulatedBoard};
 
 use self::app::App;
 use self::devices::Devices;
+pub(crate) use self::exports::{Batch, Picture};
 pub(crate) use self::session::Origin;
 use self::settings::SettingsFile;
 use crate::sources::{DEMO_SEED, recordings_folder};
@@ -52,6 +55,7 @@ pub(crate) struct Launch {
     pub(crate) files: crate::firmware::FirmwareFiles,
     pub(crate) budgets: Option<std::path::PathBuf>,
     pub(crate) memory_bytes: Option<u64>,
+    pub(crate) picture: Option<Picture>,
 }
 
 /// What the window takes from the computer that it runs on.
@@ -64,7 +68,9 @@ struct Host {
 }
 
 pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
+    let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/swoscope.png"));
     let viewport = ViewportBuilder::default()
+        .with_icon(icon.unwrap_or_default())
         .with_app_id("swoscope")
         .with_inner_size([1440.0, 900.0])
         .with_min_inner_size([940.0, 560.0])

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use eframe::egui::{Context, ViewportCommand};
-use swoscope_capture::{Input, Overrides, ProbeOptions, Source};
+use swoscope_capture::{Error, Input, Overrides, ProbeOptions, Source};
 
 use super::analysis_files::{AnalysisMessage, is_budget_file};
 use super::app::App;
@@ -14,8 +14,16 @@ use super::session::{Origin, Session};
 use crate::firmware::FileKind;
 use crate::text::sentence;
 
+/// A logic analyser's file that waits for the user to say which channel has SWO.
+pub(super) struct Channels {
+    pub(super) names: Vec<String>,
+    origin: Origin,
+    overrides: Overrides,
+}
+
 impl App {
     pub(super) fn open(&mut self, ctx: &Context, mut origin: Origin, mut overrides: Overrides) {
+        self.channels = None;
         if let Origin::Saved(Input::File(path)) = &mut origin {
             *path = path.canonicalize().unwrap_or(path.clone());
             overrides.clock = overrides.clock.or(self.settings.clock_for(path));
@@ -62,6 +70,14 @@ impl App {
             let is_finished = trace.is_finished;
             drop(trace);
             let error = opening.take_error();
+            if let Some(Error::WhichChannel { channels, .. }) = &error
+                && opening.path.is_some()
+                && self.picture.is_none()
+            {
+                let (origin, overrides) = (opening.origin.clone(), opening.overrides());
+                return self.channels =
+                    Some(Channels { names: channels.clone(), origin, overrides });
+            }
             if has_begun || (is_finished && error.is_none()) {
                 ctx.send_viewport_cmd(ViewportCommand::Title(format!(
                     "{} – Swoscope",
@@ -160,6 +176,13 @@ impl App {
             SourceMessage::TraceFunction(function) => {
                 self.connect_anew(ctx, |options| options.function = function)
             }
+            SourceMessage::ChooseChannel(name) => {
+                let Some(Channels { origin, mut overrides, .. }) = self.channels.take() else {
+                    return;
+                };
+                overrides.channel = Some(name);
+                self.open(ctx, origin, overrides);
+            }
             SourceMessage::SaveAs(path) => self.save_as(ctx, path),
             SourceMessage::Saved(path) => {
                 self.settings.remember(&path, None);
@@ -212,7 +235,7 @@ impl App {
 
     fn save_as(&mut self, ctx: &Context, path: PathBuf) {
         let Some(session @ Session { path: Some(original), .. }) = &self.session else { return };
-        if session.is_live() && path.canonicalize().ok() == original.canonicalize().ok() {
+        if session.is_live() && crate::text::is_same_file(&path, original) {
             return self.inform("The capture is already saved there.".into());
         }
         let (input, mut overrides) = (Input::File(original.clone()), session.overrides());

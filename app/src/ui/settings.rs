@@ -17,6 +17,11 @@ pub(super) enum ThemeChoice {
     System,
 }
 
+impl ThemeChoice {
+    pub(super) const ALL: [(Self, &str); 3] =
+        [(Self::Dark, "Dark"), (Self::Light, "Light"), (Self::System, "As the system")];
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct RecentFile {
     pub(super) path: PathBuf,

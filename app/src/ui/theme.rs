@@ -134,9 +134,9 @@ pub(super) fn install(ctx: &Context) {
         (
             "regular",
             FontFamily::Proportional,
-            include_bytes!("../../../assets/fonts/Inter-Regular.otf"),
+            include_bytes!("../../assets/fonts/Inter-Regular.otf"),
         ),
-        ("bold", bold(0.0).family, include_bytes!("../../../assets/fonts/Inter-SemiBold.otf")),
+        ("bold", bold(0.0).family, include_bytes!("../../assets/fonts/Inter-SemiBold.otf")),
     ];
     for (name, family, bytes) in faces {
         fonts.font_data.insert(name.into(), Arc::new(FontData::from_static(bytes)));

@@ -3,7 +3,7 @@
 use eframe::egui::{Align, Button, Label, Layout, Popup, RichText, TextEdit, Ui};
 use swoscope_capture::{FirmwareMatch, LinkState};
 
-use super::commands::Command;
+use super::commands::{Command, EXPORTS};
 use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
 use super::names::{Loaded, NamesMessage};
 use super::session::Session;
@@ -119,7 +119,14 @@ fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &
         widgets::command_item(ui, Command::Open, out);
         let has_file = session.is_some_and(|session| session.path.is_some());
         ui.add_enabled_ui(has_file, |ui| widgets::command_item(ui, Command::SaveAs, out));
-        ui.add_enabled_ui(session.is_some(), |ui| widgets::command_item(ui, Command::Close, out));
+        ui.add_enabled_ui(session.is_some(), |ui| {
+            let is_ranged = session.is_some_and(|session| session.view.range.is_some());
+            ui.menu_button(if is_ranged { "Export the measured range" } else { "Export" }, |ui| {
+                EXPORTS.iter().for_each(|entry| widgets::command_item(ui, entry.command, out));
+            });
+            widgets::command_item(ui, Command::Close, out);
+        });
+        widgets::command_item(ui, Command::Palette, out);
         if !is_roomy(ui) {
             widgets::command_item(ui, Command::Help, out);
             widgets::section(ui, "Theme");
@@ -195,8 +202,7 @@ fn names_menu(ui: &mut Ui, names: &Loaded, scene: Option<Scene<'_>>, out: &mut O
 }
 
 fn themes(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
-    let choices = [ThemeChoice::Dark, ThemeChoice::Light, ThemeChoice::System];
-    for (choice, label) in choices.into_iter().zip(["Dark", "Light", "As the system"]) {
+    for (choice, label) in ThemeChoice::ALL {
         if ui.selectable_label(settings.theme == choice, label).clicked() {
             out.send(SettingsMessage::Theme(choice));
         }
@@ -261,7 +267,7 @@ fn path_menu(ui: &mut Ui, is_rtt: bool, out: &mut Outbox) {
     Popup::menu(&button.on_hover_text("This firmware sends marks over RTT")).show(|ui| {
         for (rtt, label) in [
             (false, "SWO: every handler, watches and the profile"),
-            (true, "RTT: the marked tasks, with no bursts lost"),
+            (true, "RTT: the marked tasks, with room for bursts"),
         ] {
             if ui.selectable_label(rtt == is_rtt, label).clicked() && rtt != is_rtt {
                 out.send(SourceMessage::UseRtt(rtt));

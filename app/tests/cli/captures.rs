@@ -107,3 +107,11 @@ fn the_watched_writes_are_all_systicks() {
     assert_eq!(report["profile"], json!([{"function": "(unresolved)", "samples": 121}]));
     assert!(!report["quality"]["reasons"].to_string().contains("locks on"));
 }
+
+#[test]
+#[ignore = "needs the captures of real chips"]
+fn the_logic_analysers_file_gives_the_bytes_that_sigrok_read_from_it() {
+    let raw = |capture| run("export", capture, &["--format", "raw"]).stdout;
+    let bytes = raw("stm32f105/trace_example.sr");
+    assert!(bytes.len() == 7856 && bytes == raw("stm32f105/swo.tpiu.bin"));
+}

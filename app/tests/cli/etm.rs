@@ -72,6 +72,10 @@ fn coverage_counts_what_ran_and_refuses_another_elf() {
     let path = elf("rtic2-motor");
     let log = qemu::run_with_addresses(Path::new(&path), 150_000);
     let bytes = encode(&parse(&path), &log, (1 << 20, 1 << 20), false);
+    if let Some(copy) = std::env::var_os("SWOSCOPE_ETM_COPY") {
+        // For `screenshots/make`.
+        std::fs::write(copy, encode(&parse(&path), &log, (3111, 2000), false)).unwrap();
+    }
     let coverage =
         |more: &[&str]| swoscope_with_input(&[&["coverage", "-"], more].concat(), &bytes);
     let result = coverage(&["--elf", &path, "--json"]).json();

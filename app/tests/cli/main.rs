@@ -6,8 +6,10 @@ mod budgets;
 mod captures;
 mod etm;
 mod etm_encoder;
+mod exports;
 mod files;
 mod firmware;
+mod imports;
 mod qemu;
 mod recording;
 mod rtt;
@@ -17,6 +19,8 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
+
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../assets/synthetic-sample.swo");
 
 struct Outcome {
     code: i32,

@@ -171,7 +171,10 @@ impl Pages {
         let (Wants { mut detail, fine }, view) =
             (self.wants.take(), view.and_then(|view| self.detail_pages(view)));
         detail.extend(view.clone());
-        self.excerpts.in_sight = fine;
+        // A frame that is drawn from its tiles asks for nothing, and still looks at the same pages.
+        if !fine.is_empty() {
+            self.excerpts.in_sight = fine;
+        }
         for pages in &detail {
             if let Some(index) = self.excerpts.find(pages) {
                 self.excerpts.loaded[index..].rotate_left(1);

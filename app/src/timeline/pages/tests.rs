@@ -249,3 +249,19 @@ fn what_is_no_longer_in_the_file_is_said_to_be_missing() {
             && pages.fetch_run(RunId { task, at: since + Cycles(5000) }).is_some()
     );
 }
+
+#[test]
+fn summaries_come_back_with_no_room_left_and_frames_that_ask_for_nothing() {
+    let (_, mut paged) = busy();
+    let pages = paged.sink_mut();
+    let all = 0..pages.pages.len();
+    for _ in all.clone() {
+        let version = pages.version();
+        pages.wants.borrow_mut().fine.extend(all.clone());
+        pages.serve(None, Duration::ZERO, || {});
+        while pages.version() == version && pages.pages.iter().any(|page| page.fine.is_none()) {
+            pages.serve(None, Duration::ZERO, || {});
+        }
+    }
+    assert!(pages.pages.iter().all(|page| page.fine.is_some()));
+}

@@ -45,8 +45,12 @@ pub(super) enum Tab {
     Coverage,
 }
 impl Tab {
-    fn is_etm(self) -> bool {
-        matches!(self, Self::Instructions | Self::Coverage)
+    /// The tabs that have something to say about a trace, and their titles.
+    pub(super) fn offered(scene: Scene<'_>) -> impl Iterator<Item = (Self, &'static str)> {
+        let has_etm = etm::apply_to(scene);
+        Self::ALL
+            .into_iter()
+            .filter(move |(tab, _)| has_etm || !matches!(tab, Self::Instructions | Self::Coverage))
     }
 
     const ALL: [(Self, &str); 14] = [
@@ -181,6 +185,9 @@ impl Tabs {
                 .filter(|&task| scene.task(task).kind != TaskKind::Thread)
                 .or(subject.task);
         }
+        if Tab::offered(scene).all(|(tab, _)| tab != self.current) {
+            self.current = Tab::default();
+        }
         let needs_figures =
             matches!(self.current, Tab::Statistics | Tab::Preemptions | Tab::Profile);
         let range = scene.view.range.filter(|_| needs_figures);
@@ -191,8 +198,7 @@ impl Tabs {
         });
         ui.horizontal_wrapped(|ui| {
             (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (0.0, 7.0);
-            let has_etm = etm::apply_to(scene) || self.current.is_etm();
-            for (tab, label) in Tab::ALL.into_iter().filter(|(tab, _)| has_etm || !tab.is_etm()) {
+            for (tab, label) in Tab::offered(scene) {
                 super::widgets::tab(ui, label, self.current == tab)
                     .clicked()
                     .then(|| self.current = tab);

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod data;
+mod exports;
 mod live;
 mod long;
 mod names;

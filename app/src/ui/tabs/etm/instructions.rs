@@ -15,9 +15,9 @@ use crate::ui::long_list::{self, LongList, Row};
 use crate::ui::message::Scene;
 use crate::ui::widgets;
 
-const WINDOWS_WIDTH: f32 = 235.0;
+const WINDOWS_WIDTH: f32 = 205.0;
 const STEP_COLUMNS: [(f32, &str); 4] =
-    [(90.0, "Address"), (215.0, "Instruction"), (125.0, "Line"), (0.0, "Source")];
+    [(90.0, "Address"), (195.0, "Instruction"), (105.0, "Line"), (0.0, "Source")];
 const DEEPEST_INDENT: usize = 12;
 
 struct Walked {
@@ -50,7 +50,7 @@ impl InstructionsTab {
             let all = ui.available_rect_before_wrap();
             all.split_left_right_at_x(all.left() + WINDOWS_WIDTH)
         };
-        let (middle, right) = rest.split_left_right_at_fraction(0.26);
+        let (middle, right) = rest.split_left_right_at_fraction(0.29);
         let mut column =
             |name: &str, rect| ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect));
         let [mut left, mut middle, mut right, mut rest] =
@@ -98,7 +98,7 @@ impl InstructionsTab {
             let is_cut = window.is_cut || window.opening != Opening::Started;
             let size = counted(atoms.sum::<i64>().max(0) as u64, "instruction");
             let cells = vec![
-                (52.0, grouped(index as u64 + 1)),
+                (48.0, grouped(index as u64 + 1)),
                 (0.0, if is_cut { size + ", cut" } else { size }),
             ];
             let color = is_cut.then_some(scene.palette.warning);
@@ -111,7 +111,7 @@ impl InstructionsTab {
     }
 
     fn frames(&mut self, ui: &mut Ui, scene: Scene<'_>, walk: &Walk, walked: &Walked) {
-        long_list::titles(ui, &[(0.0, "Calls; … is an end outside the window")]);
+        long_list::titles(ui, &[(0.0, "Calls")]);
         let clicked = self.lists[1].show(ui, walked.order.len(), |row| {
             let index = *walked.order.get(row)?;
             let frame = &walk.frames[index];
@@ -173,14 +173,28 @@ impl InstructionsTab {
 
 fn frame_label(frame: &Frame, code: &Code) -> String {
     let name = frame.function.map_or("no symbol", |index| &code.program.functions()[index].name);
-    format!(
-        "{}{}{}{}{}",
-        "   ".repeat(frame.depth.min(DEEPEST_INDENT)),
-        if frame.is_entered { "" } else { "… " },
-        harmless(name),
-        if frame.is_left { "" } else { " …" },
-        frame.exception.map(|number| format!("  (exception {})", number.0)).unwrap_or_default()
-    )
+    let ends = match (frame.is_entered, frame.is_left) {
+        (true, true) => "",
+        (true, false) => "  (ends later)",
+        (false, true) => "  (began earlier)",
+        (false, false) => "  (open at both ends)",
+    };
+    let exception = frame.exception.map(|number| format!(", exception {}", number.0));
+    let indent = "  ".repeat(frame.depth.min(DEEPEST_INDENT));
+    format!("{indent}{}{}{ends}", harmless(&short_name(name)), exception.unwrap_or_default())
+}
+
+/// The last part of a path that names something, and any closure in it.
+fn short_name(path: &str) -> String {
+    let mut depth = 0;
+    let mut plain = path.replace("->", "").replace("::<", "<");
+    plain.retain(|character| {
+        depth += i32::from(character == '<') - i32::from(character == '>');
+        depth == 0 && character != '>'
+    });
+    let parts: Vec<_> = plain.split("::").collect();
+    let named = parts.iter().rposition(|part| !part.starts_with('{') && !part.is_empty());
+    named.map_or(path.into(), |named| parts[named..].join("::"))
 }
 
 fn read_lines(file: &str, elf: &Path) -> Vec<String> {

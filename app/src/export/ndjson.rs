@@ -8,7 +8,9 @@ use swoscope_decoder::{
     Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, Port,
 };
 
+use super::{Fresh, Writer};
 use crate::analysis::cause_key;
+use crate::trace::Trace;
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -73,7 +75,22 @@ enum What<'a> {
     },
 }
 
-pub(super) fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::Result<()> {
+pub(super) struct Ndjson;
+
+impl Writer for Ndjson {
+    fn events(
+        &mut self,
+        trace: &Trace<Fresh>,
+        events: &[Event],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut lines = Vec::new();
+        events.iter().try_for_each(|event| write(&mut lines, event, &trace.setup.names))?;
+        out.write_all(&lines)
+    }
+}
+
+fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::Result<()> {
     let timed = |cycles: Cycles| (event.dating != Dating::Ordinal).then_some(cycles);
     let mark = names.mark_in(event).and_then(|(byte, action)| {
         let Mark { kind, name, .. } = names.marks.get(&byte)?;

@@ -1,0 +1,51 @@
+//! The examples at the end of each `--help`.
+
+pub(super) const WINDOW: &str = "Examples:
+  swoscope --demo
+  swoscope run.swo --elf firmware.elf
+  swoscope run.swo --from 1.2s --to 1.21s --png late.png
+  swoscope record --probe --duration 10s -o run.swo
+  swoscope report run.swo";
+
+pub(super) const REPORT: &str = "Examples:
+  swoscope report run.swo
+  swoscope report capture.sr --clock 84MHz --elf firmware.elf --json";
+
+pub(super) const EXPORT: &str = "Examples:
+  swoscope export run.swo --format perfetto -o run.pftrace
+  swoscope export run.swo --format csv --from 1s --to 2s -o second.csv";
+
+pub(super) const CHECK: &str = "Example:
+  swoscope check run.swo --budgets budgets.ron --junit timing.xml";
+
+pub(super) const COMPARE: &str = "Example:
+  swoscope compare before.swo after.swo";
+
+pub(super) const COVERAGE: &str = "Example:
+  swoscope coverage run.swo --elf firmware.elf --lcov lcov.info";
+
+pub(super) const INSPECT: &str = "Example:
+  swoscope inspect src/main.rs --svd STM32F411.svd";
+
+pub(super) const RECORD: &str = "Examples:
+  swoscope record --simulated --duration 2s -o demo.swo
+  swoscope record --probe --elf firmware.elf --watch SPEED -o run.swo
+  swoscope record --probe --trigger fault --before 30s -o night.swo
+  swoscope record --rtt --ndjson -o run.swo";
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[test]
+    fn every_example_is_accepted() {
+        for text in [WINDOW, REPORT, EXPORT, CHECK, COMPARE, COVERAGE, INSPECT, RECORD] {
+            for line in text.lines().skip(1) {
+                let parsed = crate::cli::args::Args::try_parse_from(line.split_whitespace());
+                assert!(parsed.is_ok(), "{line}: {parsed:?}");
+            }
+        }
+    }
+}

@@ -16,6 +16,9 @@ mod busy_firmware;
 mod cli;
 mod export;
 mod firmware;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod sources;
 #[cfg(test)]
 mod testing;

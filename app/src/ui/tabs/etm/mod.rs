@@ -144,10 +144,13 @@ fn function_menu(
     let menu = Popup::menu(&ui.add(widgets::menu_button(&label)));
     menu.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
         ui.set_width(440.0);
-        widgets::callout(ui, scene.palette.warning, BANDWIDTH_WARNING);
+        ui.vertical(|ui| widgets::callout(ui, scene.palette.warning, BANDWIDTH_WARNING));
         ui.add(Label::new("Choosing starts a new capture. This one stays recorded.").wrap());
         let field = TextEdit::singleline(search).hint_text("Search").desired_width(f32::INFINITY);
-        ui.add(field).accessible_name("Search the functions");
+        let field = ui.add(field).accessible_name("Search the functions");
+        if ui.memory(|memory| memory.focused().is_none()) {
+            field.request_focus();
+        }
         let mut choose = |ui: &mut Ui, function| {
             out.send(SourceMessage::TraceFunction(function));
             ui.close();

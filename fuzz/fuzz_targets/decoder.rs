@@ -1,0 +1,27 @@
+//! ITM, formatter frames, ETM and RTT. How the bytes are chunked must not change the events.
+
+#![no_main]
+
+use swoscope_decoder::{Cycles, Decoder, Framing, Options, StreamId};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let [flags, bytes @ ..] = input else { return };
+    let mut options = Options::default();
+    match flags & 3 {
+        0 => {}
+        1 => options.framing = Some(Framing::Plain),
+        2 => options.is_rtt = true,
+        _ => {
+            options.framing = Some(Framing::Formatted);
+            (options.stream, options.etm_stream) = (Some(StreamId(1)), Some(StreamId(2)));
+        }
+    }
+    options.sync_period = (flags & 4 != 0).then_some(Cycles(1000));
+    let decode = |chunk: usize| {
+        let (mut decoder, mut events) = (Decoder::new(options.clone()), Vec::new());
+        bytes.chunks(chunk).for_each(|chunk| events.extend_from_slice(decoder.feed(chunk)));
+        events.extend_from_slice(decoder.finish());
+        events
+    };
+    assert_eq!(decode(usize::MAX), decode(1 + usize::from(flags >> 3)));
+});

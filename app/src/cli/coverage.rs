@@ -13,6 +13,7 @@ use crate::text::{self, grouped, harmless, percent};
 use crate::trace::Trace;
 
 pub(super) fn run(args: &args::Coverage) -> anyhow::Result<()> {
+    args.lcov.iter().try_for_each(|path| output::refuse_the_trace(path, &args.trace.trace))?;
     let overrides = args.trace.options.overrides_with_names()?;
     let elf = overrides.firmware.as_ref().and_then(|firmware| firmware.elf.as_ref());
     let code = Code::of(elf.context(

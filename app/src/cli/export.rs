@@ -8,17 +8,14 @@ use swoscope_capture::Update;
 use super::{args, output};
 use crate::analysis::Quality;
 use crate::export::{self, Export, Format, frontend};
-use crate::text::{counted, is_same_file};
+use crate::text::counted;
 use crate::timeline::Span;
 use crate::trace::Trace;
 
 pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
     let path = args.output.as_deref();
     let target = path.map_or("standard output".into(), Path::to_string_lossy);
-    ensure!(
-        !path.is_some_and(|path| is_same_file(path, &args.trace.trace)),
-        "{target} is the trace being read. Choose another name"
-    );
+    path.map_or(Ok(()), |path| output::refuse_the_trace(path, &args.trace.trace))?;
     let create = || output::create(path, args.force);
     let (export, target) = match (args.format, &args.frontend) {
         (Some(Format::Raw), _) => return raw(args),
@@ -58,6 +55,7 @@ pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
         progress.show(trace.progress);
     }
 
+    ensure!(trace.is_finished, "reading stopped before the end of the trace");
     output::note_reasons(&Quality::of(&trace));
     Ok(())
 }

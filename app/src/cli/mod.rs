@@ -105,11 +105,7 @@ fn window(args: args::Window) -> anyhow::Result<()> {
         "--from and --to choose what --png shows. Give that too"
     );
     if let Some(path) = &args.png {
-        anyhow::ensure!(
-            !args.trace.iter().any(|trace| crate::text::is_same_file(trace, path)),
-            "{} is the trace being read. Choose another name",
-            path.display()
-        );
+        args.trace.iter().try_for_each(|trace| output::refuse_the_trace(path, trace))?;
         output::refuse_to_replace(path, args.force)?;
     }
     let (asked, overrides) = (args.range.clone(), args.options.overrides());

@@ -39,6 +39,16 @@ pub(super) fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     print(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
+/// Not even `--force` lets a result take the place of its trace.
+pub(super) fn refuse_the_trace(path: &Path, trace: &Path) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        !crate::text::is_same_file(path, trace),
+        "{} is the trace being read. Choose another name",
+        path.display()
+    );
+    Ok(())
+}
+
 pub(super) fn refuse_to_replace(path: &Path, force: bool) -> anyhow::Result<()> {
     // An empty file, a pipe or a device holds nothing that could be lost.
     let holds_data = path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() > 0);

@@ -139,3 +139,10 @@ fn etm_v4_is_refused_by_name() {
     let start = [&[0; 11][..], &[0x80, 0x01, 0x01, 0x00, 0x9d, 0x10, 0x02, 0x00, 0x08, 0xf7, 0xdb]];
     swoscope_with_input(&["report", "-"], &framed(start.concat().repeat(40))).is_refusal("ETMv4");
 }
+
+#[test]
+fn lcov_never_replaces_its_trace() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().to_str().unwrap();
+    swoscope(&["coverage", path, "--lcov", path, "--force"]).is_refusal("the trace being read");
+}

@@ -1,6 +1,5 @@
 //! Reads the files that name a firmware's tasks, and finds those that were not given.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -8,11 +7,11 @@ use anyhow::{Context, ensure};
 use swoscope_decoder::Comparator;
 use swoscope_decoder::firmware::{Elf, Firmware, RticApp, RticVersion, ScopeMarks, Svd};
 
-use crate::text;
+use crate::files;
 
 /// An ELF with full debug info, or the SVD of the largest chip, is far smaller.
-const LARGEST_FILE_BYTES: u64 = 1 << 30;
-/// The source of a peripheral access crate is not worth searching for an app.
+const LARGEST_FILE_BYTES: usize = 1 << 30;
+/// Only generated source, such as a peripheral access crate, is larger.
 const LARGEST_SOURCE_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,14 +24,9 @@ pub(crate) enum FileKind {
 impl FileKind {
     /// What a file is by its content, if it is one of these.
     pub(crate) fn of(path: &Path) -> Option<Self> {
-        let mut head = Vec::new();
         // Reading from a pipe would take the bytes away from whoever opens it next.
-        std::fs::File::open(Some(path).filter(|path| path.is_file())?)
-            .ok()?
-            .take(1 << 16)
-            .read_to_end(&mut head)
-            .ok()?;
-        let text = text::decode(&head);
+        let head = files::head(Some(path).filter(|path| path.is_file())?, 1 << 16).ok()?;
+        let text = files::decode(&head);
         if head.starts_with(b"\x7fELF") {
             Some(Self::Elf)
         } else if text.contains('\0') {
@@ -80,7 +74,7 @@ impl FirmwareFiles {
         }
         if let Some(path) = &self.svd {
             firmware.svd =
-                Some(Svd::parse(&text::decode(&read(path)?)).with_context(|| unusable(path))?);
+                Some(Svd::parse(&files::decode(&read(path)?)).with_context(|| unusable(path))?);
         }
         let source = match (&self.source, firmware.elf.as_ref().zip(self.elf.as_ref())) {
             (Some(path), _) => Some(read_app(path)?),
@@ -94,13 +88,11 @@ impl FirmwareFiles {
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE_BYTES).read_to_end(&mut bytes));
-    let len = read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(len > 0, "{} is empty", path.display());
+    let bytes = files::head(path, LARGEST_FILE_BYTES)
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(!bytes.is_empty(), "{} is empty", path.display());
     ensure!(
-        (len as u64) < LARGEST_FILE_BYTES,
+        bytes.len() < LARGEST_FILE_BYTES,
         "{} is 1 GiB or more, which no firmware's file is",
         path.display()
     );
@@ -108,7 +100,13 @@ fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
 }
 
 fn read_app(path: &Path) -> anyhow::Result<(RticApp, Option<ScopeMarks>)> {
-    let source = text::decode(&read(path)?);
+    let bytes = read(path)?;
+    ensure!(
+        (bytes.len() as u64) < LARGEST_SOURCE_BYTES,
+        "{} is 4 MiB or more, which no app's source is. Name the file that has #[rtic::app]",
+        path.display()
+    );
+    let source = files::decode(&bytes);
     ensure!(
         !source.contains('\0'),
         "{} is not Rust source. Name the file that has #[rtic::app]",
@@ -143,7 +141,7 @@ fn find_app(elf: &Elf, elf_path: &Path) -> Option<(RticApp, Option<ScopeMarks>)>
     let own_files = elf.source_files().iter().filter(|file| file.ends_with(".rs"));
     let places = own_files.filter_map(|file| find_source(file, elf_path));
     let has_app = |path: &PathBuf| {
-        let source = std::fs::read(path).map(|bytes| text::decode(&bytes)).unwrap_or_default();
+        let source = std::fs::read(path).map(|bytes| files::decode(&bytes)).unwrap_or_default();
         source.lines().map(str::trim).any(|line| {
             !line.starts_with("//") && (line.contains("#[app(") || line.contains("::app("))
         })
@@ -192,5 +190,5 @@ impl Manifest {
 }
 
 pub(crate) fn read_toml(path: &Path) -> Option<toml::Table> {
-    text::decode(&std::fs::read(path).ok()?).parse().ok()
+    files::decode(&std::fs::read(path).ok()?).parse().ok()
 }

@@ -6,22 +6,33 @@ use crate::analysis::Quality;
 use crate::analysis::budgets::Budgets;
 use crate::analysis::triggers::Condition;
 use crate::export::{self, Export, Format};
+use crate::timeline::Pages;
 use crate::trace::Trace;
 use crate::{units, watch_spec};
 
-/// Opens `bytes` as a trace, and exports it in every format.
+/// Short, so that a small input has several pages.
+const PAGE_BYTES: usize = 256;
+
+/// Opens `bytes` as a trace, exports it in every format, and loads it as the window does.
 pub fn file(bytes: &[u8]) {
     let file = tempfile::NamedTempFile::new().expect("there is a temporary folder");
     std::fs::write(&file, bytes).expect("it has room");
-    let mut exports = [Format::Ndjson, Format::Csv, Format::Perfetto, Format::Vcd]
-        .map(|format| Export::new(format, || Ok(std::io::sink())).expect("it has room"));
-    let mut trace = Trace::default();
-    for update in Capture::open(Input::File(file.path().into()), Overrides::default()) {
+    let formats = [Format::Ndjson, Format::Csv, Format::Perfetto, Format::Vcd];
+    let export = |format| Export::new(format, || Ok(std::io::sink())).expect("it has room");
+    let mut exports: Vec<_> = formats.into_iter().filter_map(export).collect();
+    let (mut trace, mut paged) = (Trace::default(), Trace::<Pages>::default());
+    let input = Input::File(file.path().into());
+    for update in Capture::open(input.clone(), Overrides::default()) {
         let (written, _) = export::feed(&mut trace, update, &mut exports);
         assert!(written.iter().all(Result::is_ok), "{written:?}");
     }
-    assert!(trace.is_finished);
-    Quality::of(&trace);
+    for update in Capture::open_in_passages(input, Overrides::default(), PAGE_BYTES) {
+        let _ = paged.apply(update);
+    }
+    assert!(trace.is_finished && paged.is_finished);
+    assert_eq!(Quality::of(&trace), Quality::of(&paged));
+    let extent = trace.nesting.extent();
+    let _ = (trace.scale().instant(extent.end), trace.scale().length(extent.len()));
 }
 
 /// Reads `text` as everything that can be typed. What is saved has to read back.

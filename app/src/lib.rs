@@ -15,6 +15,7 @@ mod benchmarks;
 mod busy_firmware;
 mod cli;
 mod export;
+mod files;
 mod firmware;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]

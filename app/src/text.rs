@@ -14,29 +14,6 @@ pub(crate) fn harmless(text: &str) -> String {
     out
 }
 
-/// A text file as editors save it: UTF-8 or UTF-16, with or without a byte order mark.
-pub(crate) fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
-}
-
-/// Whether two paths lead to one file that exists.
-pub(crate) fn is_same_file(a: &std::path::Path, b: &std::path::Path) -> bool {
-    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
-}
-
-/// Reads a text file that a person wrote, and so is not huge.
-pub(crate) fn read_small(path: &std::path::Path) -> std::io::Result<String> {
-    use std::io::Read;
-    const LARGEST_BYTES: usize = 1 << 20;
-    let mut bytes = Vec::new();
-    if std::fs::File::open(path)?.take(LARGEST_BYTES as u64).read_to_end(&mut bytes)?
-        == LARGEST_BYTES
-    {
-        return Err(std::io::Error::other("it is 1 MiB or more, so it cannot be the right file"));
-    }
-    Ok(decode(&bytes))
-}
-
 /// Makes an error message a sentence, for the window.
 pub(crate) fn sentence(message: &str) -> String {
     let is_plain_word =

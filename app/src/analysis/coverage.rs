@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use serde::Serialize;
-use swoscope_decoder::etm::{Contradiction, Opening, Walk, Window};
+use swoscope_decoder::etm::{Contradiction, Walk, Window};
 use swoscope_decoder::firmware::{Elf, Flow, Location, Program};
 
 use crate::text::{counted, grouped, harmless, percent};
@@ -118,7 +118,7 @@ impl<'a> Counter<'a> {
             }
         };
         self.windows.used += times;
-        self.windows.cut += times * u64::from(window.is_cut || window.opening != Opening::Started);
+        self.windows.cut += times * u64::from(!window.is_whole());
         self.windows.instructions_traced += times * walk.steps.len() as u64;
         for step in &walk.steps {
             // A branch that is not taken has done its work. A skipped store has not.

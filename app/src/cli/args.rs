@@ -310,6 +310,10 @@ pub(super) struct RangeArgs {
 }
 
 impl RangeArgs {
+    pub(super) fn is_whole(&self) -> bool {
+        self.from.is_none() && self.to.is_none()
+    }
+
     pub(super) fn span(&self, clock: Option<Hz>) -> anyhow::Result<Span> {
         let cycles = |time: Option<Time>, open: Cycles| {
             time.map_or(Some(open), |time| time.in_cycles(clock, false))

@@ -1,24 +1,25 @@
 //! `swoscope check`.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
 use serde_json::json;
 
 use super::table::table;
-use super::{args, output};
+use super::{args, output, reading};
 use crate::analysis::budgets::{Budget, Budgets, Judgement, Outcome, Verdict};
-use crate::text::{self, harmless};
+use crate::files;
+use crate::text::harmless;
 use crate::trace::Trace;
 
 const JUNIT_HEAD: &str =
     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"swoscope\"";
 
 pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
+    args.junit.iter().try_for_each(|path| output::refuse_the_trace(path, &args.trace.trace))?;
     let file = args.budgets.display();
     let budgets = read_budgets(&args.budgets)?;
-    let trace = output::read::<()>(&args.trace, &args.range)?;
+    let trace = reading::read::<()>(&args.trace, &args.range)?;
     let judgement = Judgement::of(&budgets, &trace, trace.setup.clock);
     let outcomes: Result<Vec<_>, _> = judgement.outcomes.iter().cloned().collect();
     let results: Vec<_> = budgets
@@ -28,7 +29,12 @@ pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
         .collect();
 
     if let Some(path) = &args.junit {
-        write_junit(path, args.force, &junit(&results, &judgement.holes, &trace))?;
+        output::write_result(
+            path,
+            args.force,
+            JUNIT_HEAD,
+            &junit(&results, &judgement.holes, &trace),
+        )?;
     }
     let printed = if args.json {
         output::print_json(&json(&results, &judgement, &trace))
@@ -42,7 +48,7 @@ pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
 
 pub(super) fn read_budgets(path: &Path) -> anyhow::Result<Budgets> {
     let source =
-        text::read_small(path).with_context(|| format!("cannot read {}", path.display()))?;
+        files::read_small(path).with_context(|| format!("cannot read {}", path.display()))?;
     Budgets::parse(&source).map_err(|problem| anyhow!("{}, {problem}", path.display()))
 }
 
@@ -114,14 +120,4 @@ fn junit(results: &[(&Budget, Outcome)], holes: &[String], trace: &Trace<()>) ->
         );
     }
     out + "  </testsuite>\n</testsuites>\n"
-}
-
-/// The result of an earlier check is replaced unasked, and nothing else is.
-fn write_junit(path: &Path, force: bool, xml: &str) -> anyhow::Result<()> {
-    let is_ours =
-        path.is_file() && text::read_small(path).is_ok_and(|old| old.starts_with(JUNIT_HEAD));
-    let mut out = output::create(Some(path), force || is_ours)?;
-    out.write_all(xml.as_bytes())
-        .and_then(|()| out.flush())
-        .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -8,7 +8,7 @@ use swoscope_capture::Capture;
 
 use super::report::TaskReport;
 use super::table::{or_dash, table};
-use super::{args, output};
+use super::{args, output, reading};
 use crate::analysis::{Comparison, Side};
 use crate::text::{grouped, harmless, percent};
 use crate::timeline::{Metric, TaskKind};
@@ -22,7 +22,7 @@ pub(super) fn run(args: &args::Compare) -> anyhow::Result<()> {
     let overrides = args.options.overrides_with_names()?;
     let read = |path: &Path| {
         let (input, mut trace) = (args::input(path), Trace::<()>::default());
-        output::read_into(&mut trace, Capture::open(input.clone(), overrides.clone()), |_, _| {
+        reading::read_into(&mut trace, Capture::open(input.clone(), overrides.clone()), |_, _| {
             Ok(())
         })?;
         anyhow::Ok(Side::of(input.name(), &trace))

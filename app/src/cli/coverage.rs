@@ -1,15 +1,13 @@
 //! `swoscope coverage`.
 
-use std::io::Write;
-
 use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 use swoscope_capture::{Capture, FirmwareMatch, Update};
 
 use super::table::table;
-use super::{args, output};
+use super::{args, output, reading};
 use crate::analysis::{Code, Counter, Coverage, why_no_windows};
-use crate::text::{self, grouped, harmless, percent};
+use crate::text::{grouped, harmless, percent};
 use crate::trace::Trace;
 
 pub(super) fn run(args: &args::Coverage) -> anyhow::Result<()> {
@@ -21,7 +19,7 @@ pub(super) fn run(args: &args::Coverage) -> anyhow::Result<()> {
     )?);
     let (input, mut trace) = (args::input(&args.trace.trace), Trace::<()>::default());
     let mut counter = Counter::new(&code);
-    output::read_into(&mut trace, Capture::open(input.clone(), overrides), |_, update| {
+    reading::read_into(&mut trace, Capture::open(input.clone(), overrides), |_, update| {
         if let Update::Instructions(instructions) = update {
             instructions.windows.iter().for_each(|window| counter.add(window, 1));
         }
@@ -41,11 +39,7 @@ pub(super) fn run(args: &args::Coverage) -> anyhow::Result<()> {
             !coverage.files.is_empty(),
             "the ELF has no debug info, and lcov needs source lines. Build with debug = true or -g"
         );
-        let is_earlier =
-            path.is_file() && text::read_small(path).is_ok_and(|old| old.starts_with("TN:"));
-        let mut out = output::create(Some(path), args.force || is_earlier)?;
-        let written = out.write_all(coverage.lcov().as_bytes()).and_then(|()| out.flush());
-        written.with_context(|| format!("cannot write {}", path.display()))?;
+        output::write_result(path, args.force, "TN:", &coverage.lcov())?;
         if path.as_os_str() == "-" {
             output::note(&format!("note: {}", coverage.scope()));
             return Ok(());

@@ -11,12 +11,14 @@ mod examples;
 mod export;
 mod inspect;
 mod listings;
-
 mod output;
+mod reading;
 mod record;
 mod report;
 mod report_data;
 mod table;
+#[cfg(feature = "gui")]
+mod window;
 
 use std::process::ExitCode;
 
@@ -71,7 +73,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Verb::Completions(args)) => desktop::completions(&args),
         Some(Verb::Desktop) => desktop::install(),
         Some(Verb::List(args)) => listings::recordings(&args),
-        None => misspelt_verb(&args.window).and_then(|()| window(args.window)),
+        None => misspelt_verb(&args.window).and_then(|()| window::run(args.window)),
     }
     .map(|()| ExitCode::SUCCESS)
 }
@@ -95,41 +97,11 @@ fn misspelt_verb(args: &args::Window) -> anyhow::Result<()> {
     }
 }
 
-#[cfg(feature = "gui")]
-fn window(args: args::Window) -> anyhow::Result<()> {
-    use crate::ui::{Batch, Launch, Origin, Picture};
-    let (result, pictured) = crossbeam_channel::bounded(1);
-    let is_ranged = !args.range.span(None).is_ok_and(|span| span == crate::timeline::Span::ALL);
-    anyhow::ensure!(
-        args.png.is_some() || !is_ranged,
-        "--from and --to choose what --png shows. Give that too"
-    );
-    if let Some(path) = &args.png {
-        args.trace.iter().try_for_each(|trace| output::refuse_the_trace(path, trace))?;
-        output::refuse_to_replace(path, args.force)?;
-    }
-    let (asked, overrides) = (args.range.clone(), args.options.overrides());
-    let range = Box::new(move |trace: &crate::trace::Trace<_>| {
-        let span = asked.span(overrides.clock.or(trace.setup.clock))?;
-        output::check_range(trace, span).map(|()| span)
-    });
-    let demo = args.demo.then(|| Origin::Live(crate::sources::demo()));
-    let origin = args.trace.as_deref().map(args::input).map(Origin::Saved).or(demo);
-    crate::ui::run(Launch {
-        origin,
-        overrides: args.options.overrides(),
-        files: args.options.names.files(),
-        budgets: args.budgets,
-        memory_bytes: args.memory,
-        picture: args.png.clone().map(|path| Picture::new(path, Some(Batch { range, result }))),
-    })?;
-    match (args.png, pictured.try_recv()) {
-        (Some(_), Err(_)) => anyhow::bail!("the window was closed before its picture was taken"),
-        (_, result) => result.unwrap_or(Ok(())),
-    }
-}
-
 #[cfg(not(feature = "gui"))]
-fn window(_: args::Window) -> anyhow::Result<()> {
-    anyhow::bail!("this build has no window. Use `swoscope report TRACE`, or see `swoscope --help`")
+mod window {
+    pub(super) fn run(_: super::args::Window) -> anyhow::Result<()> {
+        anyhow::bail!(
+            "this build has no window. Use `swoscope report TRACE`, or see `swoscope --help`"
+        )
+    }
 }

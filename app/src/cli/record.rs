@@ -36,7 +36,7 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
         exports.push(frontend::start(name)?);
     }
     if args.ndjson {
-        exports.push(Export::new(Format::Ndjson, || output::create(None, false))?);
+        exports.extend(Export::new(Format::Ndjson, || output::create(None, false))?);
     }
     let capture = Capture::start(live);
     let (control, steering) = (capture.control(), capture.control());

@@ -7,7 +7,7 @@ use swoscope_capture::FirmwareMatch;
 use swoscope_decoder::{Cycles, Exception, Hz};
 
 use super::table::{or_dash, table};
-use super::{args, output, report_data};
+use super::{args, output, reading, report_data};
 use crate::analysis::{
     Confidence, Figures, HOW_TO_GET_LATENCY, Quality, Quantity, Reason, Statistics, TaskStatistics,
     aliasing, cause_key,
@@ -29,7 +29,7 @@ impl Sink for FirstGaps {
 }
 
 pub(super) fn run(args: &args::Report) -> anyhow::Result<()> {
-    let trace = output::read::<FirstGaps>(&args.trace, &args.range)?;
+    let trace = reading::read::<FirstGaps>(&args.trace, &args.range)?;
     let mut quality = Quality::of(&trace);
     let aliased = trace
         .statistics()

@@ -37,10 +37,20 @@ struct Connection {
 
 impl Write for Connection {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.socket.write(bytes)
+        self.socket.write(bytes).map_err(departure)
     }
     fn flush(&mut self) -> io::Result<()> {
-        self.socket.flush()
+        self.socket.flush().map_err(departure)
+    }
+}
+
+/// A closed pipe would pass for a reader that has seen enough, while a frontend may have crashed.
+fn departure(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => {
+            io::Error::other("the frontend has closed its socket")
+        }
+        _ => error,
     }
 }
 
@@ -119,6 +129,10 @@ fn describe(trace: &Trace<Fresh>, event: &Event) -> Option<Value> {
 }
 
 impl Writer for Frontend {
+    fn takes_events(&self) -> bool {
+        true
+    }
+
     fn events(
         &mut self,
         trace: &Trace<Fresh>,

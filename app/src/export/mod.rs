@@ -8,8 +8,9 @@ mod vcd;
 
 use std::io::{self, Write};
 
+use anyhow::{Context, ensure};
 use clap::ValueEnum;
-use swoscope_capture::Update;
+use swoscope_capture::{Capture, Update};
 use swoscope_decoder::{Event, Hz};
 
 use crate::timeline::{Gap, Line, Origin, Run, Sample, SignalId, Sink, Span, TaskId};
@@ -29,6 +30,18 @@ pub(crate) enum Format {
     Raw,
 }
 
+impl Format {
+    pub(crate) fn extension(self) -> &'static str {
+        match self {
+            Self::Ndjson => "ndjson",
+            Self::Csv => "csv",
+            Self::Perfetto => "pftrace",
+            Self::Vcd => "vcd",
+            Self::Raw => "bin",
+        }
+    }
+}
+
 /// A thing on the timeline.
 #[derive(Clone, Debug)]
 enum Item {
@@ -42,15 +55,15 @@ enum Item {
 /// What the latest update brought.
 #[derive(Debug, Default)]
 pub(crate) struct Fresh {
-    /// Without it, nothing is collected.
-    is_wanted: bool,
+    wants_events: bool,
+    wants_items: bool,
     events: Vec<Event>,
     items: Vec<Item>,
 }
 
 impl Fresh {
     fn push(&mut self, item: Item) {
-        self.items.extend(self.is_wanted.then_some(item));
+        self.items.extend(self.wants_items.then_some(item));
     }
 }
 
@@ -61,13 +74,13 @@ impl Sink for Fresh {
         }
     }
     fn wants_lines(&self) -> bool {
-        self.is_wanted
+        self.wants_items
     }
     fn line(&mut self, line: &Line) {
         self.push(Item::Line(line.clone()));
     }
     fn events(&mut self, events: &[Event]) {
-        self.events.extend(events.iter().filter(|_| self.is_wanted));
+        self.events.extend(events.iter().filter(|_| self.wants_events));
     }
     fn run(&mut self, task: TaskId, run: &Run) {
         self.push(Item::Run(task, *run));
@@ -96,8 +109,13 @@ impl Item {
     }
 }
 
-/// One format's part. It is given the events in order, and the items as they become known.
+/// One format's part.
 trait Writer {
+    /// Whether it is given the events in order, instead of the items as they become known.
+    fn takes_events(&self) -> bool {
+        false
+    }
+
     fn events(&mut self, _: &Trace<Fresh>, _: &[Event], _: &mut dyn Write) -> io::Result<()> {
         Ok(())
     }
@@ -112,7 +130,7 @@ trait Writer {
 type Create<'a> = Box<dyn FnOnce() -> anyhow::Result<Box<dyn Write>> + 'a>;
 
 pub(crate) struct Export<'a> {
-    pub(crate) range: Span,
+    range: Span,
     writer: Box<dyn Writer>,
     /// Nothing is created until the input has proved to be a trace.
     create: Option<Create<'a>>,
@@ -120,18 +138,43 @@ pub(crate) struct Export<'a> {
 }
 
 impl<'a> Export<'a> {
-    /// `Format::Raw` needs no decoding, and is not for this.
+    /// `None` for raw bytes, which are copied and not decoded.
     pub(crate) fn new<W: Write + 'static>(
         format: Format,
         create: impl FnOnce() -> anyhow::Result<W> + 'a,
-    ) -> io::Result<Self> {
+    ) -> anyhow::Result<Option<Self>> {
         let writer: Box<dyn Writer> = match format {
+            Format::Raw => return Ok(None),
+            Format::Ndjson => Box::new(ndjson::Ndjson),
             Format::Csv => Box::<csv::Csv>::default(),
             Format::Perfetto => Box::<perfetto::Perfetto>::default(),
-            Format::Vcd => Box::new(vcd::Vcd::new()?),
-            Format::Ndjson | Format::Raw => Box::new(ndjson::Ndjson),
+            Format::Vcd => Box::new(vcd::Vcd::new().context("cannot make a temporary file")?),
         };
-        Ok(Self::with(writer, Box::new(|| Ok(Box::new(create()?)))))
+        Ok(Some(Self::with(writer, Box::new(|| Ok(Box::new(create()?))))))
+    }
+
+    /// Writes all of `capture` to `target`. `observe` sees each update first, and may set the range.
+    pub(crate) fn run(
+        mut self,
+        capture: Capture,
+        target: &str,
+        mut observe: impl FnMut(&Trace<Fresh>, &Update, &mut Span) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Trace<Fresh>> {
+        let mut trace = Trace::default();
+        // What `create` refuses has its own words.
+        let explain =
+            |error: anyhow::Error| match error.chain().count() == 1 && error.is::<io::Error>() {
+                true => error.context(format!("cannot write {target}")),
+                false => error,
+            };
+        for update in capture {
+            observe(&trace, &update, &mut self.range)?;
+            let (written, applied) = feed(&mut trace, update, std::slice::from_mut(&mut self));
+            applied?;
+            written.into_iter().try_for_each(|result| result.map_err(explain))?;
+        }
+        ensure!(trace.is_finished, "reading stopped before the end of the trace");
+        Ok(trace)
     }
 
     fn with(writer: Box<dyn Writer>, create: Create<'a>) -> Self {
@@ -172,7 +215,9 @@ pub(crate) fn feed(
     update: Update,
     exports: &mut [Export<'_>],
 ) -> (Vec<anyhow::Result<()>>, Result<(), swoscope_capture::Error>) {
-    trace.sink_mut().is_wanted = !exports.is_empty();
+    let fresh = trace.sink_mut();
+    fresh.wants_events = exports.iter().any(|export| export.writer.takes_events());
+    fresh.wants_items = exports.iter().any(|export| !export.writer.takes_events());
     let applied = trace.apply(update);
     let is_whole = trace.is_finished && (applied.is_ok() || trace.nesting.events > 0);
     let fresh = std::mem::take(trace.sink_mut());

@@ -78,6 +78,10 @@ enum What<'a> {
 pub(super) struct Ndjson;
 
 impl Writer for Ndjson {
+    fn takes_events(&self) -> bool {
+        true
+    }
+
     fn events(
         &mut self,
         trace: &Trace<Fresh>,

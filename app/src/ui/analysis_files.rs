@@ -11,7 +11,8 @@ use super::message::Message;
 use super::tabs::Tab;
 use crate::analysis::Side;
 use crate::analysis::budgets::Budgets;
-use crate::text::{self, harmless, sentence};
+use crate::files;
+use crate::text::sentence;
 use crate::trace::Trace;
 
 #[derive(Clone, Debug)]
@@ -31,14 +32,14 @@ pub(super) fn is_budget_file(path: &Path) -> bool {
             && text.contains("tasks")
             && ["max_", "min_"].iter().any(|key| text.contains(key))
     };
-    path.is_file() && text::read_small(path).is_ok_and(is_it)
+    path.is_file() && files::read_small(path).is_ok_and(is_it)
 }
 
 impl App {
     pub(super) fn apply_analysis(&mut self, ctx: &Context, message: AnalysisMessage) {
         match message {
             AnalysisMessage::LoadBudgets(path) => {
-                match text::read_small(&path)
+                match files::read_small(&path)
                     .map_err(|error| error.to_string())
                     .and_then(|text| Budgets::parse(&text))
                 {
@@ -62,9 +63,7 @@ impl App {
                     .map_err(unlined)
                     .and_then(|_| std::fs::write(&path, text).map_err(|e| e.to_string()))
                 {
-                    Ok(()) => {
-                        self.inform(format!("Saved as {}.", harmless(&path.to_string_lossy())))
-                    }
+                    Ok(()) => self.tell_saved(&path),
                     Err(problem) => {
                         self.notify(sentence(&format!("cannot save the budgets: {problem}")))
                     }
@@ -96,7 +95,7 @@ impl App {
                 })
             }
             AnalysisMessage::SaveLcov(path, text) => match std::fs::write(&path, text) {
-                Ok(()) => self.inform(format!("Saved as {}.", harmless(&path.to_string_lossy()))),
+                Ok(()) => self.tell_saved(&path),
                 Err(error) => {
                     self.notify(sentence(&format!("cannot write {}: {error}", path.display())))
                 }

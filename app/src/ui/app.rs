@@ -26,7 +26,7 @@ use super::theme::{self, Palette};
 use super::toolbar::Toolbar;
 use super::view::ViewMessage;
 use super::{Host, Launch, help, inspector, status, welcome};
-use crate::text::sentence;
+use crate::text::{harmless, sentence};
 use crate::timeline::Direction;
 use crate::units::Scale;
 
@@ -126,6 +126,10 @@ impl App {
     pub(super) fn inform(&mut self, text: String) {
         self.notices.retain(|notice| notice.is_warning);
         self.notices.push(Notice { text, is_warning: false, is_about_source: false });
+    }
+
+    pub(super) fn tell_saved(&mut self, path: &Path) {
+        self.inform(format!("Saved as {}.", harmless(&path.to_string_lossy())));
     }
 
     fn apply_theme(&self, ctx: &Context) {

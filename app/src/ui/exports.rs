@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
-
 use std::sync::Arc;
 
 use anyhow::{Context as _, ensure};
@@ -14,8 +13,9 @@ use swoscope_capture::{Capture, Input, Overrides};
 use super::app::App;
 use super::message::Message;
 use super::view::ViewMessage;
-use crate::export::{self, Export, Format};
-use crate::text::{harmless, is_same_file, sentence};
+use crate::export::{Export, Format};
+use crate::files::is_same_file;
+use crate::text::sentence;
 use crate::timeline::{Pages, Span};
 use crate::trace::Trace;
 
@@ -66,16 +66,18 @@ fn write(
     path: &Path,
 ) -> anyhow::Result<()> {
     let create = || Ok(BufWriter::new(File::create(path)?));
-    if format == Format::Raw {
+    let Some(export) = Export::new(format, create)? else {
+        ensure!(
+            range == Span::ALL,
+            "raw bytes have no times to cut them by. Clear the range with Esc"
+        );
         return swoscope_capture::copy_raw_with(&input, &overrides, create).map(drop);
-    }
-    let (mut trace, mut exports) = (Trace::default(), [Export::new(format, create)?]);
-    exports[0].range = range;
-    Capture::open(input, overrides).try_for_each(|update| {
-        let (written, applied) = export::feed(&mut trace, update, &mut exports);
-        applied?;
-        written.into_iter().collect()
-    })
+    };
+    let set_range = |_: &_, _: &_, wanted: &mut Span| {
+        *wanted = range;
+        Ok(())
+    };
+    export.run(Capture::open(input, overrides), "it", set_range).map(drop)
 }
 
 fn write_png(image: &ColorImage, path: &Path) -> anyhow::Result<()> {
@@ -102,14 +104,7 @@ impl App {
     /// Without a format, it is a picture.
     pub(super) fn ask_to_export(&mut self, ctx: &Context, format: Option<Format>) {
         let Some(session) = &self.session else { return };
-        let extension = match format {
-            Some(Format::Ndjson) => "ndjson",
-            Some(Format::Csv) => "csv",
-            Some(Format::Perfetto) => "pftrace",
-            Some(Format::Vcd) => "vcd",
-            Some(Format::Raw) => "bin",
-            None => "png",
-        };
+        let extension = format.map_or("png", Format::extension);
         let stem = session.path.as_deref().and_then(Path::file_stem).unwrap_or("trace".as_ref());
         self.jobs.ask_to_save(ctx, &format!("{}.{extension}", stem.display()), move |path| {
             match format {
@@ -122,9 +117,7 @@ impl App {
     pub(super) fn apply_export(&mut self, ctx: &Context, message: ExportMessage) {
         let original = self.session.as_ref().and_then(|session| session.path.clone());
         match (message, &self.session) {
-            (ExportMessage::Done(path), _) => {
-                self.inform(format!("Exported to {}.", harmless(&path.to_string_lossy())))
-            }
+            (ExportMessage::Done(path), _) => self.tell_saved(&path),
             (ExportMessage::Write(_, path) | ExportMessage::Picture(path), _)
                 if original.as_ref().is_some_and(|original| is_same_file(original, &path)) =>
             {
@@ -141,10 +134,6 @@ impl App {
                         let original = original.context(
                             "standard input cannot be read again. Save it to a file first",
                         )?;
-                        ensure!(
-                            format != Format::Raw || range == Span::ALL,
-                            "raw bytes have no times to cut them by. Clear the range with Esc"
-                        );
                         write(Input::File(original), overrides, format, range, &path)
                     };
                     let result =

@@ -187,10 +187,7 @@ impl App {
             SourceMessage::Saved(path) => {
                 self.settings.remember(&path, None);
                 self.save_settings();
-                self.inform(format!(
-                    "Saved as {}.",
-                    crate::text::harmless(&path.to_string_lossy())
-                ));
+                self.tell_saved(&path);
             }
             SourceMessage::Stop => {
                 if self.opening.take().is_none() {
@@ -235,7 +232,7 @@ impl App {
 
     fn save_as(&mut self, ctx: &Context, path: PathBuf) {
         let Some(session @ Session { path: Some(original), .. }) = &self.session else { return };
-        if session.is_live() && crate::text::is_same_file(&path, original) {
+        if session.is_live() && crate::files::is_same_file(&path, original) {
             return self.inform("The capture is already saved there.".into());
         }
         let (input, mut overrides) = (Input::File(original.clone()), session.overrides());

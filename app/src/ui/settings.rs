@@ -91,7 +91,7 @@ impl SettingsFile {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
             result => result.map_err(|error| format!("Cannot read {}: {error}", path.display()))?,
         };
-        ron::from_str(&crate::text::decode(&bytes)).map_err(|error| {
+        ron::from_str(&crate::files::decode(&bytes)).map_err(|error| {
             let aside = path.with_extension("ron.bad");
             let kept = if fs::rename(path, &aside).is_ok() { &aside } else { path };
             format!(

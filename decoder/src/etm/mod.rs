@@ -27,6 +27,13 @@ pub struct Window {
     pub packets: Vec<Packet>,
 }
 
+impl Window {
+    /// Whether it runs from where trace was switched on to where it was switched off.
+    pub fn is_whole(&self) -> bool {
+        !self.is_cut && self.opening == Opening::Started
+    }
+}
+
 /// How a window began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -15,7 +15,7 @@ fn the_measured_range_is_exported_and_never_over_the_trace() {
     let range = Span::new(Cycles(16_000), Cycles(26_000));
     window.harness.state_mut().apply(&ctx, ViewMessage::Measure(Some(range)).into());
     window.harness.state_mut().apply(&ctx, ExportMessage::Write(Format::Csv, csv.clone()).into());
-    window.wait_until(|window| window.shows("Exported to"));
+    window.wait_until(|window| window.shows("Saved as"));
     assert_eq!(std::fs::read_to_string(csv).unwrap().matches(",measured,").count(), 2);
     window.harness.state_mut().apply(&ctx, ExportMessage::Write(Format::Csv, trace).into());
     window.wait_until(|window| window.shows("That is the trace itself"));

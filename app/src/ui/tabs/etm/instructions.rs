@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use eframe::egui::{Ui, UiBuilder};
-use swoscope_decoder::etm::{Contradiction, Frame, Opening, Packet, Walk, Window};
+use swoscope_decoder::etm::{Contradiction, Frame, Packet, Walk, Window};
 use swoscope_decoder::firmware::Flow;
 
 use crate::analysis::Code;
+use crate::files;
 use crate::firmware::find_source;
-use crate::text::{self, counted, file_name, grouped, harmless};
+use crate::text::{counted, file_name, grouped, harmless};
 use crate::ui::long_list::{self, LongList, Row};
 use crate::ui::message::Scene;
 use crate::ui::widgets;
@@ -95,7 +96,7 @@ impl InstructionsTab {
                 Packet::Exception { cancels, .. } => -i64::from(cancels),
                 _ => 0,
             });
-            let is_cut = window.is_cut || window.opening != Opening::Started;
+            let is_cut = !window.is_whole();
             let size = counted(atoms.sum::<i64>().max(0) as u64, "instruction");
             let cells = vec![
                 (48.0, grouped(index as u64 + 1)),
@@ -199,6 +200,6 @@ fn short_name(path: &str) -> String {
 
 fn read_lines(file: &str, elf: &Path) -> Vec<String> {
     let bytes = find_source(file, elf).and_then(|path| std::fs::read(path).ok());
-    let source = text::decode(&bytes.unwrap_or_default());
+    let source = files::decode(&bytes.unwrap_or_default());
     source.lines().map(|line| line.trim().replace('\t', " ")).collect()
 }

@@ -1,0 +1,39 @@
+//! `swoscope` with no verb.
+
+use anyhow::{bail, ensure};
+
+use super::{args, output, reading};
+use crate::sources;
+use crate::trace::Trace;
+use crate::ui::{self, Batch, Launch, Origin, Picture};
+
+pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
+    ensure!(
+        args.png.is_some() || args.range.is_whole(),
+        "--from and --to choose what --png shows. Give that too"
+    );
+    if let Some(path) = &args.png {
+        args.trace.iter().try_for_each(|trace| output::refuse_the_trace(path, trace))?;
+        output::refuse_to_replace(path, args.force)?;
+    }
+    let (asked, overrides) = (args.range, args.options.overrides());
+    let clock = overrides.clock;
+    let range = Box::new(move |trace: &Trace<_>| {
+        let span = asked.span(clock.or(trace.setup.clock))?;
+        reading::check_range(trace, span).map(|()| span)
+    });
+    let (result, pictured) = crossbeam_channel::bounded(1);
+    let demo = args.demo.then(|| Origin::Live(sources::demo()));
+    ui::run(Launch {
+        origin: args.trace.as_deref().map(args::input).map(Origin::Saved).or(demo),
+        overrides,
+        files: args.options.names.files(),
+        budgets: args.budgets,
+        memory_bytes: args.memory,
+        picture: args.png.clone().map(|path| Picture::new(path, Some(Batch { range, result }))),
+    })?;
+    match (args.png, pictured.try_recv()) {
+        (Some(_), Err(_)) => bail!("the window was closed before its picture was taken"),
+        (_, result) => result.unwrap_or(Ok(())),
+    }
+}

@@ -1,0 +1,30 @@
+//! A recording whose checksums are right, so that its set-up and its chunks are read.
+//!
+//! The input is chunks, parted by `|||`. Each is a byte for its kind, and its payload.
+
+#![no_main]
+
+fn sealed(bytes: &[u8]) -> Vec<u8> {
+    [bytes, &crc32fast::hash(bytes).to_le_bytes()].concat()
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let (mut file, mut position, mut rest) =
+        (sealed(b"\x89SWOSCOPE\r\n\x1a\x01\0\0\0"), 0u64, input);
+    while let [first, tail @ ..] = rest {
+        let len = tail.windows(3).position(|part| part == b"|||").unwrap_or(tail.len());
+        let (kind, payload) = (first & 7, &tail[..len]);
+        let header: [&[u8]; 6] = [
+            b"\xf5CHK",
+            &[kind, first >> 3 & 7, 0, 0],
+            &position.to_le_bytes(),
+            &[0; 8],
+            &(len as u32).to_le_bytes(),
+            &crc32fast::hash(payload).to_le_bytes(),
+        ];
+        file.extend(sealed(&header.concat()).iter().chain(payload));
+        position += [0, 0, len, 1, len + 1, 0, 0, 0][usize::from(kind)] as u64;
+        rest = tail.get(len + 3..).unwrap_or_default();
+    }
+    swoscope::fuzzing::file(&file);
+});

@@ -124,7 +124,10 @@ impl Overrides {
             }
         }
         self.triggers.iter().for_each(|triggers| setup.triggers.clone_from(triggers));
-        setup.clock = self.clock.or(setup.clock);
+        // A file can say anything, and times are divided by these.
+        let is_running = |clock: &Hz| clock.0 > 0;
+        setup.clock = self.clock.filter(is_running).or(setup.clock.filter(is_running));
+        setup.baud = setup.baud.filter(|baud| baud.0 > 0);
         setup.priorities.extend(&self.priorities);
         let decoding = &mut setup.decoding;
         decoding.stream = self.stream.or(decoding.stream);

@@ -13,4 +13,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         firmware.app = Some(RticApp::parse(text, "main.rs", None));
     }
     firmware.names(&Names::default());
+    // Otherwise this thread keeps every source that it has parsed.
+    proc_macro2::extra::invalidate_current_thread_spans();
 });

@@ -6,6 +6,7 @@ use swoscope_decoder::etm::Version;
 use swoscope_decoder::{GapCause, Prescaler, StreamId, TransportLoss};
 
 use crate::text::{counted, grouped, percent, sentence};
+use crate::timeline::MOST_TRACKS;
 use crate::trace::Trace;
 
 pub(crate) const MISMATCH: &str =
@@ -218,6 +219,17 @@ impl Quality {
             self.add(Confidence::Low, MISMATCH.into(), CURE);
         }
         let nesting = &trace.nesting;
+        if nesting.tasks.is_overfull {
+            let text = format!(
+                "The trace needs over {} tracks, so further marked tasks, spans and locks are left out.",
+                grouped(MOST_TRACKS as u64)
+            );
+            self.add(
+                Confidence::Partial,
+                text,
+                Some("Mark fewer functions. Each has a track in every task that calls it."),
+            );
+        }
         // Junk makes the odd stray mark, and only another firmware's names make this many.
         let marks_leave = if nesting.unknown_marks * 10 > nesting.marks {
             Confidence::Low

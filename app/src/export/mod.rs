@@ -226,7 +226,7 @@ pub(crate) fn feed(
 
 /// The clock, if times can be given in seconds.
 fn clock(trace: &Trace<Fresh>) -> Option<Hz> {
-    trace.setup.clock.filter(|clock| clock.0 > 0 && trace.nesting.is_timed())
+    trace.setup.clock.filter(|_| trace.nesting.is_timed())
 }
 
 /// Cycles as units of which a second has `per_second`. Without a clock, a cycle counts as 1 ns.

@@ -24,6 +24,6 @@ pub(crate) use signals::{Origin, Sample, SignalId, Signals};
 pub(crate) use sink::Sink;
 pub(crate) use spans::{Piece, Row, Spans};
 pub(crate) use store::{RunId, Store, Stretch};
-pub(crate) use tasks::{Task, TaskId, TaskKind, Tasks};
+pub(crate) use tasks::{MOST_TRACKS, Task, TaskId, TaskKind, Tasks};
 pub(crate) use values::Band;
 pub(crate) use windows::Windows;

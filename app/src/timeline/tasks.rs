@@ -11,8 +11,8 @@ use swoscope_decoder::firmware::{self, Location, Mark, MarkKind, Names, Priority
 
 use crate::text::harmless;
 
-/// Beyond this many tracks, further spans and locks are left out.
-const MOST_TRACKS: usize = 4096;
+/// Beyond this many tracks, only handlers get one.
+pub(crate) const MOST_TRACKS: usize = 4096;
 
 /// A task's place in the order of first appearance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -107,16 +107,18 @@ pub(crate) struct Tasks {
     tasks: Arc<Vec<Task>>,
     by_exception: Arc<[Option<TaskId>; Exception::COUNT]>,
     targets: Arc<BTreeMap<u8, Target>>,
-    regions: Arc<BTreeMap<(u8, TaskId), TaskId>>,
+    regions: Arc<BTreeMap<(u8, TaskId), Option<TaskId>>>,
     priorities: Arc<BTreeMap<Exception, Priority>>,
     pub(super) names: Arc<Names>,
+    /// A mark was left out for want of a track.
+    pub(crate) is_overfull: bool,
 }
 
 impl Default for Tasks {
     fn default() -> Self {
         let (tasks, targets, regions, priorities, names) = Default::default();
         let by_exception = Arc::new([None; Exception::COUNT]);
-        Self { tasks, by_exception, targets, regions, priorities, names }
+        Self { tasks, by_exception, targets, regions, priorities, names, is_overfull: false }
     }
 }
 
@@ -150,9 +152,9 @@ impl Tasks {
             .task(&mark.name)
             .filter(|_| matches!(mark.kind, MarkKind::Task | MarkKind::Ready));
         let target = match task.map(|task| (task.kind, task.exception)) {
-            Some((firmware::TaskKind::Software, _)) if self.is_marked(&mark.name) => {
-                Target::Software(self.intern(Key::Software(mark.name)))
-            }
+            Some((firmware::TaskKind::Software, _)) if self.is_marked(&mark.name) => self
+                .intern_if_room(Key::Software(mark.name))
+                .map_or(Target::Nothing, Target::Software),
             Some((kind, Some(number)))
                 if kind == firmware::TaskKind::Hardware || self.served_by(number).count() == 1 =>
             {
@@ -167,12 +169,11 @@ impl Tasks {
 
     pub(super) fn region(&mut self, byte: u8, host: TaskId) -> Option<TaskId> {
         if let Some(&id) = self.regions.get(&(byte, host)) {
-            return Some(id);
+            return id;
         }
-        let mark = self.names.marks.get(&byte).filter(|_| self.tasks.len() < MOST_TRACKS)?;
-        let id = self.intern(Key::Region(mark.clone(), host));
+        let id = self.intern_if_room(Key::Region(self.names.marks.get(&byte)?.clone(), host));
         Arc::make_mut(&mut self.regions).insert((byte, host), id);
-        Some(id)
+        id
     }
 
     /// A software task was seen to start inside `host`, which an ELF alone does not tell.
@@ -236,6 +237,13 @@ impl Tasks {
         tasks.filter(move |task| {
             task.kind == firmware::TaskKind::Software && task.exception == Some(dispatcher)
         })
+    }
+
+    fn intern_if_room(&mut self, key: Key) -> Option<TaskId> {
+        let has_room =
+            self.tasks.len() < MOST_TRACKS || self.tasks.iter().any(|task| task.key == key);
+        self.is_overfull |= !has_room;
+        has_room.then(|| self.intern(key))
     }
 
     #[cold]

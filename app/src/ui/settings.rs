@@ -62,7 +62,7 @@ impl Default for Settings {
 
 impl Settings {
     pub(super) fn clock_for(&self, path: &Path) -> Option<Hz> {
-        self.recent.iter().find(|recent| recent.path == path)?.clock
+        self.recent.iter().find(|recent| recent.path == path)?.clock.filter(|clock| clock.0 > 0)
     }
 
     pub(super) fn remember(&mut self, path: &Path, clock: Option<Hz>) {

@@ -128,6 +128,9 @@ fn junit_has_a_case_for_each_budget_and_replaces_only_its_own_file() {
     );
     std::fs::write(&path, "notes").unwrap();
     run().is_refusal("--force");
+    let path = path.to_str().unwrap();
+    swoscope(&["check", path, "--budgets", path, "--junit", path, "--force"])
+        .is_refusal("is the trace being read");
 }
 
 #[test]

@@ -17,17 +17,24 @@ struct Gunzip {
     decoder: MultiGzDecoder<Counted<Box<dyn Read>>>,
     packed: Rc<Cell<u64>>,
     unpacked: u64,
+    free_bytes: u64,
 }
 
 pub(crate) fn gunzip(bytes: Box<dyn Read>) -> Box<dyn Read> {
-    let packed = Rc::default();
-    let decoder = MultiGzDecoder::new(Counted(bytes, Rc::clone(&packed)));
-    Box::new(Gunzip { decoder, packed, unpacked: 0 })
+    Box::new(Gunzip::new(bytes, FREE_BYTES))
+}
+
+impl Gunzip {
+    fn new(bytes: Box<dyn Read>, free_bytes: u64) -> Self {
+        let packed = Rc::default();
+        let decoder = MultiGzDecoder::new(Counted(bytes, Rc::clone(&packed)));
+        Self { decoder, packed, unpacked: 0, free_bytes }
+    }
 }
 
 impl Read for Gunzip {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.unpacked > FREE_BYTES.max(self.packed.get() * MOST_GROWTH) {
+        if self.unpacked > self.free_bytes.max(self.packed.get() * MOST_GROWTH) {
             return Err(io::Error::other(format!(
                 "it unpacks to over {MOST_GROWTH} times its size. If it really is a trace, unpack it with gzip first"
             )));
@@ -40,5 +47,30 @@ impl Read for Gunzip {
         })?;
         self.unpacked += len as u64;
         Ok(len)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use flate2::Compression;
+    use flate2::read::GzEncoder;
+
+    use super::*;
+
+    #[test]
+    fn only_what_is_both_large_and_grows_a_lot_is_refused() {
+        let unpack = |bytes: &[u8], free_bytes| {
+            let mut packed = Vec::new();
+            GzEncoder::new(bytes, Compression::default()).read_to_end(&mut packed).unwrap();
+            io::copy(
+                &mut Gunzip::new(Box::new(io::Cursor::new(packed)), free_bytes),
+                &mut io::sink(),
+            )
+        };
+        let (mut bytes, mut rng) = (vec![1; 1 << 20], fastrand::Rng::with_seed(1));
+        assert_eq!(unpack(&bytes, 1 << 20).unwrap(), 1 << 20);
+        assert!(unpack(&bytes, 1 << 16).unwrap_err().to_string().contains("over 400 times"));
+        bytes.iter_mut().step_by(100).for_each(|byte| *byte = rng.u8(..));
+        assert_eq!(unpack(&bytes, 1 << 16).unwrap(), 1 << 20);
     }
 }

@@ -42,6 +42,10 @@ fn damaged(what: impl std::fmt::Display) -> Refusal {
     Refusal::Problem(format!("its sigrok data is damaged ({what}). Save it again from PulseView"))
 }
 
+fn too_long() -> Refusal {
+    Refusal::Problem("it has over 8 GiB of samples. Save a shorter range".into())
+}
+
 /// `24 MHz`, or `500000`.
 fn parse_rate(text: &str) -> Option<Hz> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
@@ -80,6 +84,9 @@ impl Session {
         let parts: BTreeMap<_, _> = archive.file_names().filter_map(numbered).collect();
         if parts.keys().zip(parts.keys().skip(1)).any(|(a, b)| b - a != 1) {
             return Err(damaged("a part of the samples is missing"));
+        }
+        if archive.decompressed_size().is_some_and(|bytes| bytes > MOST_SAMPLE_BYTES.into()) {
+            return Err(too_long());
         }
         let rate = keys.get("samplerate").and_then(|text| parse_rate(text));
         let sample_bytes = keys.get("unitsize").and_then(|text| text.parse().ok());
@@ -122,10 +129,9 @@ impl Session {
                 let rest = filled % self.sample_bytes;
                 buffer.copy_within(filled - rest..filled, 0);
                 filled = rest;
+                // An archive can understate its size.
                 if at * self.sample_bytes as u64 > MOST_SAMPLE_BYTES {
-                    return Err(Refusal::Problem(
-                        "it has over 8 GiB of samples. Save a shorter range".into(),
-                    ));
+                    return Err(too_long());
                 }
             }
         }

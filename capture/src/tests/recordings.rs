@@ -168,3 +168,13 @@ fn a_newer_version_is_refused_by_name() {
         Some(Error::NewerRecording { version: 2, .. })
     ));
 }
+
+#[test]
+fn a_clock_or_a_baud_rate_of_zero_counts_as_not_known() {
+    use crate::recording::{Entry, Record, Writer};
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let setup = Setup { clock: Some(Hz(0)), baud: Some(crate::Baud(0)), ..Setup::default() };
+    let entry = Entry { host_time: Duration::ZERO, record: Record::Setup(setup.into()) };
+    Writer::new(&file).unwrap().write(&entry).unwrap();
+    assert_eq!(Outcome::of_file(file.path()).ok().setups, [Setup::default()]);
+}

@@ -7,6 +7,7 @@ mod combine;
 mod dwarf;
 mod elf;
 mod names;
+mod nesting;
 mod program;
 mod rtic;
 mod rtic1;

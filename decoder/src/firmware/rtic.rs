@@ -2,9 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use proc_macro2::TokenStream;
+
 use super::{
-    Dispatcher, Monotonic, Priority, Resource, RticVersion, Task, TaskKind, rtic1, tolerant,
+    Dispatcher, Monotonic, Priority, Resource, RticVersion, Task, TaskKind, nesting, rtic1,
+    tolerant,
 };
+
+const DEEPEST_NESTING: usize = 10_000;
+/// The parser gets a stack of its own. This is enough for an unoptimised build too.
+const STACK_BYTES_PER_LEVEL: usize = 64 << 10;
+const SPARE_LEVELS: usize = 16;
 
 /// An RTIC app, as far as its source could be read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,12 +35,27 @@ impl RticApp {
     pub fn parse(source: &str, path: &str, declared: Option<RticVersion>) -> Self {
         let mut app =
             Self { mentions_rtic_scope: source.contains("rtic_trace"), ..Self::default() };
-        let Some(module) = tolerant::read(source, path, &mut app) else { return app };
-        app.version = app.version.or(declared);
-        if app.version == Some(RticVersion::V1) {
-            rtic1::read(module, path, &mut app);
+        let tokens = match source.parse::<TokenStream>() {
+            Ok(tokens) => tokens,
+            Err(error) => {
+                let line = error.span().start().line;
+                app.notes.push(format!("{path} does not parse (line {line}: a bracket, a quote or a character is out of place), so it names no tasks."));
+                return app;
+            }
+        };
+        let depth = nesting::of_rust(tokens.clone());
+        if depth > DEEPEST_NESTING {
+            app.notes.push(format!("{path} nests, or runs on in one statement, for over {DEEPEST_NESTING} tokens, so it was not read."));
+            return app;
         }
-        app.resolve();
+        stacker::grow((depth + SPARE_LEVELS) * STACK_BYTES_PER_LEVEL, || {
+            let Some(module) = tolerant::read(source, tokens, path, &mut app) else { return };
+            app.version = app.version.or(declared);
+            if app.version == Some(RticVersion::V1) {
+                rtic1::read(module, path, &mut app);
+            }
+            app.resolve();
+        });
         app
     }
 

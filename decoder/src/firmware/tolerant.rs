@@ -1,7 +1,6 @@
 //! Reads an RTIC app of either version without judging it: what it does not know, it passes over.
 
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
-use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
 use syn::{Attribute, ForeignItem, Item, ItemMod, Meta, ReturnType, Signature, Type};
@@ -11,12 +10,14 @@ use super::{
     Dispatcher, Location, Monotonic, Priority, Resource, RticApp, RticVersion, Task, TaskKind,
 };
 
-/// The parser recurses for each bracket, and no real source nests like this.
-const DEEPEST_NESTING: i32 = 96;
-
 /// Fills `app` in, and returns the macro's input if there is an app.
-pub(super) fn read(source: &str, path: &str, app: &mut RticApp) -> Option<AppTokens> {
-    let file = parse_file(source, path, &mut app.notes)?;
+pub(super) fn read(
+    source: &str,
+    tokens: TokenStream,
+    path: &str,
+    app: &mut RticApp,
+) -> Option<AppTokens> {
+    let file = parse_file(tokens, path, &mut app.notes)?;
     let mut finder = Finder::default();
     finder.visit_file(&file);
     let Some((mut module, arguments)) = finder.apps.first().cloned() else {
@@ -50,29 +51,19 @@ pub(super) fn read(source: &str, path: &str, app: &mut RticApp) -> Option<AppTok
     app.traced = traced.0;
 
     module.attrs.clear();
-    Some(AppTokens { arguments, module: module.into_token_stream() })
+    Some(AppTokens { arguments, module })
 }
 
 /// Stands for a software task's default priority until the version is known.
 const UNSTATED: Priority = Priority(u16::MAX);
 
-fn parse_file(source: &str, path: &str, notes: &mut Vec<String>) -> Option<syn::File> {
-    let mut depths = source.chars().scan(0, |depth, c| {
-        *depth = (*depth + i32::from("([{".contains(c)) - i32::from(")]}".contains(c))).max(0);
-        Some(*depth)
-    });
-    if depths.any(|depth| depth > DEEPEST_NESTING) {
-        notes.push(format!(
-            "{path} nests brackets more than {DEEPEST_NESTING} deep, so it was not read."
-        ));
-        return None;
-    }
-    let error = match syn::parse_file(source) {
+fn parse_file(tokens: TokenStream, path: &str, notes: &mut Vec<String>) -> Option<syn::File> {
+    let error = match syn::parse2(tokens.clone()) {
         Ok(file) => return Some(file),
         Err(error) => error,
     };
     // Most mistakes are inside function bodies, which declare nothing.
-    let outline = source.parse().ok().and_then(|tokens| syn::parse2(without_bodies(tokens)).ok());
+    let outline = syn::parse2(without_bodies(tokens)).ok();
     let outcome =
         if outline.is_some() { "its function bodies were skipped" } else { "it names no tasks" };
     notes.push(format!(

@@ -1,5 +1,6 @@
 //! The variables that can be watched: statics, their fields and their elements.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use gimli::{AttributeValue, Operation, UnitRef};
@@ -13,6 +14,8 @@ const MOST_ELEMENTS: u32 = 256;
 /// One static gives no more entries, however it nests.
 const MOST_PARTS: usize = 2048;
 const DEEPEST_TYPE: u32 = 16;
+/// Damaged types can refer to each other, and would be followed for ever without giving an entry.
+const MOST_VISITS: u32 = 100_000;
 
 /// How to read a variable's bits.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,7 +105,7 @@ pub(super) fn of_entry<'a>(
     let ty = follow(unit, entry, gimli::DW_AT_type)
         .or_else(|| follow(unit, declaration.as_ref()?, gimli::DW_AT_type))?;
     let mut parts = Vec::new();
-    flatten(unit, &ty, own_name(name), address.try_into().ok()?, 0, &mut parts);
+    flatten(unit, &ty, own_name(name), address.try_into().ok()?, 0, &Cell::new(0), &mut parts);
     Some(parts)
 }
 
@@ -159,9 +162,11 @@ fn flatten<'a>(
     name: &str,
     address: u32,
     depth: u32,
+    visits: &Cell<u32>,
     out: &mut Vec<Variable>,
 ) -> Option<u32> {
-    if depth > DEEPEST_TYPE || out.len() >= MOST_PARTS {
+    visits.update(|visits| visits.saturating_add(1));
+    if depth > DEEPEST_TYPE || visits.get() > MOST_VISITS || out.len() >= MOST_PARTS {
         return None;
     }
     let inner = |entry: &Entry<'a>, name: &str, offset: u32, out: &mut Vec<Variable>| {
@@ -171,6 +176,7 @@ fn flatten<'a>(
             name,
             address.wrapping_add(offset),
             depth + 1,
+            visits,
             out,
         )
     };

@@ -162,3 +162,17 @@ fn the_parts_of_a_c_struct_have_their_addresses_and_types_in_old_and_new_dwarf()
         assert_eq!((&*place.function, place.location.unwrap().line), ("Reset_Handler", 18));
     }
 }
+
+#[test]
+fn types_that_contain_each_other_are_given_up() {
+    const DEBUG_INFO: usize = 0x136;
+    const STRUCT: u8 = 0x6c;
+    const SIZE_ATTRIBUTE: usize = 0x2cb;
+    let mut bytes = include_bytes!("c/dwarf5.elf").to_vec();
+    // Each member of the struct becomes that struct, which loses its size and so gives no entry.
+    [0x7b, 0x87, 0x93, 0x9f, 0xab].iter().for_each(|member| bytes[DEBUG_INFO + member] = STRUCT);
+    bytes[SIZE_ATTRIBUTE] = 0x0d;
+    let names: Vec<_> =
+        read(&bytes).variables.iter().map(|variable| variable.name.clone()).collect();
+    assert_eq!(names, ["motor"], "only its symbol is left");
+}

@@ -178,7 +178,61 @@ fn what_cannot_be_read_is_said_and_the_rest_is_given() {
     note(check(&symbolic, Some(2), "~job"), "priority is not known");
     note(check("fn main() {}", None, ""), "has no module with #[rtic::app]");
     note(check("#[app(device = x)] const APP: () = {};", None, ""), "RTIC 0.5");
-    note(check(&"(".repeat(100_000), None, ""), "nests brackets");
+    for part in ["#[shared]", "#[local]", "#[init]"] {
+        let partial =
+            app("", &V1.replace(part, ""), "#[task(priority = 0)] fn job(_: job::Context) {}");
+        note(check(&partial, Some(1), "~job:0"), &format!("it has no {part}"));
+    }
+}
+
+#[test]
+fn source_is_read_however_it_nests_up_to_a_limit() {
+    // Each with the tokens that a level of it has.
+    for (open, close, tokens) in [
+        ("(", ")", 1),
+        ("{", "}", 1),
+        ("[", "]", 1),
+        ("!", "", 1),
+        ("&", "", 1),
+        ("return ", "", 1),
+        ("a=", "", 2),
+        ("a+", "", 2),
+        ("|a,b|", "", 5),
+        ("if a {} else ", "", 4),
+        ("<", " as T>::A", 7),
+        ("a as A<B,[u8;", "]>", 9),
+        ("mod a {", "}", 3),
+    ] {
+        let nested = |levels: usize| {
+            let body = format!("{}x{}", open.repeat(levels), close.repeat(levels));
+            app("", V1, &format!("#[task(binds = SysTick)] fn tick(_: tick::Context) {{ {body} }}"))
+        };
+        assert_eq!(describe(&read(&nested(9900 / tokens))), "tick:1@SysTick#15", "{open}");
+        assert!(read(&nested(11_000)).notes[0].contains("over 10000 tokens"), "{open}");
+    }
+    let long = "const T: [u8; 2] = [".to_owned()
+        + &"1, ".repeat(20_000)
+        + "];"
+        + &"#[inline] fn f() {} ".repeat(5000);
+    assert!(read(&app("", V2, &long)).notes.is_empty());
+}
+
+#[test]
+fn an_svd_is_read_whatever_its_registers_hold_but_not_at_any_depth() {
+    let svd = |registers: &str| {
+        Svd::parse(&format!(
+        "<device><peripherals><peripheral><interrupt><name>TIM2</name><value>0x1c</value></interrupt>
+        <registers>{registers}</registers></peripheral></peripherals></device>"
+    ))
+    };
+    let odd = "<register><writeConstraint>none</writeConstraint></register><!-- <a> --><b c='>'/>"
+        .repeat(99);
+    let names = names_of(|firmware| firmware.svd = Some(svd(&odd).unwrap()));
+    assert_eq!(names.interrupts[&swoscope_decoder::Exception(44)], "TIM2");
+    for open in ["<a>", "<a b='/>'>", "<a><!-- </a> -->"] {
+        assert!(svd(&open.repeat(100_000)).unwrap_err().to_string().contains("nests over 64"));
+    }
+    assert!(Svd::parse("<html/>").is_err());
 }
 
 #[test]

@@ -60,7 +60,11 @@ impl<'a> Reader<'a> {
     fn entries(&self, ron: &'a str) -> Result<Vec<(String, &'a RawValue)>, String> {
         let Entries(entries) = ron::from_str(ron).or_else(|error: ron::error::SpannedError| {
             self.line.set(self.line.get() + error.span.end.line - 1);
-            self.fail(format!("{}. Budgets look like {EXAMPLE}", error.code))
+            let problem = match error.code {
+                ron::Error::ExceededRecursionLimit => "its brackets nest too deep".into(),
+                code => code.to_string(),
+            };
+            self.fail(format!("{problem}. Budgets look like {EXAMPLE}"))
         })?;
         for (index, (key, value)) in entries.iter().enumerate() {
             if entries[..index].iter().any(|(earlier, _)| earlier == key) {
@@ -203,6 +207,7 @@ mod tests {
             ),
             ("tasks: { \"a\": () }", "line 3: \"a\" has no limit"),
             ("tasks: {}", "line 3: there is no budget"),
+            (&format!("tasks: {}", "[".repeat(999)), "line 3: its brackets nest too deep"),
             ("accept_unobserved: 5,", "line 3: write a share like 1%"),
             ("tasks: {\n\"a\": (min_runs: 1 max_load: \"1%\") }", "line 4: "),
         ] {

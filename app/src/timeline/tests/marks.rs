@@ -161,3 +161,26 @@ fn arbitrary_marks_never_panic_or_overlap() {
         );
     }
 }
+
+#[test]
+fn marks_beyond_the_last_track_are_left_out_and_said_to_be() {
+    use crate::analysis::{Confidence, Quality};
+    let load = |handlers: u64| {
+        let mut names = Names::default();
+        names.marks =
+            (0..=255).map(|id| (id, Mark::new(MarkKind::Span, format!("f{id}")))).collect();
+        let spans: Vec<_> = (0..256).flat_map(|id| [format!("B{id}"), format!("E{id}")]).collect();
+        let run = |number| {
+            [&[format!(">{number}")][..], &spans, &[format!("<{number}"), "=0".into()]].concat()
+        };
+        let words = (16..16 + handlers)
+            .flat_map(run)
+            .zip(1..)
+            .map(|(word, at)| format!("{word}@{} ", at * 10));
+        load_into::<()>(&itm(&String::from_iter(words)), names)
+    };
+    assert_eq!(Quality::of(&load(15)).confidence, Confidence::High);
+    let trace = load(17);
+    assert_eq!(trace.tasks().ids().count(), MOST_TRACKS + 1, "the last handler still has one");
+    assert!(Quality::of(&trace).doubts().any(|reason| reason.text.contains("over 4,096 tracks")));
+}

@@ -10,10 +10,11 @@ use eframe::egui::{
 use super::analysis_files::AnalysisMessage;
 use super::banners::{self, Notice};
 use super::command_palette::CommandPalette;
-use super::commands::{self, Command};
+use super::commands::{self, Command, Keys};
 use super::connect::{self, ConnectForm};
 use super::devices::DeviceWatcher;
 use super::exports::Picture;
+use super::focus;
 use super::gantt::Gantt;
 use super::jobs::Jobs;
 use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
@@ -24,10 +25,11 @@ use super::settings::{Settings, ThemeChoice};
 use super::tabs::Tabs;
 use super::theme::{self, Palette};
 use super::toolbar::Toolbar;
+use super::track_layout::TrackMessage;
 use super::view::ViewMessage;
 use super::{Host, Launch, help, inspector, status, welcome};
 use crate::text::{harmless, sentence};
-use crate::timeline::Direction;
+use crate::timeline::{Direction, TaskId};
 use crate::units::Scale;
 
 /// How fast a held key moves the view.
@@ -59,8 +61,8 @@ pub(super) struct App {
     command_palette: Option<CommandPalette>,
     pub(super) picture: Option<Picture>,
     pub(super) channels: Option<Channels>,
-    /// Whether a text field had the keys last frame: Esc takes its focus before a frame begins.
-    was_typing: bool,
+    /// Esc takes the focus away before a frame begins, so this is of the frame before.
+    keys: Keys,
     toolbar: Toolbar,
     pub(super) gantt: Gantt,
 }
@@ -84,7 +86,7 @@ impl App {
             command_palette: None,
             picture: launch.picture,
             channels: None,
-            was_typing: false,
+            keys: Keys::Free,
             toolbar: Toolbar::default(),
             gantt: Gantt::new(ctx),
             host,
@@ -185,10 +187,13 @@ impl App {
                 let panel = Panel::right("inspector").frame(bar(0, 0)).default_size(310.0);
                 panel.size_range(240.0..=520.0).show(ui, |ui| inspector::show(ui, scene, out));
                 let height = ui.available_height();
-                let panel = Panel::bottom("tabs")
+                // Without events the timeline is empty, and the tabs have all that there is.
+                let (id, share) =
+                    if scene.has_only_instructions() { ("tall tabs", 0.8) } else { ("tabs", 0.38) };
+                let panel = Panel::bottom(id)
                     .frame(bar(10, 6))
                     .resizable(true)
-                    .default_size(height * 0.38);
+                    .default_size(height * share);
                 panel.size_range(36.0..=(height - 140.0).max(36.0)).show(ui, |ui| {
                     self.tabs.show(ui, scene, &session.title(), &self.names.loaded, out)
                 });
@@ -203,8 +208,9 @@ impl App {
         if self.form.is_open {
             self.form.show(ui.ctx(), &devices, out);
         }
-        self.command_palette
-            .take_if(|palette| !palette.show(ui.ctx(), open.map(|(_, scene)| scene), out));
+        self.command_palette.take_if(|palette| {
+            !palette.show(ui.ctx(), open.map(|(_, scene)| scene), &self.settings, &devices, out)
+        });
         if self.shows_help {
             help::show(ui.ctx(), out);
         }
@@ -253,6 +259,14 @@ impl App {
         self.save_settings();
     }
 
+    fn arrange_track(&mut self, ctx: &Context, message: fn(TaskId) -> TrackMessage) {
+        if let Some((run, _)) =
+            self.session.as_ref().and_then(|session| session.view.selected_run())
+        {
+            self.apply(ctx, message(run.task).into());
+        }
+    }
+
     /// Carries out a command. One that moves the view does so for `seconds`.
     fn run(&mut self, ctx: &Context, command: Command, seconds: f32) {
         let seconds = f64::from(seconds);
@@ -271,7 +285,14 @@ impl App {
             Command::Follow => ViewMessage::Follow,
             Command::PreviousRun => ViewMessage::Step(Direction::Back),
             Command::NextRun => ViewMessage::Step(Direction::Forward),
+            Command::TrackAbove => ViewMessage::StepTrack(Direction::Back),
+            Command::TrackBelow => ViewMessage::StepTrack(Direction::Forward),
             Command::WorstRun => ViewMessage::Worst,
+            Command::Measure => ViewMessage::MeasureSelection,
+            Command::Pin => return self.arrange_track(ctx, TrackMessage::TogglePin),
+            Command::Hide => return self.arrange_track(ctx, TrackMessage::Hide),
+            Command::PreviousTab => return self.tabs.step = Some(Direction::Back),
+            Command::NextTab => return self.tabs.step = Some(Direction::Forward),
             Command::PreviousGap => ViewMessage::StepGap(Direction::Back),
             Command::NextGap => ViewMessage::StepGap(Direction::Forward),
             Command::Mark => ViewMessage::ToggleMarker(self.gantt.pointer_time()),
@@ -344,16 +365,16 @@ impl App {
         self.apply_theme(&ctx);
         self.poll_sessions(&ctx);
         self.take_picture(&ctx);
-        let keys_are_free = !(self.was_typing
-            || self.shows_help
+        let is_covered = self.shows_help
             || self.command_palette.is_some()
             || self.form.is_open
-            || Popup::is_any_open(&ctx));
-        let commands = commands::from_keyboard(&ctx, keys_are_free);
-
+            || Popup::is_any_open(&ctx);
+        let commands =
+            commands::from_keyboard(&ctx, if is_covered { Keys::Taken } else { self.keys });
         let mut out = Outbox::default();
         self.draw(ui, &mut out);
-        self.was_typing = ctx.text_edit_focused();
+        focus::ring(ui);
+        self.keys = Keys::of(&ctx);
         out.0.extend(self.jobs.results());
         let dropped = ctx.input(|input| input.raw.dropped_files.clone());
         dropped.iter().for_each(|file| out.send(SourceMessage::Open(Path::to_owned(file.path()))));

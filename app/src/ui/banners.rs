@@ -35,9 +35,12 @@ pub(super) fn notices(ui: &mut Ui, notices: &[Notice], out: &mut Outbox) {
 pub(super) fn channels(ui: &mut Ui, names: &[String], out: &mut Outbox) {
     let text = "More than one channel of this file could be SWO. Which is it?";
     banner(ui, "channels", Palette::of(ui).accent, text, |ui| {
+        if ui.add(widgets::quiet_button("Cancel")).clicked() {
+            out.send(SourceMessage::ChooseChannel(None));
+        }
         for name in names.iter().rev() {
             if ui.button(harmless(name)).clicked() {
-                out.send(SourceMessage::ChooseChannel(name.clone()));
+                out.send(SourceMessage::ChooseChannel(Some(name.clone())));
             }
         }
     });

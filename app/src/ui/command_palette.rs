@@ -1,11 +1,15 @@
 //! Finds any command, tab or task by typing a part of its name.
 
 use eframe::egui::{Align2, Button, Context, Frame, Id, Key, Modal, Modifiers, TextEdit};
+use swoscope_capture::SimulatedBoard;
 
 use super::commands::{self, Command};
-use super::message::{Message, Outbox, Scene, SettingsMessage};
-use super::settings::ThemeChoice;
+use super::connect::Choice;
+use super::devices::Devices;
+use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
+use super::settings::{Settings, ThemeChoice};
 use super::tabs::Tab;
+use super::track_layout::TrackMessage;
 use super::view::ViewMessage;
 use crate::text::harmless;
 
@@ -18,19 +22,38 @@ pub(super) struct CommandPalette {
 }
 
 /// Each one's label, its keys, and what it does.
-fn choices(ctx: &Context, scene: Option<Scene<'_>>) -> Vec<(String, String, Message)> {
+fn choices(
+    ctx: &Context,
+    scene: Option<Scene<'_>>,
+    settings: &Settings,
+    devices: &Devices,
+) -> Vec<(String, String, Message)> {
     let entries = commands::entries().filter(|entry| entry.command != Command::Palette);
     let mut choices: Vec<_> = entries
         .filter(|entry| scene.is_some() || !entry.command.needs_a_trace())
         .map(|entry| (entry.label.into(), entry.keys(ctx), entry.command.into()))
         .collect();
     let mut add = |label: String, message| choices.push((label, String::new(), message));
+    let probes = devices
+        .probes
+        .iter()
+        .map(|probe| (probe.name.as_str(), Choice::Probe(probe.selector.clone())));
+    for (name, choice) in probes.chain([(SimulatedBoard::NAME, Choice::Simulated)]) {
+        add(format!("Connect to {}", harmless(name)), SourceMessage::Connect(choice).into());
+    }
+    for recent in &settings.recent {
+        add(
+            format!("Open recent: {}", recent.name()),
+            SourceMessage::Open(recent.path.clone()).into(),
+        );
+    }
     for (theme, name) in ThemeChoice::ALL {
         add(format!("Theme: {name}"), SettingsMessage::Theme(theme).into());
     }
     let Some(scene) = scene else { return choices };
     add("Show times in cycles".into(), SettingsMessage::PreferCycles(true).into());
     add("Show times in seconds".into(), SettingsMessage::PreferCycles(false).into());
+    add("Show all tracks".into(), TrackMessage::ShowAll.into());
     Tab::offered(scene).for_each(|(tab, name)| add(format!("Tab: {name}"), Message::ShowTab(tab)));
     let tasks = scene.trace.tasks();
     for task in tasks.by_priority() {
@@ -46,6 +69,8 @@ impl CommandPalette {
         &mut self,
         ctx: &Context,
         scene: Option<Scene<'_>>,
+        settings: &Settings,
+        devices: &Devices,
         out: &mut Outbox,
     ) -> bool {
         let id = Id::unique("command palette");
@@ -63,7 +88,7 @@ impl CommandPalette {
                 .accessible_name("Command");
             field.request_focus();
             let wanted = self.text.to_lowercase();
-            let mut found = choices(ctx, scene);
+            let mut found = choices(ctx, scene, settings, devices);
             found.retain(|(label, ..)| {
                 wanted.split_whitespace().all(|word| label.to_lowercase().contains(word))
             });

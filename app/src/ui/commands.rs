@@ -16,10 +16,17 @@ pub(super) enum Command {
     Follow,
     PreviousRun,
     NextRun,
+    TrackAbove,
+    TrackBelow,
     WorstRun,
     PreviousGap,
     NextGap,
     Mark,
+    Measure,
+    Pin,
+    Hide,
+    PreviousTab,
+    NextTab,
     Search,
     Clear,
     Connect,
@@ -84,10 +91,15 @@ pub(super) const GROUPS: [(&str, &[Entry]); 3] = [
         &[
             key(Command::PreviousRun, Key::Comma, "Previous run"),
             key(Command::NextRun, Key::Period, "Next run"),
+            key(Command::TrackAbove, Key::ArrowUp, "A run of the track above"),
+            key(Command::TrackBelow, Key::ArrowDown, "A run of the track below"),
             key(Command::WorstRun, Key::X, "The task's longest execution"),
             key(Command::PreviousGap, Key::OpenBracket, "Previous gap"),
             key(Command::NextGap, Key::CloseBracket, "Next gap"),
             key(Command::Mark, Key::M, "Add or remove a marker"),
+            key(Command::Measure, Key::R, "Measure up to the selection, or the view"),
+            key(Command::Pin, Key::P, "Pin or unpin the selected track"),
+            key(Command::Hide, Key::H, "Hide the selected track"),
             key(Command::Search, Key::Slash, "Search the tracks"),
             key(Command::Clear, Key::Escape, "Clear the selection"),
         ],
@@ -103,6 +115,8 @@ pub(super) const GROUPS: [(&str, &[Entry]); 3] = [
             ctrl(Command::LoadBudgets, Key::B, "Load budgets…"),
             ctrl(Command::SaveBudgets, Key::U, "Save the budgets…"),
             ctrl(Command::ChooseBaseline, Key::D, "Compare with another trace…"),
+            ctrl(Command::PreviousTab, Key::PageUp, "Previous tab"),
+            ctrl(Command::NextTab, Key::PageDown, "Next tab"),
             ctrl(Command::Close, Key::W, "Close the trace"),
             ctrl(Command::Palette, Key::K, "Find a command…"),
             key(Command::Help, Key::Questionmark, "Keys and mouse"),
@@ -116,6 +130,8 @@ impl Entry {
         match shortcut.logical_key {
             _ if shortcut.modifiers.any() => ctx.format_shortcut(&shortcut),
             Key::Escape => "Esc".into(),
+            Key::ArrowUp => "↑".into(),
+            Key::ArrowDown => "↓".into(),
             key => key.symbol_or_name().into(),
         }
     }
@@ -148,15 +164,33 @@ impl Command {
     }
 }
 
+/// Who gets the keys that are pressed without Ctrl.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Keys {
+    Free,
+    /// A button or a list has the focus, and with it Space, Esc and the arrows.
+    Shared,
+    Taken,
+}
+
+impl Keys {
+    pub(super) fn of(ctx: &Context) -> Self {
+        match ctx.memory(|memory| memory.focused()) {
+            None => Self::Free,
+            Some(_) if ctx.text_edit_focused() => Self::Taken,
+            Some(_) => Self::Shared,
+        }
+    }
+}
+
 /// The commands that the keyboard gives this frame, each with the seconds that it counts for.
-pub(super) fn from_keyboard(ctx: &Context, plain_keys_are_free: bool) -> Vec<(Command, f32)> {
+pub(super) fn from_keyboard(ctx: &Context, keys: Keys) -> Vec<(Command, f32)> {
     /// A tap moves the view as far as holding the key for this long does.
     const TAP_SECONDS: f32 = 0.08;
-    // Space belongs to the focused button, if there is one.
-    let has_focus = ctx.memory(|memory| memory.focused().is_some());
-    let is_free = |shortcut: &KeyboardShortcut| {
-        let is_taken = has_focus && shortcut.logical_key == Key::Space;
-        shortcut.modifiers.any() || (plain_keys_are_free && !is_taken)
+    let is_free = |shortcut: &KeyboardShortcut| match (keys, shortcut.logical_key) {
+        _ if shortcut.modifiers.any() => true,
+        (Keys::Shared, Key::Space | Key::Escape | Key::ArrowUp | Key::ArrowDown) => false,
+        (keys, _) => keys != Keys::Taken,
     };
     ctx.input(|input| {
         let mut commands = Vec::new();

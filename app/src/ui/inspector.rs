@@ -3,6 +3,7 @@
 use eframe::egui::{Align2, Frame, Margin, ScrollArea, Ui, vec2};
 
 use super::commands::Command;
+use super::focus;
 use super::message::{Outbox, Scene};
 use super::theme::ROW_HEIGHT;
 use super::view::{Selection, ViewMessage};
@@ -12,7 +13,7 @@ use crate::timeline::{Lane, Metric, Span, TaskId, TaskKind};
 use crate::units::Scale;
 
 pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+    focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
         Frame::new().inner_margin(Margin::symmetric(14, 12)).show(ui, |ui| {
             if let Some(span) = scene.view.range {
                 range(ui, scene, span, out);

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use eframe::egui::{Color32, Rangef, Rect, Response, Role, Sense, Ui, WidgetInfo};
+use eframe::egui::{
+    Color32, EventFilter, Key, Modifiers, Rangef, Rect, Response, Role, Sense, StrokeKind, Ui,
+    WidgetInfo,
+};
 
 use super::theme::{self, Palette, ROW_HEIGHT};
 use super::widgets;
@@ -30,30 +33,74 @@ impl Row {
 pub(super) struct LongList {
     /// The row at the top, which may be partly scrolled away.
     top: f64,
+    /// The row that the keys are on.
+    cursor: usize,
 }
 
 impl LongList {
     pub(super) fn scroll_to(&mut self, row: usize) {
-        self.top = row.saturating_sub(1) as f64;
+        (self.top, self.cursor) = (row.saturating_sub(1) as f64, row);
     }
 
-    /// Fills the rest of `ui`, and returns the row that was clicked.
+    /// Fills the rest of `ui`, and returns the row that was clicked or that the keys went to.
     pub(super) fn show(
         &mut self,
         ui: &mut Ui,
         len: usize,
         mut row: impl FnMut(usize) -> Option<Row>,
     ) -> Option<usize> {
-        let (rect, _) = ui.allocate_exact_size(ui.available_size(), Sense::hover());
+        let sense = if len > 0 { Sense::focusable_noninteractive() } else { Sense::hover() };
+        let (rect, response) = ui.allocate_exact_size(ui.available_size(), sense);
+        response.widget_info(|| WidgetInfo::labeled(Role::List, true, "Rows"));
         let (body, bar) = rect.split_left_right_at_x(rect.right() - BAR_WIDTH);
-        let mut clicked = None;
+        let mut chosen = response.has_focus().then(|| self.take_keys(ui, &response, len)).flatten();
         for index in self.scroll(ui, body, bar, len) {
             let Some(row) = row(index) else { continue };
             let top = (body.top() + (index as f64 - self.top) as f32 * ROW_HEIGHT).round();
             let rect = Rect::from_x_y_ranges(body.x_range(), top..=top + ROW_HEIGHT);
-            clicked = clicked.or(paint_row(ui, rect, body, index, &row).clicked().then_some(index));
+            if response.has_focus() && index == self.cursor {
+                ui.painter_at(body).rect_stroke(
+                    rect,
+                    3.0,
+                    (1.0, Palette::of(ui).accent),
+                    StrokeKind::Inside,
+                );
+            }
+            if paint_row(ui, rect, body, index, &row).clicked() {
+                (chosen, self.cursor) = (Some(index), index);
+            }
         }
-        clicked
+        chosen
+    }
+
+    fn take_keys(&mut self, ui: &Ui, response: &Response, len: usize) -> Option<usize> {
+        let filter = EventFilter { vertical_arrows: true, ..EventFilter::default() };
+        ui.memory_mut(|memory| memory.set_focus_lock_filter(response.id, filter));
+        let page = ((response.rect.height() / ROW_HEIGHT) as usize).max(1);
+        let (first, last) = (self.top.ceil() as usize, len.checked_sub(1)?);
+        // The list may have been scrolled away from it.
+        let at = self.cursor.clamp(first, first + page - 1).min(last);
+        let target = ui.input_mut(|input| {
+            let targets = [
+                (Modifiers::NONE, Key::Enter, at),
+                (Modifiers::NONE, Key::ArrowUp, at.saturating_sub(1)),
+                (Modifiers::NONE, Key::ArrowDown, at + 1),
+                (Modifiers::NONE, Key::PageUp, at.saturating_sub(page)),
+                (Modifiers::NONE, Key::PageDown, at + page),
+                (Modifiers::COMMAND, Key::Home, 0),
+                (Modifiers::COMMAND, Key::End, last),
+            ];
+            targets
+                .into_iter()
+                .find(|&(modifiers, key, _)| input.consume_key(modifiers, key))
+                .map(|(.., row)| row.min(last))
+        });
+        self.cursor = target.unwrap_or(at);
+        if target.is_some() {
+            self.top =
+                self.top.clamp((self.cursor + 1).saturating_sub(page) as f64, self.cursor as f64);
+        }
+        target
     }
 
     fn scroll(&mut self, ui: &Ui, body: Rect, bar: Rect, len: usize) -> Range<usize> {
@@ -98,10 +145,10 @@ pub(super) fn titles(ui: &mut Ui, columns: &[(f32, &str)]) {
 
 fn paint_row(ui: &Ui, rect: Rect, clip: Rect, index: usize, row: &Row) -> Response {
     let (palette, painter) = (Palette::of(ui), ui.painter_at(clip));
-    let response = ui.interact(rect.intersect(clip), ui.scope_id().with(index), Sense::click());
+    let response = ui.interact(rect.intersect(clip), ui.scope_id().with(index), Sense::CLICK);
     let text = || row.cells.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(" | ");
     response.widget_info(|| WidgetInfo::selected(Role::ListItem, true, row.is_selected, text()));
-    if row.is_selected || response.hovered() || response.has_focus() {
+    if row.is_selected || response.hovered() {
         let fill = if row.is_selected {
             palette.accent.gamma_multiply(0.22)
         } else {

@@ -49,8 +49,8 @@ pub(super) enum SourceMessage {
     UseRtt(bool),
     /// Starts a new capture from the same probe, with the ETM set to this.
     TraceFunction(Option<swoscope_capture::TracedFunction>),
-    /// Opens the file that could not be opened for want of it.
-    ChooseChannel(String),
+    /// Opens the file that could not be opened for want of it. `None` gives that file up.
+    ChooseChannel(Option<String>),
     SaveAs(PathBuf),
     Saved(PathBuf),
     /// Stops reading, and keeps what has been read.
@@ -125,6 +125,10 @@ impl<'a> Scene<'a> {
     pub(super) fn has_probe(&self) -> bool {
         let setup = &self.trace.setup;
         self.is_capturing() && setup.chip.is_some() && !setup.decoding.is_rtt
+    }
+
+    pub(super) fn has_only_instructions(&self) -> bool {
+        self.trace.nesting.events == 0 && self.trace.windows.count() > 0
     }
 
     /// The signals that get a track.

@@ -10,6 +10,7 @@ mod describe;
 mod devices;
 mod explanation;
 mod exports;
+mod focus;
 mod gantt;
 mod help;
 mod inspector;
@@ -36,6 +37,10 @@ mod view;
 mod viewport;
 mod welcome;
 mod widgets;
+
+use std::panic;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use eframe::egui::ViewportBuilder;
 use swoscope_capture::{Overrides, SimulatedBoard};
@@ -76,7 +81,9 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
         .with_min_inner_size([940.0, 560.0])
         .with_drag_and_drop(true);
     let options = eframe::NativeOptions { viewport, ..Default::default() };
+    let is_open = Arc::<AtomicBool>::default();
     let create = |creation: &eframe::CreationContext<'_>| {
+        is_open.store(true, Ordering::Relaxed);
         let host = Host {
             settings: SettingsFile::of_user(),
             recordings: recordings_folder(),
@@ -87,13 +94,35 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
         let app = App::new(&creation.egui_ctx, host, launch);
         Ok(Box::new(app) as Box<dyn eframe::App>)
     };
-    eframe::run_native("Swoscope", options, Box::new(create)).map_err(|error| {
-        // The part before the last colon is a place in the windowing library's source.
-        let error = error.to_string();
-        let error = error.rsplit(": ").next().unwrap_or_default();
-        anyhow::anyhow!(
-            "cannot open a window, which needs a display and OpenGL. \
-             `swoscope report TRACE` needs neither. The cause: {error}"
-        )
-    })
+    before_the_window(&is_open, || eframe::run_native("Swoscope", options, Box::new(create))).map_err(|cause| {
+    anyhow::anyhow!(
+        "cannot open a window, which needs a display, OpenGL and the system's window libraries. \
+         `swoscope report TRACE` needs none of them. The cause: {cause}"
+    )
+})
+}
+
+/// The windowing library panics where a system library is missing. Until the window `is_open`,
+/// that is an error like any other.
+fn before_the_window(
+    is_open: &Arc<AtomicBool>,
+    run: impl FnOnce() -> eframe::Result,
+) -> Result<(), String> {
+    let (usual, is_loud) = (panic::take_hook(), Arc::clone(is_open));
+    panic::set_hook(Box::new(move |info| {
+        if is_loud.load(Ordering::Relaxed) {
+            usual(info)
+        }
+    }));
+    let cause = match panic::catch_unwind(panic::AssertUnwindSafe(run)) {
+        Ok(Ok(())) => return Ok(()),
+        Ok(Err(error)) => error.to_string(),
+        Err(payload) if is_open.load(Ordering::Relaxed) => panic::resume_unwind(payload),
+        Err(payload) => match payload.downcast::<String>() {
+            Ok(text) => *text,
+            Err(payload) => payload.downcast_ref::<&str>().copied().unwrap_or("unknown").into(),
+        },
+    };
+    // The part before the last colon is a place in the library's source.
+    Err(cause.rsplit(": ").next().unwrap_or_default().into())
 }

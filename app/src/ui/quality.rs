@@ -88,6 +88,7 @@ fn gaps(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
                     out.send(ViewMessage::GoTo(Selection::Gap(gap)));
                 }
             }
+            super::focus::reveal(ui);
         },
     );
 }

@@ -88,20 +88,8 @@ impl App {
                     notice.is_warning && self.session.is_none() && !notice.is_about_source
                 });
                 self.names.are_in_use = true;
-                self.tabs.forget_trace();
+                self.tabs.begin(&opening.trace());
                 self.gantt.forget_trace();
-                let trace = opening.trace();
-                if trace.tasks().ids().next().is_none()
-                    && trace.nesting.signals.iter().any(|(_, signal)| {
-                        matches!(signal.origin, crate::timeline::Origin::Port(_))
-                    })
-                {
-                    self.tabs.current = super::tabs::Tab::Log;
-                }
-                if trace.nesting.events == 0 && trace.windows.count() > 0 {
-                    self.tabs.current = super::tabs::Tab::Instructions;
-                }
-                drop(trace);
                 self.session = Some(opening);
                 self.remember_session();
             } else if error.is_none() {
@@ -177,11 +165,12 @@ impl App {
                 self.connect_anew(ctx, |options| options.function = function)
             }
             SourceMessage::ChooseChannel(name) => {
-                let Some(Channels { origin, mut overrides, .. }) = self.channels.take() else {
-                    return;
-                };
-                overrides.channel = Some(name);
-                self.open(ctx, origin, overrides);
+                if let Some((Channels { origin, mut overrides, .. }, name)) =
+                    self.channels.take().zip(name)
+                {
+                    overrides.channel = Some(name);
+                    self.open(ctx, origin, overrides);
+                }
             }
             SourceMessage::SaveAs(path) => self.save_as(ctx, path),
             SourceMessage::Saved(path) => {

@@ -30,6 +30,12 @@ pub(super) struct RecentFile {
     pub(super) clock: Option<Hz>,
 }
 
+impl RecentFile {
+    pub(super) fn name(&self) -> String {
+        crate::text::harmless(&self.path.file_name().unwrap_or_default().to_string_lossy())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Settings {

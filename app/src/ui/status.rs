@@ -33,7 +33,11 @@ pub(super) fn show(
                 let text = format!("Loading stopped at {:.0}% of the file", share * 100.0);
                 ui.colored_label(scene.palette.warning, text);
             }
-            totals(ui, scene);
+            if scene.has_only_instructions() {
+                ui.weak(counted(scene.trace.windows.count(), "ETM window"));
+            } else {
+                totals(ui, scene);
+            }
         } else {
             ui.weak("No trace is open");
         }

@@ -1,6 +1,6 @@
 //! The bar along the top: the source, its quality, and how times are shown.
 
-use eframe::egui::{Align, Button, Label, Layout, Popup, RichText, TextEdit, Ui};
+use eframe::egui::{Align, Button, Label, Layout, Popup, RichText, TextEdit, Ui, UiBuilder};
 use swoscope_capture::{FirmwareMatch, LinkState};
 
 use super::commands::{Command, EXPORTS};
@@ -20,6 +20,8 @@ use crate::units::{Scale, parse_clock};
 pub(super) struct Toolbar {
     /// What is in the clock field while it is being edited.
     clock_draft: Option<String>,
+    /// Of the group on the right. It is laid out from its left, so that Tab goes in reading order.
+    right_width: f32,
 }
 
 impl Toolbar {
@@ -33,44 +35,37 @@ impl Toolbar {
         out: &mut Outbox,
     ) {
         ui.spacing_mut().interact_size.y = 26.0;
-        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            if is_roomy(ui) {
-                widgets::bind(ui.add(widgets::quiet_button("Help")), Command::Help, out);
-                Popup::menu(&ui.add(widgets::quiet_button("Theme")))
-                    .show(|ui| themes(ui, settings, out));
-            }
-            if let Some((_, scene)) = open.filter(|(_, scene)| scene.scale != Scale::Events) {
-                ui.add_space(8.0);
-                self.units(ui, scene, out);
-            }
-            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                connect_buttons(ui, is_capturing, out);
-                open_menu(ui, settings, open.map(|(session, _)| session), out);
-                names_menu(ui, names, open.map(|(_, scene)| scene), out);
-                if let Some((session, scene)) = open {
-                    ui.add_space(8.0);
-                    source(ui, session, scene, out);
-                }
-            });
+        let bar = ui.max_rect();
+        let (left, right) = bar.split_left_right_at_x(bar.right() - self.right_width);
+        let [mut left, mut right] = [("left", left), ("right", right)].map(|(id, rect)| {
+            let builder = UiBuilder::new().scope_id(ui.scope_id().with(id)).max_rect(rect);
+            ui.new_child(builder.layout(Layout::left_to_right(Align::Center)))
         });
+        connect_buttons(&mut left, is_capturing, out);
+        open_menu(&mut left, settings, open.map(|(session, _)| session), out);
+        names_menu(&mut left, names, open.map(|(_, scene)| scene), out);
+        if let Some((session, scene)) = open {
+            left.add_space(8.0);
+            source(&mut left, session, scene, out);
+        }
+        right.set_width_range(0.0..=bar.width());
+        if let Some((_, scene)) = open.filter(|(_, scene)| scene.scale != Scale::Events) {
+            self.units(&mut right, scene, out);
+        }
+        if is_roomy(ui) {
+            Popup::menu(&right.add(widgets::quiet_button("Theme")))
+                .show(|ui| themes(ui, settings, out));
+            widgets::bind(right.add(widgets::quiet_button("Help")), Command::Help, out);
+        }
+        let width = right.min_rect().width().ceil();
+        if (std::mem::replace(&mut self.right_width, width) - width).abs() > 1.0 {
+            ui.ctx().request_discard("the toolbar has moved");
+        }
+        ui.advance_cursor_after_rect(bar);
     }
 
     fn units(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         let clock = scene.clock();
-        ui.scope(|ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
-            let time = ui.add_enabled(
-                clock.is_some(),
-                Button::selectable(scene.scale != Scale::Cycles, "Time"),
-            );
-            if time.on_disabled_hover_text("Type the core clock to see seconds").clicked() {
-                out.send(SettingsMessage::PreferCycles(false));
-            }
-            if ui.selectable_label(scene.scale == Scale::Cycles, "Cycles").clicked() {
-                out.send(SettingsMessage::PreferCycles(true));
-            }
-        });
-
         let mut text =
             self.clock_draft.take().or(clock.map(|clock| clock.to_string())).unwrap_or_default();
         let parse = |text: &str| {
@@ -78,8 +73,8 @@ impl Toolbar {
         };
         let color = if parse(&text).is_ok() { scene.palette.strong } else { scene.palette.fault };
         let field = TextEdit::singleline(&mut text).hint_text("e.g. 84 MHz").text_color(color);
-        let field = ui.add(field.desired_width(92.0).margin([8, 4]));
-        let field = field.labelled_by(ui.weak("Clock").id);
+        let label = ui.weak("Clock");
+        let field = ui.add(field.desired_width(92.0).margin([8, 4])).labelled_by(label.id);
         match parse(&text) {
             Ok(typed) if field.lost_focus() && typed != clock => {
                 out.send(ViewMessage::SetClock(typed));
@@ -91,6 +86,19 @@ impl Toolbar {
             }
             _ => self.clock_draft = Some(text),
         }
+        ui.scope(|ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            if ui.selectable_label(scene.scale == Scale::Cycles, "Cycles").clicked() {
+                out.send(SettingsMessage::PreferCycles(true));
+            }
+            let time = ui.add_enabled(
+                clock.is_some(),
+                Button::selectable(scene.scale != Scale::Cycles, "Time"),
+            );
+            if time.on_disabled_hover_text("Type the core clock to see seconds").clicked() {
+                out.send(SettingsMessage::PreferCycles(false));
+            }
+        });
     }
 }
 
@@ -150,7 +158,7 @@ fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &
         }
         widgets::section(ui, "Recent");
         for recent in &settings.recent {
-            let name = harmless(&recent.path.file_name().unwrap_or_default().to_string_lossy());
+            let name = recent.name();
             if ui.button(name).on_hover_text(harmless(&recent.path.to_string_lossy())).clicked() {
                 out.send(SourceMessage::Open(recent.path.clone()));
             }

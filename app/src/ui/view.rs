@@ -7,7 +7,9 @@ use swoscope_decoder::{Cycles, Hz, Port};
 
 use super::track_layout::TrackLayout;
 use super::viewport::Viewport;
-use crate::timeline::{Direction, Edge, Gap, Lane, Metric, Pages, Run, RunId, Span, TaskId};
+use crate::timeline::{
+    Direction, Edge, Gap, Lane, Metric, Pages, Run, RunId, Span, TaskId, TaskKind,
+};
 use crate::trace::Trace;
 
 const GLIDE_SECONDS: f32 = 0.22;
@@ -56,12 +58,16 @@ pub(super) enum ViewMessage {
     /// Selects, and zooms there.
     GoTo(Selection),
     Step(Direction),
+    /// To the nearest run of the next track that has any.
+    StepTrack(Direction),
     /// To the selected task's longest execution.
     Worst,
     /// To a task's longest run in view, or else its longest of all.
     Longest(TaskId),
     StepGap(Direction),
     Measure(Option<Span>),
+    /// Makes the range reach over the selection. With none, it measures what is in view.
+    MeasureSelection,
     /// At a time, or else at the selection or the middle of the view.
     ToggleMarker(Option<Cycles>),
     RemoveMarker(usize),
@@ -221,10 +227,10 @@ impl View {
                 }
             }
             ViewMessage::Step(direction) => {
-                if let Some(run) = self.neighbouring_run(direction, trace) {
-                    self.select_and_reveal(Selection::Run(run), trace);
-                    self.keep_in_sight(self.selected_span().unwrap_or(Span::at(run.at)));
-                }
+                self.step_to(self.neighbouring_run(direction, trace), trace)
+            }
+            ViewMessage::StepTrack(direction) => {
+                self.step_to(self.run_on_next_track(direction, trace), trace)
             }
             ViewMessage::Worst => {
                 let Some(Selection::Run(RunId { task, .. })) = self.selection else { return };
@@ -259,6 +265,15 @@ impl View {
                 if self.motion == Motion::Following {
                     self.motion = Motion::Still;
                 }
+            }
+            ViewMessage::MeasureSelection => {
+                let span = match (self.selected_span(), self.range) {
+                    (Some(span), Some(range)) => {
+                        Span::new(span.start.min(range.start), span.end.max(range.end))
+                    }
+                    (span, _) => span.unwrap_or(self.viewport.visible().within(extent)),
+                };
+                self.apply(ViewMessage::Measure(Some(span)), trace);
             }
             ViewMessage::ToggleMarker(time) => {
                 let selected = self.selected_span().map(|span| span.start);
@@ -306,6 +321,13 @@ impl View {
         }
     }
 
+    fn step_to(&mut self, run: Option<RunId>, trace: &mut Trace<Pages>) {
+        if let Some(run) = run {
+            self.select_and_reveal(Selection::Run(run), trace);
+            self.keep_in_sight(self.selected_span().unwrap_or(Span::at(run.at)));
+        }
+    }
+
     fn keep_in_sight(&mut self, span: Span) {
         let viewport = self.glide.map_or(self.viewport, |(target, _)| target);
         let (left, right) = (viewport.position(span.start), viewport.position(span.end));
@@ -327,6 +349,23 @@ impl View {
         };
         self.neighbour(Lane::Task(task), current, direction, trace.sink_mut())
             .map(|at| RunId { task, at })
+    }
+
+    /// With no run selected, the first track in that direction is the next.
+    fn run_on_next_track(&self, direction: Direction, trace: &mut Trace<Pages>) -> Option<RunId> {
+        let mut tracks = self.tracks.shown(trace.tasks());
+        tracks.retain(|&id| trace.tasks()[id].kind != TaskKind::Thread);
+        if direction == Direction::Back {
+            tracks.reverse();
+        }
+        let selected = self.selected_run().map(|(id, _)| id);
+        let passed = tracks.iter().position(|&task| selected.is_some_and(|id| id.task == task));
+        let time = selected.map_or(self.viewport.time(0.5), |id| id.at);
+        tracks.into_iter().skip(passed.map_or(0, |place| place + 1)).find_map(|task| {
+            let start = |side| trace.sink_mut().start_beside(Lane::Task(task), time, side);
+            let starts = [Direction::Back, Direction::Forward].into_iter().filter_map(start);
+            starts.min_by_key(|at| at.0.abs_diff(time.0)).map(|at| RunId { task, at })
+        })
     }
 
     /// The start next to `current`; without one, the nearest to the view's left edge.

@@ -7,6 +7,7 @@ use eframe::egui::{
 
 use super::commands::Command;
 use super::devices::Devices;
+use super::focus;
 use super::message::{Outbox, SourceMessage};
 use super::settings::Settings;
 use super::theme::{self, Palette};
@@ -20,7 +21,7 @@ pub(super) fn show(ui: &mut Ui, settings: &Settings, devices: &Devices, out: &mu
     let column = Rect::from_center_size(area.center(), vec2(WIDTH, area.height()));
     let mut ui =
         ui.new_child(UiBuilder::new().max_rect(column).layout(Layout::top_down(Align::Min)));
-    ScrollArea::vertical().show(&mut ui, |ui| {
+    focus::scrolling(ScrollArea::vertical(), &mut ui, |ui| {
         ui.add_space((area.height() * 0.5 - 250.0).max(16.0));
         heading(ui);
         ui.add_space(24.0);
@@ -61,7 +62,7 @@ fn recent_files(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
     ui.add_space(12.0);
     widgets::section(ui, "Recent");
     for recent in &settings.recent {
-        let name = harmless(&recent.path.file_name().unwrap_or_default().to_string_lossy());
+        let name = recent.name();
         let folder = harmless(&recent.path.parent().unwrap_or(&recent.path).to_string_lossy());
         let row = Button::new(name).shortcut_text(folder).frame_when_inactive(false).truncate();
         if ui.add(row.min_size(vec2(WIDTH, 24.0))).clicked() {

@@ -124,25 +124,49 @@ fn record_streams_the_events_that_it_saves() {
     assert!(live.stdout == swoscope(&["export", path, "--format", "ndjson"]).stdout);
 }
 
+/// A program that prints the path of a socket, and that socket.
+#[cfg(unix)]
+fn frontend(folder: &std::path::Path) -> (String, std::os::unix::net::UnixListener) {
+    let (socket, program) = (folder.join("socket"), folder.join("frontend"));
+    // Another test's child could hold a file that this process writes, and keep it from running.
+    let write = "printf '#!/bin/sh\\necho %s\\n' \"$1\" > \"$2\" && chmod +x \"$2\"";
+    let mut shell = Command::new("sh");
+    assert!(shell.args(["-c", write, "sh"]).args([&socket, &program]).status().unwrap().success());
+    (program.to_str().unwrap().into(), std::os::unix::net::UnixListener::bind(&socket).unwrap())
+}
+
+#[cfg(unix)]
+#[test]
+fn a_recording_feeds_a_frontend_and_outlives_it() {
+    use std::io::BufRead;
+    let folder = tempfile::tempdir().unwrap();
+    let ((program, listener), path) = (frontend(folder.path()), folder.path().join("live.swo"));
+    let path = path.to_str().unwrap();
+    let reader = std::thread::spawn(move || {
+        let lines = |_| {
+            std::io::BufReader::new(listener.accept().unwrap().0)
+                .lines()
+                .take(100)
+                .map(Result::unwrap)
+        };
+        (0..2).map(lines).map(String::from_iter).collect::<Vec<_>>()
+    });
+    let live = swoscope(&["record", "--simulated", "--duration", "1s", "-F", &program, "-o", path]);
+    assert!(live.code == 0 && live.stderr.contains("the recording goes on"), "{}", live.stderr);
+    assert!(
+        swoscope(&["report", path, "--json"]).json()["duration_cycles"].as_u64() > Some(90_000_000)
+    );
+    swoscope(&["export", path, "--frontend", &program]).is_refusal("has closed its socket");
+    let texts = reader.join().unwrap();
+    assert!(texts[0] == texts[1] && texts[0].contains(r#""name":"app::control""#), "{texts:?}");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_frontend_gets_rtic_scopes_lines() {
-    use std::os::unix::fs::PermissionsExt;
     let folder = tempfile::tempdir().unwrap();
-    let (socket, program) = (folder.path().join("socket"), folder.path().join("frontend"));
-    let listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
-    // Another test's child could hold a file that this process writes, and keep it from running.
-    let write = "printf '#!/bin/sh\\necho %s\\n' \"$1\" > \"$2\"";
-    assert!(
-        Command::new("sh")
-            .args(["-c", write, "sh"])
-            .args([&socket, &program])
-            .status()
-            .unwrap()
-            .success()
-    );
-    std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
-    let args = ["export", "-", "--clock", "100MHz", "--frontend", program.to_str().unwrap()];
+    let (program, listener) = frontend(folder.path());
+    let args = ["export", "-", "--clock", "100MHz", "--frontend", &program];
     assert_eq!(swoscope_with_input(&args, &mixed()).code, 0);
     let text = std::io::read_to_string(listener.accept().unwrap().0).unwrap();
     let lines: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();

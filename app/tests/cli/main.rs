@@ -14,6 +14,8 @@ mod qemu;
 mod recording;
 mod rtt;
 mod triggers;
+#[cfg(all(feature = "gui", target_os = "linux"))]
+mod window;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -29,6 +31,11 @@ struct Outcome {
 }
 
 impl Outcome {
+    fn of(output: std::process::Output) -> Self {
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        Self { code: output.status.code().unwrap(), stdout: output.stdout, stderr }
+    }
+
     fn text(&self) -> &str {
         std::str::from_utf8(&self.stdout).unwrap()
     }
@@ -57,9 +64,7 @@ fn swoscope_with_input(args: &[&str], input: &[u8]) -> Outcome {
     let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_vec());
     // The program may refuse its input before it has read all of it.
     std::thread::spawn(move || stdin.write_all(&input));
-    let output = child.wait_with_output().unwrap();
-    let stderr = String::from_utf8(output.stderr).unwrap();
-    Outcome { code: output.status.code().unwrap(), stdout: output.stdout, stderr }
+    Outcome::of(child.wait_with_output().unwrap())
 }
 
 fn swoscope(args: &[&str]) -> Outcome {

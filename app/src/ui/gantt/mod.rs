@@ -111,7 +111,8 @@ impl Gantt {
         {
             self.is_rough = picture.tiles.iter().any(|tile| tile.is_rough);
         }
-        ruler::show(ui, scene, &axis, ruler_rect, canvas, &picture);
+        let tags = overlay::ruler_tags(ui, scene, &axis, ruler_rect, self.pointer.time);
+        ruler::show(ui, scene, &axis, [ruler_rect, canvas], &picture, &tags);
         tracks::show(ui, scene, &axis, &rows, &picture);
         overlay::losses(
             &ui.painter_at(canvas),
@@ -123,13 +124,20 @@ impl Gantt {
         );
         overlay::veil(ui, scene, &axis, canvas, &picture);
         if scene.trace.tasks().ids().next().is_none() && scene.plotted().next().is_none() {
-            let is_waiting = scene.trace.nesting.events == 0 && !scene.trace.is_finished;
-            let advice = "No tasks to show: this trace has no exception packets.\n\
-                          Switch on exception trace (EXCTRCENA in DWT_CTRL) when capturing.";
+            let advice = match scene.trace.nesting.events {
+                _ if scene.has_only_instructions() => {
+                    "This trace has only instructions, which have no times."
+                }
+                0 if !scene.trace.is_finished => "Waiting for the first events…",
+                _ => {
+                    "No tasks to show: this trace has no exception packets.\n\
+                      Switch on exception trace (EXCTRCENA in DWT_CTRL) when capturing."
+                }
+            };
             ui.painter().text(
                 canvas.center(),
                 Align2::CENTER_CENTER,
-                if is_waiting { "Waiting for the first events…" } else { advice },
+                advice,
                 theme::BODY,
                 scene.palette.faint,
             );
@@ -143,6 +151,7 @@ impl Gantt {
         self.pointer.handle(&response, scene, &axis, &rows, picture.store, out);
         causes::show(ui, scene, &axis, &rows, picture.store);
         overlay::annotations(ui, scene, &axis, &rows, ruler_rect, self.pointer.time);
+        tags.into_iter().for_each(|tag| tag.paint(ui.painter()));
         ui.painter().vline(
             left.right() - 0.5,
             area.y_range(),

@@ -1,11 +1,9 @@
 //! What lies across all tracks: gaps, the selection, the measured range and markers.
 
-use eframe::egui::{
-    Align2, Color32, Painter, Pos2, Rangef, Rect, Stroke, StrokeKind, Ui, pos2, vec2,
-};
+use eframe::egui::{Color32, Painter, Rangef, Rect, Stroke, StrokeKind, Ui, pos2};
 use swoscope_decoder::Cycles;
 
-use super::paint::{self, Patterns, Quads};
+use super::paint::{self, Patterns, Quads, Tag};
 use super::rows::Rows;
 use super::tiles::Picture;
 use crate::analysis::cause_label;
@@ -56,7 +54,8 @@ pub(super) fn veil(ui: &Ui, scene: Scene<'_>, axis: &Axis, canvas: Rect, picture
         painter.rect_filled(rect, 0.0, scene.palette.canvas.gamma_multiply(0.6));
         super::name_area(ui, rect, ui.scope_id().with(("veil", x.min as i32)), || text.into());
         if rect.width() > 7.0 * text.len() as f32 {
-            tag(&painter, rect.center(), text, scene.palette.raised, scene.palette.strong);
+            Tag::new(&painter, rect.center(), text, scene.palette.raised, scene.palette.strong)
+                .paint(&painter);
         }
     }
 }
@@ -114,17 +113,7 @@ pub(super) fn annotations(
 
     if let Some(time) = pointer {
         let x = axis.x_from_time(time) + 0.5;
-        // Scraps of the tick labels beside the tag would read as a part of it.
-        let cover = Rect::from_center_size(pos2(x, ruler.top() + 10.0), vec2(210.0, 16.0));
-        painter.rect_filled(cover, 0.0, palette.panel.gamma_multiply(0.85));
         painter.vline(x, below_ruler, Stroke::new(1.0, palette.faint.gamma_multiply(0.6)));
-        tag(
-            &painter,
-            pos2(x, ruler.center().y),
-            &scene.scale.instant(time),
-            palette.raised,
-            palette.strong,
-        );
     }
     for marker in &scene.view.markers {
         let x = axis.x_from_time(marker.at) + 0.5;
@@ -133,13 +122,6 @@ pub(super) fn annotations(
                 x,
                 Rangef::new(ruler.center().y, area.bottom()),
                 Stroke::new(1.0, palette.strong),
-            );
-            tag(
-                &painter,
-                pos2(x, ruler.center().y),
-                &format!("M{}", marker.number),
-                palette.strong,
-                palette.canvas,
             );
         }
     }
@@ -153,40 +135,76 @@ pub(super) fn annotations(
         for edge in [x.min + 0.5, x.max + 0.5] {
             painter.vline(edge, area.y_range(), Stroke::new(1.0, palette.accent));
         }
-        if x.intersects(axis.x) {
-            let center = pos2(x.intersection(axis.x).center(), ruler.center().y);
-            tag(&painter, center, &range_label(scene, span), palette.accent, palette.canvas);
-        }
     }
 }
 
-fn trigger_markers(painter: &Painter, scene: Scene<'_>, axis: &Axis, ruler: Rect) {
-    let (palette, area) = (scene.palette, painter.clip_rect());
-    let (hits, view) = (&scene.trace.triggers().hits, axis.viewport.visible());
-    let (mut lined, mut tagged) = (f32::MIN, f32::MIN);
+/// Where the triggers in view lie. Of crowded ones, only some have a number.
+fn trigger_places(scene: Scene<'_>, axis: &Axis) -> impl Iterator<Item = (f32, Option<usize>)> {
+    let (hits, view, mut tagged) =
+        (&scene.trace.triggers().hits, axis.viewport.visible(), f32::MIN);
     let [first, end] = [view.start, view.end].map(|time| hits.partition_point(|hit| hit.at < time));
-    for (index, hit) in hits[..end].iter().enumerate().skip(first) {
-        let x = axis.x_from_time(hit.at) + 0.5;
-        // Crowded ones get a tick each, and only some of them a line and a number.
-        let bottom = if x >= tagged + TAG_ROOM { area.bottom() } else { ruler.bottom() };
+    (first..end).map(move |index| {
+        let x = axis.x_from_time(hits[index].at) + 0.5;
+        let has_room = x >= tagged + TAG_ROOM;
+        tagged = if has_room { x } else { tagged };
+        (x, has_room.then_some(index + 1))
+    })
+}
+
+fn trigger_markers(painter: &Painter, scene: Scene<'_>, axis: &Axis, ruler: Rect) {
+    let mut lined = f32::MIN;
+    for (x, number) in trigger_places(scene, axis) {
+        let bottom = if number.is_some() { painter.clip_rect().bottom() } else { ruler.bottom() };
         if std::mem::replace(&mut lined, x) < x {
             painter.vline(
                 x,
                 Rangef::new(ruler.bottom() - 5.0, bottom),
-                Stroke::new(1.0, palette.fault),
+                Stroke::new(1.0, scene.palette.fault),
             );
-        }
-        if x >= tagged + TAG_ROOM {
-            tag(
-                painter,
-                pos2(x, ruler.center().y),
-                &format!("T{}", index + 1),
-                palette.fault,
-                palette.canvas,
-            );
-            tagged = x;
         }
     }
+}
+
+/// The tags of triggers, the pointer, markers and the range, from the undermost up.
+pub(super) fn ruler_tags(
+    ui: &Ui,
+    scene: Scene<'_>,
+    axis: &Axis,
+    ruler: Rect,
+    pointer: Option<Cycles>,
+) -> Vec<Tag> {
+    let (painter, palette, mut tags) = (ui.painter_at(ruler), scene.palette, Vec::new());
+    let mut add = |x: f32, text: String, fill, ink| {
+        tags.extend(
+            axis.x
+                .contains(x)
+                .then(|| Tag::new(&painter, pos2(x, ruler.center().y), &text, fill, ink)),
+        );
+    };
+    for (x, number) in trigger_places(scene, axis) {
+        number.inspect(|number| add(x, format!("T{number}"), palette.fault, palette.canvas));
+    }
+    if let Some(time) = pointer {
+        add(
+            axis.x_from_time(time) + 0.5,
+            scene.scale.instant(time),
+            palette.raised,
+            palette.strong,
+        );
+    }
+    for marker in &scene.view.markers {
+        add(
+            axis.x_from_time(marker.at) + 0.5,
+            format!("M{}", marker.number),
+            palette.strong,
+            palette.canvas,
+        );
+    }
+    if let Some(span) = scene.view.range {
+        let x = axis.xs_from_span(span, 1.0).intersection(axis.x).center();
+        add(x, range_label(scene, span), palette.accent, palette.canvas);
+    }
+    tags
 }
 
 fn range_label(scene: Scene<'_>, span: Span) -> String {
@@ -216,15 +234,4 @@ fn selection(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
             "Selection".into()
         });
     }
-}
-
-/// A short text on a pill, kept inside the painter's area.
-fn tag(painter: &Painter, center: Pos2, text: &str, fill: Color32, ink: Color32) {
-    let galley = painter.layout_no_wrap(text.into(), theme::bold(11.0), ink);
-    let rect = Align2::CENTER_CENTER.anchor_size(center, galley.size() + vec2(12.0, 5.0));
-    let clip = painter.clip_rect();
-    let shift = (clip.left() - rect.left()).max(0.0) + (clip.right() - rect.right()).min(0.0);
-    let rect = rect.translate(vec2(shift, 0.0));
-    painter.rect_filled(rect, 4.0, fill);
-    painter.galley((rect.center() - galley.size() / 2.0).round(), galley, ink);
 }

@@ -1,11 +1,15 @@
 //! Cheap, pixel-sharp shapes: thousands of rectangles go into one mesh.
 
+use std::sync::Arc;
+
 use eframe::egui::{
-    Color32, ColorImage, Context, Mesh, Painter, Rangef, Rect, TextureHandle, TextureOptions, pos2,
+    Color32, ColorImage, Context, Galley, Mesh, Painter, Pos2, Rangef, Rect, TextureHandle,
+    TextureOptions, pos2, vec2,
 };
 use eframe::epaint::{Vertex, WHITE_UV};
 
 use super::stack::Slab;
+use crate::ui::theme;
 use crate::ui::viewport::Axis;
 
 const PATTERN_SIZE: usize = 8;
@@ -124,5 +128,34 @@ impl Quads {
 
     pub(super) fn paint(self, painter: &Painter) {
         painter.add(self.0);
+    }
+}
+
+/// A short text on a pill.
+pub(super) struct Tag {
+    pub(super) rect: Rect,
+    text: Arc<Galley>,
+    fill: Color32,
+}
+
+impl Tag {
+    /// It is kept inside the painter's area.
+    pub(super) fn new(
+        painter: &Painter,
+        center: Pos2,
+        text: &str,
+        fill: Color32,
+        ink: Color32,
+    ) -> Self {
+        let (text, clip) =
+            (painter.layout_no_wrap(text.into(), theme::bold(11.0), ink), painter.clip_rect());
+        let rect = Rect::from_center_size(center, text.size() + vec2(12.0, 5.0));
+        let shift = (clip.left() - rect.left()).max(0.0) + (clip.right() - rect.right()).min(0.0);
+        Self { rect: rect.translate(vec2(shift, 0.0)), text, fill }
+    }
+
+    pub(super) fn paint(self, painter: &Painter) {
+        painter.rect_filled(self.rect, 4.0, self.fill);
+        painter.galley((self.rect.center() - self.text.size() / 2.0).round(), self.text, self.fill);
     }
 }

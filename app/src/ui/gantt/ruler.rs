@@ -1,9 +1,10 @@
 //! The time axis and its grid.
 
-use eframe::egui::{Align2, Painter, Rangef, Rect, Stroke, Ui, pos2, remap_clamp};
+use eframe::egui::{Painter, Rangef, Rect, Stroke, Ui, pos2, remap_clamp};
 use swoscope_decoder::Cycles;
 
 use super::overlay;
+use super::paint::Tag;
 use super::tiles::Picture;
 use crate::text::grouped;
 use crate::ui::message::Scene;
@@ -54,9 +55,9 @@ pub(super) fn show(
     ui: &Ui,
     scene: Scene<'_>,
     axis: &Axis,
-    rect: Rect,
-    canvas: Rect,
+    [rect, canvas]: [Rect; 2],
     picture: &Picture<'_>,
+    tags: &[Tag],
 ) {
     let (palette, painter) = (scene.palette, ui.painter_at(rect.union(canvas)));
     super::name_area(ui, rect, ui.scope_id().with("ruler"), || "Ruler".into());
@@ -93,13 +94,14 @@ pub(super) fn show(
         for unit in multiples(step) {
             let (x, text) = (ticks.x(axis, unit), ticks.label(unit, step));
             painter.vline(x, rect.top() + 6.0..=rect.bottom(), Stroke::new(1.0, palette.faint));
-            painter.text(
-                pos2(x + 4.5, rect.top() + 4.0),
-                Align2::LEFT_TOP,
-                text,
-                theme::SMALL,
-                palette.text,
-            );
+            let text = painter.layout_no_wrap(text, theme::SMALL, palette.text);
+            let place = Rect::from_min_size(pos2(x + 4.5, rect.top() + 4.0), text.size());
+            // A scrap of a number would read as another number.
+            if rect.contains_rect(place)
+                && tags.iter().all(|tag| !tag.rect.expand(2.0).intersects(place))
+            {
+                painter.galley(place.min, text, palette.text);
+            }
         }
     }
     painter.hline(axis.x, rect.bottom() - 0.5, Stroke::new(1.0, palette.line));

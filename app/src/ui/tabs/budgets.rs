@@ -13,6 +13,7 @@ use crate::text::{counted, harmless, sentence};
 use crate::timeline::{Metric, Pages, TaskKind};
 use crate::trace::Trace;
 use crate::ui::commands::Command;
+use crate::ui::focus;
 use crate::ui::lazy::Lazy;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene};
@@ -57,9 +58,9 @@ impl BudgetsTab {
         ui.horizontal_top(|ui| {
             let width = (size.x - 300.0).max(size.x * 0.66);
             ui.allocate_ui(vec2(width, size.y), |ui| {
-                ScrollArea::vertical()
-                    .auto_shrink(false)
-                    .show(ui, |ui| ui.vertical(|ui| self.editor(ui, scene, out)));
+                focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
+                    ui.vertical(|ui| self.editor(ui, scene, out))
+                });
             });
             ui.vertical(|ui| self.violation_list(ui, scene, out));
         });

@@ -9,6 +9,7 @@ use crate::analysis::{Comparison, Side};
 use crate::text::{harmless, percent};
 use crate::timeline::{Metric, TaskKind};
 use crate::ui::commands::Command;
+use crate::ui::focus;
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::{theme, widgets};
 
@@ -58,7 +59,9 @@ impl CompareTab {
                     .fold(pill, |pill, reason| pill.on_hover_text(harmless(&reason.text)));
             }
         });
-        ScrollArea::both().auto_shrink(false).show(ui, |ui| table(ui, scene, &comparison, *metric));
+        focus::scrolling(ScrollArea::both().auto_shrink(false), ui, |ui| {
+            table(ui, scene, &comparison, *metric)
+        });
     }
 }
 

@@ -7,6 +7,7 @@ use super::table::TableRow;
 use crate::analysis::Statistics;
 use crate::text::grouped;
 use crate::timeline::TaskId;
+use crate::ui::focus;
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::theme;
 use crate::units::Scale;
@@ -27,7 +28,7 @@ pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, statistics: &Statistics, out: 
     };
     ui.weak("How often each row was preempted by each column, and for how long in all. Click for the longest.");
     let columns = 2 * preemptors.len();
-    ScrollArea::both().auto_shrink(false).show(ui, |ui| {
+    focus::scrolling(ScrollArea::both().auto_shrink(false), ui, |ui| {
         let mut header = TableRow::new(ui, columns, false);
         header.name(None, "");
         for &id in &preemptors {

@@ -24,7 +24,8 @@ use super::message::{Outbox, Scene};
 use super::names::Loaded;
 use super::view::{Selection, ViewMessage};
 use crate::analysis::{Quantity, Statistics, Witness};
-use crate::timeline::{Metric, RunId, Span, TaskId, TaskKind};
+use crate::timeline::{Direction, Metric, Origin, Pages, RunId, Span, TaskId, TaskKind};
+use crate::trace::Trace;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Tab {
@@ -139,6 +140,8 @@ struct PerTrace {
 #[derive(Default)]
 pub(super) struct Tabs {
     pub(super) current: Tab,
+    /// A step to the next tab, which waits for the frame that knows which are offered.
+    pub(super) step: Option<Direction>,
     pub(super) budgets: BudgetsTab,
     pub(super) compare: CompareTab,
     triggers: triggers::TriggersTab,
@@ -151,9 +154,20 @@ impl Tabs {
         self.trace.of_range.current().is_some()
     }
 
-    pub(super) fn forget_trace(&mut self) {
+    /// Forgets the last trace, and turns to the tab that has something of one without tasks.
+    pub(super) fn begin(&mut self, trace: &Trace<Pages>) {
         self.trace = PerTrace::default();
         self.budgets.forget_trace();
+        let has_log = trace
+            .nesting
+            .signals
+            .iter()
+            .any(|(_, signal)| matches!(signal.origin, Origin::Port(_)));
+        if trace.tasks().ids().next().is_none() && has_log {
+            self.current = Tab::Log;
+        } else if trace.nesting.events == 0 && trace.windows.count() > 0 {
+            self.current = Tab::Instructions;
+        }
     }
 
     pub(super) fn show(
@@ -185,9 +199,13 @@ impl Tabs {
                 .filter(|&task| scene.task(task).kind != TaskKind::Thread)
                 .or(subject.task);
         }
-        if Tab::offered(scene).all(|(tab, _)| tab != self.current) {
-            self.current = Tab::default();
-        }
+        let offered: Vec<_> = Tab::offered(scene).map(|(tab, _)| tab).collect();
+        let step = self
+            .step
+            .take()
+            .map_or(0, |step| if step == Direction::Back { offered.len() - 1 } else { 1 });
+        let place = offered.iter().position(|&tab| tab == self.current).unwrap_or(0);
+        self.current = offered[(place + step) % offered.len()];
         let needs_figures =
             matches!(self.current, Tab::Statistics | Tab::Preemptions | Tab::Profile);
         let range = scene.view.range.filter(|_| needs_figures);

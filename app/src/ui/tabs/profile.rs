@@ -7,6 +7,7 @@ use swoscope_decoder::Cycles;
 use crate::analysis::{Grouping, Statistics, aliasing};
 use crate::text::{grouped, percent};
 use crate::timeline::Span;
+use crate::ui::focus;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene, SourceMessage};
 use crate::ui::widgets;
@@ -102,7 +103,7 @@ fn sampling_menu(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     };
     Popup::menu(&ui.add(widgets::menu_button(&label(setup.instruments.sample_interval)))).show(
         |ui| {
-            ScrollArea::vertical().max_height(260.0).show(ui, |ui| {
+            focus::scrolling(ScrollArea::vertical().max_height(260.0), ui, |ui| {
                 // The longest is always offered, and the others while the link can carry them.
                 let intervals = Instruments::sample_intervals()
                     .rev()

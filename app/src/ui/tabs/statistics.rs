@@ -8,6 +8,7 @@ use super::{Subject, go_to, why_none};
 use crate::analysis::{Figures, Quantity, Statistics, Witness};
 use crate::text::{counted, grouped, percent};
 use crate::timeline::TaskId;
+use crate::ui::focus;
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::theme;
 use crate::ui::view::Selection;
@@ -48,7 +49,7 @@ impl StatisticsTab {
         });
         ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
             self.header(ui);
-            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
                 lines
                     .iter()
                     .for_each(|line| row(ui, scene, statistics, subject.quantity, line, out));

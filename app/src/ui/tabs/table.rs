@@ -15,6 +15,7 @@ pub(super) struct TableRow<'a> {
     ui: &'a mut Ui,
     rest: Rect,
     column_width: f32,
+    cells: usize,
 }
 
 impl<'a> TableRow<'a> {
@@ -27,7 +28,7 @@ impl<'a> TableRow<'a> {
         if is_selected || ui.rect_contains_pointer(rest) {
             ui.painter().rect_filled(rest, 3.0, Palette::of(ui).raised.gamma_multiply(0.7));
         }
-        Self { ui, rest, column_width }
+        Self { ui, rest, column_width, cells: 0 }
     }
 
     pub(super) fn is_visible(&self) -> bool {
@@ -35,6 +36,7 @@ impl<'a> TableRow<'a> {
     }
 
     fn take(&mut self, width: f32) -> Rect {
+        self.cells += 1;
         let rect;
         (rect, self.rest) = self.rest.split_left_right_at_x(self.rest.left() + width);
         rect.with_min_x(rect.left() + 4.0)
@@ -42,7 +44,10 @@ impl<'a> TableRow<'a> {
 
     fn place<R>(&mut self, width: f32, layout: Layout, add: impl FnOnce(&mut Ui) -> R) -> R {
         let rect = self.take(width);
-        let mut ui = self.ui.new_child(UiBuilder::new().max_rect(rect).layout(layout));
+        // Rows out of sight are skipped, so an ID that counted cells would change with scrolling.
+        let row = ((rect.top() - self.ui.min_rect().top()) / ROW_HEIGHT).round() as i32;
+        let id = self.ui.scope_id().with((row, self.cells));
+        let mut ui = self.ui.new_child(UiBuilder::new().scope_id(id).max_rect(rect).layout(layout));
         ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
         add(&mut ui)
     }

@@ -7,6 +7,7 @@ use crate::analysis::budgets::Budgets;
 use crate::analysis::triggers::Condition;
 use crate::text::{counted, grouped, harmless, sentence};
 use crate::tripwire::{Keeping, USUAL_AFTER};
+use crate::ui::focus;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene, SourceMessage};
 use crate::ui::view::{Selection, ViewMessage};
@@ -50,9 +51,9 @@ impl TriggersTab {
         out: &mut Outbox,
     ) {
         ui.columns_const(|[left, right]| {
-            ScrollArea::vertical()
-                .auto_shrink(false)
-                .show(left, |ui| self.form(ui, scene, budgets, out));
+            focus::scrolling(ScrollArea::vertical().auto_shrink(false), left, |ui| {
+                self.form(ui, scene, budgets, out)
+            });
             self.hits(right, scene, out);
         });
     }

@@ -7,6 +7,7 @@ use super::go_to;
 use crate::analysis::{AccessSummary, Witness};
 use crate::text::{counted, grouped, harmless};
 use crate::timeline::{Origin, SignalId, Span};
+use crate::ui::focus;
 use crate::ui::message::{Outbox, Scene, SourceMessage};
 use crate::ui::view::ViewMessage;
 use crate::ui::widgets;
@@ -63,7 +64,7 @@ impl WatchesTab {
                 "No variable has that in its name."
             });
         }
-        ScrollArea::vertical().id_salt("found").auto_shrink(false).show(ui, |ui| {
+        focus::scrolling(ScrollArea::vertical().id_salt("found").auto_shrink(false), ui, |ui| {
             for variable in found {
                 let watch = Watchpoint::new(variable, self.accesses, self.with_pc);
                 let bytes = watch.bytes_per_access();
@@ -89,7 +90,7 @@ impl WatchesTab {
 }
 
 fn summaries(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    ScrollArea::vertical().id_salt("watched").auto_shrink(false).show(ui, |ui| {
+    focus::scrolling(ScrollArea::vertical().id_salt("watched").auto_shrink(false), ui, |ui| {
         let signals = scene.trace.nesting.signals.iter();
         let watched = signals.filter(|(_, signal)| matches!(signal.origin, Origin::Watch(_)));
         if watched.map(|(id, _)| summary(ui, scene, id, out)).count() == 0 {

@@ -2,7 +2,6 @@ use super::*;
 use crate::export::Format;
 use crate::timeline::Span;
 use crate::ui::exports::ExportMessage;
-use crate::ui::tabs::Tab;
 use crate::ui::view::ViewMessage;
 
 #[test]
@@ -19,16 +18,4 @@ fn the_measured_range_is_exported_and_never_over_the_trace() {
     assert_eq!(std::fs::read_to_string(csv).unwrap().matches(",measured,").count(), 2);
     window.harness.state_mut().apply(&ctx, ExportMessage::Write(Format::Csv, trace).into());
     window.wait_until(|window| window.shows("That is the trace itself"));
-}
-
-#[test]
-fn the_palette_reaches_a_tab_by_keyboard() {
-    let mut window = Window::with_trace(WORDS);
-    window.harness.key_press_modifiers(Modifiers::COMMAND, Key::K);
-    window.settle();
-    window.type_text("tab: p");
-    window.press(Key::ArrowDown);
-    window.press(Key::Enter);
-    assert_eq!(window.harness.state().tabs.current, Tab::Load);
-    assert!(!window.shows("Tab: Plots"), "it has closed");
 }

@@ -3,6 +3,8 @@
 mod analysis;
 mod data;
 mod exports;
+mod instructions;
+mod keyboard;
 mod live;
 mod long;
 mod names;

@@ -60,3 +60,48 @@ fn a_trace_is_usable_while_it_loads_and_cancel_keeps_it() {
     window.wait_until_loaded();
     assert!(window.shows("SysTick track") && !window.shows("Loading"));
 }
+
+#[test]
+fn a_logic_analysers_file_with_two_traces_asks_which() {
+    use std::io::Write;
+    let levels = |words: &str| {
+        let bits = itm(words)
+            .repeat(20)
+            .into_iter()
+            .flat_map(|byte| (0..12).map(move |bit| (0xc01 | u16::from(byte) << 2) >> bit & 1));
+        bits.flat_map(|level| [level as u8; 6])
+    };
+    let samples = levels(">15@1000 <15@1100 =0@1110").zip(levels(">22@1000 <22@1100 =0@1110"));
+    let samples: Vec<_> = samples.map(|(first, second)| first | second << 1).collect();
+    let metadata = "capturefile=logic\nsamplerate=12 MHz\nunitsize=1\nprobe1=D0\nprobe2=D1";
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in [("metadata", metadata.as_bytes()), ("logic-1", &samples)] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(bytes).unwrap();
+    }
+    let mut window = Window::empty();
+    let path = window.file("both.sr", zip.finish().unwrap().get_ref());
+    window.drop_file(path.clone());
+    window.click("Cancel");
+    assert!(!window.shows("Which is it?"));
+    window.drop_file(path);
+    window.click("D1");
+    window.wait_until(|window| window.shows("IRQ 6 track"));
+    assert!(!window.shows("SysTick track"));
+}
+
+#[test]
+fn folders_that_cannot_be_written_cost_only_the_settings() {
+    let folder = TempDir::new().unwrap();
+    // Modes mean nothing to the superuser, but nobody can write inside a file or over a folder.
+    std::fs::write(folder.path().join("recordings"), "").unwrap();
+    std::fs::create_dir(folder.path().join("settings.ron.new")).unwrap();
+    let mut window = Window::start(folder, Launch::default());
+    window.command("connect simulated");
+    window.wait_until(|window| window.shows("control track"));
+    assert!(window.shows("Cannot save the settings"));
+    window.stop();
+    let path = window.harness.state().session.as_ref().unwrap().path.clone().unwrap();
+    assert_eq!(path.parent(), Some(&*std::env::temp_dir()));
+    std::fs::remove_file(path).unwrap();
+}

@@ -175,6 +175,7 @@ fn function_menu(
                         choose(ui, Some(traced_function::of(program, function)));
                     }
                 }
+                crate::ui::focus::reveal(ui);
             },
         );
     });

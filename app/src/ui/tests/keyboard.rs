@@ -1,0 +1,94 @@
+use eframe::egui::Role;
+
+use super::*;
+use crate::timeline::Span;
+use crate::ui::tabs::Tab;
+
+impl Window {
+    pub(super) fn command(&mut self, words: &str) {
+        self.press_with_ctrl(Key::K);
+        self.type_text(words);
+        self.press(Key::Enter);
+    }
+
+    fn press_with_ctrl(&mut self, key: Key) {
+        self.harness.key_press_modifiers(Modifiers::COMMAND, key);
+        self.settle();
+    }
+
+    fn selected(&self) -> Option<(u64, u64)> {
+        self.view().selected_span().map(|span| (span.start.0, span.end.0))
+    }
+}
+
+#[test]
+fn the_palette_and_the_keys_reach_every_tab() {
+    let mut window = Window::with_trace(WORDS);
+    window.press_with_ctrl(Key::K);
+    window.type_text("tab: p");
+    window.press(Key::ArrowDown);
+    window.press(Key::Enter);
+    assert_eq!(window.harness.state().tabs.current, Tab::Load);
+    assert!(!window.shows("Tab: Plots"), "it has closed");
+    (0..3).for_each(|_| window.press_with_ctrl(Key::PageUp));
+    assert_eq!(window.harness.state().tabs.current, Tab::Compare, "it passes those of ETM");
+    window.press_with_ctrl(Key::PageDown);
+    assert_eq!(window.harness.state().tabs.current, Tab::Statistics);
+}
+
+#[test]
+fn tab_starts_at_connect_and_the_palette_connects() {
+    let mut window = Window::empty();
+    window.press(Key::Tab);
+    assert!(window.harness.get_by_role_and_label(Role::Button, "Connect").is_focused());
+    window.command("connect simulated");
+    window.wait_until(|window| window.shows("control track"));
+}
+
+#[test]
+fn keys_change_track_measure_and_hide() {
+    let mut window = Window::with_trace(WORDS);
+    window.press(Key::ArrowDown);
+    assert_eq!(window.selected(), Some((20_000, 22_000)), "the top track's, in the middle");
+    window.press(Key::Period);
+    window.press(Key::R);
+    window.press(Key::ArrowDown);
+    window.press(Key::ArrowDown);
+    assert_eq!(window.selected(), Some((17_000, 25_000)), "there is no track with runs below");
+    window.press(Key::R);
+    assert_eq!(window.view().range, Some(Span::new(Cycles(17_000), Cycles(32_500))));
+    window.press(Key::P);
+    assert!(window.rect("IRQ 6 track").top() < window.rect("SysTick track").top());
+    window.press(Key::H);
+    assert!(!window.shows("IRQ 6 track"));
+    window.command("show all");
+    assert!(window.shows("IRQ 6 track"));
+}
+
+#[test]
+fn a_list_is_one_stop_whose_keys_go_through_all_of_it() {
+    let mut window = Window::with_trace(WORDS);
+    window.command("tab events");
+    window.wait_until(|window| window.shows("| enter |"));
+    window.harness.get_by_role(Role::List).focus();
+    window.settle();
+    window.press(Key::ArrowDown);
+    assert_eq!(window.selected(), Some((10_000, 12_000)));
+    window.press_with_ctrl(Key::End);
+    assert!(window.shows("gap | overflow") && !window.shows("10,000 cy | SysTick"));
+    (0..3).for_each(|_| window.press(Key::ArrowUp));
+    assert_eq!(window.selected(), Some((30_000, 32_500)));
+    window.press(Key::Escape);
+    assert!(window.selected().is_some(), "the first Esc only leaves the list");
+}
+
+#[test]
+fn what_gets_the_focus_is_scrolled_into_sight() {
+    let runs = (16..46u64)
+        .map(|irq| format!(">{irq}@{} <{irq}@{} =0@{} ", irq * 100, irq * 101, irq * 101 + 5));
+    let mut window = Window::with_trace(&String::from_iter(runs));
+    assert!(!window.shows("max of IRQ 25"));
+    window.harness.get_by_label_contains("min of IRQ 0").focus();
+    (0..52).for_each(|_| window.press(Key::Tab));
+    assert!(window.shows("max of IRQ 25"));
+}

@@ -1,0 +1,51 @@
+//! The window as a process: what it needs of the system, and its picture.
+
+use std::path::Path;
+
+use super::*;
+
+const ADVICE: &str = "`swoscope report TRACE` needs none";
+
+fn on_a_display(folder: &Path, args: &[&str], variables: &[(&str, &str)]) -> Outcome {
+    let mut command = Command::new("xvfb-run");
+    command.args(["-a", "-s", "-screen 0 1280x720x24", "timeout", "120", "env"]);
+    command.args(variables.iter().map(|(name, value)| format!("{name}={value}")));
+    command.arg(env!("CARGO_BIN_EXE_swoscope")).args(args).current_dir(folder);
+    command.env_remove("WAYLAND_DISPLAY").env("XDG_CONFIG_HOME", folder);
+    Outcome::of(command.output().unwrap())
+}
+
+#[test]
+fn without_a_display_it_points_to_report() {
+    let mut command = command(&[SAMPLE]);
+    command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
+    Outcome::of(command.output().unwrap()).is_refusal(ADVICE);
+}
+
+#[test]
+#[ignore = "needs Xvfb and Mesa"]
+fn a_missing_driver_or_library_is_named_and_a_range_is_pictured() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, name) = (folder.path(), folder.path().to_str().unwrap());
+    let args = [SAMPLE, "--from", "100ms", "--to", "102ms", "--png", "view.png"];
+    let run = |variables: &[_]| on_a_display(folder, &args, variables);
+
+    run(&[("MESA_GL_VERSION_OVERRIDE", "1.4"), ("MESA_GLES_VERSION_OVERRIDE", "1.1")])
+        .is_refusal(ADVICE);
+    for library in ["libxkbcommon-x11.so.0", "libxkbcommon-x11.so"] {
+        std::fs::write(folder.join(library), "").unwrap();
+    }
+    let lacking = run(&[("LD_LIBRARY_PATH", name)]);
+    lacking.is_refusal(ADVICE);
+    assert!(lacking.stderr.contains("libxkbcommon-x11") && !lacking.stderr.contains("panicked"));
+
+    assert_eq!(run(&[]).code, 0);
+    let file = std::io::BufReader::new(std::fs::File::open(folder.join("view.png")).unwrap());
+    let mut picture = png::Decoder::new(file).read_info().unwrap();
+    let mut pixels = vec![0; picture.output_buffer_size().unwrap()];
+    assert_eq!(picture.next_frame(&mut pixels).unwrap().width, 1280);
+    // Two runs of `control`, each a bar of about 70 by 16 in its own colour.
+    let solid = pixels.chunks(3).filter(|&pixel| pixel == [0x56, 0xb4, 0xe9]).count();
+    assert!((1000..8000).contains(&solid), "{solid}");
+    run(&[]).is_refusal("--force");
+}

@@ -67,8 +67,11 @@ fn list(streams: &[StreamId]) -> String {
 /// An I/O error in plain words.
 fn describe(error: &io::Error) -> String {
     match error.kind() {
-        io::ErrorKind::NotFound => "no such file or folder. Check the path".into(),
+        io::ErrorKind::NotFound | io::ErrorKind::InvalidFilename => {
+            "no such file or folder. Check the path".into()
+        }
         io::ErrorKind::PermissionDenied => "permission denied. Check its owner and mode".into(),
+        io::ErrorKind::ReadOnlyFilesystem => "that disk is read-only. Choose another folder".into(),
         io::ErrorKind::IsADirectory => "it is a folder. Name a file inside it".into(),
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
             "the disk is full. What was written so far is kept; free some space".into()

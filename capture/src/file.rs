@@ -281,7 +281,7 @@ pub fn save_as(input: &Input, overrides: &Overrides, path: &Path) -> Result<(), 
         writer
             .close()
             .and_then(|file| file.sync_all())
-            .and_then(|()| fs::rename(&draft, path))
+            .and_then(|()| recording::replace(&draft, path))
             .map_err(unwritable)
     };
     copy().inspect_err(|_| drop(fs::remove_file(&draft)))

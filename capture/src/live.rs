@@ -141,6 +141,10 @@ impl Feed<'_> {
     }
 
     pub(crate) fn send(&mut self, record: Record) {
+        // A source that was never ready must not start a recording.
+        if self.began.is_none() {
+            return;
+        }
         self.bytes_since_status += record.bytes().len();
         let entry = Arc::new(Entry { host_time: self.elapsed(), record });
         let spot = LateSpot::default();

@@ -207,7 +207,7 @@ fn plan(args: &args::Record) -> anyhow::Result<Live> {
                 watches.push(watch);
             }
         }
-        // Refusing now leaves the file that --force would replace.
+        // These need no probe to be refused.
         options.instruments.watches.iter().try_for_each(Watchpoint::check)?;
         options.instruments.sample_interval = args.sample.map(swoscope_decoder::Cycles);
         Source::Probe(options)

@@ -146,6 +146,10 @@ fn record_watches_and_samples() {
         .is_refusal("is 8 bytes, and a comparator watches 1, 2 or 4. Watch one of");
     assert!(!path.exists());
     assert_eq!(record(&["--watch", "SPEED,pc", "--watch", "0x20000004,reads"]).code, 0);
+    let five: Vec<_> =
+        (0..5).map(|word| format!("--watch=0x{:x}", 0x2000_0000 + 4 * word)).collect();
+    record(&five.iter().map(String::as_str).collect::<Vec<_>>()).is_refusal("comparators");
+    // That has not replaced the recording.
     let watches = &report(&path)["watches"];
     let (speed, odometer) = (&watches[0], &watches[1]);
     assert!(speed["name"] == "SPEED" && speed["writers"]["control"].as_u64() > Some(20), "{speed}");

@@ -135,7 +135,13 @@ impl Session<'_, '_> {
             self.feed.clock.sleep(BOOT_TIME);
         }
         self.configure(None)?;
-        self.set_instruments()?;
+        // The first set-up starts the recording, so a refused watch must come before it.
+        if let Some(wanted) =
+            self.feed.wanted.take().filter(|wanted| *wanted != self.setup.instruments)
+        {
+            comparators::apply(&mut self.link, &mut self.units, &wanted, &mut self.setup)?;
+        }
+        self.feed.set_up(self.setup.clone());
         if reset {
             reset_target(&mut self.link, &mut self.units)?;
             // What has come so far is from before the reset.
@@ -177,7 +183,6 @@ impl Session<'_, '_> {
         self.drain.restart(rate.baud);
         self.monitor = Monitor::new(core_clock);
         self.next_review = host.now() + REVIEW_INTERVAL;
-        self.feed.set_up(self.setup.clone());
         Ok(())
     }
 
@@ -258,6 +263,7 @@ impl Session<'_, '_> {
                 // What was read since came at a baud rate that the probe was not listening at.
                 self.drain.discard_unvouched(TransportLoss::ClockChange, self.feed);
                 self.configure(None)?;
+                self.feed.set_up(self.setup.clone());
                 let to = self.setup.clock.unwrap_or_default();
                 self.announce(Diagnosis::ClockChanged { from: clock, to });
             }
@@ -269,6 +275,7 @@ impl Session<'_, '_> {
         self.units.keep_counter_running();
         self.drain.release_as_doubtful(TransportLoss::Reconfigured, self.feed);
         self.configure(Some(clock))?;
+        self.feed.set_up(self.setup.clone());
         self.announce(Diagnosis::TraceSwitchedOff { register });
         Ok(())
     }

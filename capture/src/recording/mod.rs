@@ -4,6 +4,7 @@ mod chunk;
 mod folder;
 mod reader;
 mod recorder;
+mod replace;
 mod writer;
 
 use std::time::Duration;
@@ -15,6 +16,7 @@ pub use self::folder::{RecordingInfo, recordings};
 pub(crate) use self::reader::Reader;
 pub use self::recorder::{Destination, Rolling};
 pub(crate) use self::recorder::{Recorder, Retention};
+pub(crate) use self::replace::replace;
 pub(crate) use self::writer::Writer;
 use crate::Setup;
 

@@ -222,7 +222,7 @@ impl Recorder {
             }
         }
         joined.close()?.sync_all()?;
-        fs::rename(draft, &self.newest.path)
+        super::replace(&draft, &self.newest.path)
     }
 }
 

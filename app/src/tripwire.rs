@@ -9,6 +9,9 @@ use crate::trace::Trace;
 /// What is recorded after a trigger, unless the user says otherwise.
 pub(crate) const USUAL_AFTER: Duration = Duration::from_secs(1);
 
+/// An event is older than the read that brings it, by up to this much on a busy computer.
+const LONGEST_LAG: Duration = Duration::from_millis(250);
+
 /// What a capture keeps, and whether a trigger ends it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Keeping {
@@ -29,7 +32,7 @@ impl Tripwire {
     /// Only what fires from now on counts.
     pub(crate) fn arm<S>(keeping: Keeping, trace: &Trace<S>, control: &Control) -> Self {
         control.stop_at(None);
-        control.anchor(trace.host_time.start);
+        control.anchor(trace.host_time.start.saturating_sub(LONGEST_LAG));
         control.set_rolling(keeping.rolling);
         Self { keeping, earlier_hits: trace.triggers().count, has_tripped: false }
     }
@@ -39,7 +42,7 @@ impl Tripwire {
         if self.has_tripped {
             return;
         }
-        control.anchor(trace.host_time.start);
+        control.anchor(trace.host_time.start.saturating_sub(LONGEST_LAG));
         if let Some(after) =
             self.keeping.stop_after.filter(|_| trace.triggers().count > self.earlier_hits)
         {

@@ -31,7 +31,6 @@ fn a_size_is_kept_to_and_what_is_left_is_the_end_in_one_file() {
     let path = folder.path().join("night.swo");
     let capture = record(&path, 12.0, Rolling { bytes: Some(LIMIT), time: None });
     let live = Outcome::of(capture).ok();
-    assert!(matches!(sizes(folder.path())[..], [size] if (LIMIT / 2..LIMIT).contains(&size)));
 
     let saved = Outcome::of_file(&path).ok();
     assert!(!saved.was_cut_short && saved.breaks().is_empty() && saved.setups.len() == 1);
@@ -44,6 +43,9 @@ fn a_size_is_kept_to_and_what_is_left_is_the_end_in_one_file() {
     for [(_, from), (passage, to)] in live.passages[kept - 1..].array_windows() {
         assert!(replayed(passage).unwrap() == live.events[*from..*to]);
     }
+    // Some file systems list a deleted part for as long as a passage holds it open.
+    drop(live);
+    assert!(matches!(sizes(folder.path())[..], [size] if (LIMIT / 2..LIMIT).contains(&size)));
 }
 
 #[test]

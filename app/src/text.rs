@@ -22,15 +22,32 @@ pub(crate) fn sentence(message: &str) -> String {
     if let Some(first) = text.get_mut(..1).filter(|_| is_plain_word) {
         first.make_ascii_uppercase();
     }
-    if text.ends_with('.') { text } else { text + "." }
+    if text.ends_with(['.', '?']) { text } else { text + "." }
 }
 
-/// ` Did you mean "x"?`, for the candidate that is nearest to `word`.
+/// ` Did you mean "x"?`, for the candidate that is nearest to `word`, if any is near.
 pub(crate) fn suggestion<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> String {
-    let likeness =
-        |candidate: &&str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
-    let nearest = candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    const LEAST_LIKENESS: f64 = 0.7;
+    let likeness = |candidate: &&str| {
+        let own_name = candidate.rsplit("::").next().unwrap_or_default();
+        let [whole, own] = [candidate, own_name]
+            .map(|name| strsim::jaro_winkler(&word.to_lowercase(), &name.to_lowercase()));
+        whole.max(own)
+    };
+    let nearest = candidates
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .filter(|name| likeness(name) >= LEAST_LIKENESS);
     nearest.map(|name| format!(" Did you mean {name:?}?")).unwrap_or_default()
+}
+
+/// Leaves out the middle of a long name, since its end tells it from its neighbours.
+pub(crate) fn elided(name: &str, most_chars: usize) -> String {
+    let (len, head) = (name.chars().count(), most_chars / 3);
+    if len <= most_chars {
+        return name.into();
+    }
+    let tail = name.chars().skip(len - (most_chars - head - 1));
+    name.chars().take(head).chain(['…']).chain(tail).collect()
 }
 
 /// `control, main.rs:42`.
@@ -78,6 +95,20 @@ mod tests {
     #[test]
     fn escapes_are_spelled_out() {
         assert_eq!(harmless("a\x1b[2J\n\u{202e}é"), "a\\u{1b}[2J\\n\\u{202e}é");
+    }
+
+    #[test]
+    fn a_suggestion_is_near_and_a_long_name_keeps_its_end() {
+        let suggest = |word| suggestion(word, ["app::filter", "Port 0"].into_iter());
+        assert_eq!(
+            sentence(&format!("no.{}", suggest("fliter"))),
+            "no. Did you mean \"app::filter\"?"
+        );
+        assert_eq!(suggest("SPEED"), "");
+        assert_eq!(
+            ["<Marking<é>>::wake", "wake"].map(|name| elided(name, 10)),
+            ["<Ma…::wake", "wake"]
+        );
     }
 
     #[test]

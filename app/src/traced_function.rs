@@ -1,7 +1,7 @@
 //! Choosing the function that a live ETM traces.
 
 use swoscope_capture::TracedFunction;
-use swoscope_decoder::firmware::{Function, Program};
+use swoscope_decoder::firmware::{Function, Names, Program, TaskKind};
 
 use crate::text::suggestion;
 
@@ -13,8 +13,12 @@ pub(crate) fn of(program: &Program, function: &Function) -> TracedFunction {
     TracedFunction::new(function.name.as_str(), function.code.start, program.exits(function))
 }
 
-/// `name` is a function's whole path, the end of it, or its address.
-pub(crate) fn named(program: &Program, name: &str) -> Result<TracedFunction, String> {
+/// `name` is a function's whole path, the end of it, its address, or a task that was inlined.
+pub(crate) fn named(
+    program: &Program,
+    names: &Names,
+    name: &str,
+) -> Result<TracedFunction, String> {
     let (name, functions) = (name.trim(), program.functions());
     let address = name.strip_prefix("0x").and_then(|hex| u32::from_str_radix(hex, 16).ok());
     let is_exact = |function: &&Function| {
@@ -23,6 +27,18 @@ pub(crate) fn named(program: &Program, name: &str) -> Result<TracedFunction, Str
     let mut found: Vec<_> = functions.iter().filter(is_exact).collect();
     if found.is_empty() {
         found.extend(functions.iter().filter(|f| f.name.ends_with(&format!("::{name}"))));
+    }
+    if let Some((task, handler)) = names
+        .task(name)
+        .filter(|_| found.is_empty())
+        .and_then(|task| Some((task, task.interrupt.as_ref()?)))
+    {
+        if task.kind == TaskKind::Software {
+            return Err(format!(
+                "{name:?} is inlined into its dispatcher. Trace {handler}, or a function that the task calls"
+            ));
+        }
+        found.extend(functions.iter().filter(|function| function.name == *handler));
     }
     match found[..] {
         [function] => Ok(of(program, function)),

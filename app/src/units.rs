@@ -151,6 +151,14 @@ pub(crate) fn parse_clock(text: &str) -> Result<Hz, String> {
     }
 }
 
+pub(crate) fn parse_sync_period(text: &str) -> Result<Cycles, String> {
+    let cycles = text.trim().trim_end_matches("cy").replace('_', "").parse().ok();
+    cycles
+        .filter(|&cycles| cycles > 0)
+        .map(Cycles)
+        .ok_or("give a number of cycles, such as 16777216".into())
+}
+
 /// How times are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scale {

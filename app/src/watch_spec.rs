@@ -4,6 +4,7 @@ use swoscope_capture::{Accesses, Watchpoint};
 use swoscope_decoder::Address;
 use swoscope_decoder::firmware::{Names, ValueKind, Variable};
 
+use crate::analysis::triggers::Condition;
 use crate::text::suggestion;
 
 /// `0x20000010`, or with a type as in `0x20000010:i16`.
@@ -19,6 +20,18 @@ pub(crate) fn by_address(text: &str) -> Option<Variable> {
         _ => return None,
     };
     Some(Variable::new(address, Address(number), bits.parse::<u32>().ok()? / 8, kind))
+}
+
+/// Adds a watch for each variable that a trigger compares, unless it has one.
+pub(crate) fn add_for(conditions: &[Condition], names: &Names, watches: &mut Vec<Watchpoint>) {
+    for condition in conditions {
+        if let Condition::Value(test) = condition
+            && let Ok(watch) = parse(&test.name, names)
+            && watches.iter().all(|other| other.variable.name != watch.variable.name)
+        {
+            watches.push(watch);
+        }
+    }
 }
 
 /// A name or an address, and then any of `,reads`, `,writes`, `,both` and `,pc`.

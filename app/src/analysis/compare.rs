@@ -61,6 +61,7 @@ impl Change {
         match self.share.map(|share| share * 100.0) {
             None => "-".into(),
             Some(0.0) => "same".into(),
+            Some(-0.05..0.05) => "≈ same".into(),
             Some(percent) => format!("{percent:+.1}%"),
         }
     }

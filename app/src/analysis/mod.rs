@@ -21,9 +21,10 @@ pub(crate) use coverage::{Code, Counter, Coverage};
 pub(crate) use distribution::{Distribution, Figures};
 pub(crate) use explain::{Cause, Part, explain, explain_wait};
 pub(crate) use grid::{Grid, Lateness};
-pub(crate) use profile::{ASLEEP, Grouping, Profile, UNRESOLVED, aliasing};
+pub(crate) use profile::{ASLEEP, Grouping, Profile, UNRESOLVED, aliasing, bias};
 pub(crate) use quality::{
-    Confidence, MISMATCH, Quality, Reason, cause_key, cause_label, cause_story, why_no_windows,
+    Confidence, MISMATCH, Quality, Reason, cause_key, cause_label, cause_story, lacks_sync_period,
+    why_no_windows,
 };
 pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollector};
 pub(crate) use statistics::{Statistics, TaskStatistics, Witness};

@@ -115,6 +115,14 @@ fn aliases(interval: Cycles, period: f64, execution: f64) -> bool {
     covers_period && widest_blind_spot > (execution / 4.0).max(period / 200.0)
 }
 
+/// A warning, if so much was lost that the samples that came are no fair share of all.
+pub(crate) fn bias(statistics: &Statistics) -> Option<String> {
+    const LEAST_FAIR_SHARE: f64 = 0.9;
+    let observed = statistics.observed_share();
+    (statistics.profile.samples > 0 && observed < LEAST_FAIR_SHARE).then(|| format!(
+"Only {} of the time was observed. Samples are lost where the core is busy, so the profile understates that. Sample less often.", crate::text::percent(observed)))
+}
+
 /// A warning about the first task whose period the interval locks on to, and the longest interval
 /// that does so with none.
 pub(crate) fn aliasing(

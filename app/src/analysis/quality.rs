@@ -3,7 +3,7 @@
 use serde::Serialize;
 use swoscope_capture::FirmwareMatch;
 use swoscope_decoder::etm::Version;
-use swoscope_decoder::{GapCause, Prescaler, StreamId, TransportLoss};
+use swoscope_decoder::{Framing, GapCause, Prescaler, StreamId, TransportLoss};
 
 use crate::text::{counted, grouped, percent, sentence};
 use crate::timeline::MOST_TRACKS;
@@ -126,6 +126,11 @@ fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
         ),
         _ => ("missed read", "the source was not read in time", RELIEVE_USB),
     }
+}
+
+/// Whether it could be audited for silent losses, but is not.
+pub(crate) fn lacks_sync_period<S>(trace: &Trace<S>) -> bool {
+    trace.counts.syncs > 1 && trace.nesting.is_timed() && trace.setup.decoding.sync_period.is_none()
 }
 
 /// Why a trace has no instructions to show, if it has none.
@@ -359,11 +364,15 @@ impl Quality {
         {
             note(format!("The firmware faulted: {} ran.", nesting.tasks[id].name), None);
         }
-        if counts.syncs > 1 && nesting.is_timed() && trace.setup.decoding.sync_period.is_none() {
+        if lacks_sync_period(trace) {
             let advice = "Give the period, usually --sync-period 16777216, to have that checked.";
             note("The sync period is not known, so bytes that a probe dropped silently may have gone unnoticed.".into(), Some(advice));
         }
-        if trace.setup.decoding.stream.is_some() && trace.streams.is_none() && trace.is_finished {
+        if trace.setup.decoding.stream.is_some()
+            && trace.streams.is_none()
+            && trace.is_finished
+            && trace.setup.decoding.framing != Some(Framing::Formatted)
+        {
             note("The trace has no formatter frames, so --stream has no effect.".into(), None);
         }
         if counts.malformed_bytes > 0 && counts.resyncs == 0 && !counts.is_noise() {

@@ -17,8 +17,8 @@ use crate::sources::DEMO_SEED;
 use crate::timeline::Span;
 use crate::tripwire::{Keeping, USUAL_AFTER};
 use crate::units::{
-    Time, parse_baud, parse_clock, parse_priority, parse_rolling, parse_size, parse_time,
-    parse_wall_time,
+    Time, parse_baud, parse_clock, parse_priority, parse_rolling, parse_size, parse_sync_period,
+    parse_time, parse_wall_time,
 };
 
 /// Shows what a Cortex-M really did, from its SWO trace.
@@ -47,7 +47,7 @@ pub(super) struct Window {
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub(super) memory: Option<u64>,
     /// Save a picture of the window once the trace has loaded, and close it
-    #[arg(long, value_name = "FILE", requires = "trace")]
+    #[arg(long, value_name = "FILE", requires = "trace", conflicts_with = "demo")]
     pub(super) png: Option<PathBuf>,
     /// Replace that file if it exists
     #[arg(long, requires = "png")]
@@ -329,8 +329,6 @@ impl RangeArgs {
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Export {
-    #[command(flatten)]
-    pub(super) trace: TraceArgs,
     /// What to write
     #[arg(long, value_enum, ignore_case = true, required_unless_present = "frontend")]
     pub(super) format: Option<Format>,
@@ -345,6 +343,8 @@ pub(super) struct Export {
     /// Replace the output file if it exists
     #[arg(long)]
     pub(super) force: bool,
+    #[command(flatten)]
+    pub(super) trace: TraceArgs,
 }
 
 #[derive(Debug, clap::Args)]
@@ -423,12 +423,4 @@ fn parse_prescaler(text: &str) -> Result<Prescaler, &'static str> {
         .ok()
         .and_then(Prescaler::from_divisor)
         .ok_or("the ITM divides by 1, 4, 16 or 64")
-}
-
-fn parse_sync_period(text: &str) -> Result<Cycles, &'static str> {
-    let cycles = text.trim().trim_end_matches("cy").replace('_', "").parse().ok();
-    cycles
-        .filter(|&cycles| cycles > 0)
-        .map(Cycles)
-        .ok_or("give a number of cycles, such as 16777216")
 }

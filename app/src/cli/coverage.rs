@@ -7,7 +7,7 @@ use swoscope_capture::{Capture, FirmwareMatch, Update};
 use super::table::table;
 use super::{args, output, reading};
 use crate::analysis::{Code, Counter, Coverage, why_no_windows};
-use crate::text::{grouped, harmless, percent};
+use crate::text::{elided, grouped, harmless, percent};
 use crate::trace::Trace;
 
 pub(super) fn run(args: &args::Coverage) -> anyhow::Result<()> {
@@ -76,12 +76,8 @@ fn text(coverage: &Coverage) -> String {
     let titles = ["Function", "Covered", "Instructions", "Lines", "Entries"];
     let mut rows = vec![titles.map(String::from).to_vec()];
     rows.extend(coverage.functions.iter().map(|function| {
-        let name = match function.name.char_indices().nth(LONGEST_NAME) {
-            Some((end, _)) => format!("{}…", &function.name[..end]),
-            None => function.name.clone(),
-        };
         vec![
-            name,
+            elided(&function.name, LONGEST_NAME),
             percent(function.instructions.share().unwrap_or(0.0)),
             function.instructions.label(),
             function.lines.label(),

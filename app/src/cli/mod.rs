@@ -34,7 +34,7 @@ const UNUSABLE: u8 = 2;
 const CANNOT_TELL: u8 = 3;
 
 pub fn main() -> ExitCode {
-    exit_code(run(Args::parse()))
+    exit_code(misspelt_verb().and_then(|()| run(Args::parse())))
 }
 
 #[cfg(feature = "gui")]
@@ -73,16 +73,18 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Verb::Completions(args)) => desktop::completions(&args),
         Some(Verb::Desktop) => desktop::install(),
         Some(Verb::List(args)) => listings::recordings(&args),
-        None => misspelt_verb(&args.window).and_then(|()| window::run(args.window)),
+        None => window::run(args.window),
     }
     .map(|()| ExitCode::SUCCESS)
 }
 
 /// `swoscope reprot` would otherwise open a window on a file of that name.
-fn misspelt_verb(args: &args::Window) -> anyhow::Result<()> {
-    let Some(word) =
-        args.trace.as_ref().filter(|path| !path.exists()).and_then(|path| path.to_str())
-    else {
+fn misspelt_verb() -> anyhow::Result<()> {
+    let first = std::env::args_os().nth(1).filter(|word| !std::path::Path::new(word).exists());
+    let is_word = |word: &&str| {
+        !word.starts_with('-') && *word != "help" && Args::command().find_subcommand(word).is_none()
+    };
+    let Some(word) = first.as_ref().and_then(|word| word.to_str()).filter(is_word) else {
         return Ok(());
     };
     match Args::command()

@@ -46,6 +46,12 @@ pub(super) fn refuse_the_trace(path: &Path, trace: &Path) -> anyhow::Result<()> 
 }
 
 pub(super) fn refuse_to_replace(path: &Path, force: bool) -> anyhow::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    anyhow::ensure!(
+        folder.is_none_or(Path::is_dir),
+        "cannot write {}: its folder does not exist. Make that first",
+        path.display()
+    );
     // An empty file, a pipe or a device holds nothing that could be lost.
     let holds_data = path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() > 0);
     anyhow::ensure!(

@@ -94,9 +94,9 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
     if trace.setup.source.is_some() && !is_unwritten {
         let size = args.output.metadata().map_or(0, |file| file.len());
         output::note(&match keeping.rolling == Rolling::default() {
-            true => format!("Saved {name}: {}.", totals(&trace)),
+            true => format!("Saved {name} ({}): {}.", units::size(size), totals(&trace)),
             false => format!(
-                "Captured {}. {name} keeps the latest {}.",
+                "Captured {}. {name} ({}) keeps the latest of it.",
                 totals(&trace),
                 units::size(size)
             ),
@@ -122,7 +122,7 @@ fn totals(trace: &Trace<Fresh>) -> String {
     let windows = Some(trace.windows.count()).filter(|&count| count > 0);
     let windows =
         windows.map(|count| format!(", {}", counted(count, "ETM window"))).unwrap_or_default();
-    format!("{}, {events}, {gaps}{windows}{hits}", units::size(trace.counts.bytes))
+    format!("{} of trace, {events}, {gaps}{windows}{hits}", units::size(trace.counts.bytes))
 }
 
 /// What the user has been told of the triggers.
@@ -194,18 +194,12 @@ fn plan(args: &args::Record) -> anyhow::Result<Live> {
         options.rtt = args.rtt;
         let elf = overrides.firmware.as_ref().and_then(|firmware| firmware.elf.as_ref());
         if let Some((name, elf)) = args.etm.as_ref().zip(elf) {
-            let function = traced_function::named(&Program::of(elf), name);
+            let function = traced_function::named(&Program::of(elf), &names, name);
             options.function = Some(function.map_err(anyhow::Error::msg)?);
             output::note(&format!("warning: {BANDWIDTH_WARNING}"));
         }
-        for condition in conditions.iter().filter(|_| !args.rtt) {
-            let watches = &mut options.instruments.watches;
-            if let Condition::Value(test) = condition
-                && let Ok(watch) = watch_spec::parse(&test.name, &names)
-                && watches.iter().all(|other| other.variable.name != watch.variable.name)
-            {
-                watches.push(watch);
-            }
+        if !args.rtt {
+            watch_spec::add_for(&conditions, &names, &mut options.instruments.watches);
         }
         // These need no probe to be refused.
         options.instruments.watches.iter().try_for_each(Watchpoint::check)?;

@@ -10,7 +10,7 @@ use super::table::{or_dash, table};
 use super::{args, output, reading, report_data};
 use crate::analysis::{
     Confidence, Figures, HOW_TO_GET_LATENCY, Quality, Quantity, Reason, Statistics, TaskStatistics,
-    aliasing, cause_key,
+    aliasing, bias, cause_key,
 };
 use crate::text::{counted, grouped, harmless, percent, sentence};
 use crate::timeline::{Gap, Metric, Sink, TaskId, TaskKind, Tasks};
@@ -39,6 +39,7 @@ pub(super) fn run(args: &args::Report) -> anyhow::Result<()> {
     let notes = aliased
         .map(|(text, _)| text)
         .into_iter()
+        .chain(bias(trace.statistics()))
         .chain(trace.triggers().problems().map(|problem| sentence(&problem)));
     quality.reasons.extend(notes.map(|text| Reason {
         limit: Confidence::High,

@@ -110,12 +110,13 @@ pub(super) fn hits<S>(trace: &Trace<S>) -> Vec<HitReport> {
 pub(super) fn hits_text<S>(trace: &Trace<S>) -> String {
     const MOST_ROWS: usize = 20;
     let (triggers, scale) = (trace.triggers(), trace.scale());
-    let mut rows = vec![vec!["Trigger at".into(), format!("{} in all", grouped(triggers.count))]];
+    let mut rows =
+        vec![vec!["Trigger at".into(), format!("What ({} in all)", grouped(triggers.count))]];
     let row = |hit: &Hit| vec![scale.instant(hit.at), hit.text(trace.tasks(), scale)];
     rows.extend(triggers.hits.iter().take(MOST_ROWS).map(row));
-    if triggers.is_armed() || triggers.count > 0 {
-        format!("\n{}", table(&rows, 2))
-    } else {
-        String::new()
+    match triggers.count {
+        0 if triggers.is_armed() => "\nNo trigger fired.\n".into(),
+        0 => String::new(),
+        _ => format!("\n{}", table(&rows, 2)),
     }
 }

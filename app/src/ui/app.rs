@@ -14,7 +14,7 @@ use super::commands::{self, Command, Keys};
 use super::connect::{self, ConnectForm};
 use super::devices::DeviceWatcher;
 use super::exports::Picture;
-use super::focus;
+use super::focus::Focus;
 use super::gantt::Gantt;
 use super::jobs::Jobs;
 use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
@@ -63,6 +63,7 @@ pub(super) struct App {
     pub(super) channels: Option<Channels>,
     /// Esc takes the focus away before a frame begins, so this is of the frame before.
     keys: Keys,
+    focus: Focus,
     toolbar: Toolbar,
     pub(super) gantt: Gantt,
 }
@@ -87,6 +88,7 @@ impl App {
             picture: launch.picture,
             channels: None,
             keys: Keys::Free,
+            focus: Focus::default(),
             toolbar: Toolbar::default(),
             gantt: Gantt::new(ctx),
             host,
@@ -175,6 +177,7 @@ impl App {
         banners::notices(ui, &self.notices, out);
         self.channels.iter().for_each(|channels| banners::channels(ui, &channels.names, out));
         open.iter().for_each(|&(_, scene)| banners::link(ui, scene, out));
+        open.iter().for_each(|&(_, scene)| banners::unflagged(ui, scene));
         banners::firmware(ui, open.map(|(_, scene)| scene), &self.names.loaded, out);
         // With IDs of its own, a banner that comes or goes costs no click and no focus below it.
         let body = UiBuilder::new().scope_id(ui.scope_id().with("body"));
@@ -183,17 +186,20 @@ impl App {
             status::show(ui, open, self.opening.as_ref(), out);
         });
         match open {
+            // There is nothing to put on a timeline, or to inspect.
+            Some((session, scene)) if scene.has_only_instructions() => {
+                canvas.frame(bar(10, 6)).show(ui, |ui| {
+                    self.tabs.show(ui, scene, &session.title(), &self.names.loaded, out)
+                });
+            }
             Some((session, scene)) => {
                 let panel = Panel::right("inspector").frame(bar(0, 0)).default_size(310.0);
                 panel.size_range(240.0..=520.0).show(ui, |ui| inspector::show(ui, scene, out));
                 let height = ui.available_height();
-                // Without events the timeline is empty, and the tabs have all that there is.
-                let (id, share) =
-                    if scene.has_only_instructions() { ("tall tabs", 0.8) } else { ("tabs", 0.38) };
-                let panel = Panel::bottom(id)
+                let panel = Panel::bottom("tabs")
                     .frame(bar(10, 6))
                     .resizable(true)
-                    .default_size(height * share);
+                    .default_size(height * 0.38);
                 panel.size_range(36.0..=(height - 140.0).max(36.0)).show(ui, |ui| {
                     self.tabs.show(ui, scene, &session.title(), &self.names.loaded, out)
                 });
@@ -354,6 +360,13 @@ impl App {
 }
 
 impl eframe::App for App {
+    /// A picture shows nothing of where the pointer happens to be.
+    fn raw_input_hook(&mut self, _: &Context, input: &mut eframe::egui::RawInput) {
+        if self.picture.is_some() {
+            input.events.push(eframe::egui::Event::PointerGone);
+        }
+    }
+
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         self.frame(ui);
     }
@@ -371,9 +384,11 @@ impl App {
             || Popup::is_any_open(&ctx);
         let commands =
             commands::from_keyboard(&ctx, if is_covered { Keys::Taken } else { self.keys });
+        self.focus
+            .begin_frame(&ctx, self.tabs.title.filter(|_| self.session.is_some() && !is_covered));
         let mut out = Outbox::default();
         self.draw(ui, &mut out);
-        focus::ring(ui);
+        self.focus.end_frame(ui);
         self.keys = Keys::of(&ctx);
         out.0.extend(self.jobs.results());
         let dropped = ctx.input(|input| input.raw.dropped_files.clone());

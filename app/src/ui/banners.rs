@@ -71,6 +71,17 @@ pub(super) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     }
 }
 
+/// Without it, the rest of the timeline would look clean.
+pub(super) fn unflagged(ui: &mut Ui, scene: Scene<'_>) {
+    let Some(first) = scene.violations.first_unlisted else { return };
+    let (task, rule) = (scene.trace.tasks().full_name(first.run.task), first.rule.key());
+    let text = format!(
+        "⚠  So many runs of {task} break {rule} that none is flagged from {} on.",
+        scene.scale.length(first.run.at)
+    );
+    banner(ui, "unflagged", scene.palette.warning, &text, |_| {});
+}
+
 pub(super) fn firmware(ui: &mut Ui, scene: Option<Scene<'_>>, loaded: &Loaded, out: &mut Outbox) {
     let palette = Palette::of(ui);
     if scene.is_some_and(|scene| scene.trace.setup.firmware == FirmwareMatch::Mismatch) {
@@ -105,7 +116,9 @@ fn banner(
             buttons(ui);
             ui.with_layout(Layout::top_down(Align::Min), |ui| {
                 ui.add_space(3.0);
-                ui.add(Label::new(RichText::new(text).color(palette.strong)).wrap());
+                ui.add(
+                    Label::new(RichText::new(widgets::quoted(text)).color(palette.strong)).wrap(),
+                );
             });
         });
     });

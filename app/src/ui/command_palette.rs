@@ -10,8 +10,9 @@ use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
 use super::settings::{Settings, ThemeChoice};
 use super::tabs::Tab;
 use super::track_layout::TrackMessage;
-use super::view::ViewMessage;
+use super::view::{Selection, ViewMessage};
 use crate::text::harmless;
+use crate::timeline::{Metric, RunId};
 
 const MOST_SHOWN: usize = 12;
 
@@ -57,8 +58,17 @@ fn choices(
     Tab::offered(scene).for_each(|(tab, name)| add(format!("Tab: {name}"), Message::ShowTab(tab)));
     let tasks = scene.trace.tasks();
     for task in tasks.by_priority() {
-        let label = format!("Go to the longest run of {}", harmless(&tasks.full_name(task)));
-        add(label, ViewMessage::Longest(task).into());
+        let statistics = scene.trace.statistics().task(task);
+        for metric in [Metric::Execution, Metric::Latency, Metric::Response, Metric::Period] {
+            if let Some([_, worst]) = statistics.distribution(metric).extremes() {
+                let label = format!(
+                    "Go to the longest {} of {}",
+                    metric.label().to_lowercase(),
+                    tasks.full_name(task)
+                );
+                add(label, ViewMessage::GoTo(Selection::Run(RunId { task, at: worst.at })).into());
+            }
+        }
     }
     choices
 }

@@ -13,7 +13,7 @@ use super::theme::{self, Palette};
 use super::widgets;
 use crate::sources::SERIAL_BAUD;
 use crate::text::{harmless, sentence};
-use crate::units::{parse_baud, parse_clock, parse_priority};
+use crate::units::{parse_baud, parse_clock, parse_priority, parse_sync_period};
 
 /// A source as the user picks it, before the overrides are added.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +34,7 @@ pub(super) struct ConnectForm {
     clock: String,
     baud: String,
     priorities: String,
+    sync_period: String,
     reset: bool,
     rtt: bool,
 }
@@ -46,6 +47,7 @@ impl ConnectForm {
     fn overrides(&self) -> Result<Overrides, String> {
         let mut overrides = Overrides::default();
         overrides.clock = optional(&self.clock, parse_clock)?;
+        overrides.sync_period = optional(&self.sync_period, parse_sync_period)?;
         let priorities = self.priorities.split([',', ';']).filter(|part| !part.trim().is_empty());
         overrides.priorities = priorities.map(parse_priority).collect::<Result<_, _>>()?;
         optional(&self.baud, parse_baud).map(|_| overrides)
@@ -152,6 +154,8 @@ impl ConnectForm {
             field(ui, "Baud rate", &mut self.baud, "the fastest that works", 180.0);
             field(ui, "Priorities", &mut self.priorities, "read; or like IRQ28=3", 180.0);
             ui.end_row();
+            field(ui, "Sync period", &mut self.sync_period, "for TCP or serial, in cycles", 180.0);
+            ui.end_row();
         });
         ui.add_space(6.0);
         ui.checkbox(
@@ -213,7 +217,7 @@ fn card(ui: &mut Ui, name: &str, detail: &str, action: Option<(&str, bool)>) -> 
                 ui.add(
                     Label::new(RichText::new(name).font(theme::bold(13.0)).color(color)).truncate(),
                 );
-                ui.add(Label::new(RichText::new(detail).weak()).wrap());
+                ui.add(Label::new(RichText::new(widgets::quoted(detail)).weak()).wrap());
             });
             let size = vec2(ui.available_width(), 32.0);
             let Some((label, is_main)) = action else {

@@ -37,7 +37,7 @@ pub(super) fn identity(tasks: &Tasks, id: TaskId) -> String {
         (TaskKind::Hardware, interrupt) => format!("Handler of {}", interrupt.unwrap_or_default()),
     }];
     parts.extend(task.exception.map(|number| format!("exception {}", number.0)));
-    parts.extend(level(task));
+    parts.extend(level(task).map(|level| level.replace(' ', "\u{a0}")));
     parts.join(" · ")
 }
 
@@ -69,8 +69,9 @@ pub(super) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
             widgets::fact(ui, metric.label(), &bounds(scale, value));
         }
     }
-    let first = scene.violations.partition_point(|violation| violation.span.start < run.span.start);
-    let here = scene.violations[first..]
+    let first =
+        scene.violations.listed.partition_point(|violation| violation.span.start < run.span.start);
+    let here = scene.violations.listed[first..]
         .iter()
         .take_while(|violation| violation.span.start == run.span.start);
     for violation in here.filter(|violation| violation.run == id) {

@@ -1,6 +1,6 @@
 //! The overlay that lists the keys and the mouse.
 
-use eframe::egui::{Context, Frame, Id, Key, Modal, Ui};
+use eframe::egui::{Context, Frame, Id, Key, Modal, ScrollArea, Ui};
 
 use super::commands::{Command, GROUPS};
 use super::message::Outbox;
@@ -16,21 +16,34 @@ const MOUSE: [(&str, &str); 7] = [
     ("Pin or hide a track", "Right-click a name"),
 ];
 
+const PANELS: [(&str, &str); 4] = [
+    ("Next or previous control", "Tab, Shift+Tab"),
+    ("Press it", "Enter, Space"),
+    ("Choose a row of a list", "↑ ↓, Page Up, Page Down"),
+    ("Back to the timeline", "Esc"),
+];
+
 pub(super) fn show(ctx: &Context, out: &mut Outbox) {
     let modal =
         Modal::new(Id::unique("help")).frame(Frame::window(&ctx.global_style()).inner_margin(22));
     let response = modal.show(ctx, |ui| {
-        ui.set_width(720.0);
+        ui.set_width((ctx.content_rect().width() - 80.0).min(1080.0));
         widgets::dialog_title(ui, "Keys and mouse");
-        ui.spacing_mut().item_spacing.x = 36.0;
-        ui.columns_const(|[left, right]| {
-            for (index, (group, entries)) in GROUPS.into_iter().enumerate() {
-                let ui = if index < 2 { &mut *left } else { &mut *right };
-                widgets::section(ui, group);
-                entries.iter().for_each(|entry| line(ui, entry.label, &entry.keys(ctx)));
-            }
-            widgets::section(right, "Mouse");
-            MOUSE.iter().for_each(|(action, gesture)| line(right, action, gesture));
+        let area = ScrollArea::vertical().max_height(ctx.content_rect().height() - 120.0);
+        area.min_scrolled_height(ctx.content_rect().height() - 120.0).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.x = 28.0;
+            ui.columns_const(|columns: &mut [Ui; 3]| {
+                for (ui, (group, entries)) in columns.iter_mut().zip(GROUPS) {
+                    widgets::section(ui, group);
+                    entries.iter().for_each(|entry| line(ui, entry.label, &entry.keys(ctx)));
+                }
+                for (ui, (group, lines)) in
+                    columns.iter_mut().zip([("Mouse", &MOUSE[..]), ("In the panels", &PANELS)])
+                {
+                    widgets::section(ui, group);
+                    lines.iter().for_each(|(action, gesture)| line(ui, action, gesture));
+                }
+            });
         });
     });
     if response.should_close() || ctx.input(|input| input.key_pressed(Key::Questionmark)) {

@@ -51,10 +51,19 @@ fn nothing_selected(ui: &mut Ui, scene: Scene<'_>) {
 }
 
 fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, shares: Vec<(TaskId, f64)>) {
-    if !shares.is_empty() {
-        widgets::section(ui, title);
+    let shares: Vec<_> =
+        shares.into_iter().filter(|&(id, _)| !scene.task(id).kind.is_region()).collect();
+    if shares.is_empty() {
+        return;
     }
-    for (id, share) in shares.into_iter().filter(|&(id, _)| !scene.task(id).kind.is_region()) {
+    widgets::section(ui, title);
+    let rest = 1.0 - shares.iter().map(|&(_, share)| share).sum::<f64>();
+    let named = shares
+        .into_iter()
+        .map(|(id, share)| (scene.color(id), scene.task(id).name.as_str(), share));
+    for (color, name, share) in
+        named.chain((rest > 0.005).then_some((scene.palette.warning, "Not known", rest)))
+    {
         let (_, rect) =
             ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT - ui.spacing().item_spacing.y));
         if ui.is_rect_visible(rect) {
@@ -65,12 +74,7 @@ fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, shares: Vec<(TaskId, f64)>
                 &percent(share),
                 scene.palette.strong,
             );
-            widgets::painted_name(
-                ui,
-                rect.with_max_x(share.rect.left() - 8.0),
-                scene.color(id),
-                &scene.task(id).name,
-            );
+            widgets::painted_name(ui, rect.with_max_x(share.rect.left() - 8.0), color, name);
         }
     }
 }
@@ -103,7 +107,7 @@ fn run(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             &[
                 ("← Previous", Command::PreviousRun),
                 ("Next →", Command::NextRun),
-                ("Worst", Command::WorstRun),
+                ("Longest", Command::WorstRun),
             ],
             out,
         );

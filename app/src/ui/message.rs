@@ -16,7 +16,7 @@ use super::tabs::Tab;
 use super::theme::Palette;
 use super::track_layout::TrackMessage;
 use super::view::{View, ViewMessage};
-use crate::analysis::budgets::Violation;
+use crate::analysis::budgets::Found;
 use crate::timeline::{Origin, Pages, SignalId, Task, TaskId};
 use crate::trace::Trace;
 use crate::tripwire::{Keeping, Tripwire};
@@ -45,6 +45,7 @@ pub(super) enum SourceMessage {
     SetInstruments(swoscope_capture::Instruments),
     SetTriggers(Vec<String>, Keeping),
     ChooseStream(StreamId),
+    SetSyncPeriod(swoscope_decoder::Cycles),
     /// Starts a new capture from the same probe, over RTT or else over SWO.
     UseRtt(bool),
     /// Starts a new capture from the same probe, with the ETM set to this.
@@ -102,8 +103,7 @@ pub(super) struct Scene<'a> {
     pub(super) view: &'a View,
     pub(super) scale: Scale,
     pub(super) palette: &'static Palette,
-    /// In order of time.
-    pub(super) violations: &'a [Violation],
+    pub(super) violations: &'a Found,
     pub(super) tripwire: Tripwire,
 }
 
@@ -128,7 +128,7 @@ impl<'a> Scene<'a> {
     }
 
     pub(super) fn has_only_instructions(&self) -> bool {
-        self.trace.nesting.events == 0 && self.trace.windows.count() > 0
+        self.trace.is_finished && self.trace.nesting.events == 0 && self.trace.windows.count() > 0
     }
 
     /// The signals that get a track.

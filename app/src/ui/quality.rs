@@ -1,16 +1,17 @@
 //! The quality badge, and the reasons and gaps behind it.
 
 use eframe::egui::{Button, Label, Popup, PopupCloseBehavior, RichText, ScrollArea, Ui};
+use swoscope_decoder::Cycles;
 
-use super::message::{Outbox, Scene};
+use super::message::{Outbox, Scene, SourceMessage};
 use super::theme::{self, ROW_HEIGHT};
 use super::view::{Selection, ViewMessage};
 use super::widgets;
-use crate::analysis::{Confidence, Quality, cause_label};
+use crate::analysis::{Confidence, Quality, cause_label, lacks_sync_period};
 use crate::text::{counted, harmless, percent};
 use crate::units::Scale;
 
-pub(super) fn badge(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+pub(super) fn badge(ui: &mut Ui, scene: Scene<'_>, has_file: bool, out: &mut Outbox) {
     let quality = Quality::of(scene.trace);
     let color = scene.palette.confidence(quality.confidence);
     let label = match quality.confidence {
@@ -26,6 +27,9 @@ pub(super) fn badge(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     popup.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
         ui.set_width(420.0);
         reasons(ui, scene, &quality);
+        if lacks_sync_period(scene.trace) && scene.trace.is_finished && has_file {
+            sync_periods(ui, out);
+        }
         gaps(ui, scene, out);
     });
 }
@@ -49,10 +53,25 @@ fn reasons(ui: &mut Ui, scene: Scene<'_>, quality: &Quality) {
             ui.label(RichText::new("●").small().color(color));
             ui.vertical(|ui| {
                 ui.add(Label::new(harmless(&reason.text)).wrap());
-                reason.advice.map(|advice| ui.add(Label::new(RichText::new(advice).weak()).wrap()));
+                reason.advice.map(|advice| {
+                    ui.add(Label::new(RichText::new(widgets::quoted(advice)).weak()).wrap())
+                });
             });
         });
     }
+}
+
+/// The three periods that a DWT can have.
+fn sync_periods(ui: &mut Ui, out: &mut Outbox) {
+    widgets::section(ui, "Check for silent loss, with a sync every");
+    ui.horizontal(|ui| {
+        for period in [24, 26, 28].map(|bit| Cycles(1 << bit)) {
+            if ui.button(Scale::Cycles.length(period)).clicked() {
+                out.send(SourceMessage::SetSyncPeriod(period));
+                ui.close();
+            }
+        }
+    });
 }
 
 fn gaps(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {

@@ -158,6 +158,13 @@ impl App {
                 overrides.stream = Some(stream);
                 self.open(ctx, session.origin.clone(), overrides);
             }
+            SourceMessage::SetSyncPeriod(period) => {
+                let Some(mut overrides) = self.session.as_ref().map(Session::overrides) else {
+                    return;
+                };
+                overrides.sync_period = Some(period);
+                self.read_again(ctx, overrides);
+            }
             SourceMessage::UseRtt(rtt) => {
                 self.connect_anew(ctx, |options| (options.rtt, options.function) = (rtt, None))
             }

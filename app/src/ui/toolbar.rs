@@ -10,7 +10,7 @@ use super::session::Session;
 use super::settings::{Settings, ThemeChoice};
 use super::theme::{self, Palette};
 use super::view::{Motion, ViewMessage};
-use super::{quality, widgets};
+use super::{focus, quality, widgets};
 use crate::analysis::MISMATCH;
 use crate::sources;
 use crate::text::{harmless, sentence};
@@ -129,9 +129,13 @@ fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &
         ui.add_enabled_ui(has_file, |ui| widgets::command_item(ui, Command::SaveAs, out));
         ui.add_enabled_ui(session.is_some(), |ui| {
             let is_ranged = session.is_some_and(|session| session.view.range.is_some());
-            ui.menu_button(if is_ranged { "Export the measured range" } else { "Export" }, |ui| {
-                EXPORTS.iter().for_each(|entry| widgets::command_item(ui, entry.command, out));
-            });
+            focus::submenu(
+                ui,
+                if is_ranged { "Export the measured range" } else { "Export" },
+                |ui| {
+                    EXPORTS.iter().for_each(|entry| widgets::command_item(ui, entry.command, out));
+                },
+            );
             widgets::command_item(ui, Command::Close, out);
         });
         widgets::command_item(ui, Command::Palette, out);
@@ -140,7 +144,7 @@ fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &
             widgets::section(ui, "Theme");
             themes(ui, settings, out);
         }
-        ui.menu_button("Most memory to use", |ui| {
+        focus::submenu(ui, "Most memory to use", |ui| {
             for megabytes in [250, 500, 1000, 2000, 4000, 8000] {
                 let bytes = megabytes * 1_000_000;
                 let label = if megabytes < 1000 {
@@ -260,7 +264,7 @@ fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
     } else if setup.decoding.is_rtt {
         widgets::pill(ui, scene.palette.faint, "RTT");
     }
-    quality::badge(ui, scene, out);
+    quality::badge(ui, scene, session.path.is_some(), out);
     if scene.trace.link.as_ref().is_some_and(|link| link.state == LinkState::Streaming)
         && !scene.trace.is_finished
     {

@@ -108,6 +108,12 @@ pub(super) fn callout(ui: &mut Ui, color: Color32, text: &str) {
     });
 }
 
+/// A message for a terminal has its commands in backticks, which become quotes here.
+pub(super) fn quoted(text: &str) -> String {
+    let mut quotes = ['“', '”'].into_iter().cycle();
+    text.chars().filter_map(|c| if c == '`' { quotes.next() } else { Some(c) }).collect()
+}
+
 pub(super) fn keycap(ui: &mut Ui, text: &str) {
     let palette = Palette::of(ui);
     let frame =
@@ -172,13 +178,14 @@ pub(super) fn painted_name(ui: &Ui, rect: Rect, color: Color32, name: &str) {
     );
 }
 
-/// A tab's title, underlined when it is the current one.
+/// A tab's title. The current one is underlined, and the only one that the focus stops at.
 pub(super) fn tab(ui: &mut Ui, text: &str, is_current: bool) -> Response {
     let palette = Palette::of(ui);
     let color = if is_current { palette.strong } else { palette.faint };
     let response = ui.add(
         Button::new(RichText::new(text).font(theme::bold(12.0)).color(color))
-            .frame_when_inactive(false),
+            .frame_when_inactive(false)
+            .sense(if is_current { Sense::click() } else { Sense::CLICK }),
     );
     if is_current {
         ui.painter().hline(

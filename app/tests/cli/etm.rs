@@ -130,7 +130,9 @@ fn a_function_is_chosen_by_name_with_a_warning() {
         swoscope(&[&flags[..], &["-o", output.to_str().unwrap()]].concat())
     };
     record("ADX").is_refusal("no function \"ADX\"");
-    let notes = record("ADC").stderr;
+    record("planner").is_refusal("inlined into its dispatcher. Trace SPI1");
+    let notes = record("control").stderr;
+    assert!(!notes.contains("--stream"), "{notes}");
     assert!(notes.contains("shares the SWO link") && notes.contains(" ETM windows"), "{notes}");
 }
 

@@ -111,3 +111,11 @@ fn a_closed_pipe_ends_an_export_quietly() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
 }
+
+#[test]
+fn a_mistake_in_the_arguments_gets_its_cure() {
+    swoscope(&["reprot", SAMPLE]).is_refusal("Did you mean `swoscope report`?");
+    swoscope(&["--demo", "--png", "view.png"]).is_refusal("cannot be used with");
+    swoscope(&["export", SAMPLE, "--format", "csv", "-o", "no/such.csv"])
+        .is_refusal("its folder does not exist");
+}

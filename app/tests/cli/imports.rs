@@ -59,6 +59,19 @@ fn bytes_as_text_are_read_in_every_spelling() {
         "00000000  01 41  |.A|\n*\n00000006  01 42  |.B|\n00000008\n",
         b"\x01A\x01A\x01A\x01B",
     );
+    let eight = "01 41 01 41 01 41 01 41";
+    for dump in [
+        format!("0000000 {eight}\n*\n0000020 01 0a\n0000022\n"),
+        format!("0000000 {eight}\n0000008 {eight}\n0000016 01 0a\n0000018\n"),
+        format!("20000000 = {eight} {eight}\n20000010 = 01 0A\n"),
+        format!(
+            "0x20000000 <buf>:{}\n0x20000010 <buf+16>:\t0x01\t0x0a\n",
+            "\t0x01\t0x41".repeat(8)
+        ),
+        format!("b'{}\\x01\\n'\n", "\\x01A".repeat(8)),
+    ] {
+        reads_as(dump, &[&b"\x01A".repeat(8)[..], b"\x01\n"].concat());
+    }
 }
 
 #[test]
@@ -71,6 +84,8 @@ fn what_is_ambiguous_or_broken_is_named() {
         ("14,15,16,\n192,300", "line 2: \"300\""),
         ("0e 0f 10 c0 63\n0e zz", "line 2: \"zz\""),
         ("0e0f10c0630e0f2", "odd number"),
+        (":040000000E0F10C00F\n:00000001FF\n", "Intel HEX"),
+        ("b'\\x0e\\x0f'\nb'\\x10'", "Python bytes"),
         (&("0e 0f ".repeat(40) + "\0"), "line 1: \"\\0\""),
         ("int a[] = {1, 2}; int b[] = {3};", "second array"),
         ("int a[] = {0x0e0f10c0};", "more than a byte"),

@@ -161,3 +161,16 @@ fn record_watches_and_samples() {
     let profile = &report(&path)["profile"];
     assert_eq!([&profile[0]["function"], &profile[1]["function"]], ["(asleep)", "control"]);
 }
+
+#[test]
+fn a_profile_from_a_saturated_link_is_said_to_be_skewed() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("sampled.swo");
+    let record =
+        ["record", "--simulated", "--duration", "300ms", "--force", "-o", path.to_str().unwrap()];
+    let is_skewed = ["1024", "16384"].map(|interval| {
+        assert_eq!(swoscope(&[&record[..], &["--sample", interval]].concat()).code, 0);
+        report(&path)["quality"]["reasons"].to_string().contains("the profile understates")
+    });
+    assert_eq!(is_skewed, [true, false]);
+}

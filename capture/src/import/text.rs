@@ -17,7 +17,15 @@ pub(super) fn read(reader: Box<dyn Read>) -> Result<Vec<u8>, Refusal> {
     }
     let text = sniff::encoding(&bytes).decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
     let first = text.lines().map(str::trim).find(|line| !is_remark(line)).unwrap_or_default();
-    let bytes = if is_dump(first) { dump(&text) } else { list(&without_comments(&text)) }?;
+    let bytes = match first.as_bytes() {
+        _ if is_flash_image(first) => Err(Refusal::Other(
+            "an Intel HEX or S-record image",
+            "If it holds a trace, turn it into bytes with `objcopy -O binary`",
+        )),
+        [b'b', b'\'' | b'"', ..] => python_bytes(text[text.find(first).unwrap_or(0)..].trim_end()),
+        _ if is_dump(first) => dump_in_any_radix(&text, first),
+        _ => list(&without_comments(&text)),
+    }?;
     if bytes.is_empty() { Err(prose()) } else { Ok(bytes) }
 }
 
@@ -43,18 +51,66 @@ fn pairs(word: &str) -> Option<impl Iterator<Item = u8>> {
         .then(|| (0..word.len()).step_by(2).filter_map(pair))
 }
 
+fn is_flash_image(line: &str) -> bool {
+    let record = line.strip_prefix(':').or(line.strip_prefix('S').and_then(|rest| rest.get(1..)));
+    record.is_some_and(|record| record.len() >= 8 && is_hex(record))
+}
+
+/// What Python prints for `bytes`.
+fn python_bytes(line: &str) -> Result<Vec<u8>, Refusal> {
+    let broken =
+        || problem(0, "these Python bytes are cut off or damaged. Print them with .hex()".into());
+    let (mut rest, mut bytes) =
+        (line[2..].strip_suffix(&line[1..2]).ok_or_else(broken)?.as_bytes(), Vec::new());
+    while !rest.is_empty() {
+        let (byte, len) = match *rest {
+            [b'\\', b'x', high, low, ..] => {
+                (std::str::from_utf8(&[high, low]).ok().and_then(|pair| pairs(pair)?.next()), 4)
+            }
+            [b'\\', letter, ..] => (
+                b"nrt\\'\""
+                    .iter()
+                    .position(|&known| known == letter)
+                    .map(|index| b"\n\r\t\\'\""[index]),
+                2,
+            ),
+            _ => (
+                Some(rest[0]).filter(|&byte| {
+                    byte != b'\\' && byte != line.as_bytes()[1] && (b' '..=b'~').contains(&byte)
+                }),
+                1,
+            ),
+        };
+        bytes.push(byte.ok_or_else(broken)?);
+        rest = &rest[len..];
+    }
+    Ok(bytes)
+}
+
 /// Whether a line starts with an offset, and not with bytes.
 fn is_dump(line: &str) -> bool {
     let mut words = line.split_whitespace();
     let (Some(first), Some(second)) = (words.next(), words.next()) else { return false };
     match first.strip_suffix(':') {
         Some(offset) => offset.len() >= 4 && is_hex(offset.trim_start_matches("0x")),
-        None => is_hex(first) && (6..=16).contains(&first.len()) && second.len() <= 4,
+        None if second.starts_with('<') => first.starts_with("0x"),
+        None => {
+            is_hex(first)
+                && (6..=16).contains(&first.len())
+                && (second.len() <= 4 || first.len() == 7)
+        }
     }
 }
 
-/// What `xxd`, `hexdump -C` and `od -Ax -tx1` write.
-fn dump(text: &str) -> Result<Vec<u8>, Refusal> {
+/// `od` writes its offsets with seven digits, in octal unless it is told otherwise.
+fn dump_in_any_radix(text: &str, first: &str) -> Result<Vec<u8>, Refusal> {
+    let is_od = first.find(' ') == Some(7) && !first.contains(':');
+    let of_od = [8, 10].into_iter().filter(|_| is_od).find_map(|radix| dump(text, radix).ok());
+    of_od.map_or_else(|| dump(text, 16), Ok)
+}
+
+/// What `xxd`, `hexdump -C`, `od -tx1` and debuggers write.
+fn dump(text: &str, radix: u32) -> Result<Vec<u8>, Refusal> {
     let (mut bytes, mut base, mut last_len, mut repeats) = (Vec::new(), None, 0, false);
     for (number, line) in
         text.lines().map(str::trim).enumerate().filter(|(_, line)| !is_remark(line))
@@ -65,9 +121,10 @@ fn dump(text: &str) -> Result<Vec<u8>, Refusal> {
         }
         let (offset, rest) = line.split_once([' ', '\t', ':']).unwrap_or((line, ""));
         let is_xxd = line[offset.len()..].starts_with(':');
-        let offset = usize::from_str_radix(offset.trim_start_matches("0x"), 16).map_err(|_| {
-            problem(number, "it has no offset, as the lines before do. Remove it".into())
-        })?;
+        let offset =
+            usize::from_str_radix(offset.trim_start_matches("0x"), radix).map_err(|_| {
+                problem(number, "it has no offset, as the lines before do. Remove it".into())
+            })?;
         let wanted = offset.wrapping_sub(*base.get_or_insert(offset));
         if std::mem::take(&mut repeats) && last_len > 0 && wanted <= LARGEST_BYTES {
             while bytes.len() < wanted {
@@ -81,13 +138,17 @@ fn dump(text: &str) -> Result<Vec<u8>, Refusal> {
             );
             return Err(problem(number, text));
         }
-        // After the bytes come the same bytes as characters.
+        // GDB has a symbol before the bytes, and J-Link a sign.
         let rest = rest.trim_start();
+        let after_symbol = rest.strip_prefix('<').and_then(|rest| Some(rest.split_once(">:")?.1));
+        let rest = after_symbol.or(rest.strip_prefix("= ")).unwrap_or(rest);
+        // After the bytes come the same bytes as characters.
         let (hex, shown) = match rest.split_once(['|', '>']) {
             _ if is_xxd => rest.split_once("  ").unwrap_or((rest, "")),
             split => (split.map_or(rest, |(hex, _)| hex), ""),
         };
         for word in hex.split_whitespace() {
+            let word = word.strip_prefix("0x").filter(|byte| byte.len() == 2).unwrap_or(word);
             let Some(pairs) = pairs(word).filter(|_| is_xxd || word.len() == 2) else {
                 let text = format!(
                     "{} is not one byte in hex, and words can be in either byte order. Make the dump with `hexdump -C` or `xxd`",

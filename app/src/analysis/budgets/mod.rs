@@ -5,7 +5,7 @@ mod judge;
 mod violations;
 
 pub(crate) use self::judge::{Judgement, Outcome, Verdict};
-pub(crate) use self::violations::{RunLimit, Violation, Violations};
+pub(crate) use self::violations::{Found, RunLimit, Violation, Violations};
 use crate::timeline::Metric;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

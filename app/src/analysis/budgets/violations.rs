@@ -68,34 +68,78 @@ impl RunLimit {
     }
 }
 
-/// Finds the first violations of each limit, and gives them in order of time.
+/// What was found of all the limits.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Found {
+    /// The first of each limit, in order of time.
+    pub(crate) listed: Arc<[Violation]>,
+    pub(crate) count: u64,
+    /// The earliest that is counted but not listed.
+    pub(crate) first_unlisted: Option<Violation>,
+}
+
 #[derive(Clone)]
-pub(crate) struct Violations(Vec<(RunLimit, Option<Past>, Vec<Violation>)>);
+pub(crate) struct Violations {
+    limits: Vec<(RunLimit, Option<Past>, Vec<Violation>)>,
+    found: Found,
+}
 
 impl Violations {
     pub(crate) fn of(limits: &[RunLimit]) -> Self {
-        Self(limits.iter().map(|&limit| (limit, None, Vec::new())).collect())
+        let limits = limits.iter().map(|&limit| (limit, None, Vec::new())).collect();
+        Self { limits, found: Found::default() }
     }
 }
 
 impl Sink for Violations {
     #[inline]
     fn run(&mut self, task: TaskId, run: &Run) {
-        for (limit, past, found) in self.0.iter_mut().filter(|(limit, ..)| limit.task == task) {
-            found.extend(
-                limit.violation(run, past.as_ref()).filter(|_| found.len() < MOST_VIOLATIONS),
-            );
+        for (limit, past, listed) in self.limits.iter_mut().filter(|(limit, ..)| limit.task == task)
+        {
+            if let Some(violation) = limit.violation(run, past.as_ref()) {
+                self.found.count += 1;
+                if listed.len() < MOST_VIOLATIONS {
+                    listed.push(violation);
+                } else {
+                    self.found.first_unlisted.get_or_insert(violation);
+                }
+            }
             *past = Some(run.past(past.as_ref()));
         }
     }
 }
 
 impl Question for Violations {
-    type Value = Arc<[Violation]>;
+    type Value = Found;
 
-    fn answer(self) -> Self::Value {
-        let mut found: Vec<_> = self.0.into_iter().flat_map(|(.., found)| found).collect();
-        found.sort_by_key(|violation| violation.span.start);
-        found.into()
+    fn answer(self) -> Found {
+        let mut listed: Vec<_> = self.limits.into_iter().flat_map(|(.., listed)| listed).collect();
+        listed.sort_by_key(|violation| violation.span.start);
+        Found { listed: listed.into(), ..self.found }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timeline::Edge;
+
+    #[test]
+    fn violations_beyond_the_list_are_counted_and_placed() {
+        let (task, exact) = (TaskId(0), Edge::Timed { slack: Cycles::ZERO });
+        let mut violations = Violations::of(&[RunLimit {
+            task,
+            rule: Rule::Max(Metric::Elapsed),
+            limit: Cycles(4),
+        }]);
+        for start in (0..100_007).map(|index| Cycles(index * 10)) {
+            let span = Span::new(start, start + Cycles(5));
+            violations.run(task, &Run { span, end: exact, ..Run::begin(start, exact) });
+        }
+        let Found { listed, count, first_unlisted } = violations.answer();
+        assert_eq!(
+            (listed.len(), count, first_unlisted.unwrap().run.at),
+            (100_000, 100_007, Cycles(1_000_000))
+        );
     }
 }

@@ -11,7 +11,7 @@ use crate::analysis::budgets::{Budget, Budgets, Rule};
 use crate::text::suggestion;
 
 const FORMS: &str =
-    "write a trigger like fault, log:panic, value:SPEED>2900 or budget:control.max_latency=10us";
+    "write a trigger like fault, log:panic, 'value:SPEED>2900' or budget:control.max_latency=10us";
 
 /// Each sign, with the orderings that satisfy it. Longer signs come before their first characters.
 const SIGNS: [(&str, &[Ordering]); 7] = [
@@ -44,8 +44,7 @@ pub(crate) struct ValueTest {
 
 impl ValueTest {
     fn parse(text: &str) -> Result<Self, String> {
-        const FORM: &str =
-            "compare a watched variable with a value, like SPEED>2900 or STATE==Fault";
+        const FORM: &str = "compare a watched variable with a value, like SPEED>2900 or STATE==Fault. In a shell, put it in quotes";
         let (name, rest) = text.split_at(text.find(['<', '>', '=', '!']).ok_or(FORM)?);
         let sign = SIGNS.into_iter().find(|(sign, _)| rest.starts_with(sign)).ok_or(FORM)?;
         let (name, operand) = (name.trim(), rest[sign.0.len()..].trim());

@@ -5,12 +5,12 @@ mod condition;
 mod tests;
 
 use swoscope_capture::Setup;
-use swoscope_decoder::firmware::ValueKind;
+use swoscope_decoder::firmware::{ValueKind, Variable};
 use swoscope_decoder::{Action, Cycles, Event, EventKind, Exception, Hz};
 
 pub(crate) use self::condition::Condition;
 use super::budgets::{Rule, RunLimit};
-use crate::text::{harmless, suggestion};
+use crate::text::harmless;
 use crate::timeline::{
     Gap, Line, Metric, Nesting, Origin, Past, Run, RunId, Sample, SignalId, Sink, TaskId, Tasks,
 };
@@ -75,12 +75,28 @@ struct Armed {
     past: Option<Past>,
     /// A hit has been given for the run that has yet to end, or for the value that still holds.
     is_met: bool,
+    /// Whether any run of its task has had a ready mark.
+    has_ready: bool,
+}
+
+impl Armed {
+    fn problem(&self) -> Option<String> {
+        let needs_ready = matches!(
+            self.limit.map(|limit| limit.rule),
+            Some(Rule::Max(Metric::Latency | Metric::Response))
+        );
+        let lacks_it = needs_ready && self.past.is_some() && !self.has_ready;
+        self.problem.clone().or(lacks_it
+            .then(|| "no run has a ready mark. Add #[trace] or ready!() to the firmware".into()))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Triggers {
     armed: Vec<Armed>,
     unreadable: Vec<String>,
+    /// The variables that were watched, and are no longer.
+    dropped: Vec<Variable>,
     clock: Option<Hz>,
     /// In order of time.
     pub(crate) hits: Vec<Hit>,
@@ -103,7 +119,7 @@ impl Triggers {
         let stuck = self
             .armed
             .iter()
-            .filter_map(|armed| Some((armed.condition.to_string(), armed.problem.clone()?)));
+            .filter_map(|armed| Some((armed.condition.to_string(), armed.problem()?)));
         let unreadable = self
             .unreadable
             .iter()
@@ -141,11 +157,27 @@ impl Triggers {
                     let found =
                         signals().filter(|(_, signal)| plain(&signal.name()) == plain(&test.name));
                     armed.signal = found.last().map(|(id, signal)| (id, signal.kind()));
-                    let names: Vec<_> = signals().map(|(_, signal)| signal.name()).collect();
-                    let advice = suggestion(&test.name, names.iter().map(String::as_str));
+                    let is_dropped = |id| {
+                        nesting.signals[id]
+                            .variable
+                            .as_ref()
+                            .is_some_and(|variable| self.dropped.contains(variable))
+                    };
                     match &armed.signal {
+                        Some((id, _)) if is_dropped(*id) => {
+                            Some(format!("{:?} is no longer watched", test.name))
+                        }
                         Some((_, kind)) => test.check(kind).err(),
-                        None => Some(format!("{:?} is not watched.{advice}", test.name)),
+                        None => {
+                            let names: Vec<_> =
+                                signals().map(|(_, signal)| signal.name()).collect();
+                            let known =
+                                if names.is_empty() { "none".into() } else { names.join(", ") };
+                            Some(format!(
+                                "{:?} is not watched. The trace's values are: {known}",
+                                test.name
+                            ))
+                        }
                     }
                 }
                 Condition::Fault | Condition::Log(_) => None,
@@ -232,6 +264,15 @@ impl Sink for Triggers {
     fn setup(&mut self, setup: &Setup) {
         let before = std::mem::take(&mut self.armed);
         (self.clock, self.known, self.unreadable) = (setup.clock, None, Vec::new());
+        let is_dropped = |variable: &Variable| {
+            setup.instruments.watches.iter().all(|watch| watch.variable != *variable)
+        };
+        self.dropped = setup
+            .comparators
+            .values()
+            .map(|watch| watch.variable.clone())
+            .filter(is_dropped)
+            .collect();
         for text in &setup.triggers {
             let Ok(condition) = text.parse() else {
                 self.unreadable.push(text.clone());
@@ -245,6 +286,7 @@ impl Sink for Triggers {
                 problem: None,
                 past: None,
                 is_met: false,
+                has_ready: false,
             }));
         }
     }
@@ -272,6 +314,7 @@ impl Sink for Triggers {
             let limit = armed.limit.filter(|limit| limit.task == task)?;
             let (past, was_met) = (armed.past, std::mem::take(&mut armed.is_met));
             armed.past = Some(run.past(past.as_ref()));
+            armed.has_ready |= run.ready.is_some();
             let hit = budget_hit(&limit, run, past.as_ref());
             if was_met {
                 revised.extend(hit.map(|hit| (What::Unfinished(task, limit.rule), hit)));

@@ -85,7 +85,18 @@ fn a_value_fires_when_the_comparison_becomes_true() {
         "value:SPEED>1",
         &writes,
         &[
-            "the trigger value:SPEED>1 cannot fire: \"SPEED\" is not watched. Did you mean \"Comparator 0\"?",
+            "the trigger value:SPEED>1 cannot fire: \"SPEED\" is not watched. The trace's values are: Comparator 0",
+        ],
+    );
+}
+
+#[test]
+fn a_latency_without_ready_marks_is_said_not_to_fire() {
+    check(
+        "budget:SysTick.max_latency=1cy",
+        &itm(">15@100 <15@200 =0@210"),
+        &[
+            "the trigger budget:SysTick.max_latency=1cy cannot fire: no run has a ready mark. Add #[trace] or ready!() to the firmware",
         ],
     );
 }

@@ -19,7 +19,7 @@ pub(super) fn visible_violations<'a>(
     scene: Scene<'a>,
     axis: &Axis,
 ) -> impl Iterator<Item = &'a Violation> {
-    let (view, all) = (axis.viewport.visible(), scene.violations);
+    let (view, all) = (axis.viewport.visible(), &scene.violations.listed);
     // One that began before the view may reach into it.
     let first =
         all.partition_point(|violation| violation.span.start < view.start).saturating_sub(8);

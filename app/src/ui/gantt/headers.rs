@@ -58,7 +58,7 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, rows: &Rows, column: Rect, out: &m
         let rect = Rect::from_x_y_ranges(column.x_range(), row.visible);
         let response = row.task.map(|task| {
             let response =
-                ui.interact(rect, ui.scope_id().with(("header", task)), Sense::click_and_drag());
+                ui.interact(rect, ui.scope_id().with(("header", task)), Sense::CLICK | Sense::DRAG);
             response
                 .widget_info(|| WidgetInfo::labeled(Role::RowHeader, true, &scene.task(task).name));
             interact(ui, scene, task, rows, &response, out);
@@ -66,9 +66,8 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, rows: &Rows, column: Rect, out: &m
         });
         let is_selected =
             matches!(scene.view.selection, Some(Selection::Run(run)) if Some(run.task) == row.task);
-        let is_lit = response.is_some_and(|r| {
-            r.hovered() || r.dragged() || r.has_focus() || r.context_menu_opened()
-        });
+        let is_lit =
+            response.is_some_and(|r| r.hovered() || r.dragged() || r.context_menu_opened());
         if is_selected || is_lit {
             ui.painter().rect_filled(rect, 0.0, scene.palette.raised.gamma_multiply(0.7));
         }

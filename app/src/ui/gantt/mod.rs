@@ -125,9 +125,6 @@ impl Gantt {
         overlay::veil(ui, scene, &axis, canvas, &picture);
         if scene.trace.tasks().ids().next().is_none() && scene.plotted().next().is_none() {
             let advice = match scene.trace.nesting.events {
-                _ if scene.has_only_instructions() => {
-                    "This trace has only instructions, which have no times."
-                }
                 0 if !scene.trace.is_finished => "Waiting for the first events…",
                 _ => {
                     "No tasks to show: this trace has no exception packets.\n\

@@ -97,6 +97,8 @@ pub(super) fn show(
     }
     for (value, anchor, y) in
         [(most, Align2::LEFT_TOP, row.y.min + 1.0), (least, Align2::LEFT_BOTTOM, row.y.max - 1.0)]
+            .into_iter()
+            .take(1 + usize::from(least < most))
     {
         let text = if kind == ValueKind::Float {
             format!("{:?}", value as f32)

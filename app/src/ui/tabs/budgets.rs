@@ -1,13 +1,11 @@
 //! Editing budgets, and the runs that break them.
 
-use std::sync::Arc;
-
 use eframe::egui::{Button, ComboBox, Context, Label, RichText, ScrollArea, TextEdit, Ui, vec2};
 use swoscope_decoder::Hz;
 
 use super::go_to;
 use crate::analysis::budgets::{
-    Budget, Budgets, Judgement, Outcome, Rule, RunLimit, Verdict, Violation, Violations,
+    Budget, Budgets, Found, Judgement, Outcome, Rule, RunLimit, Verdict, Violation, Violations,
 };
 use crate::text::{counted, harmless, sentence};
 use crate::timeline::{Metric, Pages, TaskKind};
@@ -25,6 +23,8 @@ pub(in crate::ui) struct BudgetsTab {
     pub(in crate::ui) budgets: Budgets,
     violations: Lazy<Vec<RunLimit>, Violations>,
     list: LongList,
+    /// The last budget has just been added, and wants its limit typed.
+    has_new_row: bool,
 }
 
 impl BudgetsTab {
@@ -37,12 +37,12 @@ impl BudgetsTab {
         ctx: &Context,
         trace: &Trace<Pages>,
         clock: Option<Hz>,
-    ) -> Arc<[Violation]> {
+    ) -> Found {
         let limit = |budget| RunLimit::of(budget, trace.tasks(), clock).ok().flatten();
         let limits: Vec<_> = self.budgets.list.iter().filter_map(limit).collect();
         if limits.is_empty() {
             self.forget_trace();
-            return Arc::default();
+            return Found::default();
         }
         let found = self.violations.get(ctx, trace, limits, |limits| Violations::of(limits));
         found.cloned().unwrap_or_default()
@@ -51,17 +51,18 @@ impl BudgetsTab {
     pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         self.buttons(ui, scene, out);
         if self.budgets.list.is_empty() {
-            ui.weak("A budget is a limit on a task, such as its longest latency. Runs that break one are flagged on the timeline, and `swoscope check` guards the saved file in CI.");
+            ui.weak("A budget is a limit on a task, such as its longest latency. Runs that break one are flagged on the timeline, and “swoscope check” guards the saved file in CI.");
             return;
         }
         let size = ui.available_size();
         ui.horizontal_top(|ui| {
-            let width = (size.x - 300.0).max(size.x * 0.66);
+            let width = (size.x - 350.0).max(size.x * 0.62);
             ui.allocate_ui(vec2(width, size.y), |ui| {
                 focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
                     ui.vertical(|ui| self.editor(ui, scene, out))
                 });
             });
+            ui.separator();
             ui.vertical(|ui| self.violation_list(ui, scene, out));
         });
     }
@@ -87,6 +88,7 @@ impl BudgetsTab {
                     .find(is_new)
                     .unwrap_or(Rule::Max(Metric::Execution));
                 list.push(Budget { task, rule, limit: String::new(), lines: None });
+                self.has_new_row = true;
             }
             widgets::bind(ui.button("Load…"), Command::LoadBudgets, out);
             widgets::bind(
@@ -138,11 +140,16 @@ impl BudgetsTab {
                         });
                     });
                 picker.response.accessible_name("Budget's rule");
-                ui.add(
-                    TextEdit::singleline(&mut budget.limit).hint_text("limit").desired_width(64.0),
-                )
-                .accessible_name("Limit");
-                verdict(ui, scene, outcome, out);
+                let limit =
+                    TextEdit::singleline(&mut budget.limit).hint_text("limit").desired_width(64.0);
+                let limit = ui.add(limit).accessible_name("Limit");
+                if index + 1 == judgement.outcomes.len() && std::mem::take(&mut self.has_new_row) {
+                    limit.request_focus();
+                }
+                match (budget.limit.is_empty(), budget.rule) {
+                    (true, Rule::Max(_)) => drop(ui.weak("Type a limit, like 40us.")),
+                    _ => verdict(ui, scene, outcome, out),
+                }
             });
         }
         removed.map(|index| self.budgets.list.remove(index));
@@ -154,11 +161,11 @@ impl BudgetsTab {
 
     fn violation_list(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         ui.horizontal(|ui| {
-            ui.weak(counted(scene.violations.len() as u64, "violation"));
+            ui.weak(counted(scene.violations.count, "violation"));
             self.violations.status(ui, scene);
         });
         let row = |index: usize| {
-            let Violation { run, span, rule, value } = *scene.violations.get(index)?;
+            let Violation { run, span, rule, value } = *scene.violations.listed.get(index)?;
             let what =
                 format!("{} {}", rule.key().trim_start_matches("max_"), scene.scale.length(value));
             let cells = vec![
@@ -174,8 +181,8 @@ impl BudgetsTab {
                 is_selected: scene.view.selection == Some(Selection::Run(run)),
             })
         };
-        if let Some(index) = self.list.show(ui, scene.violations.len(), row) {
-            out.send(ViewMessage::GoTo(Selection::Run(scene.violations[index].run)));
+        if let Some(index) = self.list.show(ui, scene.violations.listed.len(), row) {
+            out.send(ViewMessage::GoTo(Selection::Run(scene.violations.listed[index].run)));
         }
     }
 }
@@ -193,7 +200,8 @@ fn verdict(ui: &mut Ui, scene: Scene<'_>, outcome: &Result<Outcome, String>, out
     };
     match witness {
         Some((task, witness)) => {
-            if ui.link(detail).clicked() {
+            let short = detail.rsplit_once(" at ").map_or(&**detail, |(short, _)| short);
+            if ui.link(short).on_hover_text(detail).clicked() {
                 go_to(*task, *witness, out);
             }
         }

@@ -15,6 +15,8 @@ use crate::ui::{theme, widgets};
 
 /// A change smaller than this is not coloured.
 const NOTABLE_SHARE: f64 = 0.05;
+/// Of the columns' widths. A maximum can have a sign before it.
+const SHARES: [f32; 11] = [0.95, 0.95, 1.0, 1.0, 0.85, 1.0, 1.0, 0.85, 1.27, 1.27, 0.86];
 
 #[derive(Default)]
 pub(in crate::ui) struct CompareTab {
@@ -69,7 +71,7 @@ fn table(ui: &mut Ui, scene: Scene<'_>, comparison: &Comparison<'_>, metric: Met
     let figures = Comparison::FIGURES
         .map(|(name, _)| [format!("old {name}"), format!("new {name}"), "change".into()]);
     let titles = [vec!["old load".into(), "new load".into()], figures.concat()].concat();
-    let mut header = TableRow::new(ui, titles.len(), false);
+    let mut header = TableRow::new(ui, titles.len(), false).with_shares(&SHARES);
     header.name(None, "");
     titles.iter().for_each(|title| {
         drop(header.cell(|ui| ui.label(RichText::new(title).font(theme::bold(11.0)).weak())))
@@ -79,7 +81,7 @@ fn table(ui: &mut Ui, scene: Scene<'_>, comparison: &Comparison<'_>, metric: Met
         .iter()
         .filter(|pair| pair.ids[1].is_none_or(|id| scene.task(id).kind != TaskKind::Thread))
     {
-        let mut row = TableRow::new(ui, titles.len(), false);
+        let mut row = TableRow::new(ui, titles.len(), false).with_shares(&SHARES);
         row.name(pair.ids[1].map(|id| scene.color(id)), &pair.name);
         for (side, id) in comparison.0.into_iter().zip(pair.ids) {
             row.text(id.map_or(Some("absent".into()), |id| side.statistics.load(id).map(percent)));

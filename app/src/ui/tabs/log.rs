@@ -57,7 +57,7 @@ impl LogTab {
             )
             .collect();
         if ports.is_empty() {
-            ui.weak("Nothing was written to a stimulus port. Text from `ITM_SendChar`, `iprintln!` or `log_byte` appears here.");
+            ui.weak("Nothing was written to a stimulus port. Text from ITM_SendChar, iprintln! or log_byte appears here.");
             return;
         }
         let (plotted, pages) = (scene.view.plotted_ports.keys().copied().collect(), scene.pages());

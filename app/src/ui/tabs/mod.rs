@@ -142,6 +142,8 @@ pub(super) struct Tabs {
     pub(super) current: Tab,
     /// A step to the next tab, which waits for the frame that knows which are offered.
     pub(super) step: Option<Direction>,
+    /// The current tab's title.
+    pub(super) title: Option<eframe::egui::Id>,
     pub(super) budgets: BudgetsTab,
     pub(super) compare: CompareTab,
     triggers: triggers::TriggersTab,
@@ -154,7 +156,7 @@ impl Tabs {
         self.trace.of_range.current().is_some()
     }
 
-    /// Forgets the last trace, and turns to the tab that has something of one without tasks.
+    /// Forgets the last trace, and turns to the tab that the new one is about, if that is not tasks.
     pub(super) fn begin(&mut self, trace: &Trace<Pages>) {
         self.trace = PerTrace::default();
         self.budgets.forget_trace();
@@ -163,10 +165,11 @@ impl Tabs {
             .signals
             .iter()
             .any(|(_, signal)| matches!(signal.origin, Origin::Port(_)));
-        if trace.tasks().ids().next().is_none() && has_log {
-            self.current = Tab::Log;
-        } else if trace.nesting.events == 0 && trace.windows.count() > 0 {
+        let traces_function = trace.link.is_some() && trace.setup.function.is_some();
+        if traces_function || (trace.nesting.events == 0 && trace.windows.count() > 0) {
             self.current = Tab::Instructions;
+        } else if trace.tasks().ids().next().is_none() && has_log {
+            self.current = Tab::Log;
         }
     }
 
@@ -217,9 +220,13 @@ impl Tabs {
         ui.horizontal_wrapped(|ui| {
             (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (0.0, 7.0);
             for (tab, label) in Tab::offered(scene) {
-                super::widgets::tab(ui, label, self.current == tab)
-                    .clicked()
-                    .then(|| self.current = tab);
+                let title = super::widgets::tab(ui, label, self.current == tab);
+                if title.clicked() {
+                    self.current = tab;
+                }
+                if self.current == tab {
+                    self.title = Some(title.id);
+                }
             }
             let is_ranged = scene.view.range.is_some()
                 && !matches!(

@@ -4,7 +4,7 @@ use eframe::egui::{Popup, ScrollArea, Ui};
 use swoscope_capture::Instruments;
 use swoscope_decoder::Cycles;
 
-use crate::analysis::{Grouping, Statistics, aliasing};
+use crate::analysis::{Grouping, Statistics, aliasing, bias};
 use crate::text::{grouped, percent};
 use crate::timeline::Span;
 use crate::ui::focus;
@@ -61,6 +61,7 @@ impl ProfileTab {
             }
             ui.weak(crate::text::counted(total, "sample"));
         });
+        bias(statistics).inspect(|warning| widgets::callout(ui, scene.palette.warning, warning));
         if let Some((warning, better)) = self.aliased.clone() {
             widgets::callout(ui, scene.palette.warning, &warning);
             if better.is_some() && scene.has_probe() && ui.button("Use that interval").clicked() {

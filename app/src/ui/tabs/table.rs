@@ -16,6 +16,7 @@ pub(super) struct TableRow<'a> {
     rest: Rect,
     column_width: f32,
     cells: usize,
+    shares: &'a [f32],
 }
 
 impl<'a> TableRow<'a> {
@@ -28,7 +29,12 @@ impl<'a> TableRow<'a> {
         if is_selected || ui.rect_contains_pointer(rest) {
             ui.painter().rect_filled(rest, 3.0, Palette::of(ui).raised.gamma_multiply(0.7));
         }
-        Self { ui, rest, column_width, cells: 0 }
+        Self { ui, rest, column_width, cells: 0, shares: &[] }
+    }
+
+    /// Makes the cells after the name wider or narrower by these factors, whose mean should be 1.
+    pub(super) fn with_shares(self, shares: &'a [f32]) -> Self {
+        Self { shares, ..self }
     }
 
     pub(super) fn is_visible(&self) -> bool {
@@ -36,6 +42,8 @@ impl<'a> TableRow<'a> {
     }
 
     fn take(&mut self, width: f32) -> Rect {
+        let width = width
+            * self.cells.checked_sub(1).and_then(|cell| self.shares.get(cell)).unwrap_or(&1.0);
         self.cells += 1;
         let rect;
         (rect, self.rest) = self.rest.split_left_right_at_x(self.rest.left() + width);

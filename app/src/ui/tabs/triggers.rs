@@ -12,6 +12,7 @@ use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene, SourceMessage};
 use crate::ui::view::{Selection, ViewMessage};
 use crate::units::{parse_rolling, parse_wall_time};
+use crate::watch_spec;
 
 /// The form. Nothing in it takes effect before it is applied.
 #[derive(Default)]
@@ -37,9 +38,13 @@ fn read<T>(
     parsed.map_err(|advice| format!("{name}: {advice}"))
 }
 
-fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str, width: f32) {
+/// Returns whether Enter was pressed in it.
+fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str, width: f32) -> bool {
     let label = ui.label(label);
-    ui.add(TextEdit::singleline(text).hint_text(hint).desired_width(width)).labelled_by(label.id);
+    let field = ui
+        .add(TextEdit::singleline(text).hint_text(hint).desired_width(width))
+        .labelled_by(label.id);
+    field.lost_focus() && ui.input(|input| input.key_pressed(eframe::egui::Key::Enter))
 }
 
 impl TriggersTab {
@@ -52,9 +57,9 @@ impl TriggersTab {
     ) {
         ui.columns_const(|[left, right]| {
             focus::scrolling(ScrollArea::vertical().auto_shrink(false), left, |ui| {
-                self.form(ui, scene, budgets, out)
+                ui.vertical(|ui| self.form(ui, scene, budgets, out))
             });
-            self.hits(right, scene, out);
+            right.vertical(|ui| self.hits(ui, scene, out));
         });
     }
 
@@ -92,24 +97,26 @@ impl TriggersTab {
     }
 
     fn form(&mut self, ui: &mut Ui, scene: Scene<'_>, budgets: &Budgets, out: &mut Outbox) {
+        let mut is_entered = false;
         ui.horizontal_wrapped(|ui| {
             ui.checkbox(&mut self.on_fault, "A fault");
             ui.checkbox(&mut self.on_budgets, "A broken budget");
         });
         ui.horizontal_wrapped(|ui| {
-            field(ui, "Value", &mut self.value, "e.g. SPEED > 2900", 130.0);
-            field(ui, "Log text", &mut self.log, "e.g. panic", 100.0);
+            is_entered |= field(ui, "Value", &mut self.value, "e.g. SPEED > 2900", 130.0);
+            is_entered |= field(ui, "Log text", &mut self.log, "e.g. panic", 100.0);
         });
         if scene.is_capturing() {
             ui.horizontal_wrapped(|ui| {
                 ui.checkbox(&mut self.stops, "Stop, and keep");
                 ui.add_enabled_ui(self.stops, |ui| {
-                    field(ui, "Before", &mut self.before, "all", 56.0);
-                    field(ui, "After", &mut self.after, "1s", 56.0);
+                    is_entered |= field(ui, "Before", &mut self.before, "all", 56.0);
+                    is_entered |= field(ui, "After", &mut self.after, "1s", 56.0);
                 });
             });
             ui.horizontal(|ui| {
-                field(ui, "Keep only the latest", &mut self.rolling, "e.g. 2GB or 10min", 130.0)
+                is_entered |=
+                    field(ui, "Keep only the latest", &mut self.rolling, "e.g. 2GB or 10min", 130.0)
             });
         }
 
@@ -131,7 +138,17 @@ impl TriggersTab {
                 "Apply"
             };
             let is_clicked = ui.add_enabled(change.is_some(), Button::new(label)).clicked();
-            if let Some((triggers, keeping)) = change.filter(|_| is_clicked) {
+            if let Some((triggers, keeping)) =
+                change.filter(|_| is_clicked || (is_entered && !deletes))
+            {
+                let (setup, mut instruments) =
+                    (&scene.trace.setup, scene.trace.setup.instruments.clone());
+                let conditions: Vec<_> =
+                    triggers.iter().filter_map(|text| text.parse().ok()).collect();
+                watch_spec::add_for(&conditions, &setup.names, &mut instruments.watches);
+                if scene.has_probe() && instruments != setup.instruments {
+                    out.send(SourceMessage::SetInstruments(instruments));
+                }
                 out.send(SourceMessage::SetTriggers(triggers, keeping));
             }
             let warning = problem

@@ -98,7 +98,7 @@ fn the_plots_and_the_matrix_lead_to_runs() {
 fn runs_can_be_found_by_a_limit_and_as_the_worst() {
     let mut window = Window::with_trace(WORDS);
     window.drag(PointerButton::Primary, [window.point("SysTick", 11_000); 2]);
-    window.click("Worst");
+    window.click("Longest");
     assert_eq!(window.selected_start(), Some(30_000));
     window.press(Key::Comma);
     window.click("Find runs");

@@ -18,3 +18,16 @@ fn a_trace_of_only_instructions_opens_on_them_and_is_walked_with_its_elf() {
     window.command("tab coverage");
     window.wait_until(|window| window.shows("100.00% | 12 of 12"));
 }
+
+#[test]
+fn a_function_that_is_picked_while_live_is_traced() {
+    let mut window = Window::connected();
+    let (ctx, elf) = (window.harness.ctx.clone(), window.file("motor.elf", ELF));
+    window.harness.state_mut().apply(&ctx, NamesMessage::Add(elf).into());
+    window.command("tab instructions");
+    for label in ["Trace a function", "Reset_Handler"] {
+        window.wait_until(|window| window.shows(label));
+        window.harness.get_by_label_contains(label).click_accesskit();
+    }
+    window.wait_until(|window| window.shows("Tracing Reset_Handler"));
+}

@@ -92,3 +92,39 @@ fn what_gets_the_focus_is_scrolled_into_sight() {
     (0..52).for_each(|_| window.press(Key::Tab));
     assert!(window.shows("max of IRQ 25"));
 }
+
+#[test]
+fn tab_leads_into_the_panel_and_a_choice_closes_its_menu() {
+    let mut window = Window::with_trace(WORDS);
+    window.command("tab budgets");
+    for key in [Key::Tab, Key::Tab, Key::Enter] {
+        window.press(key);
+    }
+    window.type_text("2400cy");
+    window.wait_until(|window| window.shows("1 violation"));
+    window.harness.get_by_label("Budget's task").focus();
+    window.settle();
+    for key in [Key::Enter, Key::Tab, Key::Tab, Key::Enter] {
+        window.press(key);
+    }
+    assert_eq!(window.harness.state().tabs.budgets.budgets.list[0].task, "IRQ 6");
+    assert!(!eframe::egui::Popup::is_any_open(&window.harness.ctx));
+    assert!(window.harness.get_by_label("Budget's task").is_focused());
+    window.command("longest execution systick");
+    assert_eq!(window.selected(), Some((30_000, 32_500)));
+}
+
+#[test]
+fn a_value_trigger_sets_its_watch_and_says_when_that_is_gone() {
+    let mut window = Window::connected();
+    window.command("tab triggers");
+    window.harness.get_by_role_and_label(Role::TextInput, "Value").focus();
+    window.settle();
+    window.type_text("SPEED > 0");
+    window.press(Key::Enter);
+    window.wait_until(|window| window.shows("SPEED became"));
+    window.command("tab watches");
+    window.harness.get_by_label("Stop watching").click();
+    window.command("tab triggers");
+    window.wait_until(|window| window.shows("is no longer watched"));
+}

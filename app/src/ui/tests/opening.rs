@@ -105,3 +105,16 @@ fn folders_that_cannot_be_written_cost_only_the_settings() {
     assert_eq!(path.parent(), Some(&*std::env::temp_dir()));
     std::fs::remove_file(path).unwrap();
 }
+
+#[test]
+fn the_badge_offers_to_check_for_silent_loss() {
+    let sync = [0, 0, 0, 0, 0, 0x80];
+    let period = |words| [&sync[..], &itm(words)].concat();
+    let (whole, short) =
+        (period(">15@100 <15@200 =0@300 @16777216"), period(">15@100 <15@200 =0@300 @9000000"));
+    let mut window = Window::empty();
+    window.drop_file(window.file("lossy.bin", &[whole.repeat(4), short, whole.repeat(4)].concat()));
+    window.click("✓ High confidence");
+    window.click("16,777,216 cy");
+    window.wait_until(|window| window.shows("Partial confidence"));
+}

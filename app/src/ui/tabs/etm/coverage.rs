@@ -3,7 +3,7 @@
 use eframe::egui::{Button, Label, RichText, TextEdit, Ui};
 
 use crate::analysis::Coverage;
-use crate::text::{counted, file_name, grouped, harmless, percent};
+use crate::text::{counted, elided, file_name, grouped, harmless, percent};
 use crate::ui::analysis_files::AnalysisMessage;
 use crate::ui::long_list::{self, LongList, Row};
 use crate::ui::message::{Outbox, Scene};
@@ -35,8 +35,7 @@ impl CoverageTab {
         }
         for (name, figures) in coverage.summary() {
             ui.add_space(6.0);
-            ui.weak(name);
-            ui.label(figures);
+            ui.add(Label::new(format!("{name} {figures}")).extend());
         }
     }
 
@@ -45,7 +44,7 @@ impl CoverageTab {
         if left_out > 0 {
             let windows = counted(left_out, "window");
             scope +=
-                &format!(" There was no room for {windows}, which `swoscope coverage` counts.");
+                &format!(" There was no room for {windows}, which “swoscope coverage” counts.");
         }
         ui.add(Label::new(RichText::new(scope).weak()).wrap());
         let wanted = self.search.trim().to_lowercase();
@@ -54,6 +53,8 @@ impl CoverageTab {
             .filter(|function| wanted.is_empty() || function.name.to_lowercase().contains(&wanted))
             .collect();
         long_list::titles(ui, &COLUMNS);
+        let width = ui.available_width() - COLUMNS.iter().map(|column| column.0).sum::<f32>();
+        let room = ((width / 7.5) as usize).max(24);
         self.list.show(ui, functions.len(), |index| {
             let function = functions.get(index)?;
             let tally = function.instructions;
@@ -64,7 +65,7 @@ impl CoverageTab {
                 function.lines.label(),
                 grouped(function.entries),
                 source.map_or("-".into(), |at| format!("{}:{}", file_name(&at.file), at.line)),
-                function.name.clone(),
+                elided(&function.name, room),
             ];
             let cells = COLUMNS.iter().zip(cells).map(|(column, text)| (column.0, harmless(&text)));
             let color = match tally.covered {

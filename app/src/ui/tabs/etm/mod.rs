@@ -7,13 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
-use eframe::egui::{Context, Label, Popup, PopupCloseBehavior, ScrollArea, TextEdit, Ui};
+use eframe::egui::{Context, Key, Label, Popup, PopupCloseBehavior, ScrollArea, TextEdit, Ui};
 use swoscope_capture::FirmwareMatch;
 use swoscope_decoder::firmware::Firmware;
 
 use super::Tab;
 use crate::analysis::{Code, Coverage, MISMATCH, why_no_windows};
-use crate::text::{harmless, sentence};
+use crate::text::{elided, harmless, sentence};
 use crate::traced_function::{self, BANDWIDTH_WARNING};
 use crate::ui::commands::Command;
 use crate::ui::message::{Outbox, Scene, SourceMessage};
@@ -141,14 +141,15 @@ fn function_menu(
     let label = traced.map_or("Trace a function".into(), |traced| {
         format!("Tracing {}", harmless(traced.name.rsplit("::").next().unwrap_or_default()))
     });
-    let menu = Popup::menu(&ui.add(widgets::menu_button(&label)));
+    let button = ui.add(widgets::menu_button(&label));
+    let menu = Popup::menu(&button);
     menu.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
         ui.set_width(440.0);
         ui.vertical(|ui| widgets::callout(ui, scene.palette.warning, BANDWIDTH_WARNING));
         ui.add(Label::new("Choosing starts a new capture. This one stays recorded.").wrap());
         let field = TextEdit::singleline(search).hint_text("Search").desired_width(f32::INFINITY);
         let field = ui.add(field).accessible_name("Search the functions");
-        if ui.memory(|memory| memory.focused().is_none()) {
+        if ui.memory(|memory| memory.focused().is_none_or(|id| id == button.id)) {
             field.request_focus();
         }
         let mut choose = |ui: &mut Ui, function| {
@@ -164,6 +165,13 @@ fn function_menu(
             .iter()
             .filter(|f| f.name.to_lowercase().contains(&wanted))
             .collect();
+        if let [only] = found[..]
+            && field.has_focus()
+            && ui.input(|input| input.key_pressed(Key::Enter))
+            && !wanted.is_empty()
+        {
+            choose(ui, Some(traced_function::of(program, only)));
+        }
         ScrollArea::vertical().max_height(200.0).show_rows(
             ui,
             ROW_HEIGHT,
@@ -171,7 +179,7 @@ fn function_menu(
             |ui, rows| {
                 ui.style_mut().wrap_mode = Some(eframe::egui::TextWrapMode::Truncate);
                 for function in &found[rows] {
-                    if ui.button(harmless(&function.name)).clicked() {
+                    if ui.button(harmless(&elided(&function.name, 60))).clicked() {
                         choose(ui, Some(traced_function::of(program, function)));
                     }
                 }

@@ -1,12 +1,13 @@
 //! The ways in for `fuzz/`, to parsers that are otherwise private.
 
 use swoscope_capture::{Capture, Input, Overrides, SimulatedBoard};
+use swoscope_decoder::Cycles;
 
-use crate::analysis::Quality;
 use crate::analysis::budgets::Budgets;
 use crate::analysis::triggers::Condition;
+use crate::analysis::{Quality, explain};
 use crate::export::{self, Export, Format};
-use crate::timeline::Pages;
+use crate::timeline::{Direction, Lane, Pages, RunId, Span};
 use crate::trace::Trace;
 use crate::{units, watch_spec};
 
@@ -33,6 +34,28 @@ pub fn file(bytes: &[u8]) {
     assert_eq!(Quality::of(&trace), Quality::of(&paged));
     let extent = trace.nesting.extent();
     let _ = (trace.scale().instant(extent.end), trace.scale().length(extent.len()));
+    look_closely(&mut paged);
+}
+
+/// Asks what drawing and the inspector ask, of the whole and of each task's first run.
+fn look_closely(trace: &mut Trace<Pages>) {
+    let (extent, tasks) = (trace.nesting.extent(), trace.tasks().clone());
+    let pages = trace.sink_mut();
+    let shift = extent.end.0.max(1).ilog2().saturating_sub(6);
+    pages.shades(Span::new(Cycles::ZERO, Cycles(128 << shift)), shift);
+    pages.occupancy(extent, None);
+    for task in tasks.ids().take(12) {
+        let Some(at) = pages.start_beside(Lane::Task(task), Cycles::ZERO, Direction::Forward)
+        else {
+            continue;
+        };
+        let id = RunId { task, at };
+        let Some(run) = pages.fetch_run(id) else { continue };
+        if let Some(store) = pages.peek(run.with_wait()) {
+            store.track(task).stretches(extent, Cycles(1 << shift), drop);
+            explain(store, &tasks, id, &run);
+        }
+    }
 }
 
 /// Reads `text` as everything that can be typed. What is saved has to read back.

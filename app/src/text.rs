@@ -1,5 +1,7 @@
 //! Wording helpers, and making text from outside harmless.
 
+use std::collections::BTreeSet;
+
 /// Spells out whatever could move a terminal's cursor or reorder the text around it.
 pub(crate) fn harmless(text: &str) -> String {
     let is_bidi = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -25,9 +27,11 @@ pub(crate) fn sentence(message: &str) -> String {
     if text.ends_with(['.', '?']) { text } else { text + "." }
 }
 
-/// ` Did you mean "x"?`, for the candidate that is nearest to `word`, if any is near.
+/// ` Did you mean "x"?`, for the candidate that is nearest to `word`. With none near, a few are listed.
 pub(crate) fn suggestion<'a>(word: &str, candidates: impl Iterator<Item = &'a str>) -> String {
     const LEAST_LIKENESS: f64 = 0.7;
+    const MOST_LISTED: usize = 16;
+    let candidates: BTreeSet<_> = candidates.collect();
     let likeness = |candidate: &&str| {
         let own_name = candidate.rsplit("::").next().unwrap_or_default();
         let [whole, own] = [candidate, own_name]
@@ -35,9 +39,17 @@ pub(crate) fn suggestion<'a>(word: &str, candidates: impl Iterator<Item = &'a st
         whole.max(own)
     };
     let nearest = candidates
+        .iter()
+        .copied()
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
         .filter(|name| likeness(name) >= LEAST_LIKENESS);
-    nearest.map(|name| format!(" Did you mean {name:?}?")).unwrap_or_default()
+    match nearest {
+        Some(name) => format!(" Did you mean {name:?}?"),
+        None if (1..=MOST_LISTED).contains(&candidates.len()) => {
+            format!(" Choose from: {}.", Vec::from_iter(candidates).join(", "))
+        }
+        None => String::new(),
+    }
 }
 
 /// Leaves out the middle of a long name, since its end tells it from its neighbours.
@@ -104,7 +116,7 @@ mod tests {
             sentence(&format!("no.{}", suggest("fliter"))),
             "no. Did you mean \"app::filter\"?"
         );
-        assert_eq!(suggest("SPEED"), "");
+        assert_eq!(suggest("SPEED"), " Choose from: Port 0, app::filter.");
         assert_eq!(
             ["<Marking<é>>::wake", "wake"].map(|name| elided(name, 10)),
             ["<Ma…::wake", "wake"]

@@ -159,6 +159,14 @@ pub(crate) fn parse_sync_period(text: &str) -> Result<Cycles, String> {
         .ok_or("give a number of cycles, such as 16777216".into())
 }
 
+/// `None` for a field that is left empty.
+pub(crate) fn optional<T>(
+    text: &str,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(parse).transpose()
+}
+
 /// How times are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scale {

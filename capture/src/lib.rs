@@ -27,6 +27,9 @@ mod capture;
 mod diagnosis;
 mod error;
 mod file;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod host_clock;
 mod import;
 mod instruments;

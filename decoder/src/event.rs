@@ -144,19 +144,19 @@ impl Watch {
 
     /// Adds the data that was moved.
     #[must_use]
-    pub const fn with_value(self, access: Access, value_width: Width, value: u32) -> Self {
+    pub(crate) const fn with_value(self, access: Access, value_width: Width, value: u32) -> Self {
         Self { access: Some(access), value_width, value, ..self }
     }
 
     /// Adds the low `width` bytes of the instruction's address.
     #[must_use]
-    pub const fn with_pc(self, width: Width, pc: u32) -> Self {
+    pub(crate) const fn with_pc(self, width: Width, pc: u32) -> Self {
         Self { seen: self.seen & 0xf0 | width as u8, pc, ..self }
     }
 
     /// Adds the low `width` bytes of the data's address.
     #[must_use]
-    pub const fn with_address(self, width: Width, address: u32) -> Self {
+    pub(crate) const fn with_address(self, width: Width, address: u32) -> Self {
         Self { seen: self.seen & 0x0f | (width as u8) << 4, address, ..self }
     }
 

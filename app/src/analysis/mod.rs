@@ -6,6 +6,7 @@ mod compare;
 mod coverage;
 mod distribution;
 mod explain;
+mod gap_causes;
 mod grid;
 mod profile;
 mod quality;
@@ -20,11 +21,11 @@ pub(crate) use compare::{Comparison, Side};
 pub(crate) use coverage::{Code, Counter, Coverage};
 pub(crate) use distribution::{Distribution, Figures};
 pub(crate) use explain::{Cause, Part, explain, explain_wait};
+pub(crate) use gap_causes::{cause_key, cause_label, cause_story};
 pub(crate) use grid::{Grid, Lateness};
 pub(crate) use profile::{ASLEEP, Grouping, Profile, UNRESOLVED, aliasing, bias};
 pub(crate) use quality::{
-    Confidence, MISMATCH, Quality, Reason, cause_key, cause_label, cause_story, lacks_sync_period,
-    why_no_windows,
+    Confidence, MISMATCH, Quality, Reason, lacks_sync_period, why_no_windows,
 };
 pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollector};
 pub(crate) use statistics::{Statistics, TaskStatistics, Witness};
@@ -32,3 +33,4 @@ pub(crate) use statistics::{Statistics, TaskStatistics, Witness};
 /// What to say wherever a latency is not known.
 pub(crate) const HOW_TO_GET_LATENCY: &str = "Latency needs a ready mark, because exception trace does not say when an \
     interrupt became pending. Add #[trace] to an async task, or ready!(task) before a pend or a spawn.";
+const NO_READY_MARK: &str = "no run has a ready mark: add #[trace] or ready!() to the firmware";

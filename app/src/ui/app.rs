@@ -10,31 +10,25 @@ use eframe::egui::{
 use super::analysis_files::AnalysisMessage;
 use super::banners::{self, Notice};
 use super::command_palette::CommandPalette;
-use super::commands::{self, Command, Keys};
-use super::connect::{self, ConnectForm};
+use super::commands::{self, Keys};
+use super::connect::ConnectForm;
 use super::devices::DeviceWatcher;
 use super::exports::Picture;
 use super::focus::Focus;
 use super::gantt::Gantt;
 use super::jobs::Jobs;
 use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
-use super::names::{Loaded, NameFiles, NamesMessage};
+use super::names::{Loaded, NameFiles};
 use super::session::Session;
 use super::sessions::Channels;
 use super::settings::{Settings, ThemeChoice};
 use super::tabs::Tabs;
 use super::theme::{self, Palette};
 use super::toolbar::Toolbar;
-use super::track_layout::TrackMessage;
 use super::view::ViewMessage;
 use super::{Host, Launch, help, inspector, status, welcome};
 use crate::text::{harmless, sentence};
-use crate::timeline::{Direction, TaskId};
 use crate::units::Scale;
-
-/// How fast a held key moves the view.
-const ZOOM_DOUBLINGS_PER_SECOND: f64 = 4.5;
-const PAN_WIDTHS_PER_SECOND: f64 = 1.1;
 
 /// What the cap on memory leaves for the window itself, and for the detail that is in view.
 const RESERVED_BYTES: u64 = 150_000_000;
@@ -57,8 +51,8 @@ pub(super) struct App {
     pub(super) tabs: Tabs,
     /// The command line's cap on memory, which counts for more than the setting.
     memory_bytes: Option<u64>,
-    shows_help: bool,
-    command_palette: Option<CommandPalette>,
+    pub(super) shows_help: bool,
+    pub(super) command_palette: Option<CommandPalette>,
     pub(super) picture: Option<Picture>,
     pub(super) channels: Option<Channels>,
     /// Esc takes the focus away before a frame begins, so this is of the frame before.
@@ -263,99 +257,6 @@ impl App {
             SettingsMessage::ForgetRecent => self.settings.recent.clear(),
         }
         self.save_settings();
-    }
-
-    fn arrange_track(&mut self, ctx: &Context, message: fn(TaskId) -> TrackMessage) {
-        if let Some((run, _)) =
-            self.session.as_ref().and_then(|session| session.view.selected_run())
-        {
-            self.apply(ctx, message(run.task).into());
-        }
-    }
-
-    /// Carries out a command. One that moves the view does so for `seconds`.
-    fn run(&mut self, ctx: &Context, command: Command, seconds: f32) {
-        let seconds = f64::from(seconds);
-        let zoom = |sign: f64| ViewMessage::Zoom {
-            factor: (sign * ZOOM_DOUBLINGS_PER_SECOND * seconds).exp2(),
-            position: self.gantt.zoom_anchor(),
-        };
-        let message = match command {
-            Command::ZoomIn => zoom(1.0),
-            Command::ZoomOut => zoom(-1.0),
-            Command::PanLeft => ViewMessage::Pan(-PAN_WIDTHS_PER_SECOND * seconds),
-            Command::PanRight => ViewMessage::Pan(PAN_WIDTHS_PER_SECOND * seconds),
-            Command::Fit => ViewMessage::Fit,
-            Command::FitAll => ViewMessage::FitAll,
-            Command::ToggleFollow => ViewMessage::ToggleFollow,
-            Command::Follow => ViewMessage::Follow,
-            Command::PreviousRun => ViewMessage::Step(Direction::Back),
-            Command::NextRun => ViewMessage::Step(Direction::Forward),
-            Command::TrackAbove => ViewMessage::StepTrack(Direction::Back),
-            Command::TrackBelow => ViewMessage::StepTrack(Direction::Forward),
-            Command::WorstRun => ViewMessage::Worst,
-            Command::Measure => ViewMessage::MeasureSelection,
-            Command::Pin => return self.arrange_track(ctx, TrackMessage::TogglePin),
-            Command::Hide => return self.arrange_track(ctx, TrackMessage::Hide),
-            Command::PreviousTab => return self.tabs.step = Some(Direction::Back),
-            Command::NextTab => return self.tabs.step = Some(Direction::Forward),
-            Command::PreviousGap => ViewMessage::StepGap(Direction::Back),
-            Command::NextGap => ViewMessage::StepGap(Direction::Forward),
-            Command::Mark => ViewMessage::ToggleMarker(self.gantt.pointer_time()),
-            Command::Clear => ViewMessage::Clear,
-            Command::Search => return self.gantt.focus_filter(ctx),
-            Command::Help => return self.shows_help = !self.shows_help,
-            Command::Connect if self.is_capturing() => {
-                return self.apply_source(ctx, SourceMessage::Stop);
-            }
-            Command::Connect => {
-                return self.apply(ctx, connect::one_click(&self.devices.devices()));
-            }
-            Command::ChooseSource => return self.form.is_open = true,
-            Command::Open => {
-                return self
-                    .jobs
-                    .ask_to_open(ctx, "Open a trace", |path| SourceMessage::Open(path).into());
-            }
-            Command::LoadNames => {
-                return self.jobs.ask_to_open(ctx, "Load an ELF, RTIC source or an SVD", |path| {
-                    NamesMessage::Add(path).into()
-                });
-            }
-            Command::SaveAs => {
-                let Some(path) = self.session.as_ref().and_then(|session| session.path.as_ref())
-                else {
-                    return;
-                };
-                let name = Path::new(path.file_name().unwrap_or_default()).with_extension("swo");
-                return self.jobs.ask_to_save(ctx, &name.to_string_lossy(), |path| {
-                    SourceMessage::SaveAs(path).into()
-                });
-            }
-            Command::LoadBudgets => {
-                return self.jobs.ask_to_open(ctx, "Load budgets", |path| {
-                    AnalysisMessage::LoadBudgets(path).into()
-                });
-            }
-            Command::SaveBudgets => {
-                return self.jobs.ask_to_save(ctx, "budgets.ron", |path| {
-                    AnalysisMessage::SaveBudgets(path).into()
-                });
-            }
-            Command::ChooseBaseline => {
-                return self.jobs.ask_to_open(ctx, "Compare with", |path| {
-                    AnalysisMessage::LoadBaseline(path).into()
-                });
-            }
-            Command::Export(format) => return self.ask_to_export(ctx, Some(format)),
-            Command::Picture => return self.ask_to_export(ctx, None),
-            Command::Palette => {
-                return self.command_palette =
-                    self.command_palette.is_none().then(CommandPalette::default);
-            }
-            Command::Close => return self.close(ctx),
-        };
-        self.apply(ctx, message.into());
     }
 }
 

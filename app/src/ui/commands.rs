@@ -1,6 +1,6 @@
 //! The one table of commands, with their labels and keys. The help is made from it.
 
-use eframe::egui::{Context, Event, Key, KeyboardShortcut, Modifiers};
+use eframe::egui::{Context, Event, Id, Key, KeyboardShortcut, Modifiers};
 
 use crate::export::Format;
 
@@ -192,8 +192,12 @@ pub(super) fn from_keyboard(ctx: &Context, keys: Keys) -> Vec<(Command, f32)> {
         (Keys::Shared, Key::Space | Key::Escape | Key::ArrowUp | Key::ArrowDown) => false,
         (keys, _) => keys != Keys::Taken,
     };
-    ctx.input(|input| {
+    let held_id = Id::unique("held keys");
+    // Letting go of Ctrl before S must not begin a zoom, so a key is held only from a plain press.
+    let mut held: Vec<Key> = ctx.data(|data| data.get_temp(held_id)).unwrap_or_default();
+    let commands = ctx.input(|input| {
         let mut commands = Vec::new();
+        held.retain(|&key| input.key_down(key));
         for entry in entries() {
             let Some(wanted) = entry.shortcut.filter(is_free) else { continue };
             let continuous = entry.command.is_continuous();
@@ -203,11 +207,19 @@ pub(super) fn from_keyboard(ctx: &Context, keys: Keys) -> Vec<(Command, f32)> {
                         && modifiers.matches_logically(wanted.modifiers)
                         && !(continuous && *repeat))
             });
-            commands.extend(presses.map(|_| (entry.command, TAP_SECONDS)));
-            if continuous && input.key_down(wanted.logical_key) && !input.modifiers.command {
+            if continuous && held.contains(&wanted.logical_key) {
                 commands.push((entry.command, input.stable_dt.min(0.05)));
+            }
+            for _ in presses {
+                commands.push((entry.command, TAP_SECONDS));
+                held.extend(continuous.then_some(wanted.logical_key));
             }
         }
         commands
-    })
+    });
+    if !held.is_empty() {
+        ctx.request_repaint();
+    }
+    ctx.data_mut(|data| data.insert_temp(held_id, held));
+    commands
 }

@@ -13,7 +13,7 @@ use super::theme::{self, Palette};
 use super::widgets;
 use crate::sources::SERIAL_BAUD;
 use crate::text::{harmless, sentence};
-use crate::units::{parse_baud, parse_clock, parse_priority, parse_sync_period};
+use crate::units::{optional, parse_baud, parse_clock, parse_priority, parse_sync_period};
 
 /// A source as the user picks it, before the overrides are added.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,10 +37,6 @@ pub(super) struct ConnectForm {
     sync_period: String,
     reset: bool,
     rtt: bool,
-}
-
-fn optional<T>(text: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>, String> {
-    Some(text.trim()).filter(|text| !text.is_empty()).map(parse).transpose()
 }
 
 impl ConnectForm {

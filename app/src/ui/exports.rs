@@ -123,7 +123,10 @@ impl App {
             {
                 self.notify("That is the trace itself. Choose another name.".into())
             }
-            (ExportMessage::Picture(path), _) => self.picture = Some(Picture::new(path, None)),
+            (ExportMessage::Picture(path), _) => {
+                self.notices.retain(|notice| notice.is_warning);
+                self.picture = Some(Picture::new(path, None));
+            }
             (ExportMessage::Write(format, path), Some(session)) => {
                 let (mut overrides, range) =
                     (session.overrides(), session.view.range.unwrap_or(Span::ALL));

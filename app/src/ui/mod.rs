@@ -1,5 +1,6 @@
 //! The window. Drawing reads the state and emits messages, which are applied afterwards.
 
+mod actions;
 mod analysis_files;
 mod app;
 mod banners;

@@ -14,7 +14,7 @@ use super::{focus, quality, widgets};
 use crate::analysis::MISMATCH;
 use crate::sources;
 use crate::text::{harmless, sentence};
-use crate::units::{Scale, parse_clock};
+use crate::units::{Scale, optional, parse_clock};
 
 #[derive(Default)]
 pub(super) struct Toolbar {
@@ -68,9 +68,7 @@ impl Toolbar {
         let clock = scene.clock();
         let mut text =
             self.clock_draft.take().or(clock.map(|clock| clock.to_string())).unwrap_or_default();
-        let parse = |text: &str| {
-            Some(text.trim()).filter(|text| !text.is_empty()).map(parse_clock).transpose()
-        };
+        let parse = |text: &str| optional(text, parse_clock);
         let color = if parse(&text).is_ok() { scene.palette.strong } else { scene.palette.fault };
         let field = TextEdit::singleline(&mut text).hint_text("e.g. 84 MHz").text_color(color);
         let label = ui.weak("Clock");

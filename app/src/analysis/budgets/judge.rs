@@ -195,10 +195,7 @@ fn judge<S>(budget: &Budget, trace: &Trace<S>, clock: Option<Hz>) -> Result<Outc
             if matches!(metric, Metric::Latency | Metric::Response)
                 && numbers.measured_runs > 0 =>
         {
-            return outcome(
-                Verdict::Unsure,
-                "no run has a ready mark: add #[trace] or ready!() to the firmware".into(),
-            );
+            return outcome(Verdict::Unsure, crate::analysis::NO_READY_MARK.into());
         }
         (None, None) => return outcome(Verdict::Unsure, "nothing was measured".into()),
     };

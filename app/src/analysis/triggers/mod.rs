@@ -86,8 +86,7 @@ impl Armed {
             Some(Rule::Max(Metric::Latency | Metric::Response))
         );
         let lacks_it = needs_ready && self.past.is_some() && !self.has_ready;
-        self.problem.clone().or(lacks_it
-            .then(|| "no run has a ready mark. Add #[trace] or ready!() to the firmware".into()))
+        self.problem.clone().or(lacks_it.then(|| super::NO_READY_MARK.into()))
     }
 }
 

@@ -96,7 +96,7 @@ fn table(ui: &mut Ui, scene: Scene<'_>, comparison: &Comparison<'_>, metric: Met
                 share if share < -NOTABLE_SHARE => scene.palette.good,
                 _ => scene.palette.faint,
             };
-            row.cell(|ui| ui.colored_label(color, change.label()));
+            row.tinted(&change.share.map_or("–".into(), |_| change.label()), color);
         }
     }
 }

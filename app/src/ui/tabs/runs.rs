@@ -13,7 +13,7 @@ use crate::timeline::{Span, TaskId};
 use crate::ui::lazy::Lazy;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene};
-use crate::units::parse_time;
+use crate::units::{optional, parse_time};
 
 const MOST_LISTED: usize = 10_000;
 
@@ -60,13 +60,12 @@ impl RunsTab {
         out: &mut Outbox,
     ) {
         let Some(task) = ui.horizontal(|ui| subject.pickers(ui, scene)).inner else { return };
-        let in_cycles = |text| {
+        let in_cycles = |text: &str| {
             parse_time(text)?
                 .in_cycles(scene.clock(), false)
                 .ok_or("type the clock, or a limit in cycles like 3400cy".to_owned())
         };
-        let limit =
-            Some(self.limit.trim()).filter(|text| !text.is_empty()).map(in_cycles).transpose();
+        let limit = optional(&self.limit, in_cycles);
         if let Ok(limit) = limit {
             self.found.get(
                 ui.ctx(),

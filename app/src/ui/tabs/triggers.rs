@@ -11,7 +11,7 @@ use crate::ui::focus;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene, SourceMessage};
 use crate::ui::view::{Selection, ViewMessage};
-use crate::units::{parse_rolling, parse_wall_time};
+use crate::units::{optional, parse_rolling, parse_wall_time};
 use crate::watch_spec;
 
 /// The form. Nothing in it takes effect before it is applied.
@@ -34,8 +34,7 @@ fn read<T>(
     text: &str,
     parse: impl Fn(&str) -> Result<T, String>,
 ) -> Result<Option<T>, String> {
-    let parsed = Some(text.trim()).filter(|text| !text.is_empty()).map(parse).transpose();
-    parsed.map_err(|advice| format!("{name}: {advice}"))
+    optional(text, parse).map_err(|advice| format!("{name}: {advice}"))
 }
 
 /// Returns whether Enter was pressed in it.

@@ -128,3 +128,38 @@ fn a_value_trigger_sets_its_watch_and_says_when_that_is_gone() {
     window.command("tab triggers");
     window.wait_until(|window| window.shows("is no longer watched"));
 }
+
+#[test]
+fn letting_go_of_ctrl_first_begins_no_pan() {
+    let mut window = Window::with_trace(WORDS);
+    window.press(Key::W);
+    let before = window.view().viewport;
+    let key = |pressed, modifiers| Event::Key {
+        key: Key::A,
+        physical_key: None,
+        pressed,
+        repeat: false,
+        modifiers,
+    };
+    window.harness.event(key(true, Modifiers::COMMAND));
+    window.settle();
+    assert_eq!(window.view().viewport, before);
+    window.harness.event(key(false, Modifiers::NONE));
+    window.harness.event(key(true, Modifiers::NONE));
+    window.settle();
+    assert!(window.view().viewport.position(before.time(0.5)) > 0.7, "held, it goes on");
+}
+
+#[test]
+fn a_submenu_opens_by_key_and_its_choice_closes_all() {
+    let mut window = Window::empty();
+    for label in ["File", "Most memory", "500 MB"] {
+        window.harness.get_by_label_contains(label).focus();
+        window.settle();
+        window.press(Key::Enter);
+    }
+    assert_eq!(window.harness.state().settings.memory_bytes, 500_000_000);
+    assert!(
+        !window.shows("Most memory") && window.harness.get_by_label_contains("File").is_focused()
+    );
+}

@@ -1,0 +1,83 @@
+//! The words for each cause of a gap.
+
+use swoscope_decoder::{GapCause, TransportLoss};
+
+/// The name of a cause in JSON.
+pub(crate) fn cause_key(cause: GapCause) -> &'static str {
+    match cause {
+        GapCause::Overflow | GapCause::RttFull => "overflow",
+        GapCause::Malformed => "malformed",
+        GapCause::ClockAudit => "clock_audit",
+        _ => "transport",
+    }
+}
+
+pub(crate) fn cause_label(cause: GapCause) -> &'static str {
+    describe(cause).0
+}
+
+/// What happened, and what to change.
+pub(crate) fn cause_story(cause: GapCause) -> (&'static str, &'static str) {
+    let (_, what, advice) = describe(cause);
+    (what, advice)
+}
+
+/// A cause's short name, what happened, and what to change.
+fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
+    const RELIEVE_USB: &str =
+        "Plug the probe straight into the computer, close busy programs, or lower the baud rate.";
+    match cause {
+        GapCause::Overflow => (
+            "overflow",
+            "the chip's trace FIFO overflowed",
+            "Raise the baud rate, or trace less: a slower tick, fewer marks, no PC sampling.",
+        ),
+        GapCause::RttFull => (
+            "RTT buffer full",
+            "the firmware's RTT buffer was full",
+            "Make the buffer larger, mark fewer tasks, or use a faster probe.",
+        ),
+        GapCause::Transport(TransportLoss::TimerWrap) => (
+            "timer wrap",
+            "no mark came for so long that the RTT timer can have wrapped",
+            "Give the marks a wider or slower timer, or trace a periodic task.",
+        ),
+        GapCause::Malformed => (
+            "malformed bytes",
+            "bytes made no sense as packets",
+            "Check the SWO wiring and the baud rate.",
+        ),
+        GapCause::ClockAudit => (
+            "silent loss",
+            "timestamps do not add up to the sync period, so bytes were dropped unreported",
+            RELIEVE_USB,
+        ),
+        GapCause::Transport(TransportLoss::BufferFull) => {
+            ("probe buffer full", "the probe's buffer filled up", RELIEVE_USB)
+        }
+        GapCause::Transport(TransportLoss::Disconnected) => {
+            ("disconnected", "the source was away", "Check the cable.")
+        }
+        GapCause::Transport(TransportLoss::ClockChange) => (
+            "clock change",
+            "the core clock changed",
+            "Times in seconds use the latest clock; read earlier parts in cycles.",
+        ),
+        GapCause::Transport(TransportLoss::TargetReset) => (
+            "target reset",
+            "the target was reset",
+            "If that was not meant, look for a watchdog or a brown-out.",
+        ),
+        GapCause::Transport(TransportLoss::Reconfigured) => (
+            "trace set-up changed",
+            "firmware changed the trace set-up",
+            "Keep firmware from writing to the ITM, DWT, TPIU and DBGMCU set-up registers.",
+        ),
+        GapCause::Transport(TransportLoss::DamagedFile) => (
+            "damaged file",
+            "part of the recording is damaged",
+            "Copy the file again from where it was made.",
+        ),
+        _ => ("missed read", "the source was not read in time", RELIEVE_USB),
+    }
+}

@@ -98,10 +98,11 @@ fn text(names: &Names) -> String {
     });
     let resources = names.resources.iter().map(|resource| {
         let users = names.tasks.iter().filter(|task| task.shared.contains(&resource.name));
+        let idle = resource.used_by_idle.then_some("idle");
         vec![
             resource.name.clone(),
             level(resource.ceiling),
-            users.map(|task| task.name.as_str()).collect::<Vec<_>>().join(", "),
+            users.map(|task| task.name.as_str()).chain(idle).collect::<Vec<_>>().join(", "),
         ]
     });
     let marks = names.marks.iter().map(|(id, mark)| {

@@ -245,6 +245,22 @@ fn inspect_reads_source_and_refuses_what_is_nothing_of_the_kind() {
     swoscope(&["report", "-", "--elf", source.to_str().unwrap()]).is_refusal("not a readable ELF");
 }
 
+#[test]
+fn inspect_counts_idle_among_the_users_of_a_resource() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("main.rs");
+    let source = "#[rtic::app(device = pac)] mod app {
+        #[shared] struct Shared { both: u8, one: u8 }
+        #[idle(shared = [both])] fn idle(_: idle::Context) -> ! { loop {} }
+        #[task(binds = ADC, priority = 3, shared = [both, one])] fn adc(_: adc::Context) {}
+    }";
+    std::fs::write(&path, source).unwrap();
+    let run = swoscope(&["inspect", path.to_str().unwrap()]);
+    let rows = run.text().lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    let rows: Vec<_> = rows.skip_while(|row| !row.starts_with("Resource")).skip(1).collect();
+    assert_eq!(rows, ["both 3 adc, idle", "one 3 adc"]);
+}
+
 #[cfg(feature = "gui")]
 #[test]
 fn cargo_swoscope_builds_and_honours_the_manifest_and_the_runner_but_needs_neither() {

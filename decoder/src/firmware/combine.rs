@@ -157,7 +157,7 @@ fn from_elf(elf: &Elf) -> Names {
         resources: elf
             .resources
             .iter()
-            .map(|name| Resource { name: name.clone(), ceiling: None })
+            .map(|name| Resource { name: name.clone(), ..Resource::default() })
             .collect(),
         interrupts: elf.interrupts.clone(),
         marks: elf.marks.clone(),

@@ -117,6 +117,8 @@ pub struct Resource {
     pub name: String,
     /// The highest priority among its users, which its lock keeps from running.
     pub ceiling: Option<Priority>,
+    /// Whether the source gives it to `#[idle]`, which is not among the tasks.
+    pub used_by_idle: bool,
 }
 
 /// What a mark stands for.

@@ -23,6 +23,7 @@ pub struct RticApp {
     pub(super) dispatchers: Vec<Dispatcher>,
     pub(super) monotonics: Vec<Monotonic>,
     pub(super) resources: Vec<Resource>,
+    pub(super) shared_with_idle: Vec<String>,
     /// The functions with `#[trace]`, in the order in which RTIC Scope numbers them.
     pub(super) traced: Vec<String>,
     pub(super) mentions_rtic_scope: bool,
@@ -105,6 +106,7 @@ impl RticApp {
                 .for_each(|task| task.interrupt = Some(dispatcher.interrupt.clone()));
         }
         for resource in &mut self.resources {
+            resource.used_by_idle = self.shared_with_idle.contains(&resource.name);
             let users = self.tasks.iter().filter(|task| task.shared.contains(&resource.name));
             resource.ceiling = users
                 .map(|task| task.priority)

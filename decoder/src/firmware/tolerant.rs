@@ -109,8 +109,9 @@ fn read_item(item: &Item, path: &str, app: &mut RticApp) {
         }
         Item::Struct(shared) if attribute(&shared.attrs, "shared").is_some() => {
             let names = shared.fields.iter().filter_map(|field| field.ident.as_ref());
-            app.resources
-                .extend(names.map(|name| Resource { name: name.to_string(), ceiling: None }));
+            let resource =
+                |name: &Ident| Resource { name: name.to_string(), ..Resource::default() };
+            app.resources.extend(names.map(resource));
         }
         Item::Type(alias) => {
             let Some(arguments) = attribute(&alias.attrs, "monotonic").as_ref().map(Arguments::new)
@@ -140,6 +141,9 @@ fn read_function(attrs: &[Attribute], signature: &Signature, path: &str, app: &m
             .iter()
             .find(|v| v.0 == tuple.elems.len())
             .map(|v| v.1));
+    }
+    if let Some(arguments) = attribute(attrs, "idle") {
+        app.shared_with_idle.extend(Arguments::new(&arguments).list("shared"));
     }
     let Some(arguments) = attribute(attrs, "task").as_ref().map(Arguments::new) else { return };
     let interrupt = arguments.name("binds");

@@ -18,7 +18,7 @@ use crate::ui::widgets;
 
 const WINDOWS_WIDTH: f32 = 205.0;
 const STEP_COLUMNS: [(f32, &str); 4] =
-    [(90.0, "Address"), (195.0, "Instruction"), (105.0, "Line"), (0.0, "Source")];
+    [(90.0, "Address"), (225.0, "Instruction"), (105.0, "Line"), (0.0, "Source")];
 const DEEPEST_INDENT: usize = 12;
 
 struct Walked {
@@ -133,6 +133,7 @@ impl InstructionsTab {
     fn steps(&mut self, ui: &mut Ui, scene: Scene<'_>, walk: &Walk, walked: &Walked, elf: &Path) {
         long_list::titles(ui, &STEP_COLUMNS);
         let (code, is_cut) = (&walked.code, walked.window.is_cut);
+        let mut above = None;
         let clicked = self.lists[2].show(ui, walk.steps.len() + usize::from(is_cut), |row| {
             let Some(step) = walk.steps.get(row) else {
                 let cells = vec![(0.0, "Trace was lost here. What ran next is not known.".into())];
@@ -144,10 +145,10 @@ impl InstructionsTab {
                 (true, Flow::Next) => "  (skipped)",
                 (true, _) => "  (not taken)",
             };
-            // A line is shown where it begins.
-            let before =
-                row.checked_sub(1).and_then(|row| code.line_of(walk.steps[row].instruction));
-            let line = code.line_of(step.instruction).filter(|&line| Some(line) != before);
+            // A line is shown where it or a call begins, and at the top of the view.
+            let line = code.line_of(step.instruction);
+            let is_new = above.replace((line, step.frame)) != Some((line, step.frame));
+            let line = line.filter(|_| is_new);
             let source = line.and_then(|(file, line)| {
                 let lines =
                     self.sources.entry(file.into()).or_insert_with(|| read_lines(file, elf));

@@ -16,8 +16,6 @@ const ENOUGH_BUCKETS_LOG2: u32 = 5;
 pub(crate) struct Shades {
     lanes: usize,
     shares: Vec<f32>,
-    /// A part of it is spread out from longer buckets, for want of what has left memory.
-    pub(crate) is_rough: bool,
 }
 
 impl Shades {
@@ -108,18 +106,23 @@ impl Pages {
                 || pages.map(events_in_view).sum::<f64>() < FEW_EVENTS)
     }
 
+    /// The pages in `span` whose shades are spread out from buckets longer than `1 << shift`, for
+    /// want of what has left memory. The next [`Self::serve`] starts to fetch it.
+    pub(crate) fn rough_pages(&self, span: Span, shift: u32) -> usize {
+        let is_rough = |&page: &usize| {
+            let at_hand = self.grain(page, shift).shift;
+            at_hand > shift && (at_hand > self.finest_shift(page) || page < self.first_available)
+        };
+        self.tape.touching(span).filter(is_rough).count()
+    }
+
     /// The buckets of `1 << shift` cycles in `span`, whose ends are those of buckets.
     pub(crate) fn shades(&self, span: Span, shift: u32) -> Shades {
         let (lanes, first) = (self.lanes(), span.start.0 >> shift);
-        let mut shades = Shades {
-            lanes,
-            shares: vec![0.0; lanes * (span.len().0 >> shift) as usize],
-            is_rough: false,
-        };
+        let mut shades =
+            Shades { lanes, shares: vec![0.0; lanes * (span.len().0 >> shift) as usize] };
         for page in self.tape.touching(span) {
             let (grain, own) = (self.grain(page, shift), self.span_of(page));
-            let is_lacking = grain.shift > self.finest_shift(page) || page < self.first_available;
-            shades.is_rough |= grain.shift > shift && is_lacking;
             for (bucket, shares) in grain.buckets(span) {
                 // A long bucket at a page's end holds only what lies inside the page.
                 let filled = if grain.shift > shift {

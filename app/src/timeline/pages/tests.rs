@@ -88,7 +88,7 @@ fn summaries_agree_with_the_detail_at_every_zoom_and_lose_no_run() {
     let (store, pages) = (whole.sink(), paged.sink_mut());
     for shift in [12, 15, 17, 20, 23, 27] {
         let span = Span::new(Cycles::ZERO, Cycles(((pages.end.0 >> shift) + 1).min(3000) << shift));
-        serve_all(pages, |pages| !pages.shades(span, shift).is_rough);
+        serve_all(pages, |pages| pages.rough_pages(span, shift) == 0);
         let shades = pages.shades(span, shift);
         for task in whole.tasks().ids() {
             for (index, share) in (0..).zip(shades.of(Lane::Task(task))) {

@@ -49,8 +49,17 @@ pub(super) struct Tile {
     pub(super) bands: Vec<(SignalId, Vec<Band>)>,
     /// It is made from a coarser summary than the zoom calls for.
     pub(super) is_rough: bool,
-    /// The version of the pages that it holds for, unless they cannot change it any more.
-    version: Option<u64>,
+    holds: Holds,
+}
+
+/// For how long a tile may be kept.
+#[derive(Clone, Copy, Default)]
+enum Holds {
+    #[default]
+    Always,
+    ForVersion(u64),
+    /// Fine summaries come back a few pages at a time, and each batch concerns few of the tiles.
+    WhileRoughPages(usize),
 }
 
 /// All that tiles depend on, besides the trace.
@@ -130,8 +139,16 @@ impl Tiles {
         }
         let nearby = in_view.start.saturating_sub(in_view.end - in_view.start)
             ..2 * in_view.end - in_view.start;
+        let rough_pages = |tile: &Tile| pages.rough_pages(with_elbow_room(tile.span, shift), shift);
         self.kept.retain(|number, tile| {
-            nearby.contains(number) && tile.version.is_none_or(|version| version == pages.version())
+            nearby.contains(number)
+                && match tile.holds {
+                    Holds::Always => true,
+                    Holds::ForVersion(version) => version == pages.version(),
+                    Holds::WhileRoughPages(count) => {
+                        in_view.contains(number) && count == rough_pages(tile)
+                    }
+                }
         });
 
         let order = scene.trace.tasks().by_priority();
@@ -147,8 +164,14 @@ impl Tiles {
                 let is_open = |(run, _): &(Run, Span)| run.end == Edge::Open;
                 let may_grow = with_elbow_room(tile.span, shift).end > settled
                     || tile.tracks.iter().any(|track| track.runs.iter().any(is_open));
-                let may_change = tile.is_rough || (may_grow && !scene.trace.is_finished);
-                tile.version = may_change.then(|| pages.version());
+                let awaits_detail = near.is_some() && store.is_none();
+                let rough = if near.is_some() { 0 } else { rough_pages(&tile) };
+                tile.is_rough = awaits_detail || rough > 0;
+                if awaits_detail || (may_grow && !scene.trace.is_finished) {
+                    tile.holds = Holds::ForVersion(pages.version());
+                } else if rough > 0 {
+                    tile.holds = Holds::WhileRoughPages(rough);
+                }
                 tile
             });
         }
@@ -220,7 +243,6 @@ impl Maker<'_> {
             None => (*id, pages.bands(*id, kind, span, shift)),
         };
         tile.bands = self.style.signals.iter().map(bands).collect();
-        tile.is_rough = shades.as_ref().is_some_and(|shades| shades.is_rough || self.style.is_near);
         tile
     }
 

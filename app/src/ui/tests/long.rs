@@ -68,6 +68,19 @@ fn events_and_lines_of_any_page_are_listed_and_lead_to_their_run() {
 }
 
 #[test]
+fn fine_summaries_come_back_for_all_of_a_view_that_is_too_wide_for_detail() {
+    let (mut window, _) = Window::with_evicted_trace();
+    window.press(Key::D);
+    let session = window.harness.state_mut().session.as_mut().unwrap();
+    let third = Span::new(Cycles::ZERO, Cycles(session.trace().nesting.extent().end.0 / 3));
+    assert!(!session.trace().sink().has_detail(third));
+    session.view.viewport = Viewport::around(third, 0.0);
+    window.harness.step();
+    assert!(window.shows("Loading the detail"));
+    window.wait_until(|window| !window.shows("Loading the detail"));
+}
+
+#[test]
 fn detail_that_the_file_no_longer_has_is_not_made_up() {
     let (mut window, _) = Window::with_evicted_trace();
     window.file("night.bin", b"something else");

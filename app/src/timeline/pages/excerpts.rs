@@ -72,7 +72,9 @@ pub(super) struct Excerpts {
     jobs: Vec<Job>,
     /// The pages whose fine grains were last asked for.
     in_sight: BTreeSet<usize>,
+    /// How many excerpts have come back, and how many batches of fine grains.
     pub(super) installed: u64,
+    pub(super) refinements: u64,
 }
 
 impl Excerpts {
@@ -259,6 +261,7 @@ impl Pages {
             Ok(Loaded::Fine(pages)) => {
                 pages.into_iter().for_each(|(page, fine)| self.refine(page, fine));
                 self.keep_to_cap();
+                self.excerpts.refinements += 1;
             }
             Ok(Loaded::Excerpt(mut excerpt)) => {
                 if let Some((nesting, done)) = &mut excerpt.follower {

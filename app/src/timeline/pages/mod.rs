@@ -137,6 +137,11 @@ impl Pages {
         self.version - self.excerpts.installed
     }
 
+    /// Changes whenever the trace does, but not when a part of it comes back into memory.
+    pub(crate) fn content_version(&self) -> u64 {
+        self.outline_version() - self.excerpts.refinements
+    }
+
     /// What lies before this time stays as it is, for as long as the number beside it does.
     pub(crate) fn settled(&self) -> (Cycles, u64) {
         (self.tail_start, self.generation)

@@ -83,6 +83,17 @@ fn detail_that_comes_back_from_the_file_is_what_was_there() {
 }
 
 #[test]
+fn summaries_that_come_back_change_the_outline_and_not_the_content() {
+    let (_, mut paged) = busy();
+    let (pages, span) = (paged.sink_mut(), Span::new(Cycles::ZERO, Cycles(1 << 22)));
+    let (outline, content) = (pages.outline_version(), pages.content_version());
+    assert!(pages.shades(span, 12).is_rough);
+    serve_all(pages, |pages| pages.rough_pages(span, 12) == 0);
+    assert!(!pages.shades(span, 12).is_rough && pages.outline_version() > outline);
+    assert_eq!(pages.content_version(), content);
+}
+
+#[test]
 fn summaries_agree_with_the_detail_at_every_zoom_and_lose_no_run() {
     let (whole, mut paged) = busy();
     let (store, pages) = (whole.sink(), paged.sink_mut());

@@ -21,6 +21,7 @@ const REFRESH_INTERVAL: Duration = Duration::from_millis(150);
 pub(super) struct Overview {
     /// The pages' version and the bucket that it was made for, and when.
     made: Option<(u64, Cycles, Instant)>,
+    is_rough: bool,
     load: Vec<Slab>,
     gaps: Vec<Span>,
 }
@@ -102,18 +103,22 @@ impl Overview {
     fn refresh(&mut self, ui: &Ui, scene: Scene<'_>, bucket: Cycles, height: f32) {
         let (pages, tasks, extent) =
             (scene.pages(), scene.trace.tasks(), scene.trace.nesting.extent());
+        // Walking every page takes milliseconds, and fine summaries matter only where it lacked them.
+        let current =
+            |is_rough| if is_rough { pages.outline_version() } else { pages.content_version() };
         if let Some((version, _, made)) = self.made.filter(|&(_, made_for, _)| made_for == bucket) {
             let wait = REFRESH_INTERVAL.saturating_sub(made.elapsed());
-            if version == pages.outline_version() {
+            if version == current(self.is_rough) {
                 return;
             } else if !wait.is_zero() && !scene.trace.is_finished {
                 return ui.ctx().request_repaint_after(wait);
             }
         }
-        self.made = Some((pages.outline_version(), bucket, Instant::now()));
         let (shift, edge) = (bucket.0.ilog2(), |time: Cycles| Cycles(time.0 / bucket.0 * bucket.0));
         let span = Span::new(edge(extent.start), edge(extent.end) + bucket);
         let (shades, order) = (pages.shades(span, shift), tasks.by_priority());
+        self.is_rough = shades.is_rough;
+        self.made = Some((current(self.is_rough), bucket, Instant::now()));
         let mut stack = Stack::new(span, shift, order.len());
         for &task in order.iter().filter(|&&task| tasks[task].kind.is_task()) {
             shades

@@ -183,3 +183,27 @@ fn a_frontend_gets_rtic_scopes_lines() {
 fn completions_know_the_verbs() {
     assert!(swoscope(&["completions", "bash"]).text().contains("--lcov"));
 }
+
+#[test]
+fn it_tells_its_version_and_shows_examples() {
+    let version = format!("swoscope {}", env!("CARGO_PKG_VERSION"));
+    assert_eq!(swoscope(&["--version"]).text().trim(), version);
+    assert!(swoscope(&["--help"]).text().contains("swoscope --demo"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_desktop_entry_starts_this_program_and_has_its_icon() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = command(&["desktop"]).env("XDG_DATA_HOME", folder.path()).output().unwrap();
+    assert_eq!(Outcome::of(output).code, 0);
+    let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
+    let entry = read("applications/swoscope.desktop");
+    let exec = entry.lines().find_map(|line| line.strip_prefix("Exec=\"")?.strip_suffix("\" %f"));
+    assert!(
+        exec.is_some_and(|path| path.starts_with('/') && path.ends_with("/swoscope")),
+        "{entry}"
+    );
+    assert!(entry.contains("\nIcon=swoscope\n"));
+    assert!(read("icons/hicolor/scalable/apps/swoscope.svg").contains("<svg"));
+}

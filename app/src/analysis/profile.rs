@@ -9,7 +9,7 @@ use swoscope_decoder::firmware::Names;
 use swoscope_decoder::{Address, Cycles};
 
 use super::Statistics;
-use crate::text::harmless;
+use crate::text::{harmless, percent};
 use crate::timeline::{Metric, Sample, TaskId, Tasks};
 
 /// Samples over which an interval has to spread itself across a task's period.
@@ -119,8 +119,13 @@ fn aliases(interval: Cycles, period: f64, execution: f64) -> bool {
 pub(crate) fn bias(statistics: &Statistics) -> Option<String> {
     const LEAST_FAIR_SHARE: f64 = 0.9;
     let observed = statistics.observed_share();
-    (statistics.profile.samples > 0 && observed < LEAST_FAIR_SHARE).then(|| format!(
-"Only {} of the time was observed. Samples are lost where the core is busy, so the profile understates that. Sample less often.", crate::text::percent(observed)))
+    (statistics.profile.samples > 0 && observed < LEAST_FAIR_SHARE).then(|| {
+        format!(
+            "Only {} of the time was observed. Samples are lost where the core is busy, so the \
+             profile understates that. Sample less often.",
+            percent(observed)
+        )
+    })
 }
 
 /// A warning about the first task whose period the interval locks on to, and the longest interval

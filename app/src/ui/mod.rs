@@ -95,12 +95,13 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
         let app = App::new(&creation.egui_ctx, host, launch);
         Ok(Box::new(app) as Box<dyn eframe::App>)
     };
-    before_the_window(&is_open, || eframe::run_native("Swoscope", options, Box::new(create))).map_err(|cause| {
-    anyhow::anyhow!(
-        "cannot open a window, which needs a display, OpenGL and the system's window libraries. \
-         `swoscope report TRACE` needs none of them. The cause: {cause}"
-    )
-})
+    let run = || eframe::run_native("Swoscope", options, Box::new(create));
+    before_the_window(&is_open, run).map_err(|cause| {
+        anyhow::anyhow!(
+            "cannot open a window, which needs a display, OpenGL and the system's window \
+             libraries. `swoscope report TRACE` needs none of them. The cause: {cause}"
+        )
+    })
 }
 
 /// The windowing library panics where a system library is missing. Until the window `is_open`,

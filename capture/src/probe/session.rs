@@ -136,11 +136,7 @@ impl Session<'_, '_> {
         }
         self.configure(None)?;
         // The first set-up starts the recording, so a refused watch must come before it.
-        if let Some(wanted) =
-            self.feed.wanted.take().filter(|wanted| *wanted != self.setup.instruments)
-        {
-            comparators::apply(&mut self.link, &mut self.units, &wanted, &mut self.setup)?;
-        }
+        self.apply_wanted().transpose()?;
         self.feed.set_up(self.setup.clone());
         if reset {
             reset_target(&mut self.link, &mut self.units)?;
@@ -152,13 +148,14 @@ impl Session<'_, '_> {
         Ok(())
     }
 
+    /// `None` if the instruments are already as they are wanted.
+    fn apply_wanted(&mut self) -> Option<Result<(), Diagnosis>> {
+        let wanted = self.feed.wanted.take().filter(|wanted| *wanted != self.setup.instruments)?;
+        Some(comparators::apply(&mut self.link, &mut self.units, &wanted, &mut self.setup))
+    }
+
     fn set_instruments(&mut self) -> Result<(), Diagnosis> {
-        let Some(wanted) =
-            self.feed.wanted.take().filter(|wanted| *wanted != self.setup.instruments)
-        else {
-            return Ok(());
-        };
-        let result = comparators::apply(&mut self.link, &mut self.units, &wanted, &mut self.setup);
+        let Some(result) = self.apply_wanted() else { return Ok(()) };
         self.feed.set_up(self.setup.clone());
         result
     }

@@ -16,8 +16,8 @@ const ENOUGH_BUCKETS_LOG2: u32 = 5;
 pub(crate) struct Shades {
     lanes: usize,
     shares: Vec<f32>,
-    /// Whether any of its pages is [rough](Pages::rough_pages).
-    pub(crate) is_rough: bool,
+    /// As [`Pages::rough_pages`] counts them.
+    pub(crate) rough_pages: usize,
 }
 
 impl Shades {
@@ -111,22 +111,23 @@ impl Pages {
     /// The pages in `span` whose shades are spread out from buckets longer than `1 << shift`, for
     /// want of what has left memory. The next [`Self::serve`] starts to fetch it.
     pub(crate) fn rough_pages(&self, span: Span, shift: u32) -> usize {
-        self.tape.touching(span).filter(|&page| self.is_rough(page, shift)).count()
+        let is_rough = |&page: &usize| self.is_rough(page, self.grain(page, shift), shift);
+        self.tape.touching(span).filter(is_rough).count()
     }
 
-    fn is_rough(&self, page: usize, shift: u32) -> bool {
-        let at_hand = self.grain(page, shift).shift;
-        at_hand > shift && (at_hand > self.finest_shift(page) || page < self.first_available)
+    fn is_rough(&self, page: usize, grain: &Grain, shift: u32) -> bool {
+        grain.shift > shift
+            && (grain.shift > self.finest_shift(page) || page < self.first_available)
     }
 
     /// The buckets of `1 << shift` cycles in `span`, whose ends are those of buckets.
     pub(crate) fn shades(&self, span: Span, shift: u32) -> Shades {
         let (lanes, first) = (self.lanes(), span.start.0 >> shift);
         let shares = vec![0.0; lanes * (span.len().0 >> shift) as usize];
-        let mut shades = Shades { lanes, shares, is_rough: false };
+        let mut shades = Shades { lanes, shares, rough_pages: 0 };
         for page in self.tape.touching(span) {
             let (grain, own) = (self.grain(page, shift), self.span_of(page));
-            shades.is_rough |= self.is_rough(page, shift);
+            shades.rough_pages += usize::from(self.is_rough(page, grain, shift));
             for (bucket, shares) in grain.buckets(span) {
                 // A long bucket at a page's end holds only what lies inside the page.
                 let filled = if grain.shift > shift {

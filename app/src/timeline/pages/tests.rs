@@ -87,9 +87,9 @@ fn summaries_that_come_back_change_the_outline_and_not_the_content() {
     let (_, mut paged) = busy();
     let (pages, span) = (paged.sink_mut(), Span::new(Cycles::ZERO, Cycles(1 << 22)));
     let (outline, content) = (pages.outline_version(), pages.content_version());
-    assert!(pages.shades(span, 12).is_rough);
+    assert!(pages.shades(span, 12).rough_pages > 0);
     serve_all(pages, |pages| pages.rough_pages(span, 12) == 0);
-    assert!(!pages.shades(span, 12).is_rough && pages.outline_version() > outline);
+    assert!(pages.shades(span, 12).rough_pages == 0 && pages.outline_version() > outline);
     assert_eq!(pages.content_version(), content);
 }
 

@@ -117,7 +117,7 @@ impl Overview {
         let (shift, edge) = (bucket.0.ilog2(), |time: Cycles| Cycles(time.0 / bucket.0 * bucket.0));
         let span = Span::new(edge(extent.start), edge(extent.end) + bucket);
         let (shades, order) = (pages.shades(span, shift), tasks.by_priority());
-        self.is_rough = shades.is_rough;
+        self.is_rough = shades.rough_pages > 0;
         self.made = Some((current(self.is_rough), bucket, Instant::now()));
         let mut stack = Stack::new(span, shift, order.len());
         for &task in order.iter().filter(|&&task| tasks[task].kind.is_task()) {

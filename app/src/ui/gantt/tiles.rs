@@ -139,14 +139,14 @@ impl Tiles {
         }
         let nearby = in_view.start.saturating_sub(in_view.end - in_view.start)
             ..2 * in_view.end - in_view.start;
-        let rough_pages = |tile: &Tile| pages.rough_pages(with_elbow_room(tile.span, shift), shift);
         self.kept.retain(|number, tile| {
             nearby.contains(number)
                 && match tile.holds {
                     Holds::Always => true,
                     Holds::ForVersion(version) => version == pages.version(),
                     Holds::WhileRoughPages(count) => {
-                        in_view.contains(number) && count == rough_pages(tile)
+                        in_view.contains(number)
+                            && count == pages.rough_pages(with_elbow_room(tile.span, shift), shift)
                     }
                 }
         });
@@ -165,12 +165,9 @@ impl Tiles {
                 let may_grow = with_elbow_room(tile.span, shift).end > settled
                     || tile.tracks.iter().any(|track| track.runs.iter().any(is_open));
                 let awaits_detail = near.is_some() && store.is_none();
-                let rough = if near.is_some() { 0 } else { rough_pages(&tile) };
-                tile.is_rough = awaits_detail || rough > 0;
+                tile.is_rough |= awaits_detail;
                 if awaits_detail || (may_grow && !scene.trace.is_finished) {
                     tile.holds = Holds::ForVersion(pages.version());
-                } else if rough > 0 {
-                    tile.holds = Holds::WhileRoughPages(rough);
                 }
                 tile
             });
@@ -243,6 +240,9 @@ impl Maker<'_> {
             None => (*id, pages.bands(*id, kind, span, shift)),
         };
         tile.bands = self.style.signals.iter().map(bands).collect();
+        if let Some(count @ 1..) = shades.as_ref().map(|shades| shades.rough_pages) {
+            (tile.is_rough, tile.holds) = (true, Holds::WhileRoughPages(count));
+        }
         tile
     }
 

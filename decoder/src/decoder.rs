@@ -34,6 +34,25 @@ pub struct Options {
     pub is_rtt: bool,
 }
 
+impl Options {
+    /// The protocol that the bytes are stated to be in. Where that is [`Protocol::Itm`], the
+    /// decoder still recognises the others.
+    pub fn protocol(&self) -> Protocol {
+        if self.is_rtt { Protocol::Rtt } else { Protocol::Itm }
+    }
+}
+
+/// The language of a stream's bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Protocol {
+    /// ITM/DWT packets, bare or in formatter frames.
+    #[default]
+    Itm,
+    /// The records of [`rtt`].
+    Rtt,
+}
+
 /// How packets are wrapped on the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Framing {

@@ -34,7 +34,7 @@ mod packet;
 pub mod rtt;
 mod units;
 
-pub use decoder::{Counts, Decoder, Framing, Options, Prescaler, Streams};
+pub use decoder::{Counts, Decoder, Framing, Options, Prescaler, Protocol, Streams};
 pub use event::{
     Access, Action, Counters, Dating, Event, EventKind, Gap, GapCause, TransportLoss, Watch,
 };

@@ -12,6 +12,7 @@ mod firmware;
 mod imports;
 mod qemu;
 mod recording;
+mod released_files;
 mod rtt;
 mod triggers;
 #[cfg(all(feature = "gui", target_os = "linux"))]

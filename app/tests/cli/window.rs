@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::released_files::fixture;
 use super::*;
 
 const ADVICE: &str = "`swoscope report TRACE` needs none";
@@ -48,4 +49,22 @@ fn a_missing_driver_or_library_is_named_and_a_range_is_pictured() {
     let solid = pixels.chunks(3).filter(|&pixel| pixel == [0x56, 0xb4, 0xe9]).count();
     assert!((1000..8000).contains(&solid), "{solid}");
     run(&[]).is_refusal("--force");
+}
+
+#[test]
+#[ignore = "needs Xvfb and Mesa"]
+fn released_settings_are_all_there_once_the_window_has_saved_them_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("swoscope/settings.ron");
+    let released = std::fs::read_to_string(fixture("settings.ron")).unwrap();
+    std::fs::create_dir(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, &released).unwrap();
+
+    let outcome = on_a_display(folder.path(), &[&fixture("tcp.swo"), "--png", "view.png"], &[]);
+    assert_eq!(outcome.code, 0, "{}", outcome.stderr);
+    let saved = std::fs::read_to_string(&path).unwrap();
+    assert!(saved.contains("tcp.swo"), "it is among the recent files: {saved}");
+    for line in released.lines() {
+        assert!(saved.contains(line.trim()), "{line} in {saved}");
+    }
 }

@@ -35,7 +35,7 @@ fn check(trace: &[u8], budgets: &str, flags: &[&str]) -> Outcome {
 }
 
 #[track_caller]
-fn exits(trace: &[u8], head: &str, rules: &str, code: i32) {
+fn assert_exit_code(trace: &[u8], head: &str, rules: &str, code: i32) {
     let outcome = check(
         trace,
         &format!("({head} tasks: {{ \"SysTick\": ({rules}) }})"),
@@ -55,34 +55,34 @@ fn a_clean_trace_holds_or_breaks_each_rule_to_the_cycle() {
         ("min_runs: 4", "min_runs: 5"),
         ("max_load: \"12%\"", "max_load: 0.11"),
     ] {
-        exits(&trace, "", held, 0);
-        exits(&trace, "", broken, 1);
+        assert_exit_code(&trace, "", held, 0);
+        assert_exit_code(&trace, "", broken, 1);
     }
-    exits(&trace, "", "max_latency: \"1s\"", 3);
+    assert_exit_code(&trace, "", "max_latency: \"1s\"", 3);
 }
 
 #[test]
 fn gaps_make_it_3_unless_accepted_and_never_hide_a_proven_violation() {
     let trace = ticks(&[100, 140, 0, 100, 100]);
-    exits(&trace, "", "max_execution: \"140us\"", 3);
-    exits(&trace, "accept_unobserved: \"20%\",", "max_execution: \"140us\"", 3);
-    exits(
+    assert_exit_code(&trace, "", "max_execution: \"140us\"", 3);
+    assert_exit_code(&trace, "accept_unobserved: \"20%\",", "max_execution: \"140us\"", 3);
+    assert_exit_code(
         &trace,
         "accept_unobserved: \"21%\",",
         "max_execution: \"140us\", max_period: \"1ms\"",
         0,
     );
-    exits(&trace, "", "max_execution: \"139us\"", 1);
-    exits(&trace, "accept_unobserved: \"21%\",", "min_runs: 5", 3);
+    assert_exit_code(&trace, "", "max_execution: \"139us\"", 1);
+    assert_exit_code(&trace, "accept_unobserved: \"21%\",", "min_runs: 5", 3);
     let with_lost_time = [ticks(&[100; 9]), vec![0x08, 0x80, 0x80], ticks(&[100; 9])].concat();
-    exits(&with_lost_time, "accept_unobserved: \"50%\",", "max_execution: \"1ms\"", 3);
+    assert_exit_code(&with_lost_time, "accept_unobserved: \"50%\",", "max_execution: \"1ms\"", 3);
 }
 
 #[test]
 fn late_timestamps_are_judged_by_their_bounds() {
     let trace = ticks(&[100, -300, 100]);
-    exits(&trace, "", "max_execution: \"300us\"", 0);
-    exits(&trace, "", "max_execution: \"299us\"", 3);
+    assert_exit_code(&trace, "", "max_execution: \"300us\"", 0);
+    assert_exit_code(&trace, "", "max_execution: \"299us\"", 3);
     let report = swoscope_with_input(&["report", "-", "--json"], &trace).json();
     assert_eq!(
         task_where(&report, "name", "SysTick")["max_bounds_cycles"]["execution"],
@@ -93,23 +93,23 @@ fn late_timestamps_are_judged_by_their_bounds() {
 #[test]
 fn a_task_that_hangs_or_stops_is_a_proven_violation() {
     let idle = [0xc0, 0xff, 0x88, 0x7a];
-    exits(
+    assert_exit_code(
         &[&ticks(&[100; 3])[..], &[0x0e, 15, 0x10, 0xc0, 99], &idle].concat(),
         "",
         "max_execution: \"1ms\"",
         1,
     );
-    exits(&[&ticks(&[100; 3])[..], &idle].concat(), "", "max_period: \"2ms\"", 1);
+    assert_exit_code(&[&ticks(&[100; 3])[..], &idle].concat(), "", "max_period: \"2ms\"", 1);
 }
 
 #[test]
 fn a_mistake_in_the_file_is_2_with_the_line_and_the_nearest_name() {
     let trace = ticks(&[100; 3]);
     check(&trace, "(tasks: {\n \"Systik\": (min_runs: 1) })", &[])
-        .is_refusal("line 2: the trace has no task \"Systik\". Did you mean \"SysTick\"?");
+        .assert_refused("line 2: the trace has no task \"Systik\". Did you mean \"SysTick\"?");
     check(&trace, "(tasks: { \"SysTick\": (\n\n max_exec: \"1us\") })", &[])
-        .is_refusal("line 3: there is no key \"max_exec\". Did you mean \"max_execution\"?");
-    check(&trace, "(tasks: { \"SysTick\": (max_period: \"1us\") })", &[]).is_refusal("--clock");
+        .assert_refused("line 3: there is no key \"max_exec\". Did you mean \"max_execution\"?");
+    check(&trace, "(tasks: { \"SysTick\": (max_period: \"1us\") })", &[]).assert_refused("--clock");
 }
 
 #[test]
@@ -127,10 +127,10 @@ fn junit_has_a_case_for_each_budget_and_replaces_only_its_own_file() {
         "{xml}"
     );
     std::fs::write(&path, "notes").unwrap();
-    run().is_refusal("--force");
+    run().assert_refused("--force");
     let path = path.to_str().unwrap();
     swoscope(&["check", path, "--budgets", path, "--junit", path, "--force"])
-        .is_refusal("is the trace being read");
+        .assert_refused("is the trace being read");
 }
 
 #[test]
@@ -156,8 +156,8 @@ fn report_takes_a_range() {
         json!([ranged["quality"]["confidence"], ranged["quality"]["gaps"]]),
         json!(["high", []])
     );
-    report(&["--from", "1ms"]).is_refusal("--clock");
-    report(&["--from", "9000cy"]).is_refusal("outside the trace");
+    report(&["--from", "1ms"]).assert_refused("--clock");
+    report(&["--from", "9000cy"]).assert_refused("outside the trace");
 }
 
 #[test]

@@ -4,13 +4,13 @@ use serde_json::json;
 
 use super::*;
 
-fn run(verb: &str, capture: &str, flags: &[&str]) -> Outcome {
+fn on_capture(verb: &str, capture: &str, flags: &[&str]) -> Outcome {
     let folder = std::env::var("SWOSCOPE_CAPTURES").expect("SWOSCOPE_CAPTURES is not set");
     swoscope(&[&[verb, &format!("{folder}/{capture}")], flags].concat())
 }
 
 /// Measured runs, unmeasured runs, and the least and most execution.
-fn runs(report: &Value, exception: u16) -> Value {
+fn run_summary(report: &Value, exception: u16) -> Value {
     let task = task_where(report, "exception", exception);
     let execution = &task["execution_cycles"];
     json!([task["runs"], task["unmeasured_runs"], execution["min"], execution["max"]])
@@ -24,11 +24,11 @@ fn assert_systick_period(report: &Value) {
 #[test]
 #[ignore = "needs the captures of real chips"]
 fn the_cortex_m7() {
-    let outcome = run("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--json"]);
+    let outcome = on_capture("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--json"]);
     let report = outcome.json();
-    assert_eq!(runs(&report, 15), json!([26, 0, 227, 939]));
-    assert_eq!(runs(&report, 134), json!([26, 0, 151, 197]));
-    assert_eq!(runs(&report, 11), json!([3, 0, 180, 430]));
+    assert_eq!(run_summary(&report, 15), json!([26, 0, 227, 939]));
+    assert_eq!(run_summary(&report, 134), json!([26, 0, 151, 197]));
+    assert_eq!(run_summary(&report, 11), json!([3, 0, 180, 430]));
     assert_systick_period(&report);
     assert_eq!(report["quality"]["confidence"], "high");
     assert!(outcome.stderr.contains("stream 2"));
@@ -38,35 +38,38 @@ fn the_cortex_m7() {
 #[ignore = "needs the captures of real chips"]
 fn the_cortex_m4() {
     let report =
-        run("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--json", "--stream", "2"]).json();
-    assert_eq!(runs(&report, 15), json!([28, 0, 14, 14]));
+        on_capture("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--json", "--stream", "2"])
+            .json();
+    assert_eq!(run_summary(&report, 15), json!([28, 0, 14, 14]));
     assert_systick_period(&report);
-    run("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--stream", "5"])
-        .is_refusal("It has: 1, 2");
+    on_capture("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--stream", "5"])
+        .assert_refused("It has: 1, 2");
 }
 
 #[test]
 #[ignore = "needs the captures of real chips"]
 fn the_f105_has_eight_runs_to_draw_and_none_to_measure() {
-    let report = run("report", "stm32f105/swo.tpiu.bin", &["--json", "--clock", "8MHz"]).json();
-    assert_eq!(runs(&report, 44), json!([0, 8, null, null]));
+    let report =
+        on_capture("report", "stm32f105/swo.tpiu.bin", &["--json", "--clock", "8MHz"]).json();
+    assert_eq!(run_summary(&report, 44), json!([0, 8, null, null]));
     assert_eq!(
         (&report["duration_cycles"], &report["quality"]["overflows"]),
         (&json!(null), &json!(14))
     );
-    let events = run("export", "stm32f105/swo.tpiu.bin", &["--format", "ndjson"]);
+    let events = on_capture("export", "stm32f105/swo.tpiu.bin", &["--format", "ndjson"]);
     assert!(events.text().lines().all(|line| line.starts_with(r#"{"cycles":null,"#)));
     assert!(events.stderr.contains("no timestamps"));
-    run("report", "stm32f105/swo.tpiu.bin", &["--stream", "2"]).is_refusal("no ITM stream 2");
+    on_capture("report", "stm32f105/swo.tpiu.bin", &["--stream", "2"])
+        .assert_refused("no ITM stream 2");
 }
 
 #[test]
 #[ignore = "needs the captures of real chips"]
 fn nested_interrupts() {
-    let report = run("report", "nested-irqs/itm.bin", &["--json"]).json();
-    assert_eq!(runs(&report, 24), json!([1, 0, 1079, 1079]));
-    assert_eq!(runs(&report, 23), json!([1, 0, 566, 566]));
-    assert_eq!(runs(&report, 22), json!([0, 1, null, null]));
+    let report = on_capture("report", "nested-irqs/itm.bin", &["--json"]).json();
+    assert_eq!(run_summary(&report, 24), json!([1, 0, 1079, 1079]));
+    assert_eq!(run_summary(&report, 23), json!([1, 0, 566, 566]));
+    assert_eq!(run_summary(&report, 22), json!([0, 1, null, null]));
     assert_eq!(task_where(&report, "exception", 22)["preemptions"], 2);
 }
 
@@ -74,7 +77,7 @@ fn nested_interrupts() {
 #[ignore = "needs the captures of real chips"]
 fn only_the_sync_period_shows_the_silent_loss() {
     let causes = |capture, flags: &[&str]| {
-        let report = run("report", capture, &[&["--json"], flags].concat()).json();
+        let report = on_capture("report", capture, &[&["--json"], flags].concat()).json();
         report["quality"]["gaps"]
             .as_array()
             .unwrap()
@@ -92,7 +95,7 @@ fn only_the_sync_period_shows_the_silent_loss() {
 #[test]
 #[ignore = "needs the captures of real chips"]
 fn the_watched_writes_are_all_systicks() {
-    let report = run("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--json"]).json();
+    let report = on_capture("report", "arm-dual-core/trace-buffer.tpiu.bin", &["--json"]).json();
     let watch = &report["watches"][0];
     assert_eq!(
         json!([
@@ -111,7 +114,7 @@ fn the_watched_writes_are_all_systicks() {
 #[test]
 #[ignore = "needs the captures of real chips"]
 fn the_logic_analysers_file_gives_the_bytes_that_sigrok_read_from_it() {
-    let raw = |capture| run("export", capture, &["--format", "raw"]).stdout;
+    let raw = |capture| on_capture("export", capture, &["--format", "raw"]).stdout;
     let bytes = raw("stm32f105/trace_example.sr");
     assert!(bytes.len() == 7856 && bytes == raw("stm32f105/swo.tpiu.bin"));
 }

@@ -7,12 +7,12 @@ use swoscope_decoder::etm::Walk;
 use swoscope_decoder::firmware::{Elf, Program};
 use swoscope_decoder::{Decoder, Exception, Options};
 
-use super::etm_encoder::{encode, framed};
+use super::etm_encoder::{Windows, encode, framed};
 use super::firmware::elf;
 use super::qemu::{self, Step};
 use super::*;
 
-fn parse(path: &str) -> Elf {
+fn parse_elf(path: &str) -> Elf {
     Elf::parse(&std::fs::read(path).unwrap()).unwrap()
 }
 
@@ -29,27 +29,30 @@ fn walks(bytes: &[u8], program: &Program) -> Vec<Walk> {
 #[ignore = "needs the example firmware and QEMU"]
 fn the_walk_gives_back_every_instruction_that_qemu_ran() {
     for name in ["rtic2-motor", "rtic2-motor-rtt", "rtic1-blinky"] {
-        let (path, elf) = (elf(name), parse(&elf(name)));
-        let (mut log, program) =
-            (qemu::run_with_addresses(Path::new(&path), 150_000), Program::of(&elf));
+        let path = elf(name);
+        let elf = parse_elf(&path);
+        let mut log = qemu::run(Path::new(&path), 150_000);
+        let program = Program::of(&elf);
         // Where an interrupted instruction led is known only once the handler has returned.
-        qemu::end_outside_handlers(&mut log.0);
-        log.1.truncate(log.0.last().unwrap().0 as usize + 1);
-        let ran = &log.1[..log.1.len() - 1];
-        for (every, len, broadcast) in
-            [(1 << 20, 1 << 20, false), (1 << 20, 1 << 20, true), (311, 200, false)]
-        {
-            let walks = walks(&encode(&elf, &log, (every, len), broadcast), &program);
-            assert_eq!(walks.len(), ran.len().div_ceil(every));
-            for (walk, ran) in walks.iter().zip(ran.chunks(every)) {
+        qemu::end_outside_handlers(&mut log.steps);
+        log.addresses.truncate(log.steps.last().unwrap().0 as usize + 1);
+        let ran = &log.addresses[..log.addresses.len() - 1];
+        for (windows, broadcast) in [
+            (Windows::WHOLE, false),
+            (Windows::WHOLE, true),
+            (Windows { every: 311, len: 200 }, false),
+        ] {
+            let walks = walks(&encode(&elf, &log, windows, broadcast), &program);
+            assert_eq!(walks.len(), ran.len().div_ceil(windows.every));
+            for (walk, ran) in walks.iter().zip(ran.chunks(windows.every)) {
                 let walked = walk
                     .steps
                     .iter()
                     .map(|step| program.instructions()[step.instruction].address.0);
-                assert!(walked.eq(ran.iter().copied().take(len)), "{name}");
+                assert!(walked.eq(ran.iter().copied().take(windows.len)), "{name}");
             }
             let [whole] = &walks[..] else { continue };
-            let entries = log.0.iter().filter_map(|&(at, step)| match step {
+            let entries = log.steps.iter().filter_map(|&(at, step)| match step {
                 Step::Enter(number) => Some((at as usize, Exception(number))),
                 _ => None,
             });
@@ -70,18 +73,19 @@ fn the_walk_gives_back_every_instruction_that_qemu_ran() {
 #[ignore = "needs the example firmware and QEMU"]
 fn coverage_counts_what_ran_and_refuses_another_elf() {
     let path = elf("rtic2-motor");
-    let log = qemu::run_with_addresses(Path::new(&path), 150_000);
-    let bytes = encode(&parse(&path), &log, (1 << 20, 1 << 20), false);
+    let log = qemu::run(Path::new(&path), 150_000);
+    let bytes = encode(&parse_elf(&path), &log, Windows::WHOLE, false);
     if let Some(copy) = std::env::var_os("SWOSCOPE_ETM_COPY") {
         // For `screenshots/make`.
-        std::fs::write(copy, encode(&parse(&path), &log, (3111, 2000), false)).unwrap();
+        let windows = Windows { every: 3111, len: 2000 };
+        std::fs::write(copy, encode(&parse_elf(&path), &log, windows, false)).unwrap();
     }
     let coverage =
         |more: &[&str]| swoscope_with_input(&[&["coverage", "-"], more].concat(), &bytes);
     let result = coverage(&["--elf", &path, "--json"]).json();
     let functions = result["functions"].as_array().unwrap();
     let function = |name: &str| functions.iter().find(|function| function["name"] == name).unwrap();
-    let entries = log.0.iter().filter(|(_, step)| *step == Step::Enter(34)).count();
+    let entries = log.steps.iter().filter(|(_, step)| *step == Step::Enter(34)).count();
     assert_eq!(
         (&function("ADC")["entries"], &function("USART2")["entries"]),
         (&entries.into(), &0.into())
@@ -89,8 +93,8 @@ fn coverage_counts_what_ran_and_refuses_another_elf() {
     assert_eq!(functions[0]["instructions"]["covered"], 0);
     assert_eq!(result["windows"]["instructions_traced"], 149_999);
     // The difference is what ends an IT block, which the encoder has fail.
-    let (distinct, covered) =
-        (BTreeSet::from_iter(&log.1).len() as u64, &result["totals"]["instructions"]["covered"]);
+    let distinct = BTreeSet::from_iter(&log.addresses).len() as u64;
+    let covered = &result["totals"]["instructions"]["covered"];
     assert!(
         (distinct - 40..=distinct).contains(&covered.as_u64().unwrap()),
         "{covered} of {distinct}"
@@ -114,23 +118,24 @@ fn coverage_counts_what_ran_and_refuses_another_elf() {
     );
 
     assert!(coverage(&["--elf", &path]).text().contains("speaks for 1 ETM window with 149,999"));
-    coverage(&["--elf", &elf("rtic2-motor-rtt")]).is_refusal("not the ELF that was traced");
-    coverage(&[]).is_refusal("--elf");
-    swoscope_with_input(&["coverage", "-", "--elf", &path], &qemu::itm(&log.0))
-        .is_refusal("no ETM windows");
+    coverage(&["--elf", &elf("rtic2-motor-rtt")]).assert_refused("not the ELF that was traced");
+    coverage(&[]).assert_refused("--elf");
+    swoscope_with_input(&["coverage", "-", "--elf", &path], &qemu::itm(&log.steps))
+        .assert_refused("no ETM windows");
 }
 
 #[test]
 #[ignore = "needs the example firmware"]
 fn a_function_is_chosen_by_name_with_a_warning() {
-    let (folder, elf) = (tempfile::tempdir().unwrap(), elf("rtic2-motor"));
+    let folder = tempfile::tempdir().unwrap();
+    let elf = elf("rtic2-motor");
     let output = folder.path().join("etm.swo");
     let record = |name| {
         let flags = ["record", "--simulated", "--duration", "300ms", "--elf", &elf, "--etm", name];
         swoscope(&[&flags[..], &["-o", output.to_str().unwrap()]].concat())
     };
-    record("ADX").is_refusal("no function \"ADX\"");
-    record("planner").is_refusal("inlined into its dispatcher. Trace SPI1");
+    record("ADX").assert_refused("no function \"ADX\"");
+    record("planner").assert_refused("inlined into its dispatcher. Trace SPI1");
     let notes = record("control").stderr;
     assert!(!notes.contains("--stream"), "{notes}");
     assert!(notes.contains("shares the SWO link") && notes.contains(" ETM windows"), "{notes}");
@@ -139,12 +144,13 @@ fn a_function_is_chosen_by_name_with_a_warning() {
 #[test]
 fn etm_v4_is_refused_by_name() {
     let start = [&[0; 11][..], &[0x80, 0x01, 0x01, 0x00, 0x9d, 0x10, 0x02, 0x00, 0x08, 0xf7, 0xdb]];
-    swoscope_with_input(&["report", "-"], &framed(start.concat().repeat(40))).is_refusal("ETMv4");
+    swoscope_with_input(&["report", "-"], &framed(start.concat().repeat(40)))
+        .assert_refused("ETMv4");
 }
 
 #[test]
 fn lcov_never_replaces_its_trace() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let path = file.path().to_str().unwrap();
-    swoscope(&["coverage", path, "--lcov", path, "--force"]).is_refusal("the trace being read");
+    swoscope(&["coverage", path, "--lcov", path, "--force"]).assert_refused("the trace being read");
 }

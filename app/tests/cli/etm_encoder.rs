@@ -3,7 +3,7 @@
 
 use swoscope_decoder::firmware::Elf;
 
-use super::qemu::Step;
+use super::qemu::{Log, Step};
 
 const PASSED: u8 = 0x84;
 const FAILED: u8 = 0xc0;
@@ -19,7 +19,8 @@ fn halfword(elf: &Elf, address: u32) -> u16 {
 
 /// Only the bytes in which `to` differs from `last` are sent.
 fn branch(to: u32, last: &mut u32, exception: Option<u16>) -> Vec<u8> {
-    let changed = 32 - (to ^ std::mem::replace(last, to)).leading_zeros();
+    let changed = 32 - (to ^ *last).leading_zeros();
+    *last = to;
     let len = 1 + [7, 13, 20, 27].iter().filter(|&&bits| changed > bits).count();
     let len = len.max(1 + usize::from(exception.is_some()));
     let mut bytes: Vec<_> = (0..len).map(|at| ((to | 1) >> (7 * at)) as u8 | 0x80).collect();
@@ -33,23 +34,32 @@ fn branch(to: u32, last: &mut u32, exception: Option<u16>) -> Vec<u8> {
     bytes
 }
 
-/// A window of `len` instructions starts at each multiple of `every`. With `broadcast`, direct
-/// branches are sent too.
-pub(crate) fn encode(
-    elf: &Elf,
-    (steps, addresses): &(Vec<(u64, Step)>, Vec<u32>),
-    (every, len): (usize, usize),
-    broadcast: bool,
-) -> Vec<u8> {
+/// A window of `len` instructions starts at each multiple of `every`.
+#[derive(Clone, Copy)]
+pub(crate) struct Windows {
+    pub(crate) every: usize,
+    pub(crate) len: usize,
+}
+
+impl Windows {
+    pub(crate) const WHOLE: Self = Self { every: usize::MAX, len: usize::MAX };
+}
+
+/// With `broadcast`, direct branches are sent too.
+pub(crate) fn encode(elf: &Elf, log: &Log, windows: Windows, broadcast: bool) -> Vec<u8> {
+    let Log { steps, addresses } = log;
     // Where each instruction led, which an interrupt hides until it has returned.
     let mut led_to: Vec<_> = addresses.iter().skip(1).copied().chain([0]).collect();
-    let (mut entries, mut exits) = (vec![None; addresses.len()], vec![false; addresses.len()]);
+    let mut entries = vec![None; addresses.len()];
+    let mut exits = vec![false; addresses.len()];
     let mut interrupted = Vec::new();
     for (index, &(count, step)) in steps.iter().enumerate() {
         let at = count as usize - 1;
         match step {
             Step::Enter(number) => {
-                interrupted.extend((!exits[at]).then_some(at));
+                if !exits[at] {
+                    interrupted.push(at);
+                }
                 entries[at] = Some(number);
             }
             Step::Exit(_) => {
@@ -62,9 +72,12 @@ pub(crate) fn encode(
         }
     }
 
-    let (mut bytes, mut last, mut rest_of_block) = (Vec::new(), 0, vec![0u32]);
+    let mut bytes = Vec::new();
+    let mut last = 0;
+    let mut rest_of_block = vec![0u32];
     for (at, &address) in addresses.iter().enumerate().take(addresses.len() - 1) {
-        let (first, second) = (halfword(elf, address), halfword(elf, address + 2));
+        let first = halfword(elf, address);
+        let second = halfword(elf, address + 2);
         let is_long = first >> 11 >= 0b11101;
         let is_long_branch = first >> 11 == 0b11110 && second >> 15 == 1;
         let has_condition = (first >> 12 == 0xd && first >> 9 & 7 != 7)
@@ -80,13 +93,18 @@ pub(crate) fn encode(
             mask @ 1.. if first >> 8 == 0xbf => 4 - mask.trailing_zeros(),
             _ => block.saturating_sub(1),
         };
-        rest_of_block.truncate(rest_of_block.len() - usize::from(exits[at]));
-        rest_of_block.extend(entries[at].map(|_| 0));
-        if at % every >= len {
+        if exits[at] {
+            rest_of_block.pop();
+        }
+        if entries[at].is_some() {
+            rest_of_block.push(0);
+        }
+        let in_window = at % windows.every;
+        if in_window >= windows.len {
             continue;
         }
-        if at % every % 500 == 0 {
-            bytes.extend(SYNC.iter().chain(&[0x08, if at % every == 0 { 0x21 } else { 0x01 }]));
+        if in_window.is_multiple_of(500) {
+            bytes.extend(SYNC.iter().chain(&[0x08, if in_window == 0 { 0x21 } else { 0x01 }]));
             bytes.extend((address | 1).to_le_bytes());
             last = address;
         }
@@ -95,7 +113,9 @@ pub(crate) fn encode(
         let is_indirect =
             matches!(first >> 8, 0x47 | 0xbd) || (first & 0xfff0 == 0xe8d0 && second >> 5 == 0x780);
         let is_sent = !fails && if is_direct { broadcast } else { is_indirect || !falls_through };
-        bytes.extend(exits[at].then_some(EXCEPTION_RETURN));
+        if exits[at] {
+            bytes.push(EXCEPTION_RETURN);
+        }
         if is_sent && !(exits[at] && entries[at].is_some()) {
             bytes.extend(branch(led_to[at], &mut last, None));
         }

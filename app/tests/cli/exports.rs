@@ -6,7 +6,7 @@ use super::files::TICKS;
 use super::*;
 
 /// The ticks, an overflow, a watched write, and a log line that is a formula.
-fn mixed() -> Vec<u8> {
+fn mixed_trace() -> Vec<u8> {
     let line = b"=1+\"1\"\n".iter().flat_map(|&byte| [0x01, byte]);
     let parts = [&TICKS[..], &[0x70, 0xc0, 99, 0x0e, 0, 0x30, 0xc0, 9, 0x8d, 7, 0xc0, 9]];
     parts.concat().into_iter().chain(line).chain([0xc0, 9]).collect()
@@ -14,15 +14,15 @@ fn mixed() -> Vec<u8> {
 
 fn export(format: &str, flags: &[&str]) -> Outcome {
     let args = [&["export", "-", "--clock", "100MHz", "--format", format], flags].concat();
-    let outcome = swoscope_with_input(&args, &mixed());
+    let outcome = swoscope_with_input(&args, &mixed_trace());
     assert_eq!(outcome.code, 0, "{}", outcome.stderr);
     outcome
 }
 
 #[test]
 fn csv_has_runs_gaps_and_values_and_no_formula() {
-    let (csv, ranged) =
-        (export("csv", &[]), export("csv", &["--from", "1000cy", "--to", "1120cy"]));
+    let csv = export("csv", &[]);
+    let ranged = export("csv", &["--from", "1000cy", "--to", "1120cy"]);
     for row in [
         "\r\nrun,\"SysTick\",0.000001000,100,114,14,14,,measured,,,false\r\n",
         "\r\ngap,\"overflow\",0.000011240,1124,1224,",
@@ -34,9 +34,9 @@ fn csv_has_runs_gaps_and_values_and_no_formula() {
     let rows: Vec<_> = ranged.text().lines().skip(1).collect();
     assert_eq!(rows, ["run,\"SysTick\",0.000011000,1100,1114,14,14,,measured,,,false"]);
     swoscope_with_input(&["export", "-", "--format", "raw", "--to", "9cy"], &TICKS)
-        .is_refusal("no times");
+        .assert_refused("no times");
     swoscope_with_input(&["export", "-", "--format", "vcd", "--from", "9999cy"], &TICKS)
-        .is_refusal("outside");
+        .assert_refused("outside");
 }
 
 #[test]
@@ -100,8 +100,8 @@ print(json.dumps(MessageToDict(trace)))";
             .collect::<Vec<_>>()
         )
     };
-    let (begin, end) =
-        (|at| json!([at, "TYPE_SLICE_BEGIN", null]), |at| json!([at, "TYPE_SLICE_END", null]));
+    let begin = |at| json!([at, "TYPE_SLICE_BEGIN", null]);
+    let end = |at| json!([at, "TYPE_SLICE_END", null]);
     assert_eq!(
         events("SysTick"),
         json!([begin("1000"), end("1140"), begin("11000"), end("11140")])
@@ -127,7 +127,8 @@ fn record_streams_the_events_that_it_saves() {
 /// A program that prints the path of a socket, and that socket.
 #[cfg(unix)]
 fn frontend(folder: &std::path::Path) -> (String, std::os::unix::net::UnixListener) {
-    let (socket, program) = (folder.join("socket"), folder.join("frontend"));
+    let socket = folder.join("socket");
+    let program = folder.join("frontend");
     // Another test's child could hold a file that this process writes, and keep it from running.
     let write = "printf '#!/bin/sh\\necho %s\\n' \"$1\" > \"$2\" && chmod +x \"$2\"";
     let mut shell = Command::new("sh");
@@ -140,23 +141,22 @@ fn frontend(folder: &std::path::Path) -> (String, std::os::unix::net::UnixListen
 fn a_recording_feeds_a_frontend_and_outlives_it() {
     use std::io::BufRead;
     let folder = tempfile::tempdir().unwrap();
-    let ((program, listener), path) = (frontend(folder.path()), folder.path().join("live.swo"));
+    let (program, listener) = frontend(folder.path());
+    let path = folder.path().join("live.swo");
     let path = path.to_str().unwrap();
     let reader = std::thread::spawn(move || {
-        let lines = |_| {
-            std::io::BufReader::new(listener.accept().unwrap().0)
-                .lines()
-                .take(100)
-                .map(Result::unwrap)
+        let first_lines_of_next_client = || {
+            let client = std::io::BufReader::new(listener.accept().unwrap().0);
+            client.lines().take(100).map(Result::unwrap).collect::<String>()
         };
-        (0..2).map(lines).map(String::from_iter).collect::<Vec<_>>()
+        [first_lines_of_next_client(), first_lines_of_next_client()]
     });
     let live = swoscope(&["record", "--simulated", "--duration", "1s", "-F", &program, "-o", path]);
     assert!(live.code == 0 && live.stderr.contains("the recording goes on"), "{}", live.stderr);
     assert!(
         swoscope(&["report", path, "--json"]).json()["duration_cycles"].as_u64() > Some(90_000_000)
     );
-    swoscope(&["export", path, "--frontend", &program]).is_refusal("has closed its socket");
+    swoscope(&["export", path, "--frontend", &program]).assert_refused("has closed its socket");
     let texts = reader.join().unwrap();
     assert!(texts[0] == texts[1] && texts[0].contains(r#""name":"app::control""#), "{texts:?}");
 }
@@ -167,7 +167,7 @@ fn a_frontend_gets_rtic_scopes_lines() {
     let folder = tempfile::tempdir().unwrap();
     let (program, listener) = frontend(folder.path());
     let args = ["export", "-", "--clock", "100MHz", "--frontend", &program];
-    assert_eq!(swoscope_with_input(&args, &mixed()).code, 0);
+    assert_eq!(swoscope_with_input(&args, &mixed_trace()).code, 0);
     let text = std::io::read_to_string(listener.accept().unwrap().0).unwrap();
     let lines: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let exit = json!({"Task": {"name": "SysTick", "action": "Exited"}});
@@ -176,7 +176,8 @@ fn a_frontend_gets_rtic_scopes_lines() {
         json!({"timestamp": {"Sync": {"secs": 0, "nanos": 1140}}, "events": [exit]})
     );
     assert_eq!((lines.len(), &lines[4]["events"]), (5, &json!(["Overflow"])));
-    swoscope(&["export", SAMPLE, "--frontend", "absent"]).is_refusal("rtic-scope-frontend-absent");
+    swoscope(&["export", SAMPLE, "--frontend", "absent"])
+        .assert_refused("rtic-scope-frontend-absent");
 }
 
 #[test]

@@ -73,8 +73,9 @@ fn noise_gives_low_confidence_and_says_why() {
 #[test]
 fn what_is_no_trace_is_refused_with_the_cause() {
     let folder = tempfile::tempdir().unwrap();
-    swoscope(&["report", folder.path().to_str().unwrap()]).is_refusal("cannot read");
-    swoscope(&["report", "no-such\x1b[2J.bin"]).is_refusal("no-such\\u{1b}[2J.bin: no such file");
+    swoscope(&["report", folder.path().to_str().unwrap()]).assert_refused("cannot read");
+    swoscope(&["report", "no-such\x1b[2J.bin"])
+        .assert_refused("no-such\\u{1b}[2J.bin: no such file");
     let inputs: [(&[u8], _); 4] = [
         (b"", "empty"),
         (b"Just prose.\n", "text"),
@@ -82,12 +83,12 @@ fn what_is_no_trace_is_refused_with_the_cause() {
         (&[0; 5000], "repeated"),
     ];
     for (input, cause) in inputs {
-        swoscope_with_input(&["report", "-", "--json"], input).is_refusal(cause);
-        swoscope_with_input(&["export", "-", "--format", "ndjson"], input).is_refusal(cause);
+        swoscope_with_input(&["report", "-", "--json"], input).assert_refused(cause);
+        swoscope_with_input(&["export", "-", "--format", "ndjson"], input).assert_refused(cause);
     }
-    swoscope(&["reprot"]).is_refusal("swoscope report");
-    swoscope(&["report", "-", "--clock", "84"]).is_refusal("84MHz");
-    swoscope(&["report", "-", "--prescaler", "3"]).is_refusal("1, 4, 16 or 64");
+    swoscope(&["reprot"]).assert_refused("swoscope report");
+    swoscope(&["report", "-", "--clock", "84"]).assert_refused("84MHz");
+    swoscope(&["report", "-", "--prescaler", "3"]).assert_refused("1, 4, 16 or 64");
 }
 
 #[test]
@@ -96,8 +97,8 @@ fn export_overwrites_nothing_unasked() {
     let path = folder.path().join("out.ndjson");
     let args = ["export", "-", "--format", "ndjson", "-o", path.to_str().unwrap(), "--force"];
     std::fs::write(&path, "precious").unwrap();
-    swoscope_with_input(&args[..6], &TICKS).is_refusal("--force");
-    swoscope_with_input(&args, b"prose").is_refusal("text");
+    swoscope_with_input(&args[..6], &TICKS).assert_refused("--force");
+    swoscope_with_input(&args, b"prose").assert_refused("text");
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "precious");
     assert_eq!(swoscope_with_input(&args, &TICKS).code, 0);
     assert_eq!(std::fs::read_to_string(&path).unwrap().lines().count(), 6);
@@ -114,8 +115,8 @@ fn a_closed_pipe_ends_an_export_quietly() {
 
 #[test]
 fn a_mistake_in_the_arguments_gets_its_cure() {
-    swoscope(&["reprot", SAMPLE]).is_refusal("Did you mean `swoscope report`?");
-    swoscope(&["--demo", "--png", "view.png"]).is_refusal("cannot be used with");
+    swoscope(&["reprot", SAMPLE]).assert_refused("Did you mean `swoscope report`?");
+    swoscope(&["--demo", "--png", "view.png"]).assert_refused("cannot be used with");
     swoscope(&["export", SAMPLE, "--format", "csv", "-o", "no/such.csv"])
-        .is_refusal("its folder does not exist");
+        .assert_refused("its folder does not exist");
 }

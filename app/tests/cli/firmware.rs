@@ -26,8 +26,8 @@ fn count(steps: &[(u64, Step)], wanted: Step) -> usize {
     steps.iter().filter(|(_, step)| *step == wanted).count()
 }
 
-fn run_whole(name: &str, instructions: u64) -> Vec<(u64, Step)> {
-    let mut steps = qemu::run(Path::new(&elf(name)), instructions);
+fn run_to_thread_mode(name: &str, instructions: u64) -> Vec<(u64, Step)> {
+    let mut steps = qemu::run(Path::new(&elf(name)), instructions).steps;
     qemu::end_outside_handlers(&mut steps);
     steps
 }
@@ -35,7 +35,8 @@ fn run_whole(name: &str, instructions: u64) -> Vec<(u64, Step)> {
 #[test]
 #[ignore = "needs the example firmware and QEMU"]
 fn the_rtic_2_example_runs_and_is_shown_by_name() {
-    let (steps, elf) = (run_whole("rtic2-motor", 720_000), elf("rtic2-motor"));
+    let steps = run_to_thread_mode("rtic2-motor", 720_000);
+    let elf = elf("rtic2-motor");
     let stream = qemu::itm(&steps);
     let report = swoscope_with_input(&["report", "-", "--json", "--elf", &elf], &stream).json();
     assert_eq!(
@@ -58,7 +59,8 @@ fn the_rtic_2_example_runs_and_is_shown_by_name() {
     // The firmware spawns the planner on every tenth tick, and wakes the telemetry on every 50th.
     let task = |name| task_where(&report, "name", name);
     let ticks = count(&steps, Step::Enter(15));
-    let (plans, reports) = (ticks.div_ceil(10), (ticks + 44) / 50);
+    let plans = ticks.div_ceil(10);
+    let reports = (ticks + 44) / 50;
     assert!(reports == 2, "{ticks} ticks");
     let runs = ["tick", "adc", "control", "planner", "telemetry"]
         .map(|name| task(name)["runs"].as_u64().unwrap() as usize);
@@ -119,7 +121,7 @@ fn the_rtic_2_example_runs_and_is_shown_by_name() {
 #[test]
 #[ignore = "needs the example firmware and QEMU"]
 fn the_rtic_1_example_runs_and_is_shown_by_name() {
-    let steps = run_whole("rtic1-blinky", 500_000);
+    let steps = run_to_thread_mode("rtic1-blinky", 500_000);
     let report = swoscope_with_input(
         &["report", "-", "--json", "--elf", &elf("rtic1-blinky")],
         &qemu::itm(&steps),
@@ -135,8 +137,8 @@ fn the_rtic_1_example_runs_and_is_shown_by_name() {
             ["Thread mode", "thread", null, 0],
         ])
     );
-    let (ticks, count_task) =
-        (count(&steps, Step::Enter(15)), task_where(&report, "name", "count"));
+    let ticks = count(&steps, Step::Enter(15));
+    let count_task = task_where(&report, "name", "count");
     assert!(
         ticks >= 3
             && ["tick", "blink", "count"]
@@ -160,7 +162,8 @@ fn the_rtic_1_example_runs_and_is_shown_by_name() {
 #[test]
 #[ignore = "needs the example firmware and QEMU"]
 fn without_the_feature_there_are_no_marks_and_the_names_remain() {
-    let (steps, elf) = (run_whole("rtic2-motor-unmarked", 100_000), elf("rtic2-motor-unmarked"));
+    let steps = run_to_thread_mode("rtic2-motor-unmarked", 100_000);
+    let elf = elf("rtic2-motor-unmarked");
     assert!(steps.iter().all(|(_, step)| !matches!(step, Step::Store { .. })));
     assert_eq!(swoscope(&["inspect", &elf, "--json"]).json()["marks"], json!({}));
     let report =
@@ -227,8 +230,8 @@ fn the_simulated_board_has_the_examples_names_and_another_elf_is_a_mismatch() {
 fn inspect_reads_source_and_refuses_what_is_nothing_of_the_kind() {
     let source = workspace().join("examples/rtic2-motor/src/main.rs");
     let inspection = swoscope(&["inspect", source.to_str().unwrap(), "--json"]).json();
-    let (adc, planner) =
-        (task_where(&inspection, "name", "adc"), task_where(&inspection, "name", "planner"));
+    let adc = task_where(&inspection, "name", "adc");
+    let planner = task_where(&inspection, "name", "planner");
     assert_eq!(
         json!([
             inspection["rtic"],
@@ -240,9 +243,11 @@ fn inspect_reads_source_and_refuses_what_is_nothing_of_the_kind() {
         json!([2, "hardware", 4, "ADC", null])
     );
     assert_eq!(json!([planner["kind"], planner["interrupt"]]), json!(["software", "SPI1"]));
-    swoscope(&["inspect", workspace().join("memory.x").to_str().unwrap()]).is_refusal("not an ELF");
-    swoscope(&["inspect", "missing.elf"]).is_refusal("cannot read missing.elf");
-    swoscope(&["report", "-", "--elf", source.to_str().unwrap()]).is_refusal("not a readable ELF");
+    swoscope(&["inspect", workspace().join("memory.x").to_str().unwrap()])
+        .assert_refused("not an ELF");
+    swoscope(&["inspect", "missing.elf"]).assert_refused("cannot read missing.elf");
+    swoscope(&["report", "-", "--elf", source.to_str().unwrap()])
+        .assert_refused("not a readable ELF");
 }
 
 #[test]
@@ -267,9 +272,8 @@ fn cargo_swoscope_builds_and_honours_the_manifest_and_the_runner_but_needs_neith
     let project = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| {
         let path = project.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap())
-            .and_then(|()| std::fs::write(path, text))
-            .unwrap();
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
     };
     let plan = |arguments: &[&str]| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-swoscope"));

@@ -12,14 +12,15 @@ fn export(input: &[u8], format: &str, flags: &[&str]) -> Outcome {
 }
 
 #[track_caller]
-fn reads_as(input: impl AsRef<[u8]>, bytes: &[u8]) {
+fn assert_reads_as(input: impl AsRef<[u8]>, bytes: &[u8]) {
     let outcome = export(input.as_ref(), "raw", &[]);
     assert_eq!(outcome.stdout, bytes, "{}", outcome.stderr);
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap()
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
 }
 
 #[test]
@@ -27,7 +28,8 @@ fn bytes_as_text_are_read_in_every_spelling() {
     let each = |spell: fn(&u8) -> String, between| {
         TICKS.iter().map(spell).collect::<Vec<_>>().join(between)
     };
-    let (plain, marked) = (each(|b| format!("{b:02x}"), ""), each(|b| format!("{b:#04x}"), ", "));
+    let plain = each(|b| format!("{b:02x}"), "");
+    let marked = each(|b| format!("{b:#04x}"), ", ");
     let texts = [
         each(|b| format!("{b:02x}"), " "),
         each(|b| format!("{b:x}"), "\n"),
@@ -46,16 +48,16 @@ fn bytes_as_text_are_read_in_every_spelling() {
             .into(),
     ];
     for text in texts {
-        reads_as(&text, &TICKS);
-        reads_as(format!("\u{feff}{}", text.to_uppercase().replace('\n', "\r\n")), &TICKS);
-        reads_as(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), &TICKS);
+        assert_reads_as(&text, &TICKS);
+        assert_reads_as(format!("\u{feff}{}", text.to_uppercase().replace('\n', "\r\n")), &TICKS);
+        assert_reads_as(text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), &TICKS);
         let marked = format!("\u{feff}{text}");
-        reads_as(
+        assert_reads_as(
             gzip(&marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>()),
             &TICKS,
         );
     }
-    reads_as(
+    assert_reads_as(
         "00000000  01 41  |.A|\n*\n00000006  01 42  |.B|\n00000008\n",
         b"\x01A\x01A\x01A\x01B",
     );
@@ -70,7 +72,7 @@ fn bytes_as_text_are_read_in_every_spelling() {
         ),
         format!("b'{}\\x01\\n'\n", "\\x01A".repeat(8)),
     ] {
-        reads_as(dump, &[&b"\x01A".repeat(8)[..], b"\x01\n"].concat());
+        assert_reads_as(dump, &[&b"\x01A".repeat(8)[..], b"\x01\n"].concat());
     }
 }
 
@@ -92,28 +94,29 @@ fn what_is_ambiguous_or_broken_is_named() {
         ("fn main() {\n    println!(\"hi\");\n}\n", "is text, not a trace"),
         ("a bad cafe is a dead end, said the man", "is text, not a trace"),
     ] {
-        export(text.as_bytes(), "ndjson", &[]).is_refusal(cause);
+        export(text.as_bytes(), "ndjson", &[]).assert_refused(cause);
     }
 }
 
 #[test]
 fn gzip_is_read_up_to_a_cut() {
     let bytes = std::fs::read(SAMPLE).unwrap();
-    let (packed, whole) = (gzip(&bytes), export(&bytes, "ndjson", &[]).stdout);
+    let packed = gzip(&bytes);
+    let whole = export(&bytes, "ndjson", &[]).stdout;
     assert!(export(&packed, "ndjson", &[]).stdout == whole);
     let cut = export(&packed[..packed.len() * 3 / 4], "ndjson", &[]);
     assert!(cut.code == 0 && cut.stderr.contains("cut off"), "{}", cut.stderr);
     assert!(cut.stdout.len() > whole.len() / 4 && cut.stdout[..9999] == whole[..9999]);
-    export(&gzip(&gzip(&gzip(&TICKS))), "ndjson", &[]).is_refusal("gzip archive inside");
+    export(&gzip(&gzip(&gzip(&TICKS))), "ndjson", &[]).assert_refused("gzip archive inside");
 }
 
-/// Each line's samples at `bit` samples a bit, as a sigrok session.
-fn session(lines: &[(&str, &[u8])], bit: f64) -> Vec<u8> {
+/// Each line's bytes as a UART sends them, in a sigrok file.
+fn sigrok_file(lines: &[(&str, &[u8])], samples_per_bit: f64) -> Vec<u8> {
     let level = |bytes: &[u8], sample: usize| {
-        let place = ((sample as f64 / bit) as usize).checked_sub(7)?;
+        let place = ((sample as f64 / samples_per_bit) as usize).checked_sub(7)?;
         // A pause after every other byte.
-        let (byte, place) =
-            (bytes.get(place / 23 * 2 + usize::from(place % 23 >= 10))?, place % 23);
+        let byte = bytes.get(place / 23 * 2 + usize::from(place % 23 >= 10))?;
+        let place = place % 23;
         Some(place >= 20 || (0x200 | u16::from(*byte) << 1) >> (place % 10) & 1 == 1)
     };
     let sample = |at| {
@@ -121,7 +124,8 @@ fn session(lines: &[(&str, &[u8])], bit: f64) -> Vec<u8> {
             .iter()
             .rfold(0, |bits, (_, bytes)| bits << 1 | u8::from(level(bytes, at).unwrap_or(true)))
     };
-    let samples: Vec<_> = (0..(bit * 13.0) as usize * (lines[0].1.len() + 2)).map(sample).collect();
+    let samples: Vec<_> =
+        (0..(samples_per_bit * 13.0) as usize * (lines[0].1.len() + 2)).map(sample).collect();
     let names = (1..).zip(lines).map(|(number, (name, _))| format!("probe{number}={name}\n"));
     let metadata = format!(
         "[device 1]\ncapturefile=logic-1\nsamplerate=24 MHz\nunitsize=1\n{}",
@@ -140,16 +144,20 @@ fn session(lines: &[(&str, &[u8])], bit: f64) -> Vec<u8> {
 
 #[test]
 fn a_sigrok_files_channel_and_baud_rate_are_found_or_asked_for() {
-    let (bytes, clock) = (TICKS.repeat(8), [0x55; 248]);
-    for bit in [3.0, 3.3, 4.57, 12.0, 208.3] {
-        reads_as(session(&[("D0", &clock), ("D1", &[]), ("D2", &bytes)], bit), &bytes);
+    let bytes = TICKS.repeat(8);
+    let clock = [0x55; 248];
+    for samples_per_bit in [3.0, 3.3, 4.57, 12.0, 208.3] {
+        assert_reads_as(
+            sigrok_file(&[("D0", &clock), ("D1", &[]), ("D2", &bytes)], samples_per_bit),
+            &bytes,
+        );
     }
-    let two = session(&[("D0", &bytes), ("D1", &bytes[15..])], 12.0);
-    export(&two, "raw", &[]).is_refusal("D0, D1. Choose one with --channel");
+    let two = sigrok_file(&[("D0", &bytes), ("D1", &bytes[15..])], 12.0);
+    export(&two, "raw", &[]).assert_refused("D0, D1. Choose one with --channel");
     assert_eq!(export(&two, "raw", &["--channel", "d1", "--baud", "2M"]).stdout, bytes[15..]);
-    export(&two, "raw", &["--channel", "D7"]).is_refusal("It has \"D0\", \"D1\"");
-    export(&two, "raw", &["--channel", "D0", "--baud", "24M"]).is_refusal("only 1.0 samples");
-    export(&two[..two.len() / 2], "raw", &[]).is_refusal("damaged zip");
+    export(&two, "raw", &["--channel", "D7"]).assert_refused("It has \"D0\", \"D1\"");
+    export(&two, "raw", &["--channel", "D0", "--baud", "24M"]).assert_refused("only 1.0 samples");
+    export(&two[..two.len() / 2], "raw", &[]).assert_refused("damaged zip");
 }
 
 /// `TICKS` and then a software task, as RTIC Scope would have saved them at 84 MHz.
@@ -157,11 +165,9 @@ fn scope_file(header: &Value, irqn: u16, stamp: fn(u64, u64) -> Value) -> String
     let step =
         |vector: &Value, action| json!({"ExceptionTrace": {"exception": vector, "action": action}});
     let mark = |comparator| json!({"DataTraceValue": {"comparator": comparator, "access_type": "Write", "value": [0]}});
-    let (tick, thread, irq) = (
-        json!({"Exception": "SysTick"}),
-        json!("ThreadMode"),
-        json!({"Interrupt": {"irqn": irqn}}),
-    );
+    let tick = json!({"Exception": "SysTick"});
+    let thread = json!("ThreadMode");
+    let irq = json!({"Interrupt": {"irqn": irqn}});
     let tick = |wait| {
         [
             (step(&tick, "Entered"), wait),
@@ -171,15 +177,17 @@ fn scope_file(header: &Value, irqn: u16, stamp: fn(u64, u64) -> Value) -> String
     };
     let task =
         [(step(&irq, "Entered"), 50), (mark(1), 9), (mark(2), 499), (step(&irq, "Exited"), 9)];
-    let (mut ticks, mut nanos) = (0, 0);
-    let records = [&tick(99)[..], &tick(975), &task].concat().into_iter().map(
-        |(packet, delta): (Value, u64)| {
-            (ticks, nanos) = (ticks + delta, nanos + (delta * 1000).div_ceil(84));
-            json!({"timestamp": stamp(ticks, nanos), "packets": [packet], "malformed_packets": []})
-                .to_string()
-        },
-    );
-    header.to_string() + &String::from_iter(records)
+    let mut ticks = 0;
+    let mut nanos = 0;
+    let mut file = header.to_string();
+    for (packet, delta) in [&tick(99)[..], &tick(975), &task].concat() {
+        ticks += delta;
+        nanos += u64::div_ceil(delta * 1000, 84);
+        let record =
+            json!({"timestamp": stamp(ticks, nanos), "packets": [packet], "malformed_packets": []});
+        file += &record.to_string();
+    }
+    file
 }
 
 #[test]
@@ -226,5 +234,5 @@ fn every_layout_of_rtic_scope_gives_the_cycles_of_the_wire_and_its_names() {
     let junk = format!(r#"{before}"malformed_packets":[{{"InvalidHeader":4}}]{after}"#);
     let report = swoscope_with_input(&["report", "-", "--json"], junk.as_bytes()).json();
     assert_eq!(report["quality"]["gaps"][0]["cause"], "malformed", "{report}");
-    export(br#"{"program_name":"x","ma"#, "ndjson", &[]).is_refusal("header is damaged");
+    export(br#"{"program_name":"x","ma"#, "ndjson", &[]).assert_refused("header is damaged");
 }

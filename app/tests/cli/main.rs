@@ -48,7 +48,7 @@ impl Outcome {
     }
 
     #[track_caller]
-    fn is_refusal(&self, cause: &str) {
+    fn assert_refused(&self, cause: &str) {
         assert_eq!((self.code, self.text()), (2, ""), "{}", self.stderr);
         assert!(self.stderr.contains(cause), "{}", self.stderr);
     }
@@ -62,7 +62,8 @@ fn command(args: &[&str]) -> Command {
 
 fn swoscope_with_input(args: &[&str], input: &[u8]) -> Outcome {
     let mut child = command(args).spawn().unwrap();
-    let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_vec());
+    let mut stdin = child.stdin.take().unwrap();
+    let input = input.to_vec();
     // The program may refuse its input before it has read all of it.
     std::thread::spawn(move || stdin.write_all(&input));
     Outcome::of(child.wait_with_output().unwrap())

@@ -11,13 +11,15 @@ pub(crate) enum Step {
     Store { port: u8, byte: u8 },
 }
 
-/// What happened in the first `instructions`, each with the number of instructions before it.
-pub(crate) fn run(elf: &Path, instructions: u64) -> Vec<(u64, Step)> {
-    run_with_addresses(elf, instructions).0
+pub(crate) struct Log {
+    /// What happened, each with the number of instructions before it.
+    pub(crate) steps: Vec<(u64, Step)>,
+    /// The address of each instruction.
+    pub(crate) addresses: Vec<u32>,
 }
 
-/// The same, and the address of each instruction.
-pub(crate) fn run_with_addresses(elf: &Path, instructions: u64) -> (Vec<(u64, Step)>, Vec<u32>) {
+/// Runs the first `instructions`.
+pub(crate) fn run(elf: &Path, instructions: u64) -> Log {
     let flags = "-M netduinoplus2 -nographic -monitor none -serial none -icount shift=3,sleep=off -singlestep \
                  -d exec,nochain -trace nvic_acknowledge_irq -trace nvic_complete_irq \
                  -trace memory_region_ops_write -D /dev/stdout -kernel";
@@ -29,7 +31,9 @@ pub(crate) fn run_with_addresses(elf: &Path, instructions: u64) -> (Vec<(u64, St
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut now, mut steps, mut addresses) = (0, Vec::new(), Vec::new());
+    let mut now = 0;
+    let mut steps = Vec::new();
+    let mut addresses = Vec::new();
     for line in BufReader::new(qemu.stdout.take().unwrap()).lines().map(Result::unwrap) {
         let word_after =
             |key: &str| line.split(' ').skip_while(|&word| word != key).nth(1).unwrap();
@@ -58,17 +62,22 @@ pub(crate) fn run_with_addresses(elf: &Path, instructions: u64) -> (Vec<(u64, St
             break;
         }
     }
-    qemu.kill().and_then(|()| qemu.wait()).unwrap();
+    qemu.kill().unwrap();
+    qemu.wait().unwrap();
     assert!(now >= instructions, "QEMU stopped after {now} instructions");
-    (steps, addresses)
+    Log { steps, addresses }
 }
 
 /// Keeps the steps up to the last moment at which thread mode got the core back.
 pub(crate) fn end_outside_handlers(steps: &mut Vec<(u64, Step)>) {
-    let (mut depth, mut len) = (0, 0);
+    let mut depth = 0;
+    let mut len = 0;
     for (index, &(at, step)) in steps.iter().enumerate() {
-        depth +=
-            i32::from(matches!(step, Step::Enter(_))) - i32::from(matches!(step, Step::Exit(_)));
+        match step {
+            Step::Enter(_) => depth += 1,
+            Step::Exit(_) => depth -= 1,
+            Step::Store { .. } => {}
+        }
         if depth == 0 && steps.get(index + 1).is_none_or(|next| next.0 > at) {
             len = index + 1;
         }
@@ -80,10 +89,13 @@ pub(crate) fn end_outside_handlers(steps: &mut Vec<(u64, Step)>) {
 pub(crate) const CYCLES_PER_INSTRUCTION: u64 = 4;
 
 pub(crate) fn itm(steps: &[(u64, Step)]) -> Vec<u8> {
-    let (mut bytes, mut stamped, mut stack) = (Vec::new(), 0, vec![0]);
+    let mut bytes = Vec::new();
+    let mut stamped = 0;
+    let mut stack = vec![0];
     let mut send = |packet: &[u8], instructions: u64, offset: u64| {
         let now = instructions * CYCLES_PER_INSTRUCTION + offset;
-        let mut delta = now - std::mem::replace(&mut stamped, now) - 1;
+        let mut delta = now - stamped - 1;
+        stamped = now;
         bytes.extend(packet.iter().chain(&[0xc0]));
         while delta > 0x7f {
             bytes.push(delta as u8 | 0x80);

@@ -11,7 +11,7 @@ fn report(path: &Path) -> Value {
 }
 
 /// Starts an endless recording, and waits until a second of it is on disk.
-fn recording(path: &Path) -> Child {
+fn start_recording(path: &Path) -> Child {
     let mut child =
         command(&["record", "--simulated", "-o", path.to_str().unwrap()]).spawn().unwrap();
     let mut first_line = String::new();
@@ -42,7 +42,7 @@ fn a_recording_can_be_reported_listed_and_exported_raw() {
         ]);
         assert!(outcome.code == 0 && outcome.stderr.contains("Saved"), "{}", outcome.stderr);
     }
-    swoscope(&["record", "--simulated", "-o", &first]).is_refusal("--force");
+    swoscope(&["record", "--simulated", "-o", &first]).assert_refused("--force");
     let recorded = report(Path::new(&first));
     assert_eq!(
         (&recorded["simulated"], &task_where(&recorded, "exception", 44)["priority"]),
@@ -64,8 +64,9 @@ fn a_recording_can_be_reported_listed_and_exported_raw() {
 fn a_killed_recording_opens() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("killed.swo");
-    let mut child = recording(&path);
-    child.kill().and_then(|()| child.wait()).unwrap();
+    let mut child = start_recording(&path);
+    child.kill().unwrap();
+    child.wait().unwrap();
     let report = report(&path);
     assert!(report["duration_cycles"].as_u64().unwrap() > 80_000_000);
     assert!(report["quality"]["reasons"].to_string().contains("was not closed"));
@@ -76,7 +77,7 @@ fn a_killed_recording_opens() {
 fn ctrl_c_closes_the_recording() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("interrupted.swo");
-    let mut child = recording(&path);
+    let mut child = start_recording(&path);
     Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(0));
     assert!(!report(&path)["quality"]["reasons"].to_string().contains("was not closed"));
@@ -85,22 +86,22 @@ fn ctrl_c_closes_the_recording() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_ends_the_recording_with_its_cause() {
-    swoscope(&["record", "--simulated", "-o", "/dev/full"]).is_refusal("the disk is full");
+    swoscope(&["record", "--simulated", "-o", "/dev/full"]).assert_refused("the disk is full");
 }
 
 #[test]
 fn the_probe_list_has_the_simulated_board_and_the_udev_rules_are_built_in() {
     assert!(swoscope(&["probes"]).text().contains("Simulated NUCLEO-F411RE"));
     assert!(swoscope(&["probes", "--udev-rules"]).text().contains(r#"ATTRS{idVendor}=="0483""#));
-    swoscope(&["record", "-o", "x.swo"]).is_refusal("--simulated");
+    swoscope(&["record", "-o", "x.swo"]).assert_refused("--simulated");
 }
 
 #[test]
 fn a_version_1_recording_opens_whole() {
     let report =
         report(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/recording-v1.swo"));
-    let (control, planner) =
-        (task_where(&report, "name", "control"), task_where(&report, "name", "planner"));
+    let control = task_where(&report, "name", "control");
+    let planner = task_where(&report, "name", "planner");
     assert_eq!(
         json!([report["chip"], report["clock_hz"], report["simulated"], report["duration_cycles"]]),
         json!(["STM32F411", 100_000_000, true, 6021598])
@@ -141,17 +142,18 @@ fn record_watches_and_samples() {
             .concat(),
         )
     };
-    record(&["--watch", "SPED"]).is_refusal("Did you mean \"SPEED\"?");
+    record(&["--watch", "SPED"]).assert_refused("Did you mean \"SPEED\"?");
     record(&["--watch", "0x20000000:u64"])
-        .is_refusal("is 8 bytes, and a comparator watches 1, 2 or 4. Watch one of");
+        .assert_refused("is 8 bytes, and a comparator watches 1, 2 or 4. Watch one of");
     assert!(!path.exists());
     assert_eq!(record(&["--watch", "SPEED,pc", "--watch", "0x20000004,reads"]).code, 0);
     let five: Vec<_> =
         (0..5).map(|word| format!("--watch=0x{:x}", 0x2000_0000 + 4 * word)).collect();
-    record(&five.iter().map(String::as_str).collect::<Vec<_>>()).is_refusal("comparators");
+    record(&five.iter().map(String::as_str).collect::<Vec<_>>()).assert_refused("comparators");
     // That has not replaced the recording.
     let watches = &report(&path)["watches"];
-    let (speed, odometer) = (&watches[0], &watches[1]);
+    let speed = &watches[0];
+    let odometer = &watches[1];
     assert!(speed["name"] == "SPEED" && speed["writers"]["control"].as_u64() > Some(20), "{speed}");
     assert!(
         odometer["writes"] == 0 && odometer["readers"]["planner"].as_u64() > Some(2),
@@ -168,9 +170,9 @@ fn a_profile_from_a_saturated_link_is_said_to_be_skewed() {
     let path = folder.path().join("sampled.swo");
     let record =
         ["record", "--simulated", "--duration", "300ms", "--force", "-o", path.to_str().unwrap()];
-    let is_skewed = ["1024", "16384"].map(|interval| {
+    for (interval, is_skewed) in [("1024", true), ("16384", false)] {
         assert_eq!(swoscope(&[&record[..], &["--sample", interval]].concat()).code, 0);
-        report(&path)["quality"]["reasons"].to_string().contains("the profile understates")
-    });
-    assert_eq!(is_skewed, [true, false]);
+        let reasons = report(&path)["quality"]["reasons"].to_string();
+        assert_eq!(reasons.contains("the profile understates"), is_skewed, "{reasons}");
+    }
 }

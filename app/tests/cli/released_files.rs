@@ -198,7 +198,8 @@ fn etm_beside_itm_has_its_windows_its_handlers_and_what_the_flash_held() {
 
 #[test]
 fn etm_is_walked_through_the_elf_that_it_was_recorded_with() {
-    let (trace, elf) = (fixture("etm-only.swo"), fixture("clamp.elf"));
+    let trace = fixture("etm-only.swo");
+    let elf = fixture("clamp.elf");
     let expected = json!({
         "windows": {"total": 20, "used": 20, "instructions_traced": 60},
         "functions": [
@@ -286,7 +287,8 @@ fn the_list_has_each_recordings_source() {
 
 #[test]
 fn every_budget_of_a_saved_file_is_judged() {
-    let (trace, budgets) = (fixture("watches.swo"), fixture("../budgets-v1.ron"));
+    let trace = fixture("watches.swo");
+    let budgets = fixture("../budgets-v1.ron");
     let expected = json!({
         "verdict": "held",
         "budgets": [

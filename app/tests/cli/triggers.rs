@@ -29,10 +29,8 @@ fn a_broken_budget_stops_the_recording_with_the_time_around_it() {
         outcome.stderr
     );
     let report = swoscope(&["report", &path, "--json"]).json();
-    let (at, end) = (
-        report["triggers"][0]["cycles"].as_u64().unwrap(),
-        report["duration_cycles"].as_u64().unwrap(),
-    );
+    let at = report["triggers"][0]["cycles"].as_u64().unwrap();
+    let end = report["duration_cycles"].as_u64().unwrap();
     assert!(at >= 10_000_000 && end - at >= 10_000_000, "{at} {end}");
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 2, "the parts are joined");
 }
@@ -61,8 +59,8 @@ fn a_value_trigger_sets_its_own_watch_and_only_marks() {
 
 #[test]
 fn a_rolling_recording_keeps_to_its_size() {
-    let (folder, listener) =
-        (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     let server = std::thread::spawn(move || {
         let run = [0x0e, 15, 0x10, 0xc0, 50, 0x0e, 15, 0x20, 0xc0, 9];
@@ -86,6 +84,6 @@ fn what_could_never_stop_or_is_ambiguous_is_refused() {
         (&["--rolling", "10kB"], "1MB at least"),
         (&["--trigger", "SPEED>1"], "value:SPEED>2900"),
     ] {
-        record(&folder, &[&["--simulated"], flags].concat()).0.is_refusal(cause);
+        record(&folder, &[&["--simulated"], flags].concat()).0.assert_refused(cause);
     }
 }

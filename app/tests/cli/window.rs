@@ -20,24 +20,24 @@ fn on_a_display(folder: &Path, args: &[&str], variables: &[(&str, &str)]) -> Out
 fn without_a_display_it_points_to_report() {
     let mut command = command(&[SAMPLE]);
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
-    Outcome::of(command.output().unwrap()).is_refusal(ADVICE);
+    Outcome::of(command.output().unwrap()).assert_refused(ADVICE);
 }
 
 #[test]
 #[ignore = "needs Xvfb and Mesa"]
 fn a_missing_driver_or_library_is_named_and_a_range_is_pictured() {
     let folder = tempfile::tempdir().unwrap();
-    let (folder, name) = (folder.path(), folder.path().to_str().unwrap());
+    let folder = folder.path();
     let args = [SAMPLE, "--from", "100ms", "--to", "102ms", "--png", "view.png"];
     let run = |variables: &[_]| on_a_display(folder, &args, variables);
 
     run(&[("MESA_GL_VERSION_OVERRIDE", "1.4"), ("MESA_GLES_VERSION_OVERRIDE", "1.1")])
-        .is_refusal(ADVICE);
+        .assert_refused(ADVICE);
     for library in ["libxkbcommon-x11.so.0", "libxkbcommon-x11.so"] {
         std::fs::write(folder.join(library), "").unwrap();
     }
-    let lacking = run(&[("LD_LIBRARY_PATH", name)]);
-    lacking.is_refusal(ADVICE);
+    let lacking = run(&[("LD_LIBRARY_PATH", folder.to_str().unwrap())]);
+    lacking.assert_refused(ADVICE);
     assert!(lacking.stderr.contains("libxkbcommon-x11") && !lacking.stderr.contains("panicked"));
 
     assert_eq!(run(&[]).code, 0);
@@ -48,7 +48,7 @@ fn a_missing_driver_or_library_is_named_and_a_range_is_pictured() {
     // Two runs of `control`, each a bar of about 70 by 16 in its own colour.
     let solid = pixels.chunks(3).filter(|&pixel| pixel == [0x56, 0xb4, 0xe9]).count();
     assert!((1000..8000).contains(&solid), "{solid}");
-    run(&[]).is_refusal("--force");
+    run(&[]).assert_refused("--force");
 }
 
 #[test]

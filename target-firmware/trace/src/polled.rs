@@ -85,7 +85,7 @@ impl<M: Marks, F: Future> Future for Polled<M, F> {
         // SAFETY: it is only used when the slot holds the vtable that goes with this data, and it
         // only borrows the executor's waker, since it is never dropped.
         let marking =
-            ManuallyDrop::new(unsafe { Waker::new(executor.data(), &Marking::<M>::VTABLE) });
+            ManuallyDrop::new(unsafe { Waker::new(executor.data(), &MarkingWaker::<M>::VTABLE) });
         let waker =
             if M::IS_TASK && M::slot().claim(executor.vtable()) { &marking } else { executor };
         let result = future.poll(&mut Context::from_waker(waker));
@@ -94,9 +94,9 @@ impl<M: Marks, F: Future> Future for Polled<M, F> {
     }
 }
 
-struct Marking<M>(PhantomData<M>);
+struct MarkingWaker<M>(PhantomData<M>);
 
-impl<M: Marks> Marking<M> {
+impl<M: Marks> MarkingWaker<M> {
     const VTABLE: RawWakerVTable =
         RawWakerVTable::new(Self::clone, Self::wake, Self::wake_by_ref, Self::drop);
 

@@ -19,11 +19,11 @@ use core::ptr;
 use core::sync::atomic::{AtomicBool, Ordering, compiler_fence};
 
 const RECORD_BYTES: usize = 8;
-const SMALLEST_BUFFER_BYTES: usize = 8 * RECORD_BYTES;
+const MIN_BUFFER_BYTES: usize = 8 * RECORD_BYTES;
 const DROPPED: u32 = 0xfd;
 const SYNC: u32 = u32::from_le_bytes(*b"\xffSw\0");
 const BOOT: u32 = 0x40 << 24;
-const DEEPEST: u32 = 0x3f;
+const MAX_DEPTH: u32 = 0x3f;
 
 #[doc(hidden)]
 pub mod kinds {
@@ -154,7 +154,7 @@ pub fn start(channel: usize, timer: Timer) -> bool {
         let channel = (&raw mut (*block).up).cast::<Channel>().add(channel);
         let skipped = (*channel).buffer.align_offset(4);
         let size = (*channel).size.saturating_sub(skipped) / RECORD_BYTES * RECORD_BYTES;
-        if (*channel).buffer.is_null() || size < SMALLEST_BUFFER_BYTES {
+        if (*channel).buffer.is_null() || size < MIN_BUFFER_BYTES {
             return;
         }
         // Records are then aligned, and none straddles the buffer's end.
@@ -164,7 +164,9 @@ pub fn start(channel: usize, timer: Timer) -> bool {
             start_cycle_counter();
         }
         let sync = SYNC | u32::from(timer.bits) << 24;
-        (writer.channel, writer.timer, writer.sync) = (channel, timer.read, [sync, timer.hz]);
+        writer.channel = channel;
+        writer.timer = timer.read;
+        writer.sync = [sync, timer.hz];
         has_started = writer.put([sync | BOOT, timer.hz]);
     });
     has_started
@@ -240,10 +242,11 @@ pub fn record(header: u32) {
         if writer.channel.is_null() {
             return;
         }
-        // SAFETY: without a timer of its own, `start` was given the cycle counter.
-        let time = writer
-            .timer
-            .map_or_else(|| unsafe { (0xe000_1004 as *const u32).read_volatile() }, |read| read());
+        let time = match writer.timer {
+            Some(read) => read(),
+            // SAFETY: without a timer of its own, `start` was given the cycle counter.
+            None => unsafe { (0xe000_1004 as *const u32).read_volatile() },
+        };
         let exception: u32;
         // SAFETY: it only reads a register.
         unsafe {
@@ -252,7 +255,7 @@ pub fn record(header: u32) {
         let is_behind = writer.dropped > 0
             || writer.is_at_start()
             || SHARED.was_interrupted.load(Ordering::Relaxed);
-        let header = header | exception << 16 | depth.min(DEEPEST) << 25;
+        let header = header | exception << 16 | depth.min(MAX_DEPTH) << 25;
         if (is_behind && !writer.catch_up()) || !writer.put([header, time]) {
             writer.dropped = writer.dropped.saturating_add(1);
         }

@@ -1,154 +1,74 @@
-//! Works out from the bytes alone whether a stream is framed, where its frames start, and which
-//! of its sources are ITM. Every reading is tried, and the one that explains the most wins.
+//! Works out which protocol a stream is in, from the options or else from its first bytes.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use crate::protocol::{ProtocolDecoder, Recogniser, Sample, Verdict};
+use crate::{Options, TransportLoss, itm, rtt, tpiu};
 
-use crate::formatter::{self, FRAME, Front};
-use crate::packet::{Fault, Packet, parse};
-use crate::{StreamId, Streams, etm};
+/// Every protocol, in the order in which they are asked. Bare ITM takes anything, so it is last.
+const PROTOCOLS: &[Recogniser] = &[rtt::RECOGNISER, tpiu::RECOGNISER, itm::RECOGNISER];
 
-/// Real systems have a handful of sources, while misread data makes up dozens.
-const COST_PER_SOURCE: usize = 6;
-/// Each block finds its own frame boundary, so that lost bytes spoil only one.
-const BLOCK: usize = 1024;
-/// Junk may precede the frames, but not this much.
-const MOST_REJECTED_BLOCKS: usize = 3;
-/// A source with less than this, beside larger ones, is taken for a misreading.
-const SMALLEST_SOURCE: usize = 48;
+/// Samples have these lengths, so that chunking cannot change the verdict. The short ones settle
+/// only plain cases, for the sake of slow live sources.
+const SAMPLE_BYTES: [usize; 4] = [128, 512, 2048, MAX_SAMPLE_BYTES];
+const MAX_SAMPLE_BYTES: usize = 16384;
 
-/// A way to read the first bytes of a stream as frames.
-pub(crate) struct Layout {
-    pub(crate) offset: usize,
-    pub(crate) streams: Streams,
-    /// What this reading leaves unexplained, comparable to [`faults`].
-    pub(crate) cost: usize,
-    /// The bytes that the reading is based on.
-    pub(crate) covers: Range<usize>,
+/// The decoder that the options call for, if they leave nothing to detect.
+pub(crate) fn from_options(options: &Options) -> Option<Box<dyn ProtocolDecoder>> {
+    PROTOCOLS.iter().find_map(|protocol| (protocol.from_options)(options))
 }
 
-/// Bytes read as frames.
-pub(crate) struct Split {
-    pub(crate) sources: BTreeMap<StreamId, Vec<u8>>,
-    /// Frames that a sync cut short or that belong to no known source.
-    pub(crate) wasted_frames: usize,
-    used: usize,
-    current: Option<StreamId>,
+/// Holds the start of a stream until a protocol accepts it.
+#[derive(Clone, Debug)]
+pub(crate) struct Detector {
+    options: Options,
+    bytes: Vec<u8>,
+    /// Each with the number of bytes before it.
+    losses: Vec<(usize, TransportLoss)>,
 }
 
-/// Counts the places where `bytes` stop making sense as ITM packets.
-pub(crate) fn faults(mut bytes: &[u8]) -> usize {
-    let mut count = 0;
-    loop {
-        let len = match parse(bytes) {
-            Ok((Packet::Reserved, _)) | Err(Fault::Invalid) => {
-                count += 1;
-                1
+impl Detector {
+    pub(crate) fn new(options: Options) -> Self {
+        Self { options, bytes: Vec::new(), losses: Vec::new() }
+    }
+
+    /// Once the protocol is known, returns its decoder, which has been given everything so far.
+    pub(crate) fn feed(&mut self, bytes: &[u8]) -> Option<Box<dyn ProtocolDecoder>> {
+        let reached = self.bytes.len() + 1..=self.bytes.len() + bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        let mut lengths = SAMPLE_BYTES.into_iter().filter(|len| reached.contains(len));
+        lengths.find_map(|len| self.judge(len, len == MAX_SAMPLE_BYTES))
+    }
+
+    pub(crate) fn lose(&mut self, loss: TransportLoss) {
+        self.losses.push((self.bytes.len(), loss));
+    }
+
+    /// Decides on what there is, since the stream has ended.
+    pub(crate) fn finish(&mut self) -> Option<Box<dyn ProtocolDecoder>> {
+        self.judge(self.bytes.len(), true)
+    }
+
+    fn judge(&mut self, len: usize, is_last: bool) -> Option<Box<dyn ProtocolDecoder>> {
+        for protocol in PROTOCOLS {
+            let sample = Sample { bytes: &self.bytes[..len], is_last };
+            match (protocol.from_sample)(sample, &self.options) {
+                Verdict::Accepted { mut decoder, offset } => {
+                    self.hand_over(&mut *decoder, offset);
+                    return Some(decoder);
+                }
+                Verdict::NeedsMore => return None,
+                Verdict::Rejected => {}
             }
-            Ok((_, len)) => len,
-            Err(Fault::Incomplete) => return count,
-        };
-        bytes = &bytes[len..];
-    }
-}
-
-/// The best reading of `bytes` as frames, or `None` if no reading finds any trace in them.
-pub(crate) fn best_layout(sample: &[u8]) -> Option<Layout> {
-    let mut bytes = sample;
-    let mut start = 0;
-    let mut accepted: Vec<Split> = Vec::new();
-    let (mut first_offset, mut rejected) = (None, 0);
-    while bytes.len() >= FRAME {
-        let block = &bytes[..if bytes.len() < 2 * BLOCK { bytes.len() } else { BLOCK }];
-        let current = accepted.last().and_then(|split| split.current);
-        let readings = (0..FRAME).map(|offset| (offset, split(&block[offset..], current)));
-        let (offset, best) = readings.min_by_key(|(_, split)| split.misfit() + split.upkeep())?;
-        let fits = best.misfit() + best.upkeep() <= block.len() / 16 + 2 * COST_PER_SOURCE;
-        first_offset.get_or_insert(offset);
-        if !accepted.is_empty() && (!fits || offset != 0 || best.wasted_frames > 0) {
-            // Bytes went missing, here or late in the block before. Misread frames invent sources.
-            accepted.truncate((accepted.len() - 1).max(1));
-            break;
         }
-        let is_last = block.len() == bytes.len();
-        bytes = if is_last { &[] } else { &bytes[offset + best.used.max(BLOCK / 2)..] };
-        if fits {
-            accepted.push(best);
-        } else if rejected == MOST_REJECTED_BLOCKS {
-            return None;
-        } else {
-            rejected += 1;
-            start = sample.len() - bytes.len();
+        None
+    }
+
+    fn hand_over(&mut self, decoder: &mut dyn ProtocolDecoder, mut from: usize) {
+        let bytes = std::mem::take(&mut self.bytes);
+        for (at, loss) in std::mem::take(&mut self.losses) {
+            decoder.feed(&bytes[from.min(at)..at]);
+            decoder.lose(loss);
+            from = from.max(at);
         }
+        decoder.feed(&bytes[from..]);
     }
-
-    let covered: usize = accepted.iter().map(|split| split.used).sum();
-    let covers = start..(start + covered + FRAME).min(sample.len());
-    let total_cost: usize = accepted.iter().map(Split::misfit).sum();
-    let mut sources = BTreeMap::<_, Vec<u8>>::new();
-    for (id, data) in accepted.into_iter().flat_map(|split| split.sources) {
-        if formatter::is_source(id) {
-            sources.entry(id).or_default().extend(data);
-        }
-    }
-    let smallest = sources.values().map(Vec::len).max()?.div_ceil(4).min(SMALLEST_SOURCE);
-    sources.retain(|_, data| data.len() >= smallest);
-    let is_itm = |data: &[u8]| !is_etm(data) && faults(data) * 12 <= data.len();
-    let (itm, other) = sources.keys().partition(|id| is_itm(&sources[id]));
-    let streams = Streams { chosen: None, itm, other };
-    let has_trace = !streams.itm.is_empty() || sources.values().any(|data| is_etm(data));
-    // A short sample has little room for faults, so whole frames without any count for more.
-    let is_flawless = total_cost == 0 && covered == sample.len() && covered >= 4 * FRAME;
-    let cost = if is_flawless { 1 } else { total_cost + sources.len() * COST_PER_SOURCE };
-    has_trace.then_some(Layout { offset: first_offset?, streams, cost, covers })
-}
-
-pub(crate) fn split(bytes: &[u8], current: Option<StreamId>) -> Split {
-    let mut split = Split { sources: BTreeMap::new(), wasted_frames: 0, used: 0, current };
-    while let Some((front, len)) = formatter::front(&bytes[split.used..]) {
-        match front {
-            Front::Frame(frame) => {
-                formatter::unpack(&frame, &mut split.current, |id, byte| {
-                    split.sources.entry(id).or_default().push(byte);
-                });
-                split.wasted_frames += usize::from(split.current.is_none());
-            }
-            Front::Torn => split.wasted_frames += 1,
-            Front::Filler => {}
-        }
-        split.used += len;
-    }
-    split
-}
-
-impl Split {
-    fn misfit(&self) -> usize {
-        let misfit = |(&id, data): (&StreamId, &Vec<u8>)| match formatter::is_source(id) {
-            // A source need not be ITM, so its faults count only up to a point.
-            true => {
-                let faults = faults(data);
-                let capped = faults.min(1 + data.len() / 64 + faults / 16);
-                if capped > 1 { capped.min(1 + etm::faults(data)) } else { capped }
-            }
-            false => stray_padding(data),
-        };
-        self.wasted_frames + self.sources.iter().map(misfit).sum::<usize>()
-    }
-
-    fn upkeep(&self) -> usize {
-        self.sources.keys().filter(|&&id| formatter::is_source(id)).count() * COST_PER_SOURCE
-    }
-}
-
-/// Padding is all zeros, so anything else there is a sign of misreading.
-pub(crate) fn stray_padding(data: &[u8]) -> usize {
-    data.iter().filter(|&&byte| byte != 0).count().div_ceil(4)
-}
-
-/// ETM shares ITM's sync pattern, and follows it with an I-sync (v3) or trace info (v4) packet.
-fn is_etm(data: &[u8]) -> bool {
-    const V3: &[u8] = &[0, 0, 0, 0, 0, 0x80, 0x08];
-    const V4: &[u8] = &[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x01];
-    let has = |mark: &[u8]| data.windows(mark.len()).any(|window| window == mark);
-    (has(V3) || has(V4)) && faults(data) * 64 > data.len()
 }

@@ -1,9 +1,12 @@
 //! Turns the bytes that a Cortex-M sends over SWO into timed events.
 //!
-//! Bytes pass through four stages: formatter frames (when the stream has them), ITM/DWT packets,
-//! the clock, and the audit of that clock against sync packets. Whatever is lost on the way
-//! comes out as a [`Gap`]. [`rtt`] records give the same events, and [`etm`] windows beside the
-//! ITM stream give the instructions that ran.
+//! A [`Decoder`] works out which [`Protocol`] the bytes are in, and hands them to it: ITM/DWT
+//! packets, bare or in formatter frames, or [`rtt`] records. All give the same [`Event`]s, and
+//! whatever is lost on the way comes out as a [`Gap`]. [`etm`] windows beside the ITM stream give
+//! the instructions that ran.
+//!
+//! The default feature `firmware` adds the readers of ELF, RTIC and SVD files, and the walk of an
+//! ETM window through the code. Without it, the only dependency is `serde`.
 //!
 //! This crate knows nothing of files, devices, threads or windows.
 //!
@@ -20,22 +23,27 @@
 
 #![warn(missing_docs)]
 
-mod audit;
-mod clock;
+mod counts;
 mod decoder;
-mod deframer;
 mod detect;
 pub mod etm;
 mod event;
+#[cfg(feature = "firmware")]
 pub mod firmware;
-mod formatter;
-mod framer;
-mod packet;
+mod itm;
+mod options;
+mod parse_error;
+mod protocol;
 pub mod rtt;
+mod tpiu;
 mod units;
 
-pub use decoder::{Counts, Decoder, Framing, Options, Prescaler, Protocol, Streams};
+pub use counts::Counts;
+pub use decoder::Decoder;
 pub use event::{
     Access, Action, Counters, Dating, Event, EventKind, Gap, GapCause, TransportLoss, Watch,
 };
+pub use options::{Framing, Options, Prescaler};
+pub use protocol::{Protocol, SelfDescription};
+pub use tpiu::Streams;
 pub use units::{Address, Comparator, Cycles, Exception, Hz, Port, StreamId, Width};

@@ -25,90 +25,95 @@ pub struct Frame {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Turn {
+pub(super) enum ContextChange {
     Exception(Exception),
     ExceptionReturn,
 }
 
 /// What the last instruction does to the stack, once it is known where it led.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Due {
+enum Pending {
     #[default]
     Nothing,
     Call,
     Return,
 }
 
-struct Active {
+struct ActiveFrame {
     /// `None` until a handler's first instruction comes.
     frame: Option<usize>,
-    /// For a handler: its exception, and what was due in the code that it interrupted.
-    interrupted: Option<(Exception, Due)>,
+    /// For a handler: its exception, and what was pending in the code that it interrupted.
+    interrupted: Option<(Exception, Pending)>,
 }
 
 #[derive(Default)]
-struct Stack {
+struct CallStack {
     frames: Vec<(isize, Frame)>,
-    active: Vec<Active>,
+    active: Vec<ActiveFrame>,
     /// How many frames have returned that were entered before the window.
     unwound: usize,
-    due: Due,
+    pending: Pending,
 }
 
-impl Stack {
-    fn pop(&mut self, place: usize, is_left: bool) -> Option<(Exception, Due)> {
-        let Active { frame, interrupted } = self.active.pop()?;
+impl CallStack {
+    fn pop(&mut self, place: usize, is_left: bool) -> Option<(Exception, Pending)> {
+        let ActiveFrame { frame, interrupted } = self.active.pop()?;
         if let Some((_, frame)) = frame.map(|frame| &mut self.frames[frame]) {
-            (frame.steps.end, frame.is_left) = (place, is_left);
+            frame.steps.end = place;
+            frame.is_left = is_left;
         }
         interrupted
     }
 
-    fn unwind(&mut self, place: usize) -> Option<(Exception, Due)> {
+    fn unwind(&mut self, place: usize) -> Option<(Exception, Pending)> {
         let interrupted = self.pop(place, true);
         self.unwound += usize::from(self.active.is_empty());
         interrupted
     }
 
-    fn turn(&mut self, place: usize, turn: Turn) {
-        match turn {
-            Turn::Exception(number) => {
-                self.active.extend(
-                    self.active.is_empty().then_some(Active { frame: None, interrupted: None }),
-                );
-                let interrupted = Some((number, std::mem::take(&mut self.due)));
-                self.active.push(Active { frame: None, interrupted });
+    fn change_context(&mut self, place: usize, change: ContextChange) {
+        match change {
+            ContextChange::Exception(number) => {
+                if self.active.is_empty() {
+                    self.active.push(ActiveFrame { frame: None, interrupted: None });
+                }
+                let interrupted = Some((number, std::mem::take(&mut self.pending)));
+                self.active.push(ActiveFrame { frame: None, interrupted });
             }
-            Turn::ExceptionReturn => {
+            ContextChange::ExceptionReturn => {
                 let mut resumed = None;
                 while resumed.is_none() && !self.active.is_empty() {
                     resumed = self.unwind(place);
                 }
-                self.due = resumed.map(|(_, due)| due).unwrap_or_default();
+                self.pending = resumed.map(|(_, pending)| pending).unwrap_or_default();
             }
         }
     }
 
     /// Returns the frame of the step at `place`.
     fn step(&mut self, place: usize, function: Option<usize>, is_entry: bool) -> usize {
-        let due = std::mem::take(&mut self.due);
-        if due == Due::Return {
+        let pending = std::mem::take(&mut self.pending);
+        if pending == Pending::Return {
             self.unwind(place);
         }
-        if due == Due::Call || self.active.is_empty() {
-            self.active.push(Active { frame: None, interrupted: None });
+        if pending == Pending::Call || self.active.is_empty() {
+            self.active.push(ActiveFrame { frame: None, interrupted: None });
         }
         let top = self.active.len() - 1;
-        let (mut start, mut is_entered) = (place, is_entry);
+        let mut start = place;
+        let mut is_entered = is_entry;
         match self.active[top].frame {
             Some(frame) if self.frames[frame].1.function == function => return frame,
             // A tail call, or a return to somewhere else than the caller.
             Some(_) => {
-                let interrupted = self.pop(place, due != Due::Return);
-                self.active.push(Active { frame: None, interrupted });
+                let interrupted = self.pop(place, pending != Pending::Return);
+                self.active.push(ActiveFrame { frame: None, interrupted });
             }
             // It was there all along, under all that has run so far.
-            None if top == 0 && place > 0 => (start, is_entered) = (0, false),
+            None if top == 0 && place > 0 => {
+                start = 0;
+                is_entered = false;
+            }
             None => {}
         }
         let exception = self.active[top].interrupted.map(|(number, _)| number);
@@ -125,27 +130,34 @@ impl Stack {
     }
 }
 
-/// Each of `turns` comes with the number of steps before it.
-pub(super) fn assign(steps: &mut [Step], turns: &[(usize, Turn)], program: &Program) -> Vec<Frame> {
-    let (mut stack, mut turns) = (Stack::default(), turns.iter().peekable());
+/// Each of `changes` comes with the number of steps before it.
+pub(super) fn assign(
+    steps: &mut [Step],
+    changes: &[(usize, ContextChange)],
+    program: &Program,
+) -> Vec<Frame> {
+    let mut stack = CallStack::default();
+    let mut changes = changes.iter().peekable();
     for (place, step) in steps.iter_mut().enumerate() {
-        while let Some(&(_, turn)) = turns.next_if(|&&(at, _)| at <= place) {
-            stack.turn(place, turn);
+        while let Some(&(_, change)) = changes.next_if(|&&(at, _)| at <= place) {
+            stack.change_context(place, change);
         }
         let instruction = &program.instructions()[step.instruction];
         let is_entry =
             |function: usize| program.functions()[function].code.start == instruction.address;
         step.frame =
             stack.step(place, instruction.function, instruction.function.is_some_and(is_entry));
-        stack.due = match instruction.flow {
-            _ if step.is_skipped => Due::Nothing,
-            Flow::Call(_) | Flow::IndirectCall => Due::Call,
-            Flow::Return => Due::Return,
-            _ => Due::Nothing,
+        stack.pending = match instruction.flow {
+            _ if step.is_skipped => Pending::Nothing,
+            Flow::Call(_) | Flow::IndirectCall => Pending::Call,
+            Flow::Return => Pending::Return,
+            _ => Pending::Nothing,
         };
     }
-    turns.for_each(|&(_, turn)| stack.turn(steps.len(), turn));
-    let mut is_left = stack.due == Due::Return;
+    for &(_, change) in changes {
+        stack.change_context(steps.len(), change);
+    }
+    let mut is_left = stack.pending == Pending::Return;
     while !stack.active.is_empty() {
         stack.pop(steps.len(), std::mem::take(&mut is_left));
     }

@@ -3,17 +3,24 @@
 //! The trace says of each instruction only whether it passed its condition, and where branches
 //! led. [`Walk`] follows that through a [`Program`](crate::firmware::Program). It has order, and
 //! no time.
+//!
+//! This module is given one source's bytes, and knows nothing of formatter frames or of events.
+//! Only the walk needs the `firmware` feature.
 
+#[cfg(feature = "firmware")]
 mod frames;
 mod packet;
-mod reader;
+#[cfg(feature = "firmware")]
 mod walk;
+mod windows;
 
+#[cfg(feature = "firmware")]
 pub use self::frames::Frame;
 pub use self::packet::Packet;
-pub(crate) use self::packet::faults;
-pub(crate) use self::reader::Reader;
+pub(crate) use self::packet::count_faults;
+#[cfg(feature = "firmware")]
 pub use self::walk::{Contradiction, Step, Walk};
+pub(crate) use self::windows::WindowBuilder;
 
 /// A stretch of execution that was traced without a break.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

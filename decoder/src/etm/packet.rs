@@ -1,13 +1,13 @@
 //! The syntax of one ETMv3 packet, with the alternative branch encoding that Cortex-M cores use.
 
 use super::Opening;
-use crate::packet::Fault;
+use crate::parse_error::ParseError;
 use crate::{Address, Exception};
 
 /// The exceptions that the traced numbers below 24 stand for (Cortex-M3 TRM, table 14-8).
 const EXCEPTIONS: [u16; 24] =
     [0, 17, 18, 19, 20, 21, 22, 23, 16, 6, 2, 11, 12, 4, 14, 15, 8, 1, 10, 3, 9, 5, 7, 13];
-const LONGEST_TIMESTAMP: usize = 9;
+const MAX_TIMESTAMP_BYTES: usize = 9;
 
 /// What an ETM says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,12 +48,13 @@ pub(super) enum Parsed {
 
 /// Reads the packet that is all of `bytes`. A branch gives only the bits in which it differs from
 /// the `last` address.
-pub(super) fn parse(bytes: &[u8], last: Address) -> Result<Parsed, Fault> {
-    let (&header, rest) = bytes.split_first().ok_or(Fault::Incomplete)?;
+pub(super) fn parse(bytes: &[u8], last: Address) -> Result<Parsed, ParseError> {
+    let (&header, rest) = bytes.split_first().ok_or(ParseError::Incomplete)?;
     let packet = match header {
         _ if header & 1 == 1 => branch(bytes, last)?,
         _ if header & 0x83 == 0x80 => {
-            let (passed, failed) = (header >> 2 & 0xf, header >> 6 & 1);
+            let passed = header >> 2 & 0xf;
+            let failed = header >> 6 & 1;
             Packet::Atoms { count: passed + failed, skipped: u16::from(failed) << passed }
         }
         _ if header & 0xf3 == 0x82 => {
@@ -64,21 +65,22 @@ pub(super) fn parse(bytes: &[u8], last: Address) -> Result<Parsed, Fault> {
         0x76 => Packet::ExceptionReturn,
         0x66 | 0x7e => return Ok(Parsed::Nothing),
         0x42 | 0x46
-            if rest.len() == LONGEST_TIMESTAMP
+            if rest.len() == MAX_TIMESTAMP_BYTES
                 || rest.last().is_some_and(|byte| byte & 0x80 == 0) =>
         {
             return Ok(Parsed::Nothing);
         }
-        0x42 | 0x46 => return Err(Fault::Incomplete),
+        0x42 | 0x46 => return Err(ParseError::Incomplete),
         // Cycle counts, context IDs and data, none of which these cores trace.
-        _ => return Err(Fault::Invalid),
+        _ => return Err(ParseError::Invalid),
     };
     Ok(Parsed::Packet(packet))
 }
 
 /// Counts the places where `bytes` stop making sense as ETMv3 packets.
-pub(crate) fn faults(mut bytes: &[u8]) -> usize {
-    let (mut count, mut len) = (0, 1);
+pub(crate) fn count_faults(mut bytes: &[u8]) -> usize {
+    let mut count = 0;
+    let mut len = 1;
     while let Some(packet) = bytes.get(..len) {
         let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
         let used = match parse(packet, Address(0)) {
@@ -87,22 +89,23 @@ pub(crate) fn faults(mut bytes: &[u8]) -> usize {
                 zeros
             }
             Ok(_) => len,
-            Err(Fault::Incomplete) => 0,
-            Err(Fault::Invalid) => {
+            Err(ParseError::Incomplete) => 0,
+            Err(ParseError::Invalid) => {
                 count += 1;
                 1
             }
         };
-        (bytes, len) = (&bytes[used..], if used == 0 { len + 1 } else { 1 });
+        bytes = &bytes[used..];
+        len = if used == 0 { len + 1 } else { 1 };
     }
     count
 }
 
-fn sync(payload: &[u8]) -> Result<Parsed, Fault> {
-    let &[info, a, b, c, d] = payload.first_chunk().ok_or(Fault::Incomplete)?;
+fn sync(payload: &[u8]) -> Result<Parsed, ParseError> {
+    let &[info, a, b, c, d] = payload.first_chunk().ok_or(ParseError::Incomplete)?;
     // It has to be in Thumb state, and not in the middle of a traced load or store.
     if info & 0x91 != 0x01 || a & 1 == 0 {
-        return Err(Fault::Invalid);
+        return Err(ParseError::Invalid);
     }
     let opening = [Opening::Joined, Opening::Started, Opening::AfterOverflow, Opening::Started];
     Ok(Parsed::Sync(
@@ -111,12 +114,12 @@ fn sync(payload: &[u8]) -> Result<Parsed, Fault> {
     ))
 }
 
-fn branch(bytes: &[u8], last: Address) -> Result<Packet, Fault> {
+fn branch(bytes: &[u8], last: Address) -> Result<Packet, ParseError> {
     let len = 1 + bytes.iter().take(4).take_while(|&&byte| byte & 0x80 != 0).count();
-    let (address_bytes, rest) = bytes.split_at_checked(len).ok_or(Fault::Incomplete)?;
+    let (address_bytes, rest) = bytes.split_at_checked(len).ok_or(ParseError::Incomplete)?;
     let end = address_bytes[len - 1];
     if len == 5 && end & 0xb0 != 0x10 {
-        return Err(Fault::Invalid);
+        return Err(ParseError::Invalid);
     }
     // In any byte but the first, bit 6 of the last says that an exception follows.
     let known = (1u64 << [7, 13, 20, 27, 32][len - 1]) - 1;
@@ -126,7 +129,7 @@ fn branch(bytes: &[u8], last: Address) -> Result<Packet, Fault> {
         return Ok(Packet::Branch(address));
     }
     let len = 1 + rest.iter().take(2).take_while(|&&byte| byte & 0x80 != 0).count();
-    let info = rest.get(..len).ok_or(Fault::Incomplete)?;
+    let info = rest.get(..len).ok_or(ParseError::Incomplete)?;
     // With bit 6 set, the second byte says where an interrupted instruction resumes.
     let high =
         info.get(1).filter(|&&byte| byte & 0x40 == 0).map_or(0, |&byte| u16::from(byte & 0x1f));

@@ -1,6 +1,6 @@
 //! Follows a window through the firmware's code.
 
-use super::frames::{self, Frame, Turn};
+use super::frames::{self, ContextChange, Frame};
 use super::{Packet, Window};
 use crate::Address;
 use crate::firmware::{Flow, Program};
@@ -49,9 +49,11 @@ impl Walk {
     ///
     /// If the window and the program disagree anywhere, since what came before may be wrong too.
     pub fn of(window: &Window, program: &Program) -> Result<Self, Contradiction> {
-        let (mut steps, mut turns) = (Vec::<Step>::new(), Vec::new());
+        let mut steps = Vec::<Step>::new();
+        let mut changes = Vec::new();
         // Where the next instruction is, or the indirect branch that has yet to say.
-        let (mut next, mut before): (Result<Address, Address>, _) = (Err(Address(0)), None);
+        let mut next: Result<Address, Address> = Err(Address(0));
+        let mut before = None;
         for &packet in window.packets.iter().filter(|&&packet| packet != Packet::Trigger) {
             match packet {
                 Packet::Atoms { count, skipped } => {
@@ -76,8 +78,9 @@ impl Walk {
                     // Of several branch packets in a row, the last counts.
                     let is_repeat =
                         matches!((before, packet), (Some(Packet::Branch(_)), Packet::Branch(_)));
-                    if let Some(expected) =
-                        next.ok().filter(|&expected| expected != found && !is_repeat)
+                    if let Ok(expected) = next
+                        && expected != found
+                        && !is_repeat
                     {
                         return Err(Contradiction::WrongTarget { expected, found });
                     }
@@ -85,21 +88,21 @@ impl Walk {
                 }
                 Packet::Exception { number, handler, cancels } => {
                     // After a return, what is cancelled is the unstacking and not an instruction.
-                    if cancels && turns.last().is_none_or(|&(place, _)| place < steps.len()) {
+                    if cancels && changes.last().is_none_or(|&(place, _)| place < steps.len()) {
                         steps.pop();
                     }
-                    turns.push((steps.len(), Turn::Exception(number)));
+                    changes.push((steps.len(), ContextChange::Exception(number)));
                     next = Ok(handler);
                 }
                 Packet::ExceptionReturn => {
-                    turns.push((steps.len(), Turn::ExceptionReturn));
+                    changes.push((steps.len(), ContextChange::ExceptionReturn));
                     next = Err(next.unwrap_or_else(|branch| branch));
                 }
                 Packet::Trigger => {}
             }
             before = Some(packet);
         }
-        let frames = frames::assign(&mut steps, &turns, program);
+        let frames = frames::assign(&mut steps, &changes, program);
         Ok(Self { steps, frames })
     }
 }

@@ -28,7 +28,8 @@ pub struct CodeMap {
 impl CodeMap {
     /// Each place holds from its address up to the next one's. `None` ends a stretch of code.
     pub fn new(places: impl IntoIterator<Item = (Address, Option<Place>)>) -> Self {
-        let (mut map, mut numbers) = (Self::default(), std::collections::HashMap::new());
+        let mut map = Self::default();
+        let mut numbers = std::collections::HashMap::new();
         for (address, place) in places {
             let mut number = |text: &String| {
                 *numbers.entry(text.clone()).or_insert_with(|| {
@@ -59,10 +60,13 @@ impl CodeMap {
         })
     }
 
-    /// Keeps only the functions if there are more than `most_rows` lines.
-    pub(super) fn thin(&mut self, most_rows: usize) {
-        if self.rows.len() > most_rows {
-            self.rows.iter_mut().for_each(|row| (row.2, row.3) = (0, 0));
+    /// Keeps only the functions if there are more than `max_rows` lines.
+    pub(super) fn thin(&mut self, max_rows: usize) {
+        if self.rows.len() > max_rows {
+            for (_, _, file, line) in &mut self.rows {
+                *file = 0;
+                *line = 0;
+            }
             self.merge_rows();
         }
     }

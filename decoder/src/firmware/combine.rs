@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::vectors::Handler;
+use super::elf::Handler;
 use super::{Elf, Mark, MarkKind, Names, Resource, RticApp, ScopeMarks, Svd, Task, TaskKind};
 use crate::Exception;
 
@@ -108,11 +108,12 @@ impl Firmware {
         let mut unnumbered = Vec::new();
         let mut number = |known: Option<Exception>, interrupt: Option<&str>| {
             let number = known.or_else(|| number_of(interrupt?, &names.interrupts));
-            unnumbered.extend(
-                interrupt
-                    .filter(|name| number.is_none() && !unnumbered.iter().any(|seen| seen == name))
-                    .map(str::to_owned),
-            );
+            if number.is_none()
+                && let Some(name) = interrupt
+                && !unnumbered.iter().any(|seen| seen == name)
+            {
+                unnumbered.push(name.to_owned());
+            }
             number
         };
         for task in &mut names.tasks {
@@ -196,14 +197,12 @@ fn handler_task(handler: &Handler, interrupts: &BTreeMap<Exception, String>) -> 
     let known =
         handler.exception.core_name().or(interrupts.get(&handler.exception).map(String::as_str));
     // A C handler may be called anything, while a Rust one has its interrupt's name.
-    let from_symbol =
-        symbol.map(|symbol| interrupt_of(symbol)).filter(|name| !name.contains(char::is_lowercase));
+    let from_symbol = symbol
+        .map(|symbol| interrupt_of(symbol))
+        .filter(|name| handler.exception.irq().is_some() && !name.contains(char::is_lowercase));
     Task {
         name: symbol.cloned().unwrap_or_else(|| handler.symbols.join(" or ")),
-        interrupt: from_symbol
-            .filter(|_| handler.exception.irq().is_some())
-            .or(known)
-            .map(str::to_owned),
+        interrupt: from_symbol.or(known).map(str::to_owned),
         exception: Some(handler.exception),
         location: handler.location.clone(),
         ..Task::default()
@@ -222,9 +221,9 @@ fn settle_conditions(tasks: &mut Vec<Task>, elf: &Elf, notes: &mut Vec<String>) 
         };
         let is_gated = task.condition.take().is_some();
         // The optimiser removes all trace of a software task that is never spawned.
-        missing.extend(
-            (!is_built && !is_gated && task.kind == TaskKind::Hardware).then(|| task.name.clone()),
-        );
+        if !is_built && !is_gated && task.kind == TaskKind::Hardware {
+            missing.push(task.name.clone());
+        }
         is_built || !is_gated
     });
     missing.extend(

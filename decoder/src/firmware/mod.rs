@@ -1,29 +1,23 @@
 //! What an ELF, RTIC source or an SVD file declares, and the names that follow from them.
 //!
-//! Each reader returns what it understood and says what it did not.
+//! Each reader returns what it understood and says what it did not. This module knows nothing
+//! of protocols, and is there only with the `firmware` feature, which is on by default.
 
 mod code_map;
 mod combine;
-mod dwarf;
 mod elf;
 mod names;
-mod nesting;
-mod program;
 mod rtic;
-mod rtic1;
 mod svd;
-mod tolerant;
 mod variables;
-mod vectors;
 
 pub use self::code_map::{CodeMap, Place};
 pub use self::combine::Firmware;
-pub use self::elf::{Elf, ImageId, Segment};
+pub use self::elf::{Elf, Flow, Function, ImageId, Instruction, Program, Segment};
 pub use self::names::{
     Dispatcher, Location, Mark, MarkAction, MarkKind, Monotonic, Names, Priority, Resource,
     RticVersion, ScopeMarks, Task, TaskKind,
 };
-pub use self::program::{Flow, Function, Instruction, Program};
 pub use self::rtic::RticApp;
 pub use self::svd::Svd;
 pub use self::variables::{ValueKind, Variable};

@@ -44,7 +44,8 @@ fn both_cores_of_the_trace_buffer() {
 #[ignore = "needs the captures of real chips"]
 fn the_watched_tick_counts_up_inside_systick() {
     let events = events_of("arm-dual-core/trace-buffer.tpiu.bin", Options::default());
-    let (mut running, mut values) = (None, Vec::new());
+    let mut running = None;
+    let mut values = Vec::new();
     for event in events {
         match event.kind {
             EventKind::Exception { number, action } => {

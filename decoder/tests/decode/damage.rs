@@ -82,12 +82,14 @@ fn a_stream_may_start_at_any_byte() {
 fn a_burst_of_junk_costs_only_its_neighbours() {
     for seed in 0..300 {
         let mut rng = Rng::with_seed(seed);
-        let (before, after) = (busy_stream(&mut rng, 30), busy_stream(&mut rng, 30));
+        let before = busy_stream(&mut rng, 30);
+        let after = busy_stream(&mut rng, 30);
         let junk: Vec<u8> = (0..rng.usize(20..200)).map(|_| rng.u8(..)).collect();
         let bytes = [&before[..], &junk, &after].concat();
         let events = decode_chunked(&bytes, Options::default(), &mut rng);
         assert!(!gaps(&events).is_empty(), "seed {seed}");
-        let (head, tail) = (decode(&before), decode(&after));
+        let head = decode(&before);
+        let tail = decode(&after);
         let kept = head.len() - 1;
         assert_eq!(describe(&events[..kept]), describe(&head[..kept]), "seed {seed}");
         for (found, wanted) in events.iter().rev().zip(tail[3..].iter().rev()) {
@@ -112,9 +114,11 @@ fn arbitrary_bytes_never_panic_or_turn_the_clock_back() {
             match rng.u8(..4) {
                 0 => bytes.extend(busy_stream(&mut rng, 5)),
                 1 => bytes.extend(SYNC),
-                _ => (0..rng.usize(..40)).for_each(|_| {
-                    bytes.push(rng.choice(alphabet).copied().unwrap_or_else(|| rng.u8(..)));
-                }),
+                _ => {
+                    for _ in 0..rng.usize(..40) {
+                        bytes.push(rng.choice(alphabet).copied().unwrap_or_else(|| rng.u8(..)));
+                    }
+                }
             }
         }
         let options = if rng.bool() { audited(rng.u64(1..1 << 20)) } else { Options::default() };
@@ -127,7 +131,8 @@ fn arbitrary_bytes_never_panic_or_turn_the_clock_back() {
 fn misread(bytes: &[u8], ratio: f64) -> Vec<u8> {
     let frame = |&byte: &u8| (0..10).map(move |bit| (0x200 | u16::from(byte) << 1) >> bit & 1);
     let line: Vec<u16> = bytes.iter().flat_map(frame).collect();
-    let (mut at, mut out) = (0.0, Vec::new());
+    let mut at = 0.0;
+    let mut out = Vec::new();
     while at + 10.0 / ratio < line.len() as f64 {
         if line[at as usize] == 1 {
             at = at.floor() + 1.0;

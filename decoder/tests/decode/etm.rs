@@ -6,7 +6,8 @@ use swoscope_decoder::etm::{Opening, Packet, Version, Window};
 use swoscope_decoder::*;
 
 fn windows(bytes: &[u8]) -> (Vec<Window>, Decoder) {
-    let (mut decoder, mut windows) = (Decoder::new(Options::default()), Vec::new());
+    let mut decoder = Decoder::new(Options::default());
+    let mut windows = Vec::new();
     for chunk in bytes.chunks(37).map(Some).chain([None]) {
         match chunk {
             Some(chunk) => decoder.feed(chunk),

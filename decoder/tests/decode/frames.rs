@@ -14,7 +14,9 @@ fn format(sources: &[(u8, &[u8])], syncs: bool, rng: &mut Rng) -> Vec<u8> {
         *rest = after;
     }
     let at = |index: usize| tagged.get(index).copied().unwrap_or((0, 0));
-    let (mut out, mut next, mut current) = (Vec::new(), 0, 0xff);
+    let mut out = Vec::new();
+    let mut next = 0;
+    let mut current = 0xff;
     while next < tagged.len() {
         let mut frame = [0; 16];
         for pair in 0..8 {
@@ -57,7 +59,8 @@ fn framing_and_alignment_are_recognised() {
     for seed in 0..96 {
         let mut rng = Rng::with_seed(seed);
         let rounds = [12, 200, 1200][rng.usize(..3)];
-        let (low, high) = (busy_stream(&mut rng, rounds), busy_stream(&mut rng, rounds));
+        let low = busy_stream(&mut rng, rounds);
+        let high = busy_stream(&mut rng, rounds);
         let sources = [(13, &low[..]), (14, &high[..])];
         let framed = format(&sources[..rng.usize(1..=2)], rng.bool(), &mut rng);
         let lead_in = vec![0x42; seed as usize % 16];
@@ -69,7 +72,8 @@ fn framing_and_alignment_are_recognised() {
 #[test]
 fn the_lowest_itm_stream_is_the_default_and_another_can_be_chosen() {
     let mut rng = Rng::with_seed(7);
-    let (low, high) = (busy_stream(&mut rng, 100), busy_stream(&mut rng, 100));
+    let low = busy_stream(&mut rng, 100);
+    let high = busy_stream(&mut rng, 100);
     let other: Vec<u8> = (0..900).map(|_| rng.u8(..)).collect();
     let framed = format(&[(1, &other), (2, &low), (3, &high)], false, &mut rng);
     let (events, decoder) = decode_with(&framed, Options::default());
@@ -104,13 +108,15 @@ fn plain_streams_are_not_taken_for_frames() {
 fn frames_are_found_again_after_bytes_go_missing() {
     for seed in 0..60 {
         let mut rng = Rng::with_seed(seed);
-        let (itm, other) = (busy_stream(&mut rng, 600), busy_stream(&mut rng, 600));
+        let itm = busy_stream(&mut rng, 600);
+        let other = busy_stream(&mut rng, 600);
         let sources = [(1, &itm[..]), (2, &other[..])];
         let mut framed = format(&sources[..rng.usize(1..=2)], rng.bool(), &mut rng);
         let cut = rng.usize(framed.len() / 4..framed.len() / 2);
         framed.drain(cut..cut + rng.usize(1..16));
         let events = decode_chunked(&framed, Options::default(), &mut rng);
-        let (found, wanted) = (kinds(&events), kinds(&decode(&itm)));
+        let found = kinds(&events);
+        let wanted = kinds(&decode(&itm));
         assert!(!gaps(&events).is_empty() || found == wanted, "seed {seed}: silent loss");
         assert!(found.starts_with(&wanted[..300]), "seed {seed}: start");
         assert!(found.ends_with(&wanted[wanted.len() - 700..]), "seed {seed}: end");

@@ -12,12 +12,18 @@ type Facts = Vec<(String, u64, bool)>;
 
 fn theirs(bytes: &[u8]) -> Facts {
     let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |n, &byte| n << 8 | u32::from(byte));
-    let (mut facts, mut undated, mut now, mut page) = (Facts::new(), 0, 0, 0);
+    let mut facts = Facts::new();
+    let mut undated = 0;
+    let mut now = 0;
+    let mut page = 0;
     let decoder = itm::Decoder::new(bytes, itm::DecoderOptions { ignore_eof: false });
     for packet in decoder.singles() {
         let mut date = |delta: u32, exact: bool| {
             now += u64::from(delta) + 1;
-            facts[undated..].iter_mut().for_each(|fact| (fact.1, fact.2) = (now, exact));
+            for (_, time, is_exact) in &mut facts[undated..] {
+                *time = now;
+                *is_exact = exact;
+            }
             undated = facts.len();
             None
         };
@@ -130,7 +136,9 @@ fn clean_streams_decode_as_the_itm_crate_reads_them() {
         let mut rng = Rng::with_seed(seed);
         let mut bytes = Vec::new();
         for _ in 0..200 {
-            (0..rng.u8(..4)).for_each(|_| bytes.extend(random_packet(&mut rng)));
+            for _ in 0..rng.u8(..4) {
+                bytes.extend(random_packet(&mut rng));
+            }
             let bits = rng.u32(1..=28);
             bytes.extend(match rng.u8(..4) {
                 0 => vec![rng.u8(1..7) << 4],

@@ -24,7 +24,8 @@ pub(crate) fn audited(period: u64) -> Options {
 pub(crate) fn decode_chunked(bytes: &[u8], options: Options, rng: &mut Rng) -> Vec<Event> {
     let (whole, reference) = decode_with(bytes, options.clone());
     let mut decoder = Decoder::new(options);
-    let (mut events, mut rest) = (Vec::new(), bytes);
+    let mut events = Vec::new();
+    let mut rest = bytes;
     let largest = [1, 7, 300][rng.usize(..3)];
     while !rest.is_empty() {
         let (chunk, after) = rest.split_at(rng.usize(0..=largest).min(rest.len()));
@@ -107,7 +108,9 @@ pub(crate) fn check(words: &str, expected: &str) {
 pub(crate) fn busy_stream(rng: &mut Rng, rounds: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
     for _ in 0..rounds {
-        let (irq, wait, run) = (rng.u32(15..60), rng.u32(50..90_000), rng.u32(10..2000));
+        let irq = rng.u32(15..60);
+        let wait = rng.u32(50..90_000);
+        let run = rng.u32(10..2000);
         bytes.extend(stream(&format!(">{irq} +{wait} <{irq} +{run} =0 +9")));
         if rng.bool() {
             bytes.extend([0x17, rng.u8(..) & 0xfe, rng.u8(..), 0, 8]);

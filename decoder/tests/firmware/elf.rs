@@ -12,14 +12,18 @@ const CODE: u32 = BASE + 0x400;
 fn elf(functions: &[(&str, u32)], vectors: &[(usize, u32)], statics: &[&str]) -> Vec<u8> {
     let address = |function: u32| (CODE + 8 * function) | 1;
     let mut table = [address(0); 60];
-    (table[0], table[1]) = (0x2002_0000, address(63));
-    vectors.iter().for_each(|&(exception, function)| table[exception] = address(function));
+    table[0] = 0x2002_0000;
+    table[1] = address(63);
+    for &(exception, function) in vectors {
+        table[exception] = address(function);
+    }
     let words =
         |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
     let mut text = [vec![0xaa; TABLE_OFFSET as usize], words(&table)].concat();
     text.resize(0x600, 0xbe);
 
-    let (mut symbols, mut strings) = (vec![0; 16], b"\0.text\0".to_vec());
+    let mut symbols = vec![0; 16];
+    let mut strings = b"\0.text\0".to_vec();
     let functions = functions.iter().map(|&(name, function)| (name, address(function), 0x12));
     for (name, value, info) in
         functions.chain(statics.iter().map(|&name| (name, 0x2000_0000, 0x11)))
@@ -28,7 +32,8 @@ fn elf(functions: &[(&str, u32)], vectors: &[(usize, u32)], statics: &[&str]) ->
         strings.extend(name.bytes().chain([0]));
     }
     strings.resize(strings.len().next_multiple_of(4), 0);
-    let (text_at, symbols_at) = (84, 84 + text.len() as u32);
+    let text_at = 84;
+    let symbols_at = 84 + text.len() as u32;
     let strings_at = symbols_at + symbols.len() as u32;
     let sections_at = strings_at + strings.len() as u32;
     let header =
@@ -85,7 +90,8 @@ fn merged_handlers_are_told_apart_only_with_an_svd() {
         <interrupt><name>EXTI0</name><value>6</value></interrupt>
         <interrupt><name>EXTI1</name><value>7</value></interrupt></peripheral></peripherals></device>";
     let names = names_of(|firmware| {
-        (firmware.elf, firmware.svd) = (Elf::parse(&bytes).ok(), Some(Svd::parse(svd).unwrap()))
+        firmware.elf = Elf::parse(&bytes).ok();
+        firmware.svd = Some(Svd::parse(svd).unwrap());
     });
     assert_eq!(describe(&names), "EXTI0@EXTI0#22 EXTI1@EXTI1#23");
 }
@@ -114,8 +120,8 @@ fn the_elf_settles_which_gated_tasks_were_built() {
         #[cfg(c)] #[task(priority = 2)] async fn also_absent(_: C) {}
         #[task(priority = 1)] async fn log(_: C) {} }";
     let names = names_of(|firmware| {
-        (firmware.elf, firmware.app) =
-            (Elf::parse(&bytes).ok(), Some(RticApp::parse(source, "", None)))
+        firmware.elf = Elf::parse(&bytes).ok();
+        firmware.app = Some(RticApp::parse(source, "", None));
     });
     assert_eq!(describe(&names), "adc:3@ADC#34 ~log:1@SPI1#51 SysTick@SysTick#15");
 }
@@ -131,7 +137,9 @@ fn a_stripped_or_foreign_elf_says_what_it_cannot_tell() {
 
 #[test]
 fn a_damaged_elf_never_panics() {
-    let (whole, mut rng, mut readable) = (c_firmware(), fastrand::Rng::with_seed(1), 0);
+    let whole = c_firmware();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut readable = 0;
     for _ in 0..3000 {
         let mut bytes = whole.clone();
         for _ in 0..rng.usize(1..6) {
@@ -170,7 +178,9 @@ fn types_that_contain_each_other_are_given_up() {
     const SIZE_ATTRIBUTE: usize = 0x2cb;
     let mut bytes = include_bytes!("c/dwarf5.elf").to_vec();
     // Each member of the struct becomes that struct, which loses its size and so gives no entry.
-    [0x7b, 0x87, 0x93, 0x9f, 0xab].iter().for_each(|member| bytes[DEBUG_INFO + member] = STRUCT);
+    for member in [0x7b, 0x87, 0x93, 0x9f, 0xab] {
+        bytes[DEBUG_INFO + member] = STRUCT;
+    }
     bytes[SIZE_ATTRIBUTE] = 0x0d;
     let names: Vec<_> =
         read(&bytes).variables.iter().map(|variable| variable.name.clone()).collect();

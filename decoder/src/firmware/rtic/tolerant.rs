@@ -5,8 +5,8 @@ use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
 use syn::{Attribute, ForeignItem, Item, ItemMod, Meta, ReturnType, Signature, Type};
 
-use super::rtic1::AppTokens;
-use super::{
+use super::v1::AppTokens;
+use crate::firmware::{
     Dispatcher, Location, Monotonic, Priority, Resource, RticApp, RticVersion, Task, TaskKind,
 };
 
@@ -18,7 +18,7 @@ pub(super) fn read(
     app: &mut RticApp,
 ) -> Option<AppTokens> {
     let file = parse_file(tokens, path, &mut app.notes)?;
-    let mut finder = Finder::default();
+    let mut finder = AppFinder::default();
     finder.visit_file(&file);
     let Some((mut module, arguments)) = finder.apps.first().cloned() else {
         app.notes.push(if source.contains("const APP") {
@@ -34,19 +34,23 @@ pub(super) fn read(
             finder.apps.len()
         ));
     }
-    (app.is_found, app.monotonics) = (true, finder.monotonics);
+    app.is_found = true;
+    app.monotonics = finder.monotonics;
     let dispatcher = |interrupt| Dispatcher { interrupt, ..Dispatcher::default() };
     app.dispatchers =
         Arguments::new(&arguments).list("dispatchers").into_iter().map(dispatcher).collect();
 
     let items = module.content.as_ref().map_or(&[][..], |(_, items)| items);
-    items.iter().for_each(|item| read_item(item, path, app));
+    for item in items {
+        read_item(item, path, app);
+    }
     let default = app.version.map(|version| Priority(u16::from(version == RticVersion::V1)));
-    app.tasks
-        .iter_mut()
-        .filter(|task| task.priority == Some(UNSTATED))
-        .for_each(|task| task.priority = default);
-    let mut traced = Traced::default();
+    for task in &mut app.tasks {
+        if task.priority == Some(UNSTATED) {
+            task.priority = default;
+        }
+    }
+    let mut traced = TracedFunctions::default();
     traced.visit_item_mod(&module);
     app.traced = traced.0;
 
@@ -118,7 +122,8 @@ fn read_item(item: &Item, path: &str, app: &mut RticApp) {
             else {
                 return;
             };
-            let (name, interrupt) = (alias.ident.to_string(), arguments.name("binds"));
+            let name = alias.ident.to_string();
+            let interrupt = arguments.name("binds");
             app.monotonics.push(Monotonic {
                 name,
                 interrupt,
@@ -137,10 +142,12 @@ fn read_function(attrs: &[Attribute], signature: &Signature, path: &str, app: &m
         && let Type::Tuple(tuple) = &**returned
     {
         // RTIC 1's `init` also returns the monotonics.
-        app.version = app.version.or([(3, RticVersion::V1), (2, RticVersion::V2)]
-            .iter()
-            .find(|v| v.0 == tuple.elems.len())
-            .map(|v| v.1));
+        let version = match tuple.elems.len() {
+            3 => Some(RticVersion::V1),
+            2 => Some(RticVersion::V2),
+            _ => None,
+        };
+        app.version = app.version.or(version);
     }
     if let Some(arguments) = attribute(attrs, "idle") {
         app.shared_with_idle.extend(Arguments::new(&arguments).list("shared"));
@@ -182,15 +189,14 @@ fn read_function(attrs: &[Attribute], signature: &Signature, path: &str, app: &m
 /// The arguments of the attribute whose path ends in `name`, also from inside a `cfg_attr`.
 fn attribute(attrs: &[Attribute], name: &str) -> Option<TokenStream> {
     let is_it = |meta: &Meta| meta.path().segments.last().is_some_and(|last| last.ident == name);
-    let metas = attrs.iter().flat_map(|attr| match attr.path().is_ident("cfg_attr") {
-        true => split(&inside(&attr.meta))
-            .into_iter()
-            .skip(1)
-            .filter_map(|part| syn::parse2(part.into_iter().collect()).ok())
-            .collect(),
-        false => vec![attr.meta.clone()],
-    });
-    metas.into_iter().find(is_it).map(|meta| inside(&meta))
+    let metas = |attr: &Attribute| -> Vec<Meta> {
+        if !attr.path().is_ident("cfg_attr") {
+            return vec![attr.meta.clone()];
+        }
+        let after_condition = split(&inside(&attr.meta)).into_iter().skip(1);
+        after_condition.filter_map(|part| syn::parse2(part.into_iter().collect()).ok()).collect()
+    };
+    attrs.iter().flat_map(metas).find(is_it).map(|meta| inside(&meta))
 }
 
 fn inside(meta: &Meta) -> TokenStream {
@@ -257,12 +263,12 @@ impl Arguments {
 }
 
 #[derive(Default)]
-struct Finder {
+struct AppFinder {
     apps: Vec<(ItemMod, TokenStream)>,
     monotonics: Vec<Monotonic>,
 }
 
-impl Visit<'_> for Finder {
+impl Visit<'_> for AppFinder {
     fn visit_item_mod(&mut self, module: &ItemMod) {
         // A module has several where `cfg_attr` chooses between them.
         let variants =
@@ -290,9 +296,9 @@ impl Visit<'_> for Finder {
 }
 
 #[derive(Default)]
-struct Traced(Vec<String>);
+struct TracedFunctions(Vec<String>);
 
-impl Visit<'_> for Traced {
+impl Visit<'_> for TracedFunctions {
     fn visit_item_fn(&mut self, function: &syn::ItemFn) {
         if attribute(&function.attrs, "trace").is_some() {
             self.0.push(function.sig.ident.unraw().to_string());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use object::read::elf::{ElfFile32, SectionHeader};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use super::Location;
+use crate::firmware::Location;
 use crate::{Address, Exception};
 
 /// What cortex-m-rt, ST, CMSIS, Zephyr, libopencm3, ChibiOS, IAR and Keil call the table.
@@ -24,15 +24,15 @@ const TABLE_SECTIONS: [&str; 5] = [".vector_table", ".isr_vector", ".vectors", "
 /// VTOR cannot point anywhere else.
 const TABLE_ALIGNMENT: u64 = 128;
 /// With this many vectors on it, a handler is the catch-all whatever it is called.
-const MOST_MERGED_HANDLERS: usize = 6;
+const MIN_CATCH_ALL_VECTORS: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Handler {
-    pub(super) exception: Exception,
-    pub(super) address: Address,
+pub(crate) struct Handler {
+    pub(crate) exception: Exception,
+    pub(crate) address: Address,
     /// There are several where the linker merged identical functions.
-    pub(super) symbols: Vec<String>,
-    pub(super) location: Option<Location>,
+    pub(crate) symbols: Vec<String>,
+    pub(crate) location: Option<Location>,
 }
 
 /// The handlers that the firmware defines, or `None` without a vector table.
@@ -55,8 +55,8 @@ pub(super) fn handlers(
     let mut functions = BTreeMap::<u32, Vec<(bool, String)>>::new();
     for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
         let address = symbol.address() as u32 | 1;
-        if let Some(name) =
-            symbol.name().ok().filter(|_| vectors.iter().any(|&(vector, _)| vector == address))
+        if vectors.iter().any(|&(vector, _)| vector == address)
+            && let Ok(name) = symbol.name()
         {
             functions
                 .entry(address)
@@ -67,7 +67,7 @@ pub(super) fn handlers(
     let handler = |&(vector, number): &(u32, u16)| {
         let mut symbols = functions.get(&vector)?.clone();
         let sharers = vectors.iter().filter(|(other, _)| *other == vector).count();
-        if sharers >= MOST_MERGED_HANDLERS || symbols.iter().any(|(_, name)| is_catch_all(name)) {
+        if sharers >= MIN_CATCH_ALL_VECTORS || symbols.iter().any(|(_, name)| is_catch_all(name)) {
             return None;
         }
         // A handler is exported; a local symbol at its address is its body under another name.
@@ -94,7 +94,7 @@ fn is_catch_all(name: &str) -> bool {
 
 /// The table's words, and possibly more after them.
 fn find_table(file: &ElfFile32<'_, Endianness>, is_code: impl Fn(u32) -> bool) -> Option<Vec<u32>> {
-    let words_at = |address: u64, most_bytes: u64| {
+    let words_at = |address: u64, max_bytes: u64| {
         let section = file.sections().find(|section| {
             let is_loaded = section
                 .elf_section_header()
@@ -103,12 +103,13 @@ fn find_table(file: &ElfFile32<'_, Endianness>, is_code: impl Fn(u32) -> bool) -
             is_loaded && (section.address()..section.address() + section.size()).contains(&address)
         })?;
         let bytes = section.data().ok()?.get((address - section.address()) as usize..)?;
-        let count = if most_bytes >= 64 { most_bytes as usize / 4 } else { usize::MAX }
-            .min(Exception::COUNT);
+        let count =
+            if max_bytes >= 64 { max_bytes as usize / 4 } else { usize::MAX }.min(Exception::COUNT);
         let words: Vec<u32> =
             bytes.as_chunks().0.iter().take(count).map(|&word| u32::from_le_bytes(word)).collect();
         // It starts with the stack pointer and the reset handler.
-        matches!(words[..], [stack, reset, ..] if stack.is_multiple_of(4) && stack != 0 && is_code(reset)).then_some(words)
+        let [stack, reset, ..] = words[..] else { return None };
+        (stack.is_multiple_of(4) && stack != 0 && is_code(reset)).then_some(words)
     };
     let by_symbol = file
         .symbols()

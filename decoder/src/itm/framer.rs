@@ -4,10 +4,11 @@
 //! decoding resumes only where several *credible* packets follow one another: those with a
 //! distinctive shape, and those whose header this stream is known to use.
 
-use crate::packet::{Fault, Packet, parse};
+use super::packet::{Packet, parse};
+use crate::parse_error::ParseError;
 
 /// Every doubtful decision looks at this many bytes, however the input was chunked.
-const LOOKAHEAD: usize = 64;
+const LOOKAHEAD_BYTES: usize = 64;
 /// Credible packets in a row that end a search.
 const PROOF_PACKETS: usize = 3;
 /// Packets that must merely parse for a stream to be taken from its first byte.
@@ -15,16 +16,17 @@ const OPENING_PACKETS: usize = 8;
 /// A clean stretch this long vouches for the headers in it.
 const VOUCHING_BYTES: u64 = 64;
 /// The longest packet that can have been torn and then completed with its successor's bytes.
-const LONGEST_SOURCE_PACKET: usize = 5;
+const MAX_SOURCE_PACKET_BYTES: usize = 5;
 
+/// A run of packets that each came with a timestamp of their own.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Pairs {
-    pub(crate) count: u64,
-    pub(crate) len: usize,
-    pub(crate) last_packet_len: usize,
+pub(super) struct Pairs {
+    pub(super) count: u64,
+    pub(super) len: usize,
+    pub(super) last_packet_len: usize,
 }
 
-pub(crate) trait PacketSink {
+pub(super) trait PacketSink {
     fn packet(&mut self, packet: Packet);
     /// Takes as many whole pairs of a packet and its timestamp as it has a quicker way for, and
     /// sets their headers in `headers`.
@@ -41,7 +43,7 @@ enum State {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Framer {
+pub(super) struct Framer {
     state: State,
     /// The last packet's bytes, and then those not yet decoded.
     buffer: Vec<u8>,
@@ -50,8 +52,8 @@ pub(crate) struct Framer {
     recent: [bool; 256],
     familiar: [bool; 256],
     clean_bytes: u64,
-    pub(crate) malformed_bytes: u64,
-    pub(crate) packets: u64,
+    pub(super) malformed_bytes: u64,
+    pub(super) packets: u64,
 }
 
 impl Default for Framer {
@@ -70,14 +72,14 @@ impl Default for Framer {
 }
 
 impl Framer {
-    pub(crate) fn feed(&mut self, bytes: &[u8], sink: &mut impl PacketSink) {
+    pub(super) fn feed(&mut self, bytes: &[u8], sink: &mut impl PacketSink) {
         self.buffer.extend_from_slice(bytes);
         self.run(false, sink);
     }
 
     /// Decodes what can be without more bytes, and drops a last packet that was cut short.
     /// Bytes fed afterwards may start anywhere in a packet.
-    pub(crate) fn cut(&mut self, sink: &mut impl PacketSink) {
+    pub(super) fn cut(&mut self, sink: &mut impl PacketSink) {
         self.run(true, sink);
         self.buffer.clear();
         self.lose_lock();
@@ -90,15 +92,15 @@ impl Framer {
             if self.state == State::Locked {
                 let fault;
                 (at, fault) = self.run_locked(&buffer, at, sink);
-                if fault == Fault::Incomplete {
+                if fault == ParseError::Incomplete {
                     break;
                 }
             }
             let rest = &buffer[at..];
-            if rest.is_empty() || (rest.len() < LOOKAHEAD && !at_end) {
+            if rest.is_empty() || (rest.len() < LOOKAHEAD_BYTES && !at_end) {
                 break;
             }
-            let window = &rest[..rest.len().min(LOOKAHEAD)];
+            let window = &rest[..rest.len().min(LOOKAHEAD_BYTES)];
             match self.state {
                 State::Opening if parses(window, OPENING_PACKETS) && !is_reserved(window) => {
                     self.state = State::Locked;
@@ -123,20 +125,25 @@ impl Framer {
         buffer: &[u8],
         from: usize,
         sink: &mut impl PacketSink,
-    ) -> (usize, Fault) {
-        let (mut at, mut last_len, mut packets) = (from, self.last_len, 0);
+    ) -> (usize, ParseError) {
+        let mut at = from;
+        let mut last_len = self.last_len;
+        let mut packets = 0;
         let fault = loop {
             let pairs = sink.pairs(&buffer[at..], &mut self.recent);
             if pairs.count > 0 {
-                (at, last_len, packets) =
-                    (at + pairs.len, pairs.last_packet_len, packets + 2 * pairs.count);
+                at += pairs.len;
+                last_len = pairs.last_packet_len;
+                packets += 2 * pairs.count;
             }
             match parse(&buffer[at..]) {
-                Ok((Packet::Reserved, _)) => break Fault::Invalid,
+                Ok((Packet::Reserved, _)) => break ParseError::Invalid,
                 Ok((packet, len)) => {
                     self.recent[usize::from(buffer[at])] = true;
                     sink.packet(packet);
-                    (at, last_len, packets) = (at + len, len, packets + 1);
+                    at += len;
+                    last_len = len;
+                    packets += 1;
                 }
                 Err(fault) => break fault,
             }
@@ -161,7 +168,7 @@ impl Framer {
         }
 
         // A credible packet that starts inside the last one shows that the last one was torn.
-        let last = at - if self.last_len <= LONGEST_SOURCE_PACKET { self.last_len } else { 0 };
+        let last = at - if self.last_len <= MAX_SOURCE_PACKET_BYTES { self.last_len } else { 0 };
         let spans_fault = |start: usize| parse(&buffer[start..]).is_ok_and(|(_, n)| start + n > at);
         let inside = (last + 1..at).find(|&i| spans_fault(i) && self.is_credible(&buffer[i..]));
         sink.damage(inside.is_some());
@@ -192,7 +199,7 @@ impl Framer {
         for seen in 0..PROOF_PACKETS {
             let (packet, len) = match parse(rest) {
                 Ok(parsed) => parsed,
-                Err(fault) => return fault == Fault::Incomplete && seen > 0,
+                Err(fault) => return fault == ParseError::Incomplete && seen > 0,
             };
             let header = rest[0];
             rest = &rest[len..];
@@ -222,7 +229,7 @@ fn parses(mut bytes: &[u8], count: usize) -> bool {
     for _ in 0..count {
         match parse(bytes) {
             Ok((_, len)) => bytes = &bytes[len..],
-            Err(fault) => return fault == Fault::Incomplete,
+            Err(fault) => return fault == ParseError::Incomplete,
         }
     }
     true

@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use gimli::{AttributeValue, DebuggingInformationEntry, EndianSlice, LittleEndian, UnitRef};
 use object::{Object, ObjectSection};
 
-use super::{Location, Place, Variable, variables};
+use super::statics;
+use crate::firmware::{Location, Place, Variable};
 use crate::{Address, Exception};
 
-pub(super) type Reader<'a> = EndianSlice<'a, LittleEndian>;
-pub(super) type Entry<'a> = DebuggingInformationEntry<Reader<'a>>;
+pub(super) type DwarfSlice<'a> = EndianSlice<'a, LittleEndian>;
+pub(super) type Entry<'a> = DebuggingInformationEntry<DwarfSlice<'a>>;
 
 #[derive(Default)]
 pub(super) struct DebugInfo<'a> {
-    lines: Option<addr2line::Context<Reader<'a>>>,
+    lines: Option<addr2line::Context<DwarfSlice<'a>>>,
     pub(super) source_files: Vec<String>,
     /// The variants of a peripheral access crate's `Interrupt` enum.
     pub(super) interrupts: BTreeMap<Exception, String>,
@@ -33,7 +34,8 @@ impl<'a> DebugInfo<'a> {
         let mut info =
             Self { lines: load().and_then(addr2line::Context::from_dwarf).ok(), ..Self::default() };
         let Ok(dwarf) = load() else { return info };
-        let (mut files, mut headers) = (BTreeSet::new(), dwarf.units());
+        let mut files = BTreeSet::new();
+        let mut headers = dwarf.units();
         while let Ok(Some(header)) = headers.next() {
             let Ok(unit) = dwarf.unit(header) else { continue };
             let unit = unit.unit_ref(&dwarf);
@@ -100,30 +102,33 @@ impl<'a> DebugInfo<'a> {
         self.declarations.get(function).cloned()
     }
 
-    fn read_entries(&mut self, unit: UnitRef<'_, Reader<'a>>) {
+    fn read_entries(&mut self, unit: UnitRef<'_, DwarfSlice<'a>>) {
+        let mut entries = unit.entries();
         // The names of the entries around the current one.
-        let (mut entries, mut path) = (unit.entries(), Vec::<Option<&str>>::new());
+        let mut path = Vec::<Option<&str>>::new();
         while let Ok(Some(entry)) = entries.next_dfs() {
             path.truncate(entry.depth().max(0) as usize);
-            let (name, parent) = (entry_name(unit, entry), path.last().copied().flatten());
+            let name = entry_name(unit, entry);
+            let parent = path.last().copied().flatten();
             match (entry.tag(), name, parent) {
                 (gimli::DW_TAG_enumerator, Some(name), Some("Interrupt")) => {
                     let irq = entry
                         .attr_value(gimli::DW_AT_const_value)
                         .and_then(|value| value.u16_value());
-                    self.interrupts
-                        .extend(irq.map(|irq| (Exception::from_irq(irq), name.to_owned())));
+                    if let Some(irq) = irq {
+                        self.interrupts.insert(Exception::from_irq(irq), name.to_owned());
+                    }
                 }
                 (gimli::DW_TAG_variable, ..) => {
-                    self.variables.extend(variables::of_entry(unit, entry).unwrap_or_default())
+                    self.variables.extend(statics::of_entry(unit, entry).unwrap_or_default())
                 }
                 (gimli::DW_TAG_subprogram, Some(name), Some(parent)) => {
                     let function = if name.starts_with("{async_") { parent } else { name };
-                    if !self.declarations.contains_key(function) {
-                        let location = declared_at(unit, entry)
-                            .filter(|location| !is_dependency(&location.file));
-                        self.declarations
-                            .extend(location.map(|location| (function.to_owned(), location)));
+                    if !self.declarations.contains_key(function)
+                        && let Some(location) = declared_at(unit, entry)
+                        && !is_dependency(&location.file)
+                    {
+                        self.declarations.insert(function.to_owned(), location);
                     }
                 }
                 _ => {}
@@ -138,11 +143,14 @@ fn is_dependency(path: &str) -> bool {
     ["/registry/src/", "/rustc/", "/rustlib/"].iter().any(|part| path.contains(part))
 }
 
-pub(super) fn entry_name<'a>(unit: UnitRef<'_, Reader<'a>>, entry: &Entry<'a>) -> Option<&'a str> {
+pub(super) fn entry_name<'a>(
+    unit: UnitRef<'_, DwarfSlice<'a>>,
+    entry: &Entry<'a>,
+) -> Option<&'a str> {
     unit.attr_string(entry.attr_value(gimli::DW_AT_name)?).ok()?.to_string().ok()
 }
 
-fn declared_at<'a>(unit: UnitRef<'_, Reader<'a>>, entry: &Entry<'a>) -> Option<Location> {
+fn declared_at<'a>(unit: UnitRef<'_, DwarfSlice<'a>>, entry: &Entry<'a>) -> Option<Location> {
     let AttributeValue::FileIndex(index) = entry.attr_value(gimli::DW_AT_decl_file)? else {
         return None;
     };
@@ -151,11 +159,15 @@ fn declared_at<'a>(unit: UnitRef<'_, Reader<'a>>, entry: &Entry<'a>) -> Option<L
 }
 
 /// Joins the path as text, since it may be from another kind of system than this one.
-fn file_path(unit: UnitRef<'_, Reader<'_>>, index: u64) -> Option<String> {
+fn file_path(unit: UnitRef<'_, DwarfSlice<'_>>, index: u64) -> Option<String> {
     let header = unit.line_program.as_ref()?.header();
     let file = header.file(index)?;
     let text = |value| Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned());
-    let folder = file.directory(header).filter(|_| file.directory_index() != 0).and_then(text);
+    // Folder 0 is the unit's own, which comes first anyway.
+    let folder = match file.directory_index() {
+        0 => None,
+        _ => file.directory(header).and_then(text),
+    };
     let parts = [
         unit.comp_dir.map(|dir| dir.to_string_lossy().into_owned()),
         folder,

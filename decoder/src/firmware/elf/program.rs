@@ -6,8 +6,9 @@ use capstone::arch::arm::{ArchExtraMode, ArchMode, ArmCC, ArmInsn, ArmOperandTyp
 use capstone::arch::{BuildsCapstone, BuildsCapstoneExtraMode, DetailsArchInsn};
 use capstone::{Capstone, Insn, RegId};
 
-use super::{Elf, Location};
+use super::Elf;
 use crate::Address;
+use crate::firmware::Location;
 
 /// A function's symbol. What was inlined into it is a part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,8 +96,10 @@ impl Program {
                     is_conditional: read.is_conditional || !elf.has_symbols,
                     ..read
                 }));
-                offset +=
-                    2 + found.iter().filter(|_| elf.has_symbols).map(Insn::len).sum::<usize>();
+                if elf.has_symbols {
+                    offset += found.iter().map(Insn::len).sum::<usize>();
+                }
+                offset += 2;
             }
         }
         program.instructions.sort_by_key(|instruction| instruction.address);

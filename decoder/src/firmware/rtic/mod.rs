@@ -1,15 +1,19 @@
-//! What the source of an RTIC app declares.
+//! What the source of an RTIC app declares. `tolerant` reads either version, and `v1` then asks
+//! RTIC 1's own parser.
+//!
+//! It is given one file's text, and knows nothing of the ELF or of exception numbers.
+
+mod nesting;
+mod tolerant;
+mod v1;
 
 use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
 
-use super::{
-    Dispatcher, Monotonic, Priority, Resource, RticVersion, Task, TaskKind, nesting, rtic1,
-    tolerant,
-};
+use super::{Dispatcher, Monotonic, Priority, Resource, RticVersion, Task, TaskKind};
 
-const DEEPEST_NESTING: usize = 10_000;
+const MAX_NESTING: usize = 10_000;
 /// The parser gets a stack of its own. This is enough for an unoptimised build too.
 const STACK_BYTES_PER_LEVEL: usize = 64 << 10;
 const SPARE_LEVELS: usize = 16;
@@ -44,16 +48,16 @@ impl RticApp {
                 return app;
             }
         };
-        let depth = nesting::of_rust(tokens.clone());
-        if depth > DEEPEST_NESTING {
-            app.notes.push(format!("{path} nests, or runs on in one statement, for over {DEEPEST_NESTING} tokens, so it was not read."));
+        let depth = nesting::max_depth(tokens.clone());
+        if depth > MAX_NESTING {
+            app.notes.push(format!("{path} nests, or runs on in one statement, for over {MAX_NESTING} tokens, so it was not read."));
             return app;
         }
         stacker::grow((depth + SPARE_LEVELS) * STACK_BYTES_PER_LEVEL, || {
             let Some(module) = tolerant::read(source, tokens, path, &mut app) else { return };
             app.version = app.version.or(declared);
             if app.version == Some(RticVersion::V1) {
-                rtic1::read(module, path, &mut app);
+                v1::read(module, path, &mut app);
             }
             app.resolve();
         });
@@ -97,13 +101,11 @@ impl RticApp {
         }
         for (dispatcher, &priority) in dispatchers.into_iter().zip(levels) {
             dispatcher.priority = Some(priority);
-            let served = |task: &&mut Task| {
-                task.kind == TaskKind::Software && task.priority == Some(priority)
-            };
-            self.tasks
-                .iter_mut()
-                .filter(served)
-                .for_each(|task| task.interrupt = Some(dispatcher.interrupt.clone()));
+            for task in &mut self.tasks {
+                if task.kind == TaskKind::Software && task.priority == Some(priority) {
+                    task.interrupt = Some(dispatcher.interrupt.clone());
+                }
+            }
         }
         for resource in &mut self.resources {
             resource.used_by_idle = self.shared_with_idle.contains(&resource.name);

@@ -3,9 +3,9 @@
 //! A timestamp follows the packets that it dates, and damage casts doubt on what came just
 //! before it, so events are staged here until nothing can change them any more.
 
-use crate::audit::{Audit, Failure};
-use crate::framer::{PacketSink, Pairs};
-use crate::packet::{Lag, Packet, exact_timestamp, parse};
+use super::audit::{Audit, Failure};
+use super::framer::{PacketSink, Pairs};
+use super::packet::{Lag, Packet, exact_timestamp, parse};
 use crate::{Comparator, Cycles, Dating, Event, EventKind, Gap, GapCause, Options, Port, Watch};
 
 /// Timestamps that show a stream to be timed. A stray byte can pass for one, but not for these.
@@ -15,9 +15,9 @@ const UNTIMED_EVENTS: usize = 256;
 /// The same for a timed stream, where a saturated link can starve timestamps for a while.
 const STARVED_EVENTS: usize = 4096;
 /// Hardware dates a few back-to-back packets at once. More than this have waited.
-const LARGEST_EXACT_GROUP: usize = 32;
+const MAX_EXACT_GROUP: usize = 32;
 /// The audit is abandoned rather than hold back more events than this.
-const MOST_HELD_EVENTS: usize = 1 << 21;
+const MAX_HELD_EVENTS: usize = 1 << 21;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Timebase {
@@ -38,22 +38,22 @@ enum Previous {
 
 /// The clock's reading after a timestamp.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Reading {
-    pub(crate) now: Cycles,
+pub(super) struct ClockReading {
+    pub(super) now: Cycles,
     /// The earliest that the latest event can have happened: `now`, unless timestamps are late.
-    pub(crate) floor: Cycles,
+    pub(super) floor: Cycles,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Clock {
+pub(super) struct Clock {
     staged: Vec<Event>,
     /// Staged events that the caller has been given.
     released: usize,
     /// Where the last dated group starts in `staged`, and where the undated events do.
     last_group: usize,
     undated: usize,
-    reading: Reading,
-    reading_before: Reading,
+    reading: ClockReading,
+    reading_before: ClockReading,
     /// One past the latest gap among the undated events, or 0.
     after_gap: usize,
     /// Whether the bytes being fed are known to hide a loss, and how many events such bytes made.
@@ -65,22 +65,22 @@ pub(crate) struct Clock {
     page: u8,
     prescaler: u64,
     audit: Option<Audit>,
-    pub(crate) syncs: u64,
-    pub(crate) overflows: u64,
-    pub(crate) resyncs: u64,
-    pub(crate) reserved: u64,
+    pub(super) syncs: u64,
+    pub(super) overflows: u64,
+    pub(super) resyncs: u64,
+    pub(super) reserved: u64,
 }
 
 impl Clock {
-    pub(crate) fn new(options: &Options) -> Self {
+    pub(super) fn new(options: &Options) -> Self {
         let prescaler = options.prescaler.divisor();
         Self {
             staged: Vec::new(),
             released: 0,
             last_group: 0,
             undated: 0,
-            reading: Reading::default(),
-            reading_before: Reading::default(),
+            reading: ClockReading::default(),
+            reading_before: ClockReading::default(),
             after_gap: 0,
             doubting: false,
             doubted: 0,
@@ -98,7 +98,7 @@ impl Clock {
     }
 
     /// Forgets the events that were handed out last time.
-    pub(crate) fn discard_released(&mut self) {
+    pub(super) fn discard_released(&mut self) {
         let count = std::mem::take(&mut self.released);
         self.staged.drain(..count);
         self.last_group = self.last_group.saturating_sub(count);
@@ -110,7 +110,7 @@ impl Clock {
     }
 
     /// The events that nothing can change any more.
-    pub(crate) fn release(&mut self) -> &[Event] {
+    pub(super) fn release(&mut self) -> &[Event] {
         let settled = match self.timebase {
             Timebase::Undecided => 0,
             Timebase::Timed => self.last_group,
@@ -123,12 +123,12 @@ impl Clock {
         &self.staged[..self.released]
     }
 
-    pub(crate) fn held(&self) -> usize {
+    pub(super) fn held(&self) -> usize {
         self.staged.len() - self.released
     }
 
     /// Everything that is left.
-    pub(crate) fn finish(&mut self) -> &[Event] {
+    pub(super) fn finish(&mut self) -> &[Event] {
         let dated = self.staged[..self.undated].iter().filter(|e| e.kind != EventKind::Tick);
         let waiting = self.staged.len() - self.undated;
         let mostly_undated = waiting > 4 * dated.count() + 1 || self.proof == 0;
@@ -145,7 +145,7 @@ impl Clock {
     }
 
     /// Bytes are missing, and with them an unknown amount of time.
-    pub(crate) fn lose_bytes(&mut self, cause: GapCause) {
+    pub(super) fn lose_bytes(&mut self, cause: GapCause) {
         self.close_audit();
         self.page = 0;
         self.push(EventKind::Gap(Gap::new(cause, self.reading.now)));
@@ -153,7 +153,7 @@ impl Clock {
     }
 
     /// Keeps the latest gap open, whatever timestamps come, until this is called with `false`.
-    pub(crate) fn set_doubting(&mut self, doubting: bool) {
+    pub(super) fn set_doubting(&mut self, doubting: bool) {
         self.doubting = doubting;
         self.doubted = self.staged.len().saturating_sub(self.undated);
         self.mark_gap();
@@ -169,7 +169,7 @@ impl Clock {
     /// Stages an event. Until a timestamp dates it, all that is known is that it is not earlier.
     #[inline(always)]
     fn push(&mut self, kind: EventKind) {
-        let Reading { now, floor } = self.reading;
+        let ClockReading { now, floor } = self.reading;
         self.staged.push(Event::new(now, kind).dated(Dating::Unsure, floor));
         self.previous = Previous::Event;
         if self.timebase != Timebase::Timed || self.staged.len() - self.undated > STARVED_EVENTS {
@@ -193,10 +193,13 @@ impl Clock {
         if self.timebase == Timebase::Undecided {
             // Whatever looked like a timestamp was a stray byte.
             self.staged.retain(|event| event.kind != EventKind::Tick);
-            (self.undated, self.reading) = (0, Reading::default());
+            self.undated = 0;
+            self.reading = ClockReading::default();
         }
         self.number_from(self.undated);
-        (self.timebase, self.proof, self.after_gap) = (Timebase::Untimed, 0, 0);
+        self.timebase = Timebase::Untimed;
+        self.proof = 0;
+        self.after_gap = 0;
     }
 
     /// Gives the events from `first` on one step of the clock each.
@@ -211,7 +214,7 @@ impl Clock {
             };
             event.dating = Dating::Ordinal;
         }
-        self.reading = Reading { now, floor: now };
+        self.reading = ClockReading { now, floor: now };
     }
 
     #[inline(always)]
@@ -224,11 +227,12 @@ impl Clock {
         let now = Cycles(before.now.0 + u64::from(delta) * self.prescaler + 1);
         let len = self.staged.len();
         if self.doubting {
-            (self.reading.now, self.previous) = (now, Previous::Nothing);
+            self.reading.now = now;
+            self.previous = Previous::Nothing;
             return;
         } else if lag == Lag::None && self.after_gap == 0 && len - self.undated == 1 {
             self.staged[len - 1] = Event::new(now, self.staged[len - 1].kind);
-            self.reading = Reading { now, floor: now };
+            self.reading = ClockReading { now, floor: now };
         } else {
             self.date_group(now, lag);
         }
@@ -248,9 +252,12 @@ impl Clock {
         if untimed {
             // `reading_before` marks the previous timestamp, and each event moved the clock by one.
             let events = (self.reading.now - self.reading_before.now).0;
-            self.proof = if events <= PROOF_TIMESTAMPS.into() { self.proof } else { 0 };
+            if events > PROOF_TIMESTAMPS.into() {
+                self.proof = 0;
+            }
             self.reading_before = self.reading;
-            (self.last_group, self.undated) = (self.staged.len(), self.staged.len());
+            self.last_group = self.staged.len();
+            self.undated = self.staged.len();
             self.previous = Previous::Nothing;
         }
         self.proof += 1;
@@ -274,7 +281,7 @@ impl Clock {
         }
         let group = &mut self.staged[first..];
         let (dating, floor) = match lag {
-            Lag::None if group.len() <= LARGEST_EXACT_GROUP => (Dating::Exact, now),
+            Lag::None if group.len() <= MAX_EXACT_GROUP => (Dating::Exact, now),
             // Whether the last packets or the lost ones held the timestamp up is not known.
             Lag::None | Lag::Timestamp if first == self.undated => (Dating::Late, self.reading.now),
             _ => (Dating::Late, self.reading.floor),
@@ -282,7 +289,7 @@ impl Clock {
         for event in group {
             *event = Event::new(now, event.kind).dated(dating, floor);
         }
-        self.reading = Reading { now, floor };
+        self.reading = ClockReading { now, floor };
     }
 
     #[cold]
@@ -290,7 +297,7 @@ impl Clock {
         let Some(audit) = &mut self.audit else { return };
         let failures = audit.check(self.reading.now, self.prescaler > 1);
         let overdue = audit.is_overdue(self.reading.now)
-            || audit.first_held().is_some_and(|first| self.staged.len() - first > MOST_HELD_EVENTS);
+            || audit.first_held().is_some_and(|first| self.staged.len() - first > MAX_HELD_EVENTS);
         self.mark_failures(failures);
         if overdue {
             self.close_audit();
@@ -347,7 +354,8 @@ impl Clock {
                 watch
             }
         };
-        self.previous = watch.access().map_or(Previous::PartOfWatch, |_| Previous::Event);
+        self.previous =
+            if watch.access().is_some() { Previous::Event } else { Previous::PartOfWatch };
     }
 }
 
@@ -364,9 +372,11 @@ impl PacketSink for Clock {
             return pairs;
         }
         let due = self.audit.as_ref().map_or(Cycles::MAX, Audit::due);
-        let (mut staged, prescaler, page) =
-            (std::mem::take(&mut self.staged), self.prescaler, self.page);
-        let (mut now, mut last_delta) = (self.reading.now, 0);
+        let mut staged = std::mem::take(&mut self.staged);
+        let prescaler = self.prescaler;
+        let page = self.page;
+        let mut now = self.reading.now;
+        let mut last_delta = 0;
         while let Some(window) = bytes[pairs.len..].first_chunk::<16>() {
             let (kind, len) = match parse(window) {
                 Ok((Packet::Exception { number, action }, _)) => {
@@ -391,7 +401,9 @@ impl PacketSink for Clock {
                 break;
             }
             staged.push(Event::new(next, kind));
-            (now, last_delta, headers[usize::from(window[0])]) = (next, delta, true);
+            now = next;
+            last_delta = delta;
+            headers[usize::from(window[0])] = true;
             pairs = Pairs {
                 count: pairs.count + 1,
                 len: pairs.len + len + stamp_len,
@@ -404,9 +416,10 @@ impl PacketSink for Clock {
             self.reading_before = if pairs.count == 1 {
                 self.reading
             } else {
-                Reading { now: before, floor: before }
+                ClockReading { now: before, floor: before }
             };
-            (self.reading, self.undated) = (Reading { now, floor: now }, self.staged.len());
+            self.reading = ClockReading { now, floor: now };
+            self.undated = self.staged.len();
             self.last_group = self.undated - 1;
             self.previous =
                 if last_delta > 6 { Previous::LongTimestamp } else { Previous::Nothing };
@@ -442,7 +455,8 @@ impl PacketSink for Clock {
             }
             Packet::Sync => {
                 self.syncs += 1;
-                (self.page, self.previous) = (0, Previous::Nothing);
+                self.page = 0;
+                self.previous = Previous::Nothing;
                 if let Some(audit) = &mut self.audit
                     && self.timebase != Timebase::Untimed
                     && !self.doubting
@@ -451,7 +465,10 @@ impl PacketSink for Clock {
                     audit.sync(self.reading, self.undated..self.staged.len());
                 }
             }
-            Packet::StimulusPage(page) => (self.page, self.previous) = (page, Previous::Nothing),
+            Packet::StimulusPage(page) => {
+                self.page = page;
+                self.previous = Previous::Nothing;
+            }
             Packet::GlobalTimestamp | Packet::Padding => self.previous = Previous::Nothing,
             Packet::Reserved => {
                 self.reserved += 1;
@@ -464,19 +481,22 @@ impl PacketSink for Clock {
         self.resyncs += 1;
         match self.previous {
             _ if self.timebase == Timebase::Untimed => {}
-            Previous::Event | Previous::PartOfWatch if torn => drop(self.staged.pop()),
+            Previous::Event | Previous::PartOfWatch if torn => {
+                self.staged.pop();
+            }
             // A timestamp that lost its tail reads on into the next packet and leaves the rest of
             // that as junk. So one that junk follows is not believed.
             Previous::LongTimestamp => {
                 self.close_audit();
-                let Reading { now, floor } = self.reading_before;
+                let ClockReading { now, floor } = self.reading_before;
                 for event in &mut self.staged[self.last_group..] {
                     *event = Event::new(now, event.kind).dated(Dating::Unsure, floor);
                     if let EventKind::Gap(gap) = &mut event.kind {
                         *gap = Gap::new(gap.cause, now);
                     }
                 }
-                (self.undated, self.reading) = (self.last_group, self.reading_before);
+                self.undated = self.last_group;
+                self.reading = self.reading_before;
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use rtic_syntax::Settings;
 use rtic_syntax::ast::SharedResources;
 use syn::{AttrStyle, Attribute, Item, ItemMod};
 
-use super::{Dispatcher, Location, Priority, RticApp, Task, TaskKind};
+use crate::firmware::{Dispatcher, Location, Priority, RticApp, Task, TaskKind};
 
 /// The two inputs of the `#[app]` macro.
 pub(super) struct AppTokens {
@@ -16,20 +16,23 @@ pub(super) struct AppTokens {
 
 pub(super) fn read(tokens: AppTokens, path: &str, app: &mut RticApp) {
     if let Some(part) = missing_part(&tokens.module) {
-        return app.notes.push(format!(
+        app.notes.push(format!(
             "RTIC 1 would not accept {path} (it has no #[{part}]), so it was read loosely."
         ));
+        return;
     }
     let mut settings = Settings::default();
-    (settings.parse_binds, settings.parse_extern_interrupt) = (true, true);
+    settings.parse_binds = true;
+    settings.parse_extern_interrupt = true;
     let parsed =
         match rtic_syntax::parse2(tokens.arguments, tokens.module.into_token_stream(), settings) {
             Ok((parsed, _)) => parsed,
             Err(error) => {
                 let line = error.span().start().line;
-                return app.notes.push(format!(
+                app.notes.push(format!(
                     "RTIC 1 would not accept {path} (line {line}: {error}), so it was read loosely."
                 ));
+                return;
             }
         };
     let task =

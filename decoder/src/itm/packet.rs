@@ -1,11 +1,12 @@
 //! The syntax of one ITM/DWT packet (ARMv7-M ARM appendix D4, Armv8-M ARM chapter F1).
 
+use crate::parse_error::ParseError;
 use crate::{Access, Action, Address, Comparator, Counters, Exception, Width};
 
 /// A sync packet is at least this many zero bytes and then `0x80`.
 const SYNC_ZEROS: usize = 5;
 /// Longer runs of zeros are consumed in steps, so that no packet is unbounded.
-const LONGEST_ZERO_RUN: usize = 32;
+const MAX_ZERO_RUN: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Packet {
@@ -50,14 +51,8 @@ pub(crate) enum Lag {
     Packet,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
-    Incomplete,
-    Invalid,
-}
-
 /// A packet and its length in bytes.
-type Parsed = Result<(Packet, usize), Fault>;
+type Parsed = Result<(Packet, usize), ParseError>;
 
 /// Reads the packet at the front of `bytes`.
 #[inline(always)]
@@ -68,7 +63,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed {
     };
     let header = word as u8;
     let payload = word >> 8;
-    let fits = |len: usize| if len <= bytes.len() { Ok(len) } else { Err(Fault::Incomplete) };
+    let fits = |len: usize| if len <= bytes.len() { Ok(len) } else { Err(ParseError::Incomplete) };
 
     if header & 0xcf == 0xc0 {
         let len = fits(1 + continued_len(payload, 4)?)?;
@@ -98,11 +93,30 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed {
     }
 }
 
+/// Counts the places where `bytes` stop making sense as ITM packets.
+pub(crate) fn count_faults(mut bytes: &[u8]) -> usize {
+    let mut count = 0;
+    loop {
+        let len = match parse(bytes) {
+            Ok((Packet::Reserved, _)) | Err(ParseError::Invalid) => {
+                count += 1;
+                1
+            }
+            Ok((_, len)) => len,
+            Err(ParseError::Incomplete) => return count,
+        };
+        bytes = &bytes[len..];
+    }
+}
+
 /// The delta and the length of the long timestamp at the front of `bytes`, if it is not late.
 #[inline(always)]
-pub(crate) fn exact_timestamp(bytes: &[u8; 8]) -> Option<(u32, usize)> {
+pub(super) fn exact_timestamp(bytes: &[u8; 8]) -> Option<(u32, usize)> {
     let word = u64::from_le_bytes(*bytes);
-    let len = continued_len(word >> 8, 4).ok().filter(|_| word as u8 == 0xc0)?;
+    let len = continued_len(word >> 8, 4).ok()?;
+    if word as u8 != 0xc0 {
+        return None;
+    }
     Some((seven_bit_groups(word >> 8, len), 1 + len))
 }
 
@@ -115,9 +129,9 @@ fn short_word(bytes: &[u8]) -> u64 {
 
 /// The length of a payload in which bit 7 of each byte says that another follows.
 #[inline(always)]
-fn continued_len(payload: u64, most: usize) -> Result<usize, Fault> {
+fn continued_len(payload: u64, max_len: usize) -> Result<usize, ParseError> {
     let len = (!payload & 0x8080_8080_8080_8080).trailing_zeros() as usize / 8 + 1;
-    if len <= most { Ok(len) } else { Err(Fault::Invalid) }
+    if len <= max_len { Ok(len) } else { Err(ParseError::Invalid) }
 }
 
 #[inline(always)]
@@ -128,19 +142,19 @@ fn seven_bit_groups(payload: u64, len: usize) -> u32 {
 }
 
 #[inline(always)]
-fn exception(payload: u16) -> Result<Packet, Fault> {
+fn exception(payload: u16) -> Result<Packet, ParseError> {
     // Checking the reserved bits and numbers is what tells most torn packets from whole ones.
     let function = usize::from(payload >> 12).wrapping_sub(1);
     match [Action::Enter, Action::Exit, Action::Return].get(function) {
         Some(&action) if payload & 0x0e00 == 0 && !matches!(payload & 0x1ff, 8..=10 | 13) => {
             Ok(Packet::Exception { number: Exception(payload & 0x1ff), action })
         }
-        _ => Err(Fault::Invalid),
+        _ => Err(ParseError::Invalid),
     }
 }
 
 #[inline(always)]
-fn hardware(id: u8, width: Width, value: u32) -> Result<Packet, Fault> {
+fn hardware(id: u8, width: Width, value: u32) -> Result<Packet, ParseError> {
     let comparator = Comparator(id >> 1 & 3);
     let odd = id & 1 == 1;
     Ok(match (id, width) {
@@ -155,7 +169,7 @@ fn hardware(id: u8, width: Width, value: u32) -> Result<Packet, Fault> {
         (8..=15, _) => Packet::DataPc(comparator, width, value),
         (0, Width::Byte) if value < 0x40 => Packet::Counter(Counters(value as u8)),
         (3, Width::Byte) => Packet::PmuOverflow(value as u8),
-        (0 | 2, _) => return Err(Fault::Invalid),
+        (0 | 2, _) => return Err(ParseError::Invalid),
         _ => Packet::Reserved,
     })
 }
@@ -174,18 +188,18 @@ fn protocol(bytes: &[u8], header: u8, payload: u64) -> Parsed {
         _ if header & 0x88 == 0x08 => (Packet::Reserved, 1),
         // An extension's fourth payload byte uses all eight bits.
         _ if header & 0x88 == 0x88 => (Packet::Reserved, 1 + continued_len(payload, 8)?.min(4)),
-        _ => return Err(Fault::Invalid),
+        _ => return Err(ParseError::Invalid),
     };
-    if len <= bytes.len() { Ok((packet, len)) } else { Err(Fault::Incomplete) }
+    if len <= bytes.len() { Ok((packet, len)) } else { Err(ParseError::Incomplete) }
 }
 
 fn zeros(bytes: &[u8]) -> Parsed {
-    let run = bytes.iter().take(LONGEST_ZERO_RUN).take_while(|&&byte| byte == 0).count();
+    let run = bytes.iter().take(MAX_ZERO_RUN).take_while(|&&byte| byte == 0).count();
     match bytes.get(run) {
-        _ if run == LONGEST_ZERO_RUN => Ok((Packet::Padding, run - SYNC_ZEROS)),
-        None => Err(Fault::Incomplete),
+        _ if run == MAX_ZERO_RUN => Ok((Packet::Padding, run - SYNC_ZEROS)),
+        None => Err(ParseError::Incomplete),
         Some(0x80) if run >= SYNC_ZEROS => Ok((Packet::Sync, run + 1)),
-        Some(_) => Err(Fault::Invalid),
+        Some(_) => Err(ParseError::Invalid),
     }
 }
 
@@ -196,7 +210,11 @@ mod tests {
     fn check(bytes: &[u8], expected: Packet) {
         assert_eq!(parse(bytes), Ok((expected, bytes.len())), "{bytes:02x?}");
         for cut in 0..bytes.len() {
-            assert_eq!(parse(&bytes[..cut]), Err(Fault::Incomplete), "{bytes:02x?} cut at {cut}");
+            assert_eq!(
+                parse(&bytes[..cut]),
+                Err(ParseError::Incomplete),
+                "{bytes:02x?} cut at {cut}"
+            );
         }
     }
 
@@ -242,7 +260,7 @@ mod tests {
             &[0x15, 0x01],
         ];
         for bytes in cases {
-            assert_eq!(parse(bytes), Err(Fault::Invalid), "{bytes:02x?}");
+            assert_eq!(parse(bytes), Err(ParseError::Invalid), "{bytes:02x?}");
         }
     }
 }

@@ -1,4 +1,12 @@
-//! What a firmware's ELF file declares.
+//! What a firmware's ELF file declares: its image and symbols here, its handlers in `vectors`, its
+//! debug info in `dwarf` and `statics`, and its instructions in `program`.
+//!
+//! It is given the file's bytes, and knows nothing of source files, SVD files or the target.
+
+mod dwarf;
+mod program;
+mod statics;
+mod vectors;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -9,10 +17,11 @@ use object::read::elf::{ElfFile32, ProgramHeader, SectionHeader};
 use object::{Architecture, Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::{Deserialize, Serialize};
 
-use super::dwarf::DebugInfo;
-use super::variables::own_name;
-use super::vectors::{self, Handler};
-use super::{CodeMap, Error, Function, Location, Mark, MarkKind, RticVersion, ValueKind, Variable};
+use self::dwarf::DebugInfo;
+pub use self::program::{Flow, Function, Instruction, Program};
+use self::statics::own_name;
+pub(super) use self::vectors::Handler;
+use super::{CodeMap, Error, Location, Mark, MarkKind, RticVersion, ValueKind, Variable};
 use crate::{Address, Exception};
 
 const MARK_PREFIXES: [(&str, MarkKind); 4] = [
@@ -56,9 +65,9 @@ pub struct Elf {
     pub(super) notes: Vec<String>,
     pub(super) places: Arc<CodeMap>,
     pub(super) variables: Arc<[Variable]>,
-    pub(super) functions: Vec<Function>,
+    functions: Vec<Function>,
     /// The code where it runs, without the data that lies among it.
-    pub(super) thumb: Vec<Segment>,
+    thumb: Vec<Segment>,
     rtt_block: Option<Address>,
     image: Vec<Segment>,
     source_files: Vec<String>,
@@ -99,7 +108,8 @@ impl Elf {
         } else if debug.source_files.is_empty() {
             elf.notes.push("The ELF has no debug info, so it does not lead to its source. Build with `debug = true`.".into());
         }
-        (elf.interrupts, elf.source_files) = (debug.interrupts, debug.source_files);
+        elf.interrupts = debug.interrupts;
+        elf.source_files = debug.source_files;
         Ok(elf)
     }
 
@@ -137,8 +147,9 @@ impl Elf {
         let endian = file.endian();
         for section in file.sections() {
             let header = section.elf_section_header();
-            let (flags, start, size) =
-                (header.sh_flags(endian), header.sh_addr(endian), header.sh_size(endian));
+            let flags = header.sh_flags(endian);
+            let start = header.sh_addr(endian);
+            let size = header.sh_size(endian);
             if !flags.contains(SHF_ALLOC) || header.sh_type(endian) == SHT_NOBITS || size == 0 {
                 continue;
             }
@@ -155,8 +166,9 @@ impl Elf {
                     (offset < segment.p_filesz(endian))
                         .then(|| segment.p_paddr(endian).wrapping_add(offset))
                 });
-            if let (Some(address), Ok(bytes)) =
-                (stored_at.filter(|address| !RAM.contains(address)), section.data())
+            if let Some(address) = stored_at
+                && !RAM.contains(&address)
+                && let Ok(bytes) = section.data()
             {
                 self.image.push(Segment { address: Address(address), bytes: bytes.into() });
             }
@@ -190,7 +202,8 @@ impl Elf {
     }
 
     fn map_symbols(&mut self, file: &ElfFile32<'_, Endianness>, debug: &DebugInfo<'_>) {
-        let (mut places, mut variables) = (Vec::new(), debug.variables.clone());
+        let mut places = Vec::new();
+        let mut variables = debug.variables.clone();
         let mut functions = Vec::new();
         // What the linker dropped is left at address 0, and constants lie among the code.
         let is_writable = |address: u64| {
@@ -203,10 +216,8 @@ impl Elf {
         let described: BTreeSet<_> =
             variables.iter().map(|variable| u64::from(variable.address.0)).collect();
         for symbol in file.symbols().filter(|symbol| symbol.size() > 0) {
-            let (name, address) = (
-                format!("{:#}", rustc_demangle::demangle(symbol.name().unwrap_or_default())),
-                symbol.address(),
-            );
+            let name = format!("{:#}", rustc_demangle::demangle(symbol.name().unwrap_or_default()));
+            let address = symbol.address();
             if symbol.kind() == SymbolKind::Text {
                 places.extend(debug.places(&name, address & !1..(address & !1) + symbol.size()));
                 let start = Address(address as u32 & !1);
@@ -233,7 +244,8 @@ impl Elf {
         self.functions = functions.into_iter().map(|(_, function)| function).collect();
         self.functions.dedup_by_key(|function| function.code.start);
         variables.retain(|variable| !variable.name.starts_with("__rtic_internal_"));
-        (self.places, self.variables) = (Arc::new(CodeMap::new(places)), variables.into());
+        self.places = Arc::new(CodeMap::new(places));
+        self.variables = variables.into();
     }
 
     /// The mapping symbols `$t`, `$a` and `$d` say where Thumb code, Arm code and data start.
@@ -248,7 +260,9 @@ impl Elf {
             for symbol in own {
                 let offset = (symbol.address() & !1).wrapping_sub(section.address()) as usize;
                 match symbol.name().ok().and_then(|name| name.split('.').next()) {
-                    Some(name @ ("$t" | "$a" | "$d")) => drop(starts.insert(offset, name == "$t")),
+                    Some(name @ ("$t" | "$a" | "$d")) => {
+                        starts.insert(offset, name == "$t");
+                    }
                     // Each function is disassembled from its own start, whatever lies before it.
                     _ if symbol.kind() == SymbolKind::Text && symbol.address() & 1 == 1 => {
                         starts.entry(offset).or_insert(true);
@@ -262,9 +276,9 @@ impl Elf {
                 starts.iter().zip(ends).filter(|&((_, &is_thumb), _)| is_thumb)
             {
                 let address = Address((section.address() as u32).wrapping_add(start as u32));
-                self.thumb.extend(
-                    data.get(start..end).map(|bytes| Segment { address, bytes: bytes.into() }),
-                );
+                if let Some(bytes) = data.get(start..end) {
+                    self.thumb.push(Segment { address, bytes: bytes.into() });
+                }
             }
         }
     }
@@ -276,9 +290,9 @@ impl Elf {
             return;
         };
         if let Some(resource) = name.strip_prefix("shared_resource_") {
-            self.resources.extend(
-                Some(resource.to_owned()).filter(|resource| !self.resources.contains(resource)),
-            );
+            if !self.resources.iter().any(|known| known == resource) {
+                self.resources.push(resource.to_owned());
+            }
         } else if !name.starts_with("local_")
             && let Some((task, version)) = TASK_STATICS
                 .iter()

@@ -4,23 +4,23 @@ use std::collections::BTreeMap;
 
 use super::packet::{Parsed, parse};
 use super::{Opening, Packet, Totals, Version, Window};
-use crate::packet::Fault;
+use crate::parse_error::ParseError;
 use crate::{Address, StreamId};
 
 /// A sync is this many zeros or more, and then `0x80`.
 const V3_ZEROS: usize = 5;
 const V4_ZEROS: usize = 11;
 /// A longer window is ended at its next periodic sync, and one twice as long is cut off.
-const LONGEST_WINDOW_PACKETS: usize = 1 << 19;
+const MAX_WINDOW_PACKETS: usize = 1 << 19;
 
 /// The zeros that a stream has just had, and those of the sync that it has just ended.
 #[derive(Clone, Copy, Debug, Default)]
-struct Zeros {
+struct SyncFinder {
     run: usize,
     of_sync: usize,
 }
 
-impl Zeros {
+impl SyncFinder {
     /// Returns the zeros of the sync that `byte` follows, or 0.
     fn push(&mut self, byte: u8) -> usize {
         let of_sync = if byte == 0x80 && self.run >= V3_ZEROS { self.run } else { 0 };
@@ -30,23 +30,23 @@ impl Zeros {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Reader {
+pub(crate) struct WindowBuilder {
     pub(crate) stream: Option<StreamId>,
-    candidates: BTreeMap<StreamId, Zeros>,
-    zeros: Zeros,
+    candidates: BTreeMap<StreamId, SyncFinder>,
+    sync_finder: SyncFinder,
     is_synced: bool,
     is_in_sync_packet: bool,
     /// The start of a packet.
     pending: Vec<u8>,
     last_address: Address,
-    pub(crate) open: Option<Window>,
-    pub(crate) done: Vec<Window>,
-    pub(crate) totals: Totals,
+    open: Option<Window>,
+    completed: Vec<Window>,
+    totals: Totals,
     /// While it is set, bytes are passed over.
-    pub(crate) is_muted: bool,
+    is_muted: bool,
 }
 
-impl Reader {
+impl WindowBuilder {
     /// Takes a byte of a source that is not ITM.
     pub(crate) fn push(&mut self, source: StreamId, byte: u8) {
         if self.stream.is_none() {
@@ -57,7 +57,9 @@ impl Reader {
                     (V4_ZEROS.., 0x01) => Some(Version::V4),
                     _ => return,
                 };
-            (self.stream, self.is_synced, self.candidates) = (Some(source), true, BTreeMap::new());
+            self.stream = Some(source);
+            self.is_synced = true;
+            self.candidates = BTreeMap::new();
         }
         if self.stream == Some(source) {
             self.totals.bytes += 1;
@@ -68,9 +70,9 @@ impl Reader {
     }
 
     fn take(&mut self, byte: u8) {
-        self.zeros.push(byte);
+        self.sync_finder.push(byte);
         let is_between_packets = self.pending.is_empty();
-        if self.zeros.of_sync > 0 {
+        if self.sync_finder.of_sync > 0 {
             if !is_between_packets {
                 self.lose();
             }
@@ -79,7 +81,7 @@ impl Reader {
             self.pending.push(byte);
             let is_broken_sync = self.is_in_sync_packet;
             match parse(&self.pending, self.last_address) {
-                Err(Fault::Incomplete) if !is_broken_sync => {}
+                Err(ParseError::Incomplete) if !is_broken_sync => {}
                 Ok(parsed) if !is_broken_sync => self.packet(parsed),
                 _ => self.lose(),
             }
@@ -92,11 +94,10 @@ impl Reader {
         let len = self.open.as_ref().map(|window| window.packets.len());
         let packet = match parsed {
             Parsed::Nothing => return,
-            Parsed::Packet(_) if len >= Some(2 * LONGEST_WINDOW_PACKETS) => return self.lose(),
+            Parsed::Packet(_) if len >= Some(2 * MAX_WINDOW_PACKETS) => return self.lose(),
             Parsed::Packet(packet) => packet,
             Parsed::Sync(address, opening) => {
-                if opening != Opening::Joined || len.is_none_or(|len| len >= LONGEST_WINDOW_PACKETS)
-                {
+                if opening != Opening::Joined || len.is_none_or(|len| len >= MAX_WINDOW_PACKETS) {
                     self.totals.overflows += u64::from(opening == Opening::AfterOverflow);
                     self.close(opening == Opening::AfterOverflow);
                     self.open = Some(Window { opening, is_cut: false, packets: Vec::new() });
@@ -110,7 +111,9 @@ impl Reader {
         {
             self.last_address = address;
         }
-        self.open.iter_mut().for_each(|window| window.packets.push(packet));
+        if let Some(window) = &mut self.open {
+            window.packets.push(packet);
+        }
     }
 
     /// Bytes are missing. Nothing is believed until the next sync.
@@ -120,7 +123,42 @@ impl Reader {
         self.close(true);
     }
 
-    pub(crate) fn close(&mut self, is_cut: bool) {
-        self.done.extend(self.open.take().map(|window| Window { is_cut, ..window }));
+    /// The stream has ended, which leaves the open window whole.
+    pub(crate) fn finish(&mut self) {
+        self.close(false);
+    }
+
+    fn close(&mut self, is_cut: bool) {
+        if let Some(window) = self.open.take() {
+            self.completed.push(Window { is_cut, ..window });
+        }
+    }
+
+    /// The windows that have ended since [`Self::discard_completed`].
+    pub(crate) fn completed(&self) -> &[Window] {
+        &self.completed
+    }
+
+    pub(crate) fn discard_completed(&mut self) {
+        self.completed.clear();
+    }
+
+    pub(crate) fn open_window(&self) -> Option<&Window> {
+        self.open.as_ref()
+    }
+
+    pub(crate) fn totals(&self) -> Totals {
+        self.totals
+    }
+
+    /// Returns whether it was muted before.
+    pub(crate) fn set_muted(&mut self, is_muted: bool) -> bool {
+        std::mem::replace(&mut self.is_muted, is_muted)
+    }
+
+    /// Gives no more windows, and forgets the open one.
+    pub(crate) fn skip_windows(&mut self) {
+        self.is_muted = true;
+        self.open = None;
     }
 }

@@ -1,0 +1,114 @@
+//! ITM and DWT packets: their syntax (`packet`), their boundaries (`framer`), their times
+//! (`clock`), and the check of those times against sync packets (`audit`).
+//!
+//! It knows nothing of formatter frames, or of any other protocol.
+
+mod audit;
+mod clock;
+mod framer;
+mod packet;
+
+use self::clock::Clock;
+use self::framer::Framer;
+pub(crate) use self::packet::{count_faults, parse};
+use crate::protocol::{ProtocolDecoder, Recogniser, Sample, Verdict};
+use crate::{Counts, Event, Framing, GapCause, Options, TransportLoss};
+
+pub(crate) const RECOGNISER: Recogniser = Recogniser { from_options, from_sample };
+
+fn from_options(options: &Options) -> Option<Box<dyn ProtocolDecoder>> {
+    if options.framing != Some(Framing::Plain) {
+        return None;
+    }
+    Some(Box::new(ItmDecoder::new(options)))
+}
+
+fn from_sample(sample: Sample<'_>, options: &Options) -> Verdict {
+    if sample.is_last || count_faults(sample.bytes) * 64 <= sample.bytes.len() {
+        Verdict::Accepted { decoder: Box::new(ItmDecoder::new(options)), offset: 0 }
+    } else {
+        Verdict::NeedsMore
+    }
+}
+
+/// Decodes a bare ITM stream, or one that another protocol has unwrapped.
+#[derive(Clone, Debug)]
+pub(crate) struct ItmDecoder {
+    framer: Framer,
+    clock: Clock,
+    bytes: u64,
+}
+
+impl ItmDecoder {
+    pub(crate) fn new(options: &Options) -> Self {
+        Self { framer: Framer::default(), clock: Clock::new(options), bytes: 0 }
+    }
+
+    /// The protocol around the stream could make no sense of this many bytes.
+    pub(crate) fn lose_malformed(&mut self, bytes: usize) {
+        self.framer.cut(&mut self.clock);
+        self.framer.malformed_bytes += bytes as u64;
+        self.clock.resyncs += 1;
+        self.clock.lose_bytes(GapCause::Malformed);
+    }
+
+    /// Whatever `feed` gives it lies in the latest gap, whichever timestamps come with it.
+    pub(crate) fn within_gap(&mut self, feed: impl FnOnce(&mut Self)) {
+        self.clock.set_doubting(true);
+        feed(self);
+        self.framer.cut(&mut self.clock);
+        self.clock.set_doubting(false);
+    }
+}
+
+impl ProtocolDecoder for ItmDecoder {
+    #[inline]
+    fn feed(&mut self, bytes: &[u8]) {
+        self.bytes += bytes.len() as u64;
+        self.framer.feed(bytes, &mut self.clock);
+    }
+
+    fn lose(&mut self, loss: TransportLoss) {
+        self.framer.cut(&mut self.clock);
+        self.clock.lose_bytes(GapCause::Transport(loss));
+    }
+
+    fn feed_doubtful(&mut self, bytes: &[u8], loss: TransportLoss) {
+        self.lose(loss);
+        self.within_gap(|itm| itm.feed(bytes));
+    }
+
+    fn release(&mut self) -> &[Event] {
+        self.clock.release()
+    }
+
+    fn finish(&mut self) -> &[Event] {
+        self.framer.cut(&mut self.clock);
+        self.clock.finish()
+    }
+
+    fn discard_released(&mut self) {
+        self.clock.discard_released();
+    }
+
+    fn counts(&self) -> Counts {
+        Counts {
+            itm_bytes: self.bytes,
+            packets: self.framer.packets,
+            reserved_packets: self.clock.reserved,
+            malformed_bytes: self.framer.malformed_bytes,
+            syncs: self.clock.syncs,
+            overflows: self.clock.overflows,
+            resyncs: self.clock.resyncs,
+            ..Counts::default()
+        }
+    }
+
+    fn clone_boxed(&self) -> Box<dyn ProtocolDecoder> {
+        Box::new(self.clone())
+    }
+
+    fn held_events(&self) -> usize {
+        self.clock.held()
+    }
+}

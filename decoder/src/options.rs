@@ -1,0 +1,73 @@
+//! What a caller can state about a stream. Recordings store it, so fields are only ever added.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cycles, Protocol, StreamId};
+
+/// How a stream was made. The default works out what it can from the bytes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether the formatter was on, if that is known.
+    pub framing: Option<Framing>,
+    /// The formatter stream to read. By default, the lowest that holds ITM.
+    pub stream: Option<StreamId>,
+    /// The timestamp prescaler.
+    pub prescaler: Prescaler,
+    /// The cycles between periodic sync packets. When it is given, timestamps are audited
+    /// against it, and events are held back until the next sync has vouched for them.
+    pub sync_period: Option<Cycles>,
+    /// The formatter stream that holds ETM. By default it is found by its syncs.
+    pub etm_stream: Option<StreamId>,
+    /// Whether the bytes are known to be [`rtt`](crate::rtt) records. By default those are recognised too.
+    pub is_rtt: bool,
+}
+
+impl Options {
+    /// The protocol that the bytes are stated to be in. Where that is [`Protocol::Itm`], the
+    /// decoder still recognises the others.
+    pub fn protocol(&self) -> Protocol {
+        if self.is_rtt { Protocol::Rtt } else { Protocol::Itm }
+    }
+
+    /// States the protocol that the bytes are in.
+    pub fn set_protocol(&mut self, protocol: Protocol) {
+        self.is_rtt = protocol == Protocol::Rtt;
+    }
+}
+
+/// How packets are wrapped on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Framing {
+    /// Bare ITM/DWT packets.
+    Plain,
+    /// The TPIU formatter's 16-byte frames.
+    Formatted,
+}
+
+/// The number of core cycles in one tick of the timestamp counter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Prescaler {
+    /// Cycle-exact.
+    #[default]
+    By1,
+    /// 4 cycles.
+    By4,
+    /// 16 cycles.
+    By16,
+    /// 64 cycles.
+    By64,
+}
+
+impl Prescaler {
+    /// The prescaler that divides by `divisor`, if the hardware has one.
+    pub fn from_divisor(divisor: u64) -> Option<Self> {
+        [Self::By1, Self::By4, Self::By16, Self::By64].into_iter().find(|p| p.divisor() == divisor)
+    }
+
+    /// Cycles per tick.
+    pub const fn divisor(self) -> u64 {
+        1 << (2 * self as u64)
+    }
+}

@@ -1,0 +1,119 @@
+//! The one interface that every protocol's folder implements.
+
+use std::any::Any;
+use std::fmt::Debug;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+use crate::{Counts, Event, Framing, Hz, Options, Streams, TransportLoss, etm};
+
+/// The language of a stream's bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Protocol {
+    /// ITM/DWT packets, bare or in formatter frames.
+    #[default]
+    Itm,
+    /// The records of [`rtt`](crate::rtt).
+    Rtt,
+}
+
+/// What a stream has said about itself, which its [`Options`] may not have stated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SelfDescription {
+    /// Its protocol.
+    pub protocol: Protocol,
+    /// The rate at which its [`Cycles`](crate::Cycles) go by, if it says.
+    pub clock: Option<Hz>,
+}
+
+/// Turns one protocol's bytes into events, which must not depend on how the bytes are chunked.
+///
+/// It is called once for a chunk, so a protocol's loop over the bytes stays monomorphic. The auto
+/// traits are those that [`Decoder`](crate::Decoder) promises.
+pub(crate) trait ProtocolDecoder:
+    Any + Debug + Send + Sync + UnwindSafe + RefUnwindSafe
+{
+    /// Takes the next bytes.
+    fn feed(&mut self, bytes: &[u8]);
+
+    /// Bytes are missing here.
+    fn lose(&mut self, loss: TransportLoss);
+
+    /// Takes bytes that have a loss somewhere among them.
+    fn feed_doubtful(&mut self, bytes: &[u8], loss: TransportLoss);
+
+    /// The events that nothing can change any more.
+    fn release(&mut self) -> &[Event];
+
+    /// Ends the stream, and releases all the events that are left.
+    fn finish(&mut self) -> &[Event];
+
+    /// Forgets what was last released.
+    fn discard_released(&mut self);
+
+    /// The totals so far, apart from [`Counts::bytes`].
+    fn counts(&self) -> Counts;
+
+    /// A copy that goes on from the same place.
+    fn clone_boxed(&self) -> Box<dyn ProtocolDecoder>;
+
+    /// How many events have been decoded and not released.
+    fn held_events(&self) -> usize {
+        0
+    }
+
+    fn self_description(&self) -> Option<SelfDescription> {
+        None
+    }
+
+    fn framing(&self) -> Framing {
+        Framing::Plain
+    }
+
+    /// The sources that were found, where the protocol interleaves several.
+    fn streams(&self) -> Option<&Streams> {
+        None
+    }
+
+    /// The instruction trace that travels beside the events, where the protocol has room for it.
+    fn etm(&self) -> Option<&etm::WindowBuilder> {
+        None
+    }
+
+    /// Gives no more ETM windows.
+    fn skip_windows(&mut self) {}
+}
+
+impl Clone for Box<dyn ProtocolDecoder> {
+    fn clone(&self) -> Self {
+        self.clone_boxed()
+    }
+}
+
+/// How a protocol tells that a stream is its own.
+pub(crate) struct Recogniser {
+    /// A decoder, if the options leave nothing to detect.
+    pub(crate) from_options: fn(&Options) -> Option<Box<dyn ProtocolDecoder>>,
+    pub(crate) from_sample: fn(Sample<'_>, &Options) -> Verdict,
+}
+
+/// The first bytes of a stream.
+#[derive(Clone, Copy)]
+pub(crate) struct Sample<'a> {
+    pub(crate) bytes: &'a [u8],
+    /// No longer sample will come, so [`Verdict::NeedsMore`] is no answer.
+    pub(crate) is_last: bool,
+}
+
+/// What a protocol makes of a [`Sample`].
+pub(crate) enum Verdict {
+    /// It is this protocol's, from the byte at `offset` on.
+    Accepted {
+        decoder: Box<dyn ProtocolDecoder>,
+        offset: usize,
+    },
+    /// It may be, so no later protocol is asked until there is a longer sample.
+    NeedsMore,
+    Rejected,
+}

@@ -18,7 +18,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             Capture::start(live)
         }
     };
-    let (mut setup, mut starts, mut gaps) = (Setup::default(), BTreeMap::new(), 0);
+    let mut setup = Setup::default();
+    let mut starts = BTreeMap::new();
+    let mut gaps = 0;
     for update in capture {
         match update {
             Update::Setup(new) => setup = *new,

@@ -1,3 +1,5 @@
+//! Why a capture ends early.
+
 use std::io;
 
 use swoscope_decoder::StreamId;

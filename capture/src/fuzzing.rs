@@ -3,7 +3,7 @@
 use swoscope_decoder::Address;
 
 use crate::Diagnosis;
-use crate::probe::rtt::{Memory, Search};
+use crate::source::probe::rtt_channels::{ControlBlockSearch, Memory};
 
 const RAM_START: u32 = 0x2000_0000;
 
@@ -22,17 +22,20 @@ impl Memory for Ram {
     }
 
     fn write_word(&mut self, address: Address, value: u32) -> Result<(), Diagnosis> {
-        self.part(address, 4).map(|bytes| bytes.copy_from_slice(&value.to_le_bytes()))
+        self.part(address, 4)?.copy_from_slice(&value.to_le_bytes());
+        Ok(())
     }
 }
 
 /// Looks for an RTT control block in a target's RAM, and empties its channels.
 pub fn rtt_block(bytes: &[u8]) {
-    let (mut ram, mut search) = (Ram(bytes.into()), Search::new(None, bytes.len() as u32));
+    let mut ram = Ram(bytes.into());
+    let mut search = ControlBlockSearch::new(None, bytes.len() as u32);
     while !search.is_over() {
         if let Some(mut channels) = search.step(&mut ram, 64) {
-            let _ =
-                (channels.poll(&mut ram), channels.skip_backlog(&mut ram), channels.poll(&mut ram));
+            let _ = channels.poll(&mut ram);
+            let _ = channels.skip_backlog(&mut ram);
+            let _ = channels.poll(&mut ram);
         }
     }
 }

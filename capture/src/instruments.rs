@@ -39,7 +39,8 @@ impl Watchpoint {
 
     /// Says why no comparator of any chip could watch it.
     pub fn check(&self) -> Result<(), Diagnosis> {
-        let (name, size) = (self.variable.name.clone(), self.variable.size);
+        let name = self.variable.name.clone();
+        let size = self.variable.size;
         if ![1, 2, 4].contains(&size) {
             Err(Diagnosis::VariableTooWide { name, size })
         } else if !self.variable.address.0.is_multiple_of(size) {

@@ -24,37 +24,35 @@
 #![warn(missing_docs)]
 
 mod capture;
+mod control;
 mod diagnosis;
 mod error;
-mod file;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
 mod host_clock;
-mod import;
 mod instruments;
-mod live;
-mod passage;
+mod io;
 mod pipeline;
-mod probe;
 mod recording;
 mod setup;
-mod shelf;
 mod sim;
-mod sniff;
-mod stream;
+mod source;
 #[cfg(test)]
 mod tests;
+mod update;
 
-pub use capture::{Batch, Capture, Control, Instructions, LinkState, LinkStatus, Progress, Update};
+pub use capture::Capture;
+pub use control::Control;
 pub use diagnosis::Diagnosis;
 pub use error::Error;
-pub use file::{Input, copy_raw, copy_raw_with, save_as};
 pub use instruments::{Accesses, Instruments, TracedFunction, Watchpoint};
-pub use live::{Live, Source};
-pub use passage::Passage;
-pub use probe::{ProbeInfo, ProbeOptions, chip_families, flash, probes};
+pub use pipeline::{Live, Passage};
 pub use recording::{Destination, RecordingInfo, Rolling, recordings};
 pub use setup::{Baud, FirmwareMatch, Overrides, Setup};
 pub use sim::{SimulatedBoard, TrueRun};
-pub use stream::serial_ports;
+pub use source::Source;
+pub use source::file::{Input, copy_raw, copy_raw_with, save_as};
+pub use source::probe::{ProbeInfo, ProbeOptions, chip_families, flash, probes};
+pub use source::stream::serial_ports;
+pub use update::{Batch, Instructions, LinkState, LinkStatus, Progress, Update};

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Instruments, TracedFunction, Watchpoint};
 use serde::{Deserialize, Serialize};
 use swoscope_decoder::firmware::{Firmware, ImageId, Names, Priority};
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Options, Prescaler, StreamId};
+
+use crate::{Instruments, TracedFunction, Watchpoint};
 
 /// Bits per second on the SWO pin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -116,14 +117,17 @@ impl Overrides {
         if let Some(firmware) = &self.firmware {
             setup.names = firmware.names(&setup.names);
             let image = firmware.elf.as_ref().map_or(setup.image, |elf| elf.image_id());
-            if std::mem::replace(&mut setup.image, image) != image {
+            if image != setup.image {
+                setup.image = image;
                 // If the target is known to have run another ELF, it did not run this one.
                 let ran_another = setup.firmware == FirmwareMatch::Match;
                 setup.firmware =
                     if ran_another { FirmwareMatch::Mismatch } else { FirmwareMatch::Unknown };
             }
         }
-        self.triggers.iter().for_each(|triggers| setup.triggers.clone_from(triggers));
+        if let Some(triggers) = &self.triggers {
+            setup.triggers.clone_from(triggers);
+        }
         // A file can say anything, and times are divided by these.
         let is_running = |clock: &Hz| clock.0 > 0;
         setup.clock = self.clock.filter(is_running).or(setup.clock.filter(is_running));

@@ -11,7 +11,7 @@ const VERSION: u32 = 1;
 pub(super) const MARKER: &[u8; 4] = b"\xf5CHK";
 pub(super) const FILE_HEADER_LEN: usize = MAGIC.len() + 8;
 pub(super) const HEADER_LEN: usize = 36;
-pub(super) const LARGEST_PAYLOAD: usize = 64 << 20;
+pub(super) const MAX_PAYLOAD_BYTES: usize = 64 << 20;
 
 /// A loss is stored as its place in this list, so the list only ever grows at the end.
 const LOSSES: [TransportLoss; 8] = [
@@ -26,13 +26,13 @@ const LOSSES: [TransportLoss; 8] = [
 ];
 
 pub(super) fn file_header() -> Vec<u8> {
-    sealed([&MAGIC[..], &VERSION.to_le_bytes()].concat())
+    with_checksum([&MAGIC[..], &VERSION.to_le_bytes()].concat())
 }
 
 /// Whether a file that starts with `head` is a recording. Its first bytes may be the damaged ones.
 pub(crate) fn is_recording(head: &[u8], name: &str) -> Result<bool, Error> {
     if let Some(header) =
-        head.get(..FILE_HEADER_LEN).and_then(unsealed).filter(|h| h.starts_with(MAGIC))
+        head.get(..FILE_HEADER_LEN).and_then(checked).filter(|h| h.starts_with(MAGIC))
     {
         let version = number(&header[MAGIC.len()..]) as u32;
         return if version <= VERSION {
@@ -41,11 +41,12 @@ pub(crate) fn is_recording(head: &[u8], name: &str) -> Result<bool, Error> {
             Err(Error::NewerRecording { name: name.into(), version })
         };
     }
-    Ok(head.starts_with(MAGIC) || (0..head.len()).any(|at| Header::parse(&head[at..]).is_some()))
+    Ok(head.starts_with(MAGIC)
+        || (0..head.len()).any(|at| ChunkHeader::parse(&head[at..]).is_some()))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ChunkKind {
     Setup,
     Bytes,
     Loss(TransportLoss),
@@ -56,8 +57,8 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Header {
-    pub(super) kind: Kind,
+pub(super) struct ChunkHeader {
+    pub(super) kind: ChunkKind,
     /// The trace bytes and losses before this chunk, by which a missing one is noticed.
     pub(super) position: u64,
     pub(super) host_time: Duration,
@@ -65,16 +66,16 @@ pub(super) struct Header {
     pub(super) payload_crc: u32,
 }
 
-impl Header {
+impl ChunkHeader {
     pub(super) fn to_bytes(self) -> Vec<u8> {
         let code = |loss| LOSSES.iter().position(|&known| known == loss).unwrap_or(0) as u8;
         let kind = match self.kind {
-            Kind::Unknown => [0, 0, 0, 0],
-            Kind::Setup => [1, 0, 0, 0],
-            Kind::Bytes => [2, 0, 0, 0],
-            Kind::Loss(loss) => [3, code(loss), 0, 0],
-            Kind::Doubtful(loss) => [4, code(loss), 0, 0],
-            Kind::End => [5, 0, 0, 0],
+            ChunkKind::Unknown => [0, 0, 0, 0],
+            ChunkKind::Setup => [1, 0, 0, 0],
+            ChunkKind::Bytes => [2, 0, 0, 0],
+            ChunkKind::Loss(loss) => [3, code(loss), 0, 0],
+            ChunkKind::Doubtful(loss) => [4, code(loss), 0, 0],
+            ChunkKind::End => [5, 0, 0, 0],
         };
         let fields: [&[u8]; 6] = [
             MARKER,
@@ -84,27 +85,30 @@ impl Header {
             &(self.payload_len as u32).to_le_bytes(),
             &self.payload_crc.to_le_bytes(),
         ];
-        sealed(fields.concat())
+        with_checksum(fields.concat())
     }
 
     /// The header at the front of `bytes`, if a whole and sound one is there.
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
-        let bytes = unsealed(bytes.get(..HEADER_LEN).filter(|bytes| bytes.starts_with(MARKER))?)?;
+        let bytes = checked(bytes.get(..HEADER_LEN).filter(|bytes| bytes.starts_with(MARKER))?)?;
         let loss = *LOSSES.get(usize::from(bytes[5])).unwrap_or(&LOSSES[0]);
         let kind = match bytes[4] {
-            1 => Kind::Setup,
-            2 => Kind::Bytes,
-            3 => Kind::Loss(loss),
-            4 => Kind::Doubtful(loss),
-            5 => Kind::End,
-            _ => Kind::Unknown,
+            1 => ChunkKind::Setup,
+            2 => ChunkKind::Bytes,
+            3 => ChunkKind::Loss(loss),
+            4 => ChunkKind::Doubtful(loss),
+            5 => ChunkKind::End,
+            _ => ChunkKind::Unknown,
         };
+        let payload_len = number(&bytes[24..28]) as usize;
+        if payload_len > MAX_PAYLOAD_BYTES {
+            return None;
+        }
         Some(Self {
             kind,
             position: number(&bytes[8..16]),
             host_time: Duration::from_micros(number(&bytes[16..24])),
-            payload_len: Some(number(&bytes[24..28]) as usize)
-                .filter(|&len| len <= LARGEST_PAYLOAD)?,
+            payload_len,
             payload_crc: number(&bytes[28..32]) as u32,
         })
     }
@@ -114,12 +118,12 @@ fn number(little_endian: &[u8]) -> u64 {
     little_endian.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-fn sealed(mut bytes: Vec<u8>) -> Vec<u8> {
+fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes
 }
 
-fn unsealed(bytes: &[u8]) -> Option<&[u8]> {
+fn checked(bytes: &[u8]) -> Option<&[u8]> {
     let (body, crc) = bytes.split_last_chunk()?;
     (crc32fast::hash(body) == u32::from_le_bytes(*crc)).then_some(body)
 }

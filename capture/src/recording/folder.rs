@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{Reader, Record, is_recording};
+use super::{Record, RecordingReader, is_recording};
 use crate::{Error, Setup};
 
 /// Enough of a recording's end to hold its last whole chunk.
@@ -39,17 +39,20 @@ pub fn recordings(folder: &Path) -> Result<Vec<RecordingInfo>, Error> {
 
 fn describe(path: PathBuf) -> Option<RecordingInfo> {
     let meta = path.metadata().ok().filter(|meta| meta.is_file())?;
-    let (mut file, mut head) = (File::open(&path).ok()?, Vec::new());
+    let mut file = File::open(&path).ok()?;
+    let mut head = Vec::new();
     (&file).take(1024).read_to_end(&mut head).ok()?;
-    is_recording(&head, "").ok().filter(|&is_one| is_one)?;
+    if !is_recording(&head, "").ok()? {
+        return None;
+    }
 
     file.rewind().ok()?;
-    let setup = match Reader::new(&file).next().ok()?.map(|entry| entry.record) {
+    let setup = match RecordingReader::new(&file).next().ok()?.map(|entry| entry.record) {
         Some(Record::Setup(setup)) => *setup,
         _ => Setup::default(),
     };
     file.seek(SeekFrom::Start(meta.len().saturating_sub(TAIL_BYTES))).ok()?;
-    let mut tail = Reader::new(&file);
+    let mut tail = RecordingReader::new(&file);
     let duration = std::iter::from_fn(|| tail.next().ok()?).map(|entry| entry.host_time).last();
     let stated = setup
         .started_unix_ms

@@ -1,23 +1,29 @@
 //! The recording file. `docs/recordings.md` describes the format.
+//!
+//! It stores records, and knows nothing of where they come from or of what their bytes mean.
 
+mod backing_file;
 mod chunk;
 mod folder;
 mod reader;
 mod recorder;
 mod replace;
+mod trimmer;
 mod writer;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use swoscope_decoder::{Decoder, Event, TransportLoss};
 
+pub(crate) use self::backing_file::{Appender, BackingFile, FileCursor, PendingCursor};
 pub(crate) use self::chunk::is_recording;
 pub use self::folder::{RecordingInfo, recordings};
-pub(crate) use self::reader::Reader;
+pub(crate) use self::reader::RecordingReader;
 pub use self::recorder::{Destination, Rolling};
 pub(crate) use self::recorder::{Recorder, Retention};
 pub(crate) use self::replace::replace;
-pub(crate) use self::writer::Writer;
+pub(crate) use self::writer::RecordingWriter;
 use crate::Setup;
 
 /// What a source tells the decoder. A recording is a list of these.
@@ -49,7 +55,7 @@ impl Record {
     }
 
     /// How far it moves a recording's position: one for each byte and each loss.
-    pub(crate) fn advance(&self) -> u64 {
+    pub(crate) fn span(&self) -> u64 {
         self.bytes().len() as u64 + u64::from(matches!(self, Self::Loss(_) | Self::Doubtful(..)))
     }
 }
@@ -60,3 +66,6 @@ pub(crate) struct Entry {
     pub(crate) host_time: Duration,
     pub(crate) record: Record,
 }
+
+/// A live entry, which the recorder and the decoder both get, and where the recorder has put it.
+pub(crate) type SharedEntry = (Arc<Entry>, PendingCursor);

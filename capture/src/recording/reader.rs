@@ -4,13 +4,13 @@ use std::io::{self, Read};
 
 use swoscope_decoder::TransportLoss;
 
-use super::chunk::{FILE_HEADER_LEN, HEADER_LEN, Header, Kind, MARKER};
+use super::chunk::{ChunkHeader, ChunkKind, FILE_HEADER_LEN, HEADER_LEN, MARKER};
 use super::{Entry, Record};
-use crate::file::read_some;
+use crate::io::read_some;
 
 const READ_BYTES: usize = 256 * 1024;
 
-pub(crate) struct Reader<R> {
+pub(crate) struct RecordingReader<R> {
     input: R,
     buffer: Vec<u8>,
     /// Where the unread part of `buffer` starts.
@@ -20,23 +20,22 @@ pub(crate) struct Reader<R> {
     /// The offset and the position from which the last entry can be read again.
     last_start: (u64, u64),
     /// A chunk that waits while the loss before it is reported.
-    waiting: Option<(Header, Vec<u8>)>,
+    waiting: Option<(ChunkHeader, Vec<u8>)>,
     last_setup: Vec<u8>,
     is_closed: bool,
 }
 
-impl<R: Read> Reader<R> {
+impl<R: Read> RecordingReader<R> {
     pub(crate) fn new(input: R) -> Self {
-        let (buffer, last_setup) = (Vec::new(), Vec::new());
         Self {
             input,
-            buffer,
+            buffer: Vec::new(),
             at: 0,
             bytes_read: 0,
             position: 0,
             last_start: (0, 0),
             waiting: None,
-            last_setup,
+            last_setup: Vec::new(),
             is_closed: false,
         }
     }
@@ -64,23 +63,24 @@ impl<R: Read> Reader<R> {
             let host_time = header.host_time;
             let offset = self.bytes_read() - (HEADER_LEN + payload.len()) as u64;
             // A part of a rolling recording starts where the part before it ended.
-            if header.kind == Kind::Setup && offset == FILE_HEADER_LEN as u64 {
+            if header.kind == ChunkKind::Setup && offset == FILE_HEADER_LEN as u64 {
                 self.position = header.position;
             }
             self.last_start = (offset, self.position);
-            if std::mem::replace(&mut self.position, header.position) != header.position {
+            if header.position != self.position {
+                self.position = header.position;
                 self.waiting = Some((header, payload));
                 return Ok(Some(Entry {
                     host_time,
                     record: Record::Loss(TransportLoss::DamagedFile),
                 }));
             }
-            self.is_closed = header.kind == Kind::End;
+            self.is_closed = header.kind == ChunkKind::End;
             let record = match header.kind {
-                Kind::Bytes => Record::Bytes(payload),
-                Kind::Loss(loss) => Record::Loss(loss),
-                Kind::Doubtful(loss) => Record::Doubtful(loss, payload),
-                Kind::Setup if payload != self.last_setup => {
+                ChunkKind::Bytes => Record::Bytes(payload),
+                ChunkKind::Loss(loss) => Record::Loss(loss),
+                ChunkKind::Doubtful(loss) => Record::Doubtful(loss, payload),
+                ChunkKind::Setup if payload != self.last_setup => {
                     let setup = ron::de::from_bytes(&payload).map_err(|error| {
                         io::Error::other(format!(
                             "its settings are not valid ({error}). A newer Swoscope may read them"
@@ -89,21 +89,21 @@ impl<R: Read> Reader<R> {
                     self.last_setup = payload;
                     Record::Setup(Box::new(setup))
                 }
-                Kind::Setup | Kind::End | Kind::Unknown => continue,
+                ChunkKind::Setup | ChunkKind::End | ChunkKind::Unknown => continue,
             };
-            self.position = self.position.wrapping_add(record.advance());
+            self.position = self.position.wrapping_add(record.span());
             return Ok(Some(Entry { host_time, record }));
         }
         Ok(None)
     }
 
     /// The next chunk whose checksums hold.
-    fn chunk(&mut self) -> io::Result<Option<(Header, Vec<u8>)>> {
+    fn chunk(&mut self) -> io::Result<Option<(ChunkHeader, Vec<u8>)>> {
         if self.waiting.is_some() {
             return Ok(self.waiting.take());
         }
         while self.fill(HEADER_LEN)? {
-            if let Some(header) = Header::parse(&self.buffer[self.at..])
+            if let Some(header) = ChunkHeader::parse(&self.buffer[self.at..])
                 && self.fill(HEADER_LEN + header.payload_len)?
             {
                 let payload = &self.buffer[self.at + HEADER_LEN..][..header.payload_len];

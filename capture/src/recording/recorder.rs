@@ -10,13 +10,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Entry, Reader, Record, Writer};
+use super::trimmer::Trimmer;
+use super::{
+    BackingFile, Entry, PendingCursor, Record, RecordingReader, RecordingWriter, SharedEntry,
+};
 use crate::Error;
-use crate::shelf::{LateSpot, Shelf};
 
 /// A part holds this share of what is to be kept.
 const PARTS: u32 = 16;
-const SHORTEST_PART: Duration = Duration::from_secs(1);
+const MIN_PART_TIME: Duration = Duration::from_secs(1);
 
 /// Where a live capture is recorded.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,17 +72,17 @@ pub(crate) struct Retention {
 struct Part {
     path: PathBuf,
     /// A pipe or a device has none, and cannot roll.
-    shelf: Option<Arc<Shelf>>,
+    backing: Option<Arc<BackingFile>>,
     began: Duration,
     size_bytes: u64,
 }
 
 impl Part {
     fn new(path: &Path, began: Duration) -> Self {
-        let file = Some(path).filter(|path| path.is_file()).and_then(|path| File::open(path).ok());
+        let file = if path.is_file() { File::open(path).ok() } else { None };
         Self {
             path: path.into(),
-            shelf: file.map(|file| Shelf::new(file, false)),
+            backing: file.map(|file| BackingFile::new(file, false)),
             began,
             size_bytes: 0,
         }
@@ -88,7 +90,7 @@ impl Part {
 }
 
 pub(crate) struct Recorder {
-    writer: Writer<File>,
+    writer: RecordingWriter<File>,
     older: VecDeque<Part>,
     newest: Part,
     /// The newest part's size once it had its set-up.
@@ -102,7 +104,7 @@ impl Recorder {
     /// Writes each entry as it comes, to a file that is only made once there is a first.
     pub(crate) fn run(
         destination: &Destination,
-        entries: impl IntoIterator<Item = (Arc<Entry>, LateSpot)>,
+        entries: impl IntoIterator<Item = SharedEntry>,
         retention: impl Fn() -> Retention,
     ) -> Result<(), Error> {
         let mut entries = entries.into_iter().peekable();
@@ -112,7 +114,7 @@ impl Recorder {
         let file = destination.create()?;
         let record = || {
             let mut recorder = Self {
-                writer: Writer::new(file)?,
+                writer: RecordingWriter::new(file)?,
                 older: VecDeque::new(),
                 newest: Part::new(&destination.path, Duration::ZERO),
                 overhead_bytes: 0,
@@ -120,20 +122,27 @@ impl Recorder {
                 setup: None,
                 now: Duration::ZERO,
             };
-            entries.try_for_each(|(entry, spot)| recorder.write(&entry, &spot, retention()))?;
+            for (entry, cursor) in entries {
+                recorder.write(&entry, &cursor, retention())?;
+            }
             recorder.close(retention())
         };
         record().map_err(|cause| Error::Write { name: destination.name(), cause })
     }
 
-    fn write(&mut self, entry: &Entry, spot: &LateSpot, retention: Retention) -> io::Result<()> {
+    fn write(
+        &mut self,
+        entry: &Entry,
+        cursor: &PendingCursor,
+        retention: Retention,
+    ) -> io::Result<()> {
         self.now = entry.host_time;
         if self.is_full(retention.rolling, entry) {
             self.start_part()?;
             self.discard(retention)?;
         }
-        if let Some(shelf) = &self.newest.shelf {
-            spot.get_or_init(|| self.writer.spot(shelf));
+        if let Some(backing) = &self.newest.backing {
+            cursor.get_or_init(|| self.writer.cursor(backing));
         }
         if let Record::Setup(_) = entry.record {
             self.setup = Some(entry.record.clone());
@@ -142,27 +151,29 @@ impl Recorder {
     }
 
     fn is_full(&self, Rolling { time, bytes }: Rolling, next: &Entry) -> bool {
-        let (age, size) = (self.now - self.newest.began, self.writer.offset);
-        let is_old = time.is_some_and(|time| age >= (time / PARTS).max(SHORTEST_PART));
+        let age = self.now - self.newest.began;
+        let size = self.writer.offset;
+        let is_old = time.is_some_and(|time| age >= (time / PARTS).max(MIN_PART_TIME));
         let is_large = bytes.is_some_and(|bytes| {
-            size + next.record.advance() > (bytes / u64::from(PARTS)).max(2 * self.overhead_bytes)
+            size + next.record.span() > (bytes / u64::from(PARTS)).max(2 * self.overhead_bytes)
         });
-        self.newest.shelf.is_some() && (is_old || is_large)
+        self.newest.backing.is_some() && (is_old || is_large)
     }
 
     fn start_part(&mut self) -> io::Result<()> {
-        let (path, position) = (self.newest.path.clone(), self.writer.position);
+        let path = self.newest.path.clone();
+        let position = self.writer.position;
         let aside = self.unused_name("older");
         fs::rename(&path, &aside)?;
-        let size_bytes =
-            std::mem::replace(&mut self.writer, Writer::new(File::create_new(&path)?)?).offset;
+        let size_bytes = self.writer.offset;
+        self.writer = RecordingWriter::new(File::create_new(&path)?)?;
         self.writer.position = position;
         if let Some(record) = self.setup.clone() {
             self.writer.write(&Entry { host_time: self.now, record })?;
         }
         self.overhead_bytes = self.writer.offset;
         let full = std::mem::replace(&mut self.newest, Part::new(&path, self.now));
-        if let (Some(full), Some(next)) = (&full.shelf, &self.newest.shelf) {
+        if let (Some(full), Some(next)) = (&full.backing, &self.newest.backing) {
             full.next.get_or_init(|| Arc::clone(next));
         }
         self.older.push_back(Part { path: aside, size_bytes, ..full });
@@ -195,7 +206,9 @@ impl Recorder {
             if ended >= self.horizon(retention) && room.is_none_or(|room| size <= room) {
                 break;
             }
-            oldest.shelf.iter().for_each(|shelf| shelf.clear());
+            if let Some(backing) = &oldest.backing {
+                backing.close();
+            }
             remove(&oldest.path)?;
             self.older.pop_front();
         }
@@ -206,14 +219,14 @@ impl Recorder {
         self.writer.close()?;
         self.discard(retention)?;
         let from = self.horizon(retention).max(self.older.front().unwrap_or(&self.newest).began);
-        if self.newest.shelf.is_none() || (self.older.is_empty() && from.is_zero()) {
+        if self.newest.backing.is_none() || (self.older.is_empty() && from.is_zero()) {
             return Ok(());
         }
         // If this fails, the draft and the parts that are left still hold everything.
         let draft = self.unused_name("joined");
-        let mut joined = Trimmer::new(Writer::new(File::create_new(&draft)?)?, from);
+        let mut joined = Trimmer::new(RecordingWriter::new(File::create_new(&draft)?)?, from);
         for part in self.older.iter().chain([&self.newest]) {
-            let mut reader = Reader::new(File::open(&part.path)?);
+            let mut reader = RecordingReader::new(File::open(&part.path)?);
             while let Some(entry) = reader.next()? {
                 joined.write(entry)?;
             }
@@ -228,44 +241,8 @@ impl Recorder {
 
 /// A part that somebody has deleted already is no reason to end the capture.
 fn remove(path: &Path) -> io::Result<()> {
-    fs::remove_file(path)
-        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
-}
-
-/// Writes what came from a time on, as if the capture had begun then.
-struct Trimmer {
-    writer: Writer<File>,
-    from: Duration,
-    setup: Option<Record>,
-    is_setup_written: bool,
-}
-
-impl Trimmer {
-    fn new(writer: Writer<File>, from: Duration) -> Self {
-        Self { writer, from, setup: None, is_setup_written: false }
-    }
-
-    fn write(&mut self, mut entry: Entry) -> io::Result<()> {
-        if let Record::Setup(setup) = &mut entry.record {
-            setup.started_unix_ms =
-                setup.started_unix_ms.map(|ms| ms + self.from.as_millis() as u64);
-            self.is_setup_written &= self.setup.as_ref() == Some(&entry.record);
-            self.setup = Some(entry.record);
-        } else if let Some(host_time) = entry.host_time.checked_sub(self.from) {
-            self.write_setup(host_time)?;
-            self.writer.write(&Entry { host_time, ..entry })?;
-        }
-        Ok(())
-    }
-
-    fn write_setup(&mut self, host_time: Duration) -> io::Result<()> {
-        let is_written = std::mem::replace(&mut self.is_setup_written, true);
-        let due = self.setup.as_ref().filter(|_| !is_written).cloned();
-        due.map_or(Ok(()), |record| self.writer.write(&Entry { host_time, record }))
-    }
-
-    fn close(&mut self) -> io::Result<&mut File> {
-        self.write_setup(self.writer.host_time)?;
-        self.writer.close()
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
     }
 }

@@ -9,7 +9,11 @@ pub(crate) fn replace(draft: &Path, path: &Path) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied && path.is_file() => {
             let aside = draft.with_added_extension("replaced");
             fs::rename(path, &aside)?;
-            fs::rename(draft, path).inspect_err(|_| drop(fs::rename(&aside, path)))?;
+            if let Err(error) = fs::rename(draft, path) {
+                // If this fails too, the old file is still there under its other name.
+                let _ = fs::rename(&aside, path);
+                return Err(error);
+            }
             fs::remove_file(aside)
         }
         result => result,

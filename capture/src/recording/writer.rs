@@ -4,30 +4,29 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::chunk::{self, Header, Kind};
-use super::{Entry, Record};
-use crate::shelf::{Shelf, Spot};
+use super::chunk::{self, ChunkHeader, ChunkKind};
+use super::{BackingFile, Entry, FileCursor, Record};
 
 /// The most that one damaged chunk can cost.
-const LARGEST_BYTES_CHUNK: usize = 32 * 1024;
+const MAX_CHUNK_BYTES: usize = 32 * 1024;
 
-pub(crate) struct Writer<W> {
+pub(crate) struct RecordingWriter<W> {
     out: W,
     pub(super) offset: u64,
     pub(super) position: u64,
     pub(super) host_time: Duration,
 }
 
-impl<W: Write> Writer<W> {
+impl<W: Write> RecordingWriter<W> {
     pub(crate) fn new(mut out: W) -> io::Result<Self> {
         out.write_all(&chunk::file_header())?;
         let offset = chunk::FILE_HEADER_LEN as u64;
         Ok(Self { out, offset, position: 0, host_time: Duration::ZERO })
     }
 
-    /// Where the next entry goes, given that `shelf` is the same file.
-    pub(crate) fn spot(&self, shelf: &Arc<Shelf>) -> Spot {
-        Spot { shelf: Arc::clone(shelf), offset: self.offset, position: self.position }
+    /// Where the next entry goes, given that `backing` is the same file.
+    pub(crate) fn cursor(&self, backing: &Arc<BackingFile>) -> FileCursor {
+        FileCursor { backing: Arc::clone(backing), offset: self.offset, position: self.position }
     }
 
     pub(crate) fn write(&mut self, entry: &Entry) -> io::Result<()> {
@@ -38,30 +37,36 @@ impl<W: Write> Writer<W> {
                 setup.names.thin();
                 let text = ron::to_string(&setup).map_err(io::Error::other)?;
                 // Everything after it depends on it, so it is there twice.
-                self.chunk(Kind::Setup, text.as_bytes())?;
-                self.chunk(Kind::Setup, text.as_bytes())?;
+                self.chunk(ChunkKind::Setup, text.as_bytes())?;
+                self.chunk(ChunkKind::Setup, text.as_bytes())?;
             }
             Record::Bytes(bytes) => {
-                return bytes.chunks(LARGEST_BYTES_CHUNK).try_for_each(|part| {
-                    self.chunk(Kind::Bytes, part).map(|()| self.position += part.len() as u64)
-                });
+                for part in bytes.chunks(MAX_CHUNK_BYTES) {
+                    self.chunk(ChunkKind::Bytes, part)?;
+                    self.position += part.len() as u64;
+                }
+                return Ok(());
             }
-            Record::Loss(loss) => self.chunk(Kind::Loss(*loss), &[])?,
-            Record::Doubtful(loss, bytes) => self.chunk(Kind::Doubtful(*loss), bytes)?,
+            Record::Loss(loss) => self.chunk(ChunkKind::Loss(*loss), &[])?,
+            Record::Doubtful(loss, bytes) => self.chunk(ChunkKind::Doubtful(*loss), bytes)?,
         }
-        self.position += entry.record.advance();
+        self.position += entry.record.span();
         Ok(())
     }
 
     pub(crate) fn close(&mut self) -> io::Result<&mut W> {
-        self.chunk(Kind::End, &[])?;
-        self.out.flush().map(|()| &mut self.out)
+        self.chunk(ChunkKind::End, &[])?;
+        self.out.flush()?;
+        Ok(&mut self.out)
     }
 
-    fn chunk(&mut self, kind: Kind, payload: &[u8]) -> io::Result<()> {
-        let (position, host_time) = (self.position, self.host_time);
-        let (payload_len, payload_crc) = (payload.len(), crc32fast::hash(payload));
-        let mut bytes = Header { kind, position, host_time, payload_len, payload_crc }.to_bytes();
+    fn chunk(&mut self, kind: ChunkKind, payload: &[u8]) -> io::Result<()> {
+        let position = self.position;
+        let host_time = self.host_time;
+        let payload_len = payload.len();
+        let payload_crc = crc32fast::hash(payload);
+        let mut bytes =
+            ChunkHeader { kind, position, host_time, payload_len, payload_crc }.to_bytes();
         bytes.extend_from_slice(payload);
         self.offset += bytes.len() as u64;
         self.out.write_all(&bytes)

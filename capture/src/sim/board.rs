@@ -7,7 +7,7 @@ use super::cpu::{Cpu, TrueRun};
 use super::dwt::Comparator;
 use super::etm::{self, Etm};
 use super::itm::{self, Itm, ItmConfig};
-use super::part::{Part, Place};
+use super::part::{BusAddress, Part};
 use super::workload;
 use crate::host_clock::HostClock;
 
@@ -32,7 +32,7 @@ const WINDOW_CYCLES: u64 = 2_000_000;
 const PROBE_BUFFER_BYTES: usize = 4096;
 const PROBE_FASTEST_BAUD: u32 = 2_250_000;
 /// Nobody watched a board that has been left alone for longer, so that time is skipped.
-const LONGEST_CATCH_UP: Duration = Duration::from_secs(5);
+const MAX_CATCH_UP: Duration = Duration::from_secs(5);
 
 /// Something wrong with the board, outside its registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,7 @@ pub(crate) struct Board {
     pub(crate) etm: Option<Etm>,
     /// The cycle at which the ITM was last switched on.
     trace_origin: u64,
-    pub(crate) registers: BTreeMap<Place, u32>,
+    pub(crate) registers: BTreeMap<BusAddress, u32>,
     cycle_counter: u32,
     is_halted: bool,
     was_reset: bool,
@@ -121,7 +121,7 @@ impl Board {
         port <= self.part.core_port.max(self.part.output.0)
     }
 
-    pub(crate) fn stored(&self, place: Place) -> u32 {
+    pub(crate) fn stored(&self, place: BusAddress) -> u32 {
         self.registers.get(&place).copied().unwrap_or(0)
     }
 
@@ -141,7 +141,7 @@ impl Board {
         self.core(DEMCR) >> 24 & 1 == 1
     }
 
-    pub(super) fn read(&mut self, place: Place) -> u32 {
+    pub(super) fn read(&mut self, place: BusAddress) -> u32 {
         match place.1 {
             _ if place.0 != self.part.core_port => self.stored(place),
             ..0xe000_2000 if place.1 >= 0xe000_0000 && !self.has_trcena() => 0,
@@ -168,7 +168,7 @@ impl Board {
         }
     }
 
-    pub(crate) fn write(&mut self, place: Place, mut value: u32) {
+    pub(crate) fn write(&mut self, place: BusAddress, mut value: u32) {
         let (port, address) = place;
         let is_own_block = self.part.output.0 != self.part.core_port && port == self.part.output.0;
         let is_dbgmcu = self.part.idcode.is_some_and(|((_, idcode), _)| address == idcode + 4);
@@ -195,10 +195,14 @@ impl Board {
                 // A step ends in another halt at once.
                 let halts = value & 1 == 1 && value & 6 != 0;
                 self.halts += u32::from(halts && !self.is_halted);
-                (self.is_halted, value) = (halts, value & 0xf);
+                self.is_halted = halts;
+                value &= 0xf;
             }
             AIRCR if value == 0x05fa_0004 => return self.reset(),
-            DWT_CYCCNT => return self.cycle_counter = value,
+            DWT_CYCCNT => {
+                self.cycle_counter = value;
+                return;
+            }
             DWT_CTRL => value = value & 0x00ff_ffff | 0x4000_0000,
             ITM_TCR => {
                 value &= !(1 << 23);
@@ -236,7 +240,8 @@ impl Board {
 
     pub(super) fn catch_up(&mut self) {
         let now = self.host.now();
-        let elapsed = (now - std::mem::replace(&mut self.caught_up, now)).min(LONGEST_CATCH_UP);
+        let elapsed = (now - self.caught_up).min(MAX_CATCH_UP);
+        self.caught_up = now;
         if !self.is_halted && !elapsed.is_zero() {
             self.due_nanocycles += elapsed.as_nanos() * u128::from(self.clock_hz);
             self.run_until((self.due_nanocycles / 1_000_000_000) as u64);
@@ -250,7 +255,8 @@ impl Board {
         let (tcr, ctrl) =
             if self.has_trcena() { (self.core(ITM_TCR), self.core(DWT_CTRL)) } else { (0, 0) };
         let is_on = |bits: u32| tcr & (bits | 1) == bits | 1;
-        let (is_counting, sync_tap) = (ctrl & 1 == 1, ctrl >> 10 & 3);
+        let is_counting = ctrl & 1 == 1;
+        let sync_tap = ctrl >> 10 & 3;
         let divisor = u64::from(self.output(0x10) & 0x1fff) + 1;
         let sync_period =
             (is_on(4) && is_counting && sync_tap > 0).then(|| 1 << (22 + 2 * sync_tap));
@@ -273,7 +279,8 @@ impl Board {
                 .map(|period| self.cpu.now + period - u64::from(self.cycle_counter) % period),
             cycles_per_byte: 10 * divisor * self.part.output_divider,
         };
-        let (start, slept) = (self.cpu.now, self.cpu.idle_cycles);
+        let start = self.cpu.now;
+        let slept = self.cpu.idle_cycles;
         self.itm.config = config;
         self.cpu.run_until(cycle, &mut self.itm);
         self.itm.advance(self.cpu.now);
@@ -285,14 +292,14 @@ impl Board {
                 self.cycle_counter.wrapping_add((self.cpu.now - start - unclocked) as u32);
         }
         let calls = (self.cpu.now / WINDOW_CYCLES - start / WINDOW_CYCLES) as usize;
-        let window =
-            self.etm.as_ref().filter(|_| calls > 0).and_then(|etm| etm.window(config.comparators));
-        let instructions = window.map(|(source, bytes)| itm::frame(source, &bytes).repeat(calls));
-        self.transmit(
-            10 * self.clock_hz / config.cycles_per_byte,
-            sleeps_deeply,
-            instructions.unwrap_or_default(),
-        );
+        let mut etm_frames = Vec::new();
+        if calls > 0
+            && let Some(etm) = &self.etm
+            && let Some((source, bytes)) = etm.window(config.comparators)
+        {
+            etm_frames = itm::frame(source, &bytes).repeat(calls);
+        }
+        self.transmit(10 * self.clock_hz / config.cycles_per_byte, sleeps_deeply, etm_frames);
     }
 
     /// Takes what the ITM has sent to the probe, if there is a way.
@@ -300,7 +307,9 @@ impl Board {
         let is_framed = self.part.output.0 == self.part.core_port && self.output(0x304) & 2 != 0;
         let mut bytes =
             self.itm.take_sent(is_framed.then_some((self.core(ITM_TCR) >> 16 & 0x7f) as u8));
-        bytes.extend(etm_frames.into_iter().filter(|_| is_framed));
+        if is_framed {
+            bytes.extend(etm_frames);
+        }
         let has_pin = self.part.port_b.is_none_or(|moder| {
             self.core(moder) >> 6 & 3 == 2 && self.core(moder + 0x20) >> 12 & 0xf == 0
         });
@@ -308,7 +317,10 @@ impl Board {
             && self.dbgmcu() & (self.part.pin_bits | 0xc0) == self.part.pin_bits
             && self.part.funnel.is_none_or(|funnel| self.stored(funnel) & 1 == 1)
             && self.trouble != Some(Trouble::SolderBridgeOpen);
-        let Some(probe_baud) = self.probe_baud.filter(|_| is_routed) else { return };
+        if !is_routed {
+            return;
+        }
+        let Some(probe_baud) = self.probe_baud else { return };
         let mismatch = (baud as f64 / f64::from(probe_baud.min(PROBE_FASTEST_BAUD)) - 1.0).abs();
         if mismatch > 0.03 || self.output(0xf0) != 2 || clock_stops {
             self.noise.fill(&mut bytes);

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use swoscope_decoder::Cycles;
 
-use super::itm::{Function, Itm};
-use super::rtt::{Kind, Rtt};
+use super::itm::{ExceptionStep, Itm};
+use super::rtt::{RecordKind, Rtt, Timer};
 use super::workload::{self, Step, Task, Workload};
 
 const ENTRY_CYCLES: u64 = 12;
@@ -73,22 +73,24 @@ pub(super) struct Cpu {
 
 impl Cpu {
     pub(super) fn new(seed: u64) -> Self {
-        let (stack, pending, workload) = (Vec::new(), Vec::new(), Workload::new(seed));
         Self {
             now: 0,
             idle_cycles: 0,
             truth: None,
-            rtt: Some(Rtt::new((32, 0, 1), true)),
-            workload,
-            stack,
-            pending,
+            rtt: Some(Rtt::new(Timer::CYCLE_COUNTER, true)),
+            workload: Workload::new(seed),
+            stack: Vec::new(),
+            pending: Vec::new(),
             ceiling: 0,
             is_leaving: false,
         }
     }
 
     pub(super) fn reset(&mut self) {
-        (self.stack, self.pending, self.ceiling, self.is_leaving) = Default::default();
+        self.stack.clear();
+        self.pending.clear();
+        self.ceiling = 0;
+        self.is_leaving = false;
         self.workload.boot(self.now);
         self.rtt = self.rtt.as_ref().map(|rtt| Rtt::new(rtt.timer, rtt.has_marks));
     }
@@ -102,13 +104,15 @@ impl Cpu {
             let is_leaving = std::mem::take(&mut self.is_leaving);
             if let Some(task) = self.preempting() {
                 self.now += if is_leaving { TAIL_CHAIN_CYCLES } else { ENTRY_CYCLES };
-                self.stack.last_mut().into_iter().for_each(|below| below.run.preemptions += 1);
-                itm.exception(self.now, task.info().exception, Function::Enter);
+                if let Some(below) = self.stack.last_mut() {
+                    below.run.preemptions += 1;
+                }
+                itm.exception(self.now, task.info().exception, ExceptionStep::Enter);
                 self.start(task);
             } else if is_leaving {
                 self.now += RETURN_CYCLES;
                 let resumed = self.stack.last().map_or(0, |frame| frame.task.info().exception);
-                itm.exception(self.now, resumed, Function::Return);
+                itm.exception(self.now, resumed, ExceptionStep::Return);
             } else {
                 self.step(limit.min(self.workload.next_interrupt()), itm);
             }
@@ -132,7 +136,8 @@ impl Cpu {
 
     fn start(&mut self, task: Task) {
         let waited = self.pending.iter().position(|&(waiting, _)| waiting == task);
-        let (info, now) = (task.info(), Cycles(self.now));
+        let info = task.info();
+        let now = Cycles(self.now);
         let run = TrueRun {
             task: info.name,
             exception: task
@@ -151,12 +156,14 @@ impl Cpu {
             self.workload.body(task)
         };
         self.stack.push(Frame { task, steps, run });
-        self.mark_edge(task, Kind::TaskBegin);
+        self.mark_edge(task, RecordKind::TaskBegin);
     }
 
     /// Over RTT every task is marked, but not the dispatcher.
-    fn mark_edge(&mut self, task: Task, kind: Kind) {
-        if let Some(rtt) = self.rtt.as_mut().filter(|_| !task.is_dispatcher()) {
+    fn mark_edge(&mut self, task: Task, kind: RecordKind) {
+        if let Some(rtt) = &mut self.rtt
+            && !task.is_dispatcher()
+        {
             rtt.mark(self.now, kind, task.dispatcher().map(|_| task.mark()), task.info().exception);
         }
     }
@@ -165,7 +172,8 @@ impl Cpu {
         itm.set_pc(self.now, self.stack.last().map(|frame| frame.task.pc(frame.steps.len())));
         let Some(frame) = self.stack.last_mut() else {
             self.idle_cycles += horizon - self.now;
-            return self.now = horizon;
+            self.now = horizon;
+            return;
         };
         let task = frame.task;
         let step = frame.steps.pop_front();
@@ -174,16 +182,17 @@ impl Cpu {
             if done < cycles {
                 frame.steps.push_front(Step::Work(cycles - done));
             }
-            return self.now += done;
+            self.now += done;
+            return;
         }
 
         self.now += STORE_CYCLES;
         if let Some(rtt) = &mut self.rtt {
             let mut mark = |kind, id| rtt.mark(self.now, kind, Some(id), task.info().exception);
             match step {
-                Some(Step::Ready(other)) => mark(Kind::Ready, other.mark()),
-                Some(Step::Lock) => mark(Kind::Begin, workload::SETPOINT_MARK),
-                Some(Step::Unlock) => mark(Kind::End, workload::SETPOINT_MARK),
+                Some(Step::Ready(other)) => mark(RecordKind::Ready, other.mark()),
+                Some(Step::Lock) => mark(RecordKind::Begin, workload::SETPOINT_MARK),
+                Some(Step::Unlock) => mark(RecordKind::End, workload::SETPOINT_MARK),
                 Some(Step::Log(byte)) => rtt.log(byte),
                 _ => {}
             }
@@ -221,7 +230,7 @@ impl Cpu {
                     self.finish();
                 }
                 None => {
-                    itm.exception(self.now, task.info().exception, Function::Exit);
+                    itm.exception(self.now, task.info().exception, ExceptionStep::Exit);
                     self.is_leaving = true;
                     self.finish();
                 }
@@ -231,14 +240,15 @@ impl Cpu {
 
     fn finish(&mut self) {
         let Some(Frame { task, mut run, .. }) = self.stack.pop() else { return };
-        self.mark_edge(task, Kind::TaskEnd);
+        self.mark_edge(task, RecordKind::TaskEnd);
         // Until a run ends, its `execution` holds the time that others took from it.
         run.end = Cycles(self.now);
         run.execution = run.end - run.start - run.execution;
-        self.stack
-            .last_mut()
-            .into_iter()
-            .for_each(|below| below.run.execution += run.end - run.start);
-        self.truth.iter_mut().for_each(|truth| truth.push(run.clone()));
+        if let Some(below) = self.stack.last_mut() {
+            below.run.execution += run.end - run.start;
+        }
+        if let Some(truth) = &mut self.truth {
+            truth.push(run);
+        }
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn open(board: SimulatedBoard) -> Result<Probe, DebugProbeError> {
         Some(Trouble::Unplugged) => io::ErrorKind::NotFound,
         Some(Trouble::ProbeRefuses(kind)) => kind,
         _ => {
-            return Ok(Probe::new(Dap {
+            return Ok(Probe::new(SimulatedProbe {
                 board,
                 ctrl_stat: 0,
                 port: 0,
@@ -48,7 +48,7 @@ pub(super) fn open(board: SimulatedBoard) -> Result<Probe, DebugProbeError> {
 }
 
 #[derive(Debug)]
-struct Dap {
+struct SimulatedProbe {
     board: SimulatedBoard,
     ctrl_stat: u32,
     port: u8,
@@ -56,7 +56,7 @@ struct Dap {
     tar: [u32; 3],
 }
 
-impl Dap {
+impl SimulatedProbe {
     fn usb_transfer(&self) -> Result<Option<Trouble>, ArmError> {
         let board = self.board.lock();
         board.host.spend(TRANSFER_TIME);
@@ -97,7 +97,8 @@ impl Dap {
 
     /// The address and the byte lanes of a data access, after which TAR moves on.
     fn data_access(&mut self, port: usize, register: u8) -> (u32, u32) {
-        let (address, size) = (self.tar[port], 1 << (self.csw[port] & 3).min(2));
+        let address = self.tar[port];
+        let size = 1 << (self.csw[port] & 3).min(2);
         if register != AP_DRW {
             return (address & !0xf | u32::from(register & 0xc), u32::MAX);
         }
@@ -108,7 +109,7 @@ impl Dap {
     }
 }
 
-impl RawDapAccess for Dap {
+impl RawDapAccess for SimulatedProbe {
     fn raw_read_register(&mut self, address: RegisterAddress) -> Result<u32, ArmError> {
         self.swd_transfer().map(|port| self.register(address, port))
     }
@@ -121,7 +122,9 @@ impl RawDapAccess for Dap {
     ) -> Result<(), ArmError> {
         let port = self.swd_transfer()?;
         self.board.lock().host.spend(WORD_TIME * values.len().saturating_sub(1) as u32);
-        values.iter_mut().for_each(|value| *value = self.register(address, port));
+        for value in values {
+            *value = self.register(address, port);
+        }
         Ok(())
     }
 
@@ -133,7 +136,8 @@ impl RawDapAccess for Dap {
             (true, AP_TAR, Some(port)) => self.tar[port] = value,
             (true, register @ (AP_DRW | AP_BD0..=AP_BD3), Some(port)) => {
                 let (address, lanes) = self.data_access(port, register);
-                let (mut board, place) = (self.board.lock(), (self.port, address));
+                let mut board = self.board.lock();
+                let place = (self.port, address);
                 let value = value & lanes | board.stored(place) & !lanes;
                 board.write(place, value);
             }
@@ -163,23 +167,28 @@ impl RawDapAccess for Dap {
     }
 }
 
-impl DapProbe for Dap {}
+impl DapProbe for SimulatedProbe {}
 
-impl SwoAccess for Dap {
+impl SwoAccess for SimulatedProbe {
     fn enable_swo(&mut self, config: &SwoConfig) -> Result<(), ArmError> {
-        self.usb_transfer().map(|_| self.board.lock().listen(Some(config.baud())))
+        self.usb_transfer()?;
+        self.board.lock().listen(Some(config.baud()));
+        Ok(())
     }
 
     fn disable_swo(&mut self) -> Result<(), ArmError> {
-        self.usb_transfer().map(|_| self.board.lock().listen(None))
+        self.usb_transfer()?;
+        self.board.lock().listen(None);
+        Ok(())
     }
 
     fn read_swo_timeout(&mut self, _: Duration) -> Result<Vec<u8>, ArmError> {
-        self.usb_transfer().map(|_| std::mem::take(&mut self.board.lock().probe_buffer))
+        self.usb_transfer()?;
+        Ok(std::mem::take(&mut self.board.lock().probe_buffer))
     }
 }
 
-impl DebugProbe for Dap {
+impl DebugProbe for SimulatedProbe {
     fn get_name(&self) -> &str {
         PROBE_NAME
     }
@@ -194,7 +203,8 @@ impl DebugProbe for Dap {
 
     fn attach(&mut self) -> Result<(), DebugProbeError> {
         // An ST-LINK looks for the target as it enters SWD mode.
-        self.swd_transfer().map(drop).map_err(|_| DebugProbeError::TargetNotFound)
+        self.swd_transfer().map_err(|_| DebugProbeError::TargetNotFound)?;
+        Ok(())
     }
 
     fn detach(&mut self) -> Result<(), probe_rs::Error> {

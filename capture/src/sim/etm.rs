@@ -41,7 +41,8 @@ impl Etm {
     }
 
     pub(super) fn write(&mut self, address: u32, value: u32) {
-        let (index, control) = ((address - ADDRESSES.start) as usize / 4, self.registers[CR]);
+        let index = (address - ADDRESSES.start) as usize / 4;
+        let control = self.registers[CR];
         match index {
             LAR => self.is_locked = value != 0xc5ac_ce55,
             _ if self.is_locked => {}
@@ -66,12 +67,16 @@ impl Etm {
                 (mask == 0 && function & 0xf == 8).then_some(address)
             })
         };
-        let (registers, inputs) = (&self.registers, self.registers[TESSEICR]);
+        let registers = &self.registers;
+        let inputs = self.registers[TESSEICR];
         let is_on = registers[CR] & (POWER_DOWN | PROGRAMMING | ENABLED) == ENABLED
             && (registers[TEEVR], registers[TECR1] >> 25) == (0x6f, 1)
             && inputs >> 16 != 0
             && matched(inputs >> 16).all(|stop| stop.is_some());
-        let start = matched(inputs).next()?.filter(|_| is_on)? | 1;
+        if !is_on {
+            return None;
+        }
+        let start = matched(inputs).next()?? | 1;
         let bytes =
             [&[0, 0, 0, 0, 0, 0x80, 0x08, 0x21][..], &start.to_le_bytes(), &[0x84, 0x66]].concat();
         Some((registers[TRACEIDR] as u8, bytes))

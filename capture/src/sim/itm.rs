@@ -24,7 +24,7 @@ pub(super) struct ItmConfig {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Function {
+pub(super) enum ExceptionStep {
     Enter = 1,
     Exit = 2,
     Return = 3,
@@ -55,7 +55,7 @@ impl Itm {
         !self.fifo.is_empty()
     }
 
-    pub(super) fn exception(&mut self, now: u64, number: u16, function: Function) {
+    pub(super) fn exception(&mut self, now: u64, number: u16, function: ExceptionStep) {
         if self.config.exceptions {
             self.packet(now, &[0x0e, number as u8, (function as u8) << 4 | (number >> 8) as u8]);
         }
@@ -95,9 +95,11 @@ impl Itm {
             self.owes_overflow = true;
         } else if self.config.timestamps {
             // One that is owed for earlier packets would not be in step with all that it dates.
-            self.owes_timestamp = self.owes_timestamp || !self.timestamp(now, true);
+            if !self.owes_timestamp {
+                self.owes_timestamp = !self.timestamp(now, true);
+            }
         }
-        self.pay_debts(now);
+        self.send_owed(now);
     }
 
     /// Runs the pin, the heartbeat and the sync tap up to `now`.
@@ -126,32 +128,41 @@ impl Itm {
                 self.config.next_sync = self.config.sync_period.map(|period| at + period);
                 self.owes_sync = true;
             }
-            self.pay_debts(at);
+            self.send_owed(at);
         }
     }
 
-    fn pay_debts(&mut self, now: u64) {
-        self.owes_sync = self.owes_sync && !self.enqueue(now, &SYNC);
+    fn send_owed(&mut self, now: u64) {
+        if self.owes_sync {
+            self.owes_sync = !self.enqueue(now, &SYNC);
+        }
         // Packets are dropped until there is room for one again, and then the overflow comes first.
         let has_recovered = self.fifo.len() <= FIFO_BYTES / 2;
-        self.owes_overflow = self.owes_overflow && !(has_recovered && self.enqueue(now, &[0x70]));
-        self.owes_timestamp =
-            self.owes_timestamp && (self.owes_overflow || !self.timestamp(now, false));
+        if self.owes_overflow && has_recovered {
+            self.owes_overflow = !self.enqueue(now, &[0x70]);
+        }
+        if self.owes_timestamp && !self.owes_overflow {
+            self.owes_timestamp = !self.timestamp(now, false);
+        }
     }
 
     fn timestamp(&mut self, now: u64, is_in_step: bool) -> bool {
         let Some(mut delta) = now.checked_sub(self.last_timestamp + 1) else { return false };
-        let (mut packet, mut len) = ([if is_in_step { 0xc0 } else { 0xd0 }, 0, 0, 0, 0], 1);
+        let mut packet = [if is_in_step { 0xc0 } else { 0xd0 }, 0, 0, 0, 0];
+        let mut len = 1;
         if is_in_step && (1..=6).contains(&delta) {
             packet[0] = (delta as u8) << 4;
         } else {
             while len == 1 || (delta > 0 && len < 5) {
                 packet[len] = delta as u8 & 0x7f | u8::from(delta > 0x7f && len < 4) << 7;
-                (delta, len) = (delta >> 7, len + 1);
+                delta >>= 7;
+                len += 1;
             }
         }
         let fits = self.enqueue(now, &packet[..len]);
-        self.last_timestamp = if fits { now } else { self.last_timestamp };
+        if fits {
+            self.last_timestamp = now;
+        }
         fits
     }
 
@@ -160,7 +171,9 @@ impl Itm {
             self.front_done = now + self.config.cycles_per_byte;
         }
         let fits = self.fifo.len() + packet.len() <= FIFO_BYTES;
-        self.fifo.extend(packet.iter().filter(|_| fits));
+        if fits {
+            self.fifo.extend(packet);
+        }
         fits
     }
 

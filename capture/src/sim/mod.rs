@@ -2,7 +2,7 @@
 //! probe-rs and the real set-up code run against it.
 //!
 //! It is strict. It sends no trace unless the registers are right, and it shares no constants
-//! with the code that programs them.
+//! with the code that programs them, of which it knows nothing.
 
 mod board;
 mod cpu;
@@ -63,8 +63,8 @@ impl SimulatedBoard {
         let mut board = self.lock();
         for segment in image {
             for (address, &byte) in (segment.address.0..).zip(&segment.bytes) {
-                let (word, shift) =
-                    (board.registers.entry((0, address & !3)).or_default(), 8 * (address & 3));
+                let word = board.registers.entry((0, address & !3)).or_default();
+                let shift = 8 * (address & 3);
                 *word = *word & !(0xff << shift) | u32::from(byte) << shift;
             }
         }

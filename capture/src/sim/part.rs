@@ -1,7 +1,7 @@
 //! The facts about a chip that the model enforces.
 
 /// An access port, and an address on it.
-pub(crate) type Place = (u8, u32);
+pub(crate) type BusAddress = (u8, u32);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Part {
@@ -9,15 +9,15 @@ pub(crate) struct Part {
     pub(crate) core_port: u8,
     pub(crate) clock_hz: u64,
     /// DBGMCU_IDCODE and its value. DBGMCU_CR follows it.
-    pub(crate) idcode: Option<(Place, u32)>,
+    pub(crate) idcode: Option<(BusAddress, u32)>,
     /// The bits of DBGMCU_CR without which nothing reaches the pin.
     pub(crate) pin_bits: u32,
     /// The bit of DBGMCU_CR without which the core's clock stops in WFI.
     pub(crate) sleep_bit: u32,
     /// The unit that drives the pin, and how many core cycles make one of its own.
-    pub(crate) output: Place,
+    pub(crate) output: BusAddress,
     pub(crate) output_divider: u64,
-    pub(crate) funnel: Option<Place>,
+    pub(crate) funnel: Option<BusAddress>,
     /// GPIOB_MODER.
     pub(crate) port_b: Option<u32>,
     /// What its firmware has left in other registers.

@@ -8,7 +8,7 @@ const LOG: usize = 0;
 const MARKS: usize = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum RecordKind {
     Ready = 0xf8,
     Begin,
     End,
@@ -16,18 +16,30 @@ pub(super) enum Kind {
     TaskEnd,
 }
 
+/// What the firmware times its marks by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Timer {
+    pub(crate) bits: u8,
+    /// The cycle counter states 0.
+    pub(crate) stated_hz: u32,
+    pub(crate) cycles_per_tick: u64,
+}
+
+impl Timer {
+    pub(crate) const CYCLE_COUNTER: Self = Self { bits: 32, stated_hz: 0, cycles_per_tick: 1 };
+}
+
 #[derive(Debug)]
 pub(crate) struct Rtt {
     ram: Vec<u8>,
-    /// The timer's width, its rate or 0 for the cycle counter, and the core cycles in each tick.
-    pub(crate) timer: (u8, u32, u64),
+    pub(crate) timer: Timer,
     pub(crate) has_marks: bool,
     depth: u32,
     dropped: u32,
 }
 
 impl Rtt {
-    pub(crate) fn new(timer: (u8, u32, u64), has_marks: bool) -> Self {
+    pub(crate) fn new(timer: Timer, has_marks: bool) -> Self {
         let mut rtt = Self { ram: vec![0; 0x1100], timer, has_marks, depth: 0, dropped: 0 };
         rtt.ram[..10].copy_from_slice(b"SEGGER RTT");
         rtt.set(16, CHANNELS.len() as u32);
@@ -62,12 +74,12 @@ impl Rtt {
     }
 
     fn sync(&self, flags: u8) -> Vec<u8> {
-        [[0xff, b'S', b'w', self.timer.0 | flags], self.timer.1.to_le_bytes()].concat()
+        [[0xff, b'S', b'w', self.timer.bits | flags], self.timer.stated_hz.to_le_bytes()].concat()
     }
 
     fn put(&mut self, channel: usize, bytes: &[u8]) -> bool {
-        let ((start, size), [write, read]) =
-            (CHANNELS[channel], [3, 4].map(|index| self.get(field(channel, index)) as usize));
+        let (start, size) = CHANNELS[channel];
+        let [write, read] = [3, 4].map(|index| self.get(field(channel, index)) as usize);
         let fits = (read + size - write - 1) % size >= bytes.len();
         if fits {
             self.ram[start + write..][..bytes.len()].copy_from_slice(bytes);
@@ -86,15 +98,20 @@ impl Rtt {
     }
 
     /// A handler has no `id`.
-    pub(super) fn mark(&mut self, now: u64, kind: Kind, id: Option<u8>, exception: u16) {
-        self.depth -= u32::from(kind == Kind::TaskEnd);
+    pub(super) fn mark(&mut self, now: u64, kind: RecordKind, id: Option<u8>, exception: u16) {
+        self.depth -= u32::from(kind == RecordKind::TaskEnd);
         let name = id.map_or(1 << 31, |id| u32::from(id) << 8);
         let header = kind as u32 | name | u32::from(exception) << 16 | self.depth << 25;
-        self.depth += u32::from(kind == Kind::TaskBegin);
-        let time = ((now / self.timer.2) % (1 << self.timer.0)) as u32;
+        self.depth += u32::from(kind == RecordKind::TaskBegin);
+        let time = ((now / self.timer.cycles_per_tick) % (1 << self.timer.bits)) as u32;
         if self.has_marks {
-            self.dropped *= u32::from(self.dropped > 0 && !self.put_record([0xfd, self.dropped]));
-            self.dropped += u32::from(self.dropped > 0 || !self.put_record([header, time]));
+            // The count of what was dropped goes before any later record.
+            if self.dropped > 0 && self.put_record([0xfd, self.dropped]) {
+                self.dropped = 0;
+            }
+            if self.dropped > 0 || !self.put_record([header, time]) {
+                self.dropped += 1;
+            }
         }
     }
 }

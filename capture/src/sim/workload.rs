@@ -21,7 +21,7 @@ const MILLISECOND: u64 = 1000 * MICROSECOND;
 const SPEED: u32 = 0x2000_0000;
 const ODOMETER: u32 = 0x2000_0004;
 /// No task has more steps, and each step stands for a line of source.
-const MOST_STEPS: usize = 16;
+const MAX_STEPS: usize = 16;
 
 pub(super) const READY_PORT: u8 = 29;
 pub(super) const BEGIN_PORT: u8 = 30;
@@ -41,7 +41,7 @@ pub(super) enum Task {
     Dispatcher,
 }
 
-pub(super) struct Info {
+pub(super) struct TaskInfo {
     pub(super) name: &'static str,
     interrupt: &'static str,
     /// For an async task, its dispatcher's.
@@ -61,7 +61,7 @@ impl Task {
         Self::Dispatcher,
     ];
 
-    pub(super) const fn info(self) -> Info {
+    pub(super) const fn info(self) -> TaskInfo {
         let (name, interrupt, exception, priority) = match self {
             Self::LimitSwitch => ("limit_switch", "EXTI15_10", 56, 5),
             Self::Adc => ("adc", "ADC", 34, 4),
@@ -72,7 +72,7 @@ impl Task {
             Self::Telemetry => ("telemetry", "SPI1", 51, 1),
             Self::Dispatcher => ("SPI1", "SPI1", 51, 1),
         };
-        Info { name, interrupt, exception, priority }
+        TaskInfo { name, interrupt, exception, priority }
     }
 
     pub(super) fn dispatcher(self) -> Option<Self> {
@@ -85,7 +85,7 @@ impl Task {
 
     /// The address of the step after which `steps_left` remain.
     pub(super) fn pc(self, steps_left: usize) -> u32 {
-        0x0800_0200 + 16 * (self as usize * MOST_STEPS + MOST_STEPS - steps_left) as u32
+        0x0800_0200 + 16 * (self as usize * MAX_STEPS + MAX_STEPS - steps_left) as u32
     }
 
     /// The IDs are those that the linker gives the example's marks.
@@ -104,18 +104,24 @@ pub(super) fn names() -> Names {
     names.rtic = Some(RticVersion::V2);
     for task in Task::ALL {
         let info = task.info();
-        let (number, priority) = (Exception(info.exception), Some(Priority(info.priority as u16)));
-        names.interrupts.extend(number.irq().map(|_| (number, info.interrupt.into())));
+        let number = Exception(info.exception);
+        let priority = Some(Priority(info.priority as u16));
+        if number.irq().is_some() {
+            names.interrupts.insert(number, info.interrupt.into());
+        }
         if task.is_dispatcher() {
             let mut dispatcher = firmware::Dispatcher::default();
-            (dispatcher.interrupt, dispatcher.exception) = (info.interrupt.into(), Some(number));
+            dispatcher.interrupt = info.interrupt.into();
+            dispatcher.exception = Some(number);
             dispatcher.priority = priority;
             names.dispatchers.push(dispatcher);
             continue;
         }
         let mut named = firmware::Task::default();
-        (named.name, named.priority) = (info.name.into(), priority);
-        (named.interrupt, named.exception) = (Some(info.interrupt.into()), Some(number));
+        named.name = info.name.into();
+        named.priority = priority;
+        named.interrupt = Some(info.interrupt.into());
+        named.exception = Some(number);
         if task.dispatcher().is_some() {
             named.kind = TaskKind::Software;
             names.marks.insert(task.mark(), Mark::new(MarkKind::Task, info.name));
@@ -124,8 +130,8 @@ pub(super) fn names() -> Names {
     }
     names.marks.insert(Task::Control.mark(), Mark::new(MarkKind::Ready, Task::Control.info().name));
     let mut setpoint = firmware::Resource::default();
-    (setpoint.name, setpoint.ceiling) =
-        ("setpoint".into(), Some(Priority(SETPOINT_CEILING as u16)));
+    setpoint.name = "setpoint".into();
+    setpoint.ceiling = Some(Priority(SETPOINT_CEILING as u16));
     names.marks.insert(SETPOINT_MARK, Mark::new(MarkKind::Lock, &setpoint.name));
     names.resources.push(setpoint);
     let variables =
@@ -135,11 +141,11 @@ pub(super) fn names() -> Names {
         .into();
     let steps = Task::ALL
         .into_iter()
-        .flat_map(|task| (0..MOST_STEPS).map(move |left| (task, task.pc(left))));
+        .flat_map(|task| (0..MAX_STEPS).map(move |left| (task, task.pc(left))));
     let places = steps.map(|(task, pc)| {
         let location = Some(Location {
             file: "simulated.rs".into(),
-            line: (pc - Task::ALL[0].pc(MOST_STEPS)) / 16,
+            line: (pc - Task::ALL[0].pc(MAX_STEPS)) / 16,
         });
         (Address(pc), Some(Place { function: task.info().name.into(), location }))
     });
@@ -177,7 +183,8 @@ pub(super) struct Workload {
 
 impl Workload {
     pub(super) fn new(seed: u64) -> Self {
-        let (rng, alarms) = (Rng::with_seed(seed), [(Task::Adc, 0); 4]);
+        let rng = Rng::with_seed(seed);
+        let alarms = [(Task::Adc, 0); 4];
         let mut workload = Self {
             rng,
             alarms,
@@ -199,7 +206,9 @@ impl Workload {
             (Task::UartRx, start + 2 * MILLISECOND + 720 * MICROSECOND),
             (Task::LimitSwitch, start + self.rng.u64(700 * MILLISECOND..900 * MILLISECOND)),
         ];
-        (self.ticks, self.bounces_left, self.next_slow_plan) = (0, 9, self.rng.u64(450..600));
+        self.ticks = 0;
+        self.bounces_left = 9;
+        self.next_slow_plan = self.rng.u64(450..600);
     }
 
     pub(super) fn next_interrupt(&self) -> u64 {
@@ -223,9 +232,9 @@ impl Workload {
         Some(*task)
     }
 
-    /// Work of `least` to `most` microseconds, more often near the middle.
-    fn work(&mut self, least: u64, most: u64) -> Step {
-        let mut draw = || self.rng.u64(least * MICROSECOND..=most * MICROSECOND);
+    /// Work of `min` to `max` microseconds, more often near the middle.
+    fn work(&mut self, min: u64, max: u64) -> Step {
+        let mut draw = || self.rng.u64(min * MICROSECOND..=max * MICROSECOND);
         Step::Work((draw() + draw()) / 2)
     }
 
@@ -277,8 +286,8 @@ impl Workload {
                 ]
             }
             Task::Planner => {
-                let (before, after) =
-                    (self.odometer, self.odometer.wrapping_add(self.rng.u32(20..30)));
+                let before = self.odometer;
+                let after = self.odometer.wrapping_add(self.rng.u32(20..30));
                 self.odometer = after;
                 let update = [
                     odometer(false, before),

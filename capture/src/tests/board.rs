@@ -30,7 +30,8 @@ fn every_dated_event_is_true_and_only_bursts_overflow() {
     let edges: HashSet<_> = truth
         .flat_map(|(number, run)| [(number, true, run.start), (number, false, run.end)])
         .collect();
-    let (mut exact, mut late) = (0, 0);
+    let mut exact = 0;
+    let mut late = 0;
     for event in &events[20..] {
         let EventKind::Exception { number, action: action @ (Action::Enter | Action::Exit) } =
             event.kind
@@ -69,7 +70,8 @@ fn the_registers_are_put_back() {
 #[test]
 fn what_was_measured_can_be_overridden() {
     let mut live = plan(&board(), 0.3, |options| {
-        (options.baud, options.chip) = (Some(Baud(1_000_000)), Some("stm32f446re".into()));
+        options.baud = Some(Baud(1_000_000));
+        options.chip = Some("stm32f446re".into());
     });
     live.overrides.clock = Some(Hz(101_000_000));
     live.overrides.priorities.insert(Exception(15), Priority(9));
@@ -153,7 +155,8 @@ fn unplugging_keeps_the_data_and_reconnecting_goes_on_after_a_break() {
 
     let board = unplugged();
     let capture = Capture::start(Live { reconnectable: true, ..plan(&board, 3.0, |_| {}) });
-    let (control, mut reasons) = (capture.control(), Vec::new());
+    let control = capture.control();
+    let mut reasons = Vec::new();
     let outcome = Outcome::of(capture.inspect(|update| {
         if let Update::Link(LinkStatus { state: LinkState::Disconnected(reason), .. }) = update {
             // The first try comes too early.

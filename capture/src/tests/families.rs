@@ -16,7 +16,8 @@ fn classic(cpuid: u32, id: u32, megahertz: u64) -> Part {
 }
 
 fn armv8(port: u8, idcode: u32, id: u32, megahertz: u64) -> Part {
-    let (idcode, output) = (Some(((port, idcode), id)), (port, 0xe004_0000));
+    let idcode = Some(((port, idcode), id));
+    let output = (port, 0xe004_0000);
     Part {
         core_port: port,
         idcode,

@@ -17,6 +17,7 @@ use std::time::Duration;
 use swoscope_decoder::{Action, Dating, Event, EventKind, GapCause};
 
 use crate::host_clock::HostClock;
+use crate::pipeline::live;
 use crate::sim::Board;
 use crate::sim::part::Part;
 use crate::*;

@@ -34,8 +34,8 @@ fn passages_come_back_from_a_live_recording_a_damaged_one_and_a_raw_file() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("live.swo");
     let mut live = plan(&board_that(Board::reset), 3.0, |_| {});
-    (live.destination, live.passage_bytes) =
-        (Some(Destination::new(path.clone())), Some(PASSAGE_BYTES));
+    live.destination = Some(Destination::new(path.clone()));
+    live.passage_bytes = Some(PASSAGE_BYTES);
     let outcome = Outcome::of(Capture::start(live)).ok();
     assert!(!outcome.breaks().is_empty() && outcome.events == Outcome::of_file(&path).events);
     check(&outcome);
@@ -48,7 +48,9 @@ fn passages_come_back_from_a_live_recording_a_damaged_one_and_a_raw_file() {
     check(&open(&raw));
 
     let mut bytes = std::fs::read(&path).unwrap();
-    (30_000..bytes.len()).step_by(21_000).for_each(|at| bytes[at] ^= 1);
+    for at in (30_000..bytes.len()).step_by(21_000) {
+        bytes[at] ^= 1;
+    }
     std::fs::write(&path, bytes).unwrap();
     check(&open(&path));
 }

@@ -100,12 +100,14 @@ fn a_full_disk_is_an_error_that_keeps_what_was_written() {
     let small_disk = SmallDisk(Arc::clone(&disk));
     let endless = Live::new(Source::simulated(board()));
     let outcome = Outcome::of(Capture::spawn(move |updates, control, commands| {
-        live::run_recording(&endless, updates, control, commands, |entries| {
-            let written = recording::Writer::new(small_disk).and_then(|mut writer| {
+        let record = |entries: crossbeam_channel::Receiver<recording::SharedEntry>| {
+            let written = recording::RecordingWriter::new(small_disk).and_then(|mut writer| {
                 entries.iter().try_for_each(|(entry, _)| writer.write(&entry))
             });
             written.map_err(|cause| Error::Write { name: "x.swo".into(), cause })
-        })
+        };
+        let decode = |messages| live::decode(&endless, messages, updates);
+        live::run_stages(&endless, control, commands, record, decode)
     }));
     assert!(outcome.error.unwrap().to_string().contains("the disk is full"));
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -140,7 +142,8 @@ fn nothing_is_overwritten_unasked_or_for_nothing() {
 #[test]
 fn save_as_keeps_the_events_and_adds_the_users_settings() {
     let (folder, path, live) = recorded(&board(), 0.3);
-    let (raw, copy) = (folder.path().join("raw.bin"), folder.path().join("copy.swo"));
+    let raw = folder.path().join("raw.bin");
+    let copy = folder.path().join("copy.swo");
     let create = || std::fs::File::create(&raw).map_err(Box::<dyn std::error::Error>::from);
     assert_eq!(copy_raw(&Input::File(path.clone()), create).unwrap(), 0);
     let overrides = Overrides { clock: Some(Hz(42_000_000)), ..Default::default() };
@@ -171,10 +174,10 @@ fn a_newer_version_is_refused_by_name() {
 
 #[test]
 fn a_clock_or_a_baud_rate_of_zero_counts_as_not_known() {
-    use crate::recording::{Entry, Record, Writer};
+    use crate::recording::{Entry, Record, RecordingWriter};
     let file = tempfile::NamedTempFile::new().unwrap();
     let setup = Setup { clock: Some(Hz(0)), baud: Some(crate::Baud(0)), ..Setup::default() };
     let entry = Entry { host_time: Duration::ZERO, record: Record::Setup(setup.into()) };
-    Writer::new(&file).unwrap().write(&entry).unwrap();
+    RecordingWriter::new(&file).unwrap().write(&entry).unwrap();
     assert_eq!(Outcome::of_file(file.path()).ok().setups, [Setup::default()]);
 }

@@ -7,7 +7,8 @@ use super::*;
 
 fn record(path: &Path, seconds: f64, rolling: Rolling) -> Capture {
     let mut live = plan(&board(), seconds, |_| {});
-    (live.destination, live.passage_bytes) = (Some(Destination::new(path.into())), Some(5000));
+    live.destination = Some(Destination::new(path.into()));
+    live.passage_bytes = Some(5000);
     Capture::start(Live { rolling, ..live })
 }
 
@@ -37,7 +38,9 @@ fn a_size_is_kept_to_and_what_is_left_is_the_end_in_one_file() {
     assert!(saved.events.len() < live.events.len() / 2);
     assert!(kinds(&live.events).ends_with(&kinds(&saved.events[3..])));
 
-    live.passages.iter().for_each(|(passage, _)| passage.release());
+    for (passage, _) in &live.passages {
+        passage.release();
+    }
     let kept = live.passages.iter().position(|(passage, _)| replayed(passage).is_ok()).unwrap();
     assert!(kept > live.passages.len() / 2);
     for [(_, from), (passage, to)] in live.passages[kept - 1..].array_windows() {
@@ -57,7 +60,9 @@ fn a_time_counts_back_from_the_end_or_from_the_anchor() {
         live.destination = Some(Destination::new(path.clone()));
         let capture = Capture::spawn(move |updates, control, commands| {
             control.set_rolling(Rolling { time: Some(Duration::from_secs(2)), bytes: None });
-            anchor.into_iter().for_each(|seconds| control.anchor(Duration::from_secs(seconds)));
+            if let Some(seconds) = anchor {
+                control.anchor(Duration::from_secs(seconds));
+            }
             live::run(live, updates, control, commands)
         });
         Outcome::of(capture).ok();

@@ -4,7 +4,9 @@ use swoscope_decoder::{Hz, TransportLoss};
 
 use super::*;
 use crate::sim::part::F411;
-use crate::sim::rtt::Rtt;
+use crate::sim::rtt::{Rtt, Timer};
+
+const MICROSECOND_TIMER: Timer = Timer { bits: 16, stated_hz: 1_000_000, cycles_per_tick: 100 };
 
 fn over_rtt(board: &SimulatedBoard, seconds: f64) -> Outcome {
     Outcome::of(Capture::start(plan(board, seconds, |options| options.rtt = true)))
@@ -42,14 +44,14 @@ fn the_block_is_found_by_scanning_and_read_without_a_halt() {
 fn a_capture_over_swo_finds_out_that_rtt_is_there() {
     assert!(capture(&board(), 0.3).ok().setups.last().unwrap().has_rtt);
     let board = board();
-    board.lock().set_rtt(Some(Rtt::new((32, 0, 1), false)));
+    board.lock().set_rtt(Some(Rtt::new(Timer::CYCLE_COUNTER, false)));
     assert!(!capture(&board, 0.3).ok().setups.last().unwrap().has_rtt);
 }
 
 #[test]
 fn an_m0_is_read_over_rtt_unasked_through_many_wraps_of_its_timer() {
     let board = board_of(Part { cpuid: 0x410c_c601, ..F411 });
-    board.lock().set_rtt(Some(Rtt::new((16, 1_000_000, 100), true)));
+    board.lock().set_rtt(Some(Rtt::new(MICROSECOND_TIMER, true)));
     let outcome = capture(&board, 0.45).ok();
     assert_eq!((outcome.setups[0].clock, outcome.breaks()), (Some(Hz(1_000_000)), vec![]));
     let periods = adc_periods(&outcome);
@@ -78,7 +80,7 @@ fn time_in_which_the_timer_can_have_wrapped_is_a_break() {
     for (board, loss) in
         [(board_that(stall), TransportLoss::MissedRead), (halted, TransportLoss::TimerWrap)]
     {
-        board.lock().set_rtt(Some(Rtt::new((16, 1_000_000, 100), true)));
+        board.lock().set_rtt(Some(Rtt::new(MICROSECOND_TIMER, true)));
         assert_eq!(over_rtt(&board, 2.0).ok().breaks(), [GapCause::Transport(loss)]);
     }
 }
@@ -93,7 +95,7 @@ fn a_reset_is_a_break_after_which_the_marks_go_on() {
 #[test]
 fn text_alone_is_a_log_and_nothing_at_all_is_refused() {
     let board = board();
-    board.lock().set_rtt(Some(Rtt::new((32, 0, 1), false)));
+    board.lock().set_rtt(Some(Rtt::new(Timer::CYCLE_COUNTER, false)));
     let outcome = over_rtt(&board, 1.0).ok();
     assert!(outcome.events.iter().all(|event| matches!(event.kind, EventKind::Text { .. })));
     assert!(

@@ -7,7 +7,7 @@ use swoscope_decoder::firmware::{Elf, Program};
 use swoscope_decoder::{Address, Decoder, Exception, Hz, Options};
 
 use super::*;
-use crate::probe::rtt::{Memory, Search};
+use crate::source::probe::rtt_channels::{ControlBlockSearch, Memory};
 
 const ELF: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
@@ -47,7 +47,10 @@ impl Qemu {
 
     /// Runs to the breakpoint so many times.
     fn run(&mut self, times: usize) {
-        (0..times).for_each(|_| drop([self.ask("s"), self.ask("c")]));
+        for _ in 0..times {
+            self.ask("s");
+            self.ask("c");
+        }
     }
 }
 
@@ -80,14 +83,15 @@ impl Memory for Qemu {
 #[ignore = "needs the example firmware and QEMU"]
 fn the_example_is_joined_late_read_and_left_to_overflow() {
     let elf = Elf::parse(&std::fs::read(ELF).unwrap()).unwrap();
-    let (program, mut qemu) = (Program::of(&elf), Qemu::start());
+    let program = Program::of(&elf);
+    let mut qemu = Qemu::start();
     // It runs for the planner every 10 ticks, and for the telemetry every 50.
     let dispatcher = program.functions().iter().find(|function| function.name == "SPI1").unwrap();
     qemu.ask(&format!("Z0,{:x},2", dispatcher.code.start.0));
     qemu.run(12);
 
-    assert!(Search::new(elf.rtt_block(), 0).step(&mut qemu, 1024).is_some());
-    let mut scan = Search::new(None, 64 * 1024);
+    assert!(ControlBlockSearch::new(elf.rtt_block(), 0).step(&mut qemu, 1024).is_some());
+    let mut scan = ControlBlockSearch::new(None, 64 * 1024);
     let mut channels = (0..64).find_map(|_| scan.step(&mut qemu, 1024)).unwrap();
     let timer = channels.timer().unwrap();
     assert_eq!((timer.bits, timer.rate), (32, Some(Hz(16_000_000))));
@@ -114,14 +118,16 @@ fn the_example_is_joined_late_read_and_left_to_overflow() {
             .collect::<Vec<_>>()
     };
     // Each tick starts the ADC's handler, and every tenth the planner, which starts it again.
-    let (ticks, samples) = (starts(before, 15), starts(before, 34));
+    let ticks = starts(before, 15);
+    let samples = starts(before, 34);
     assert!(
         ticks.len() > 140 && samples.len().abs_diff(ticks.len() * 11 / 10) <= 2,
         "{} {}",
         ticks.len(),
         samples.len()
     );
-    let (period, last) = ((ticks[140] - ticks[0]) as f64 / 140.0, starts(after, 15).pop().unwrap());
+    let period = (ticks[140] - ticks[0]) as f64 / 140.0;
+    let last = starts(after, 15).pop().unwrap();
     assert_eq!(((last - ticks[0]) as f64 / period).round(), 299.0, "no time is lost in the gap");
     assert!(super::rtt::text(&events).matches(" rpm\n").count() >= 3);
     let counts = decoder.counts();

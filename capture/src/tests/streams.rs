@@ -14,7 +14,9 @@ fn a_tcp_server_is_read_until_it_closes() {
     let source = Source::Tcp(listener.local_addr().unwrap().to_string());
     let capture = Capture::start(Live::new(source.clone()));
     let (mut client, _) = listener.accept().unwrap();
-    ticks().chunks(333).for_each(|part| client.write_all(part).unwrap());
+    for part in ticks().chunks(333) {
+        client.write_all(part).unwrap();
+    }
     drop((client, listener));
     assert_eq!(Outcome::of(capture).ok().ticks_at_the_end(), 500);
 

@@ -1,0 +1,13 @@
+//! The threads that take a source's records to the recording and through the decoder.
+//!
+//! `live` and `replay` wire the stages together, and share `decode`, so that a capture and its
+//! recording give the same events. It knows nothing of registers, file formats or packets.
+
+mod decode;
+mod health;
+pub(crate) mod live;
+mod passage;
+pub(crate) mod replay;
+
+pub use self::live::Live;
+pub use self::passage::Passage;

@@ -1,0 +1,89 @@
+//! A trace that already exists, which one thread both reads and decodes.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use crossbeam_channel::Sender;
+
+use super::decode::DecodeStage;
+use crate::recording::{Appender, BackingFile, Entry, FileCursor, PendingCursor, RecordingWriter};
+use crate::source::file::TraceReader;
+use crate::{Control, Error, Input, Overrides, Update};
+
+pub(crate) fn run(
+    input: &Input,
+    overrides: &Overrides,
+    passage_bytes: Option<usize>,
+    updates: &Sender<Update>,
+    control: &Control,
+) -> Result<(), Error> {
+    let reader = TraceReader::open(input, overrides)?;
+    let store = passage_bytes.and_then(|_| PassageStore::new(input, &reader));
+    let decoder = DecodeStage::new(input.name(), overrides, passage_bytes, updates);
+    run_stages(reader, store, decoder, control)
+}
+
+fn run_stages(
+    mut reader: TraceReader,
+    mut store: Option<PassageStore>,
+    mut decoder: DecodeStage<'_>,
+    control: &Control,
+) -> Result<(), Error> {
+    while !control.is_stopped() {
+        let entry = reader.next();
+        decoder.progress = reader.progress();
+        match entry {
+            Ok(Some(entry)) => {
+                let cursor = match store.as_mut().and_then(|store| store.keep(&reader, &entry)) {
+                    Some(cursor) => Arc::new(cursor.into()),
+                    None => PendingCursor::default(),
+                };
+                decoder.take(&entry, &cursor)?;
+            }
+            Ok(None) => {
+                if reader.is_cut_short() {
+                    decoder.send(Update::CutShort);
+                }
+                break;
+            }
+            Err(error) => return decoder.finish().and(Err(error)),
+        }
+    }
+    decoder.finish()
+}
+
+/// Where the passages of a trace come back from.
+enum PassageStore {
+    /// The input itself.
+    Input(Arc<BackingFile>),
+    /// A temporary recording of an input that cannot be read twice.
+    Copy(Arc<BackingFile>, RecordingWriter<Appender>),
+}
+
+impl PassageStore {
+    fn new(input: &Input, reader: &TraceReader) -> Option<Self> {
+        if let Input::File(path) = input
+            && reader.progress().total_bytes.is_some()
+        {
+            return Some(Self::Input(BackingFile::new(File::open(path).ok()?, reader.is_raw())));
+        }
+        let backing = BackingFile::new(tempfile::tempfile().ok()?, false);
+        let writer = RecordingWriter::new(Appender(Arc::clone(&backing))).ok()?;
+        Some(Self::Copy(backing, writer))
+    }
+
+    /// Returns where the entry that `reader` has just read can be found again.
+    fn keep(&mut self, reader: &TraceReader, entry: &Entry) -> Option<FileCursor> {
+        match self {
+            Self::Input(backing) => {
+                let (offset, position) = reader.start_of(entry);
+                Some(FileCursor { backing: Arc::clone(backing), offset, position })
+            }
+            Self::Copy(backing, writer) => {
+                let cursor = writer.cursor(backing);
+                writer.write(entry).ok()?;
+                Some(cursor)
+            }
+        }
+    }
+}

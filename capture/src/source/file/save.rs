@@ -1,0 +1,67 @@
+//! Copies a trace into another file, without decoding it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Input, TraceReader};
+use crate::recording::{self, Entry, Record, RecordingWriter};
+use crate::{Error, Overrides};
+
+/// Writes the bytes of a trace as they came from the SWO pin, and returns the number of known
+/// losses among them, which raw bytes cannot mark. `create` is called once the input has opened.
+pub fn copy_raw<W: Write, E: From<Error> + From<io::Error>>(
+    input: &Input,
+    create: impl FnOnce() -> Result<W, E>,
+) -> Result<u64, E> {
+    copy_raw_with(input, &Overrides::default(), create)
+}
+
+/// As [`copy_raw`], with a say in how a logic analyser's file is read.
+pub fn copy_raw_with<W: Write, E: From<Error> + From<io::Error>>(
+    input: &Input,
+    overrides: &Overrides,
+    create: impl FnOnce() -> Result<W, E>,
+) -> Result<u64, E> {
+    let mut reader = TraceReader::open(input, overrides)?;
+    let mut out = create()?;
+    let mut losses = 0;
+    while let Some(Entry { record, .. }) = reader.next()? {
+        losses += u64::from(matches!(record, Record::Loss(_) | Record::Doubtful(..)));
+        out.write_all(record.bytes())?;
+    }
+    out.flush()?;
+    Ok(losses)
+}
+
+/// Saves a trace as a recording that carries `overrides`. An existing file at `path` is replaced,
+/// but only once the new one is whole.
+pub fn save_as(input: &Input, overrides: &Overrides, path: &Path) -> Result<(), Error> {
+    let mut reader = TraceReader::open(input, overrides)?;
+    let unwritable = |cause| Error::Write { name: path.display().to_string(), cause };
+    let draft = path.with_added_extension(format!("{}.part", std::process::id()));
+    let mut writer = File::create_new(&draft).and_then(RecordingWriter::new).map_err(unwritable)?;
+    let mut copy = || {
+        let mut next = if reader.is_raw() {
+            Some(Entry { host_time: Duration::ZERO, record: Record::Setup(Box::default()) })
+        } else {
+            reader.next()?
+        };
+        while let Some(mut entry) = next {
+            if let Record::Setup(setup) = &mut entry.record {
+                overrides.apply(setup);
+            }
+            writer.write(&entry).map_err(unwritable)?;
+            next = reader.next()?;
+        }
+        writer.close().and_then(|file| file.sync_all()).map_err(unwritable)?;
+        recording::replace(&draft, path).map_err(unwritable)
+    };
+    let result = copy();
+    if result.is_err() {
+        // The error that matters is the first.
+        let _ = fs::remove_file(&draft);
+    }
+    result
+}

@@ -1,0 +1,237 @@
+//! Finds an RTT control block in the target's RAM, and empties its up-channels while the core runs.
+
+use std::ops::Range;
+
+use swoscope_decoder::Address;
+use swoscope_decoder::rtt::{self, RECORD_BYTES, Timer};
+
+use super::link::Link;
+use super::registers::Register;
+use crate::Diagnosis;
+
+const ID: &[u8] = b"SEGGER RTT\0";
+const HEADER_BYTES: u32 = 24;
+const CHANNEL_BYTES: u32 = 24;
+const READ_OFFSET_FIELD: u32 = 16;
+const MAX_CHANNELS: u32 = 16;
+const MAX_BUFFER_BYTES: u32 = 1 << 24;
+/// The most that one poll takes from a channel, so that each gets its turn.
+const MAX_READ_BYTES: u32 = 8192;
+/// Where RAM starts on most chips, and where the STM32H7 has most of it.
+const RAM_STARTS: [u32; 2] = [0x2000_0000, 0x2400_0000];
+
+/// The target's memory.
+pub(crate) trait Memory {
+    fn read_bytes(&mut self, address: Address, len: u32) -> Result<Vec<u8>, Diagnosis>;
+    fn write_word(&mut self, address: Address, value: u32) -> Result<(), Diagnosis>;
+}
+
+impl Memory for Link {
+    fn read_bytes(&mut self, address: Address, len: u32) -> Result<Vec<u8>, Diagnosis> {
+        let skipped = (address.0 & 3) as usize;
+        let len = len as usize;
+        let words =
+            self.read_block(Register::at("RAM", address.0 & !3), (skipped + len).div_ceil(4))?;
+        Ok(words[skipped..skipped + len].into())
+    }
+
+    fn write_word(&mut self, address: Address, value: u32) -> Result<(), Diagnosis> {
+        self.write(Register::at("RAM", address.0), value)
+    }
+}
+
+fn word(bytes: &[u8], index: usize) -> u32 {
+    bytes.as_chunks().0.get(index).copied().map_or(0, u32::from_le_bytes)
+}
+
+/// A look through RAM, a little at a time.
+pub(crate) struct ControlBlockSearch {
+    /// What is left, the next last.
+    ranges: Vec<Range<u32>>,
+}
+
+impl ControlBlockSearch {
+    /// At the `known` address if the ELF gives one, and else in the first `max_bytes` of RAM.
+    pub(crate) fn new(known: Option<Address>, max_bytes: u32) -> Self {
+        let ram = RAM_STARTS.into_iter().rev().map(|start| start..start + max_bytes);
+        let at = |block: Address| block.0..block.0.saturating_add(4);
+        Self { ranges: known.map_or_else(|| ram.collect(), |block| vec![at(block)]) }
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        self.ranges.is_empty()
+    }
+
+    pub(crate) fn step(&mut self, memory: &mut impl Memory, max_bytes: u32) -> Option<RttChannels> {
+        let range = self.ranges.pop()?;
+        let len = max_bytes.min(range.end - range.start);
+        // Where RAM ends, the read fails.
+        let bytes = memory.read_bytes(Address(range.start), len).ok()?;
+        if range.start + len < range.end {
+            self.ranges.push(range.start + len..range.end);
+        }
+        let mut starts = (range.start..).step_by(4).zip(bytes.as_chunks::<4>().0);
+        let found = starts.find_map(|(at, word)| {
+            ID.starts_with(word).then(|| RttChannels::at(memory, Address(at)))?
+        })?;
+        self.ranges.clear();
+        Some(found)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    /// It has had nothing in it.
+    Unknown,
+    Marks(Timer),
+    Text,
+    /// Something binary, such as defmt. It is left for its own reader.
+    Foreign,
+}
+
+/// One up-channel, as the target has it now.
+#[derive(Clone, Copy, Debug)]
+struct Ring {
+    descriptor: Address,
+    buffer: Address,
+    size: u32,
+    write: u32,
+    read: u32,
+}
+
+impl Ring {
+    fn waiting(&self, memory: &mut impl Memory) -> Result<Vec<u8>, Diagnosis> {
+        let len = ((self.write + self.size - self.read) % self.size).min(MAX_READ_BYTES);
+        let before_end = len.min(self.size - self.read);
+        let mut bytes = Vec::new();
+        for (offset, len) in [(self.read, before_end), (0, len - before_end)] {
+            if len > 0 {
+                bytes.extend(memory.read_bytes(Address(self.buffer.0.wrapping_add(offset)), len)?);
+            }
+        }
+        Ok(bytes)
+    }
+
+    fn free(&self, memory: &mut impl Memory, len: usize) -> Result<(), Diagnosis> {
+        let field = Address(self.descriptor.0 + READ_OFFSET_FIELD);
+        if len > 0 {
+            memory.write_word(field, (self.read + len as u32) % self.size)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// What one poll brought, as records.
+#[derive(Debug, Default)]
+pub(crate) struct Polled {
+    pub(crate) marks: Vec<u8>,
+    pub(crate) text: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub(crate) struct RttChannels {
+    block: Address,
+    roles: Vec<Role>,
+}
+
+impl RttChannels {
+    /// `None` unless a control block that makes sense is there.
+    fn at(memory: &mut impl Memory, block: Address) -> Option<Self> {
+        let count = word(&memory.read_bytes(block, HEADER_BYTES).ok()?, 4);
+        if !(1..256).contains(&count) {
+            return None;
+        }
+        let mut channels =
+            Self { block, roles: vec![Role::Unknown; count.min(MAX_CHANNELS) as usize] };
+        let is_there = channels.survey(memory).ok()?.is_some();
+        is_there.then_some(channels)
+    }
+
+    /// What the marks are timed by, if a channel has any.
+    pub(crate) fn timer(&self) -> Option<Timer> {
+        self.roles
+            .iter()
+            .find_map(|role| if let Role::Marks(timer) = role { Some(*timer) } else { None })
+    }
+
+    /// Reads the channels' state, and finds the marks. `None` if the block is not there any more.
+    fn survey(&mut self, memory: &mut impl Memory) -> Result<Option<Vec<Option<Ring>>>, Diagnosis> {
+        let block = memory
+            .read_bytes(self.block, HEADER_BYTES + CHANNEL_BYTES * self.roles.len() as u32)?;
+        if !block.starts_with(ID) {
+            return Ok(None);
+        }
+        let mut rings = Vec::new();
+        for index in 0..self.roles.len() {
+            let offset = HEADER_BYTES + CHANNEL_BYTES * index as u32;
+            let [buffer, size, write, read] =
+                [1, 2, 3, 4].map(|field| word(&block[offset as usize..], field));
+            let ring = Ring {
+                descriptor: Address(self.block.0 + offset),
+                buffer: Address(buffer),
+                size,
+                write,
+                read,
+            };
+            let is_sound = buffer != 0
+                && (RECORD_BYTES as u32..MAX_BUFFER_BYTES).contains(&size)
+                && write.max(read) < size;
+            // Marks are told by their sync record and never by a name, so text cannot pass for them.
+            if is_sound
+                && self.roles[index] == Role::Unknown
+                && (write, read) != (0, 0)
+                && self.timer().is_none()
+            {
+                let first = memory.read_bytes(ring.buffer, RECORD_BYTES as u32)?;
+                self.roles[index] = Timer::from_sync(&first).map_or(Role::Unknown, Role::Marks);
+            }
+            rings.push(is_sound.then_some(ring));
+        }
+        Ok(Some(rings))
+    }
+
+    /// Drops the marks that have been waiting, for nobody knows how long.
+    pub(crate) fn skip_backlog(&mut self, memory: &mut impl Memory) -> Result<(), Diagnosis> {
+        let rings = self.survey(memory)?.unwrap_or_default();
+        for (ring, role) in rings.into_iter().zip(&self.roles) {
+            if let (Some(ring), Role::Marks(_)) = (ring, role) {
+                ring.free(memory, (ring.write + ring.size - ring.read) as usize)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if the control block is not there any more.
+    pub(crate) fn poll(&mut self, memory: &mut impl Memory) -> Result<Option<Polled>, Diagnosis> {
+        let Some(rings) = self.survey(memory)? else { return Ok(None) };
+        let mut polled = Polled::default();
+        for (index, (ring, role)) in (0..).zip(rings.into_iter().zip(&mut self.roles)) {
+            let Some(ring) = ring.filter(|ring| *role != Role::Foreign && ring.write != ring.read)
+            else {
+                continue;
+            };
+            let bytes = ring.waiting(memory)?;
+            match role {
+                Role::Marks(_) => polled.marks.extend(&bytes),
+                _ if is_text(&bytes) => {
+                    *role = Role::Text;
+                    polled.text.extend(rtt::text_records(index, &bytes));
+                }
+                _ => {
+                    *role = Role::Foreign;
+                    continue;
+                }
+            }
+            ring.free(memory, bytes.len())?;
+        }
+        Ok(Some(polled))
+    }
+}
+
+/// A piece of text may start or end inside a character. SEGGER's terminal switch is `0xff` and a digit.
+fn is_text(bytes: &[u8]) -> bool {
+    let is_binary =
+        |&&byte: &&u8| matches!(byte, 0..=0x06 | 0x0e..=0x1a | 0x1c..=0x1f | 0xf5..=0xfe);
+    bytes.iter().filter(is_binary).count() * 20 <= bytes.len()
+}

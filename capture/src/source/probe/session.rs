@@ -1,0 +1,57 @@
+//! The one loop that every probe capture runs: set up, read and check, and put everything back.
+
+use std::time::Duration;
+
+use super::ProbeOptions;
+use super::connection::{Connection, LARGE_READ_BYTES, PATIENCE};
+use super::transport::{self, Transport};
+use crate::source::Feed;
+use crate::{Diagnosis, Error};
+
+pub(crate) fn capture(options: &ProbeOptions, reset: bool, feed: &mut Feed) -> Result<(), Error> {
+    let mut connection = Connection::open(options, feed)?;
+    let result = trace(&mut connection, options, reset);
+    let restored = connection.restore();
+    result.and(restored)?;
+    // A short capture can end before the comparison has.
+    while connection.check_flash(LARGE_READ_BYTES) {}
+    Ok(())
+}
+
+fn trace(
+    connection: &mut Connection<'_>,
+    options: &ProbeOptions,
+    reset: bool,
+) -> Result<(), Diagnosis> {
+    let mut transport = transport::start(connection, options, reset)?;
+    let result = stream(&mut *transport, connection);
+    transport.stop(connection, result.as_ref().err());
+    result
+}
+
+fn stream(transport: &mut dyn Transport, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+    let mut next_check = Duration::ZERO;
+    let mut last_answer = connection.now();
+    while !connection.feed.should_stop() {
+        let is_patient = connection.now() < last_answer + PATIENCE;
+        let mut turn = || {
+            let read_until = transport.read(connection)?;
+            if read_until < next_check {
+                transport.idle();
+                return Ok(());
+            }
+            next_check = read_until + transport.check_interval();
+            transport.check(connection)?;
+            last_answer = connection.now();
+            Ok(())
+        };
+        match turn() {
+            Ok(()) => {}
+            Err(Diagnosis::NoAnswer { .. }) if is_patient => transport.missed_answer(connection),
+            Err(diagnosis) => return Err(diagnosis),
+        }
+        let now = connection.now();
+        connection.feed.heartbeat(transport.diagnosis(now));
+    }
+    Ok(())
+}

@@ -1,0 +1,268 @@
+//! Marks and text from RTT's buffers in the target's RAM.
+
+use std::time::Duration;
+
+use swoscope_decoder::rtt::Timer;
+use swoscope_decoder::{Protocol, TransportLoss};
+
+use super::Transport;
+use crate::recording::Record;
+use crate::source::probe::connection::{Connection, LARGE_READ_BYTES, PATIENCE};
+use crate::source::probe::registers::debug;
+use crate::source::probe::rtt_channels::{ControlBlockSearch, RttChannels};
+use crate::source::probe::{chip, clock};
+use crate::{Diagnosis, ProbeOptions};
+
+const SEARCH_BYTES: u32 = 512 * 1024;
+const SEARCH_STEP_BYTES: u32 = 1024;
+/// How often records are passed on, and the core's state is looked at.
+const CHECK_INTERVAL: Duration = Duration::from_millis(25);
+const PRIORITY_INTERVAL: Duration = Duration::from_secs(2);
+const REST_TIME: Duration = Duration::from_millis(1);
+/// With more than this in a poll, the next follows at once.
+const PLENTY_BYTES: usize = 256;
+
+pub(super) struct RttTransport {
+    channels: RttChannels,
+    /// What to say when there is no control block.
+    not_found: Diagnosis,
+    /// What the stream was last told that it is timed by.
+    timer: Timer,
+    /// Records that wait for the next check, which may find that the target was reset.
+    pending: Vec<u8>,
+    /// When the last poll began.
+    last_poll: Duration,
+    /// A time that is not after the last mark.
+    quiet_since: Duration,
+    next_priority_review: Duration,
+    condition: Option<Diagnosis>,
+}
+
+impl RttTransport {
+    pub(super) fn start(
+        connection: &mut Connection<'_>,
+        options: &ProbeOptions,
+        reset: bool,
+    ) -> Result<Self, Diagnosis> {
+        // Somebody who did not ask for RTT needs to hear why it was tried.
+        let not_found = match &connection.no_itm {
+            Some(no_itm) if !options.rtt => no_itm.clone(),
+            _ => Diagnosis::NoRtt,
+        };
+        connection.ensure_running(reset)?;
+        if connection.family.dbgmcu.is_some() {
+            connection.units.start_counter(&mut connection.link, false)?;
+            // The firmware may be timing its marks by it.
+            connection.units.keep_counter_running();
+        }
+        let mut channels = find_channels(connection).ok_or_else(|| not_found.clone())?;
+        describe_stream(connection, channels.timer())?;
+        if reset {
+            connection.reset()?;
+            connection.wait_for_boot()?;
+            channels = find_channels(connection).ok_or_else(|| not_found.clone())?;
+        }
+        connection.send_setup();
+        let mut transport = Self {
+            channels,
+            not_found,
+            timer: Timer::default(),
+            pending: Vec::new(),
+            last_poll: Duration::ZERO,
+            quiet_since: Duration::ZERO,
+            next_priority_review: Duration::ZERO,
+            condition: None,
+        };
+        transport.join(connection, reset)?;
+        Ok(transport)
+    }
+
+    /// The time after which the timer is back where it was.
+    fn wrap_time(&self, connection: &Connection<'_>) -> Duration {
+        match connection.setup.clock {
+            Some(rate) if self.timer.bits > 0 => {
+                Duration::from_secs_f64((1u64 << self.timer.bits) as f64 / rate.0 as f64)
+            }
+            _ => Duration::MAX,
+        }
+    }
+
+    /// Starts on the marks from now. Just after a reset, those that wait are new enough to keep.
+    fn join(
+        &mut self,
+        connection: &mut Connection<'_>,
+        was_just_reset: bool,
+    ) -> Result<(), Diagnosis> {
+        self.timer = self.channels.timer().unwrap_or_default();
+        if !was_just_reset || self.wrap_time(connection) < 2 * PATIENCE {
+            self.channels.skip_backlog(&mut connection.link)?;
+        }
+        self.last_poll = connection.now();
+        self.quiet_since = self.last_poll;
+        self.pending.extend(self.timer.sync());
+        Ok(())
+    }
+
+    fn flush(&mut self, connection: &mut Connection<'_>) {
+        if !self.pending.is_empty() {
+            connection.feed.send(Record::Bytes(std::mem::take(&mut self.pending)));
+        }
+    }
+
+    fn lose(&mut self, connection: &mut Connection<'_>, loss: Record) {
+        self.flush(connection);
+        connection.feed.send(loss);
+        self.pending.extend(self.timer.sync());
+    }
+
+    /// Takes marks that came after `previous_poll` began, with a break if the timer can have
+    /// wrapped among them or before them.
+    fn take_marks(
+        &mut self,
+        connection: &mut Connection<'_>,
+        marks: Vec<u8>,
+        previous_poll: Duration,
+    ) {
+        let now = connection.now();
+        let wrap_time = self.wrap_time(connection);
+        let quiet_time = now - self.quiet_since;
+        self.quiet_since = previous_poll;
+        if now - previous_poll >= wrap_time {
+            self.lose(connection, Record::Doubtful(TransportLoss::MissedRead, marks));
+            return;
+        }
+        if quiet_time >= wrap_time {
+            self.lose(connection, Record::Loss(TransportLoss::TimerWrap));
+        }
+        self.pending.extend(marks);
+    }
+
+    /// The target has been reset, and may have been flashed. The pending records may be from
+    /// either side of that.
+    fn restart(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+        let pending = std::mem::take(&mut self.pending);
+        connection.feed.send(Record::Doubtful(TransportLoss::TargetReset, pending));
+        connection.wait_for_boot()?;
+        self.channels = find_channels(connection).ok_or_else(|| self.not_found.clone())?;
+        connection.restart_flash_check();
+        describe_stream(connection, self.channels.timer())?;
+        connection.send_setup();
+        self.join(connection, false)
+    }
+}
+
+impl Transport for RttTransport {
+    fn read(&mut self, connection: &mut Connection<'_>) -> Result<Duration, Diagnosis> {
+        let began = connection.now();
+        let Some(polled) = self.channels.poll(&mut connection.link)? else {
+            self.restart(connection)?;
+            return Ok(began);
+        };
+        let previous_poll = std::mem::replace(&mut self.last_poll, began);
+        if self.channels.timer().is_some_and(|timer| timer != self.timer) {
+            // The firmware has started its marks only now.
+            self.flush(connection);
+            describe_stream(connection, self.channels.timer())?;
+            connection.send_setup();
+            self.pending.extend(polled.text);
+            self.join(connection, false)?;
+            return Ok(began);
+        }
+        let len = polled.marks.len();
+        if len > 0 {
+            self.take_marks(connection, polled.marks, previous_poll);
+        }
+        self.pending.extend(polled.text);
+        if len < PLENTY_BYTES {
+            connection.sleep(REST_TIME);
+        }
+        Ok(began)
+    }
+
+    fn check_interval(&self) -> Duration {
+        CHECK_INTERVAL
+    }
+
+    fn check(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+        let status = connection.link.read(debug::DHCSR)?;
+        if status & debug::S_RESET_ST != 0 {
+            self.restart(connection)?;
+        }
+        self.flush(connection);
+        connection.check_flash(LARGE_READ_BYTES);
+        self.condition = if status & debug::S_HALT != 0 {
+            Some(Diagnosis::CoreHalted)
+        } else if self.channels.timer().is_none() {
+            Some(Diagnosis::NoRttMarks)
+        } else {
+            None
+        };
+        if connection.now() >= self.next_priority_review {
+            self.next_priority_review = connection.now() + PRIORITY_INTERVAL;
+            if review_priorities(connection) {
+                connection.send_setup();
+            }
+        }
+        Ok(())
+    }
+
+    /// It is not known whether a failed poll had freed what it read.
+    fn missed_answer(&mut self, connection: &mut Connection<'_>) {
+        self.lose(connection, Record::Loss(TransportLoss::MissedRead));
+        connection.sleep(CHECK_INTERVAL);
+    }
+
+    fn diagnosis(&self, _: Duration) -> Option<&Diagnosis> {
+        self.condition.as_ref()
+    }
+
+    fn stop(&mut self, connection: &mut Connection<'_>, _: Option<&Diagnosis>) {
+        self.flush(connection);
+    }
+}
+
+/// Firmware that has just started gets a moment to set RTT up.
+fn find_channels(connection: &mut Connection<'_>) -> Option<RttChannels> {
+    let mut known = connection.rtt_block();
+    let began = connection.now();
+    while !connection.feed.should_stop() {
+        let mut search = ControlBlockSearch::new(known, SEARCH_BYTES);
+        while !search.is_over() && !connection.feed.should_stop() {
+            if let Some(channels) = search.step(&mut connection.link, SEARCH_STEP_BYTES) {
+                return Some(channels);
+            }
+        }
+        if connection.now() > began + PATIENCE {
+            if known.is_none() {
+                break;
+            }
+            // The ELF may not be what the target runs.
+            known = None;
+        }
+        connection.sleep(CHECK_INTERVAL);
+    }
+    None
+}
+
+/// Says in the set-up what the records are timed by. Without a `timer` there is only text.
+fn describe_stream(connection: &mut Connection<'_>, timer: Option<Timer>) -> Result<(), Diagnosis> {
+    connection.setup.decoding.set_protocol(Protocol::Rtt);
+    connection.setup.clock = match timer {
+        None => None,
+        Some(timer) => match connection.feed.overrides().clock.or(timer.rate) {
+            Some(rate) => Some(rate),
+            None => Some(clock::measure(&mut connection.link, &connection.feed.clock)?),
+        },
+    };
+    connection.setup.has_rtt = timer.is_some();
+    review_priorities(connection);
+    Ok(())
+}
+
+/// Says whether they have changed. An M0 lacks some of their registers, which is no failure.
+fn review_priorities(connection: &mut Connection<'_>) -> bool {
+    let before = connection.setup.priorities.clone();
+    let found = chip::priorities(&mut connection.link, &connection.family, |_| {});
+    connection.setup.priorities.extend(found.unwrap_or_default());
+    connection.setup.priorities != before
+}

@@ -3,7 +3,7 @@
 use crossbeam_channel::{Receiver, Sender};
 
 use crate::control::Command;
-use crate::pipeline::{live, replay};
+use crate::pipeline::{Stage, live, replay};
 use crate::{Control, Error, Input, Live, Overrides, Update};
 
 /// Batches that may wait for a slow consumer before decoding pauses.
@@ -56,11 +56,16 @@ impl Capture {
         let (sender, updates) = crossbeam_channel::bounded(QUEUED_UPDATES);
         let (control, command_receiver) = Control::new();
         let thread_control = control.clone();
-        std::thread::spawn(move || {
-            let result = work(&sender, &thread_control, command_receiver);
+        let thread_sender = sender.clone();
+        let spawned = Stage::Capture.thread().spawn(move || {
+            let result =
+                Stage::Capture.run(|| work(&thread_sender, &thread_control, command_receiver));
             // With nobody listening there is nobody to tell.
-            let _ = sender.send(Update::Finished(result));
+            let _ = thread_sender.send(Update::Finished(result));
         });
+        if let Err(cause) = spawned {
+            let _ = sender.send(Update::Finished(Err(Stage::Capture.not_started(&cause))));
+        }
         Self { updates, control }
     }
 }

@@ -59,6 +59,9 @@ pub enum Error {
 
     #[error(transparent)]
     Board(#[from] Diagnosis),
+
+    #[error("{stage} crashed ({cause}). This is a fault in Swoscope: please report it")]
+    Crashed { stage: &'static str, cause: String },
 }
 
 fn list(streams: &[StreamId]) -> String {

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
+use super::Stage;
 use super::decode::DecodeStage;
 use super::health::HealthCheck;
 use crate::control::Command;
 use crate::recording::{Recorder, SharedEntry};
 use crate::source::{self, Feed, Message};
-use crate::{Control, Destination, Diagnosis, Error, Overrides, Rolling, Source, Update};
+use crate::{Control, Destination, Error, Overrides, Rolling, Source, Update};
 
 /// A live capture's plan.
 #[derive(Clone, Debug)]
@@ -66,7 +67,8 @@ pub(crate) fn run(
     run_stages(&live, control, commands, record, |messages| decode(&live, messages, updates))
 }
 
-/// Runs the source and `record` on threads of their own, and `decode` on this one.
+/// Runs the source and `record` on threads of their own, and `decode` on this one. A stage
+/// that fails or panics stops the source, which then puts the target back.
 pub(crate) fn run_stages(
     live: &Live,
     control: &Control,
@@ -77,16 +79,35 @@ pub(crate) fn run_stages(
     let (to_decoder, messages) = crossbeam_channel::unbounded();
     let (to_recorder, entries) = crossbeam_channel::unbounded();
     let feed = Feed::new(live, control, commands, to_decoder, to_recorder);
+    let source_stage = match live.source {
+        Source::Probe(_) => Stage::Probe,
+        Source::Tcp(_) | Source::Serial(..) => Stage::Stream,
+    };
+    let stop_on_error = |result: Result<(), Error>| {
+        if result.is_err() {
+            control.stop();
+        }
+        result
+    };
     std::thread::scope(|scope| {
-        let source = scope.spawn(|| source::drain(&live.source, live.reconnectable, feed));
-        let recorder = scope.spawn(|| record(entries).inspect_err(|_| control.stop()));
-        let decoded = decode(messages).inspect_err(|_| control.stop());
-        let [recorded, drained] = [recorder, source].map(|thread| {
-            thread.join().unwrap_or_else(|_| {
-                Err(Diagnosis::ProbeFailed { cause: "its driver crashed".into() }.into())
-            })
-        });
-        recorded.and(drained).and(decoded)
+        // The other stages end when the source drops its feed, so the source starts last.
+        let recorder = Stage::Recorder
+            .thread()
+            .spawn_scoped(scope, || stop_on_error(Stage::Recorder.run(|| record(entries))))
+            .map_err(|cause| Stage::Recorder.not_started(&cause))?;
+
+        let source = source_stage
+            .thread()
+            .spawn_scoped(scope, || source::drain(&live.source, live.reconnectable, feed))
+            .map_err(|cause| source_stage.not_started(&cause))?;
+        let decoded = stop_on_error(Stage::Decoder.run(|| decode(messages)));
+        let drained = source.join().unwrap_or_else(|panic| Err(source_stage.panicked(panic)));
+        let recorded = recorder.join().unwrap_or_else(|panic| Err(Stage::Recorder.panicked(panic)));
+        match decoded {
+            // A source that is stopped early may fail for that reason alone.
+            Err(Error::Crashed { .. }) => recorded.and(decoded),
+            _ => recorded.and(drained).and(decoded),
+        }
     })
 }
 

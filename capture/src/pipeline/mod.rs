@@ -8,6 +8,8 @@ mod health;
 pub(crate) mod live;
 mod passage;
 pub(crate) mod replay;
+mod stage;
 
 pub use self::live::Live;
 pub use self::passage::Passage;
+pub(crate) use self::stage::Stage;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::Sender;
 
+use super::Stage;
 use super::decode::DecodeStage;
 use crate::recording::{Appender, BackingFile, Entry, FileCursor, PendingCursor, RecordingWriter};
 use crate::source::file::TraceReader;
@@ -17,20 +18,22 @@ pub(crate) fn run(
     updates: &Sender<Update>,
     control: &Control,
 ) -> Result<(), Error> {
-    let reader = TraceReader::open(input, overrides)?;
+    let reader = Stage::File.run(|| TraceReader::open(input, overrides))?;
     let store = passage_bytes.and_then(|_| PassageStore::new(input, &reader));
-    let decoder = DecodeStage::new(input.name(), overrides, passage_bytes, updates);
-    run_stages(reader, store, decoder, control)
+    run_stages(reader, store, overrides, passage_bytes, updates, control)
 }
 
-fn run_stages(
+pub(crate) fn run_stages(
     mut reader: TraceReader,
     mut store: Option<PassageStore>,
-    mut decoder: DecodeStage<'_>,
+    overrides: &Overrides,
+    passage_bytes: Option<usize>,
+    updates: &Sender<Update>,
     control: &Control,
 ) -> Result<(), Error> {
+    let mut decoder = DecodeStage::new(reader.name().into(), overrides, passage_bytes, updates);
     while !control.is_stopped() {
-        let entry = reader.next();
+        let entry = Stage::File.run(|| reader.next());
         decoder.progress = reader.progress();
         match entry {
             Ok(Some(entry)) => {
@@ -38,7 +41,7 @@ fn run_stages(
                     Some(cursor) => Arc::new(cursor.into()),
                     None => PendingCursor::default(),
                 };
-                decoder.take(&entry, &cursor)?;
+                Stage::Decoder.run(|| decoder.take(&entry, &cursor))?;
             }
             Ok(None) => {
                 if reader.is_cut_short() {
@@ -46,14 +49,14 @@ fn run_stages(
                 }
                 break;
             }
-            Err(error) => return decoder.finish().and(Err(error)),
+            Err(error) => return Stage::Decoder.run(|| decoder.finish()).and(Err(error)),
         }
     }
-    decoder.finish()
+    Stage::Decoder.run(|| decoder.finish())
 }
 
 /// Where the passages of a trace come back from.
-enum PassageStore {
+pub(crate) enum PassageStore {
     /// The input itself.
     Input(Arc<BackingFile>),
     /// A temporary recording of an input that cannot be read twice.

@@ -1,6 +1,6 @@
 //! Connecting to a healthy board, and the strictness of its model.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use probe_rs::Permissions;
 use probe_rs::architecture::arm::SwoConfig;
@@ -8,6 +8,7 @@ use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Exception, Hz, TransportLoss};
 
 use super::*;
+use crate::sim::part::BusAddress;
 
 #[test]
 fn everything_is_worked_out_without_a_halt() {
@@ -60,6 +61,11 @@ fn the_registers_are_put_back() {
     let board = board();
     let before = board.lock().registers.clone();
     assert!(capture(&board, 0.2).ok().ticks_at_the_end() > 150);
+    assert_put_back(&board, &before);
+}
+
+#[track_caller]
+pub(super) fn assert_put_back(board: &SimulatedBoard, before: &BTreeMap<BusAddress, u32>) {
     let is_lock_key = |address: u32| address & 0xfff == 0xfb0;
     for (&place, &value) in board.lock().registers.iter().filter(|(place, _)| !is_lock_key(place.1))
     {

@@ -5,6 +5,7 @@ mod diagnoses;
 mod etm;
 mod families;
 mod instruments;
+mod panics;
 mod passages;
 mod recordings;
 mod rolling;

@@ -72,6 +72,10 @@ impl TraceReader {
         Ok(Self { name, content, progress, is_cut_short: false })
     }
 
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     pub(crate) fn progress(&self) -> Progress {
         self.progress
     }

@@ -1,5 +1,6 @@
 //! The one loop that every probe capture runs: set up, read and check, and put everything back.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use super::ProbeOptions;
@@ -10,9 +11,13 @@ use crate::{Diagnosis, Error};
 
 pub(crate) fn capture(options: &ProbeOptions, reset: bool, feed: &mut Feed) -> Result<(), Error> {
     let mut connection = Connection::open(options, feed)?;
-    let result = trace(&mut connection, options, reset);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| trace(&mut connection, options, reset)));
+    // Even after a panic. A `Drop` would abort the program if the driver panicked again.
     let restored = connection.restore();
-    result.and(restored)?;
+    match outcome {
+        Ok(result) => result.and(restored)?,
+        Err(payload) => panic::resume_unwind(payload),
+    }
     // A short capture can end before the comparison has.
     while connection.check_flash(LARGE_READ_BYTES) {}
     Ok(())

@@ -11,6 +11,7 @@ mod recordings;
 mod rolling;
 mod rtt;
 mod rtt_in_qemu;
+mod rtt_text;
 mod streams;
 
 use std::time::Duration;

@@ -16,6 +16,7 @@ mod list;
 mod monitor;
 mod registers;
 pub(crate) mod rtt_channels;
+mod rtt_role;
 mod session;
 mod swo_reader;
 mod trace_units;

@@ -7,6 +7,7 @@ use swoscope_decoder::rtt::{self, RECORD_BYTES, Timer};
 
 use super::link::Link;
 use super::registers::Register;
+use super::rtt_role::{Role, without_nuls};
 use crate::Diagnosis;
 
 const ID: &[u8] = b"SEGGER RTT\0";
@@ -79,16 +80,6 @@ impl ControlBlockSearch {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
-    /// It has had nothing in it.
-    Unknown,
-    Marks(Timer),
-    Text,
-    /// Something binary, such as defmt. It is left for its own reader.
-    Foreign,
-}
-
 /// One up-channel, as the target has it now.
 #[derive(Clone, Copy, Debug)]
 struct Ring {
@@ -100,8 +91,13 @@ struct Ring {
 }
 
 impl Ring {
+    /// How much of what is waiting one poll takes.
+    fn waiting_bytes(&self) -> u32 {
+        ((self.write + self.size - self.read) % self.size).min(MAX_READ_BYTES)
+    }
+
     fn waiting(&self, memory: &mut impl Memory) -> Result<Vec<u8>, Diagnosis> {
-        let len = ((self.write + self.size - self.read) % self.size).min(MAX_READ_BYTES);
+        let len = self.waiting_bytes();
         let before_end = len.min(self.size - self.read);
         let mut bytes = Vec::new();
         for (offset, len) in [(self.read, before_end), (0, len - before_end)] {
@@ -207,31 +203,22 @@ impl RttChannels {
         let Some(rings) = self.survey(memory)? else { return Ok(None) };
         let mut polled = Polled::default();
         for (index, (ring, role)) in (0..).zip(rings.into_iter().zip(&mut self.roles)) {
-            let Some(ring) = ring.filter(|ring| *role != Role::Foreign && ring.write != ring.read)
-            else {
+            let Some(ring) = ring else { continue };
+            if !role.wants(ring.waiting_bytes() as usize) {
                 continue;
-            };
+            }
             let bytes = ring.waiting(memory)?;
+            *role = role.after(&bytes);
             match role {
                 Role::Marks(_) => polled.marks.extend(&bytes),
-                _ if is_text(&bytes) => {
-                    *role = Role::Text;
-                    polled.text.extend(rtt::text_records(index, &bytes));
+                // In a record, zeros are padding.
+                Role::Text { .. } => {
+                    polled.text.extend(rtt::text_records(index, &without_nuls(&bytes)))
                 }
-                _ => {
-                    *role = Role::Foreign;
-                    continue;
-                }
+                Role::Unknown | Role::Doubtful { .. } | Role::Foreign => continue,
             }
             ring.free(memory, bytes.len())?;
         }
         Ok(Some(polled))
     }
-}
-
-/// A piece of text may start or end inside a character. SEGGER's terminal switch is `0xff` and a digit.
-fn is_text(bytes: &[u8]) -> bool {
-    let is_binary =
-        |&&byte: &&u8| matches!(byte, 0..=0x06 | 0x0e..=0x1a | 0x1c..=0x1f | 0xf5..=0xfe);
-    bytes.iter().filter(is_binary).count() * 20 <= bytes.len()
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use swoscope_decoder::{Access, Cycles};
 
-use crate::timeline::{Sample, TaskId};
+use crate::model::{Sample, TaskId};
 
-const MOST_LISTED_RACES: usize = 10_000;
+const MAX_LISTED_RACES: usize = 10_000;
 
 /// A task read the variable and wrote it back, and another task's write between the two was lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,9 +43,8 @@ impl AccessSummary {
         if let Some((read_at, Some((lost_task, lost_at)))) = self.open_reads.remove(&task) {
             self.lost_update_count += 1;
             let race = LostUpdate { task, read_at, written_at: sample.at, lost_task, lost_at };
-            self.lost_updates.extend(
-                Some(race).filter(|_| self.lost_update_count as usize <= MOST_LISTED_RACES),
-            );
+            self.lost_updates
+                .extend(Some(race).filter(|_| self.lost_update_count as usize <= MAX_LISTED_RACES));
         }
         self.open_reads
             .values_mut()
@@ -85,8 +84,8 @@ mod tests {
     #[test]
     fn only_a_write_between_a_read_and_its_write_is_lost() {
         assert_eq!(races("r1 r2 w2 e2 w1"), [(1, 2)]);
-        for harmless in ["r1 w1 r2 w2", "r1 r2 e2 w1", "r1 w2 r1 w1", "r1 e1 w2 w1", "w1 w2 w1"] {
-            assert_eq!(races(harmless), [], "{harmless}");
+        for no_race in ["r1 w1 r2 w2", "r1 r2 e2 w1", "r1 w2 r1 w1", "r1 e1 w2 w1", "w1 w2 w1"] {
+            assert_eq!(races(no_race), [], "{no_race}");
         }
     }
 }

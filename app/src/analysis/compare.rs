@@ -2,14 +2,14 @@
 
 use swoscope_decoder::{Cycles, Hz};
 
-use super::{Distribution, Figures, Quality, Statistics};
-use crate::timeline::{Metric, TaskId, TaskKind, Tasks};
-use crate::trace::Trace;
-use crate::units::Scale;
+use super::{Distribution, Figures, Quality, Statistics, TraceFacts};
+use crate::model::{Metric, TaskId, TaskKind, Tasks};
+
+use crate::base::units::Scale;
 
 /// One side of a comparison.
 #[derive(Clone, Debug)]
-pub(crate) struct Side {
+pub(crate) struct ComparedTrace {
     pub(crate) name: String,
     pub(crate) tasks: Tasks,
     pub(crate) statistics: Statistics,
@@ -18,17 +18,15 @@ pub(crate) struct Side {
     pub(crate) is_simulated: bool,
 }
 
-impl Side {
-    pub(crate) fn of<S>(name: String, trace: &Trace<S>) -> Self {
-        let (tasks, statistics, quality) =
-            (trace.tasks().clone(), trace.statistics().clone(), Quality::of(trace));
+impl ComparedTrace {
+    pub(crate) fn of(name: String, facts: TraceFacts<'_>) -> Self {
         Self {
             name,
-            tasks,
-            statistics,
-            quality,
-            clock: trace.setup.clock,
-            is_simulated: trace.setup.simulated,
+            tasks: facts.timeline.tasks.clone(),
+            statistics: facts.statistics.clone(),
+            quality: Quality::of(facts),
+            clock: facts.setup.clock,
+            is_simulated: facts.setup.simulated,
         }
     }
 
@@ -69,7 +67,7 @@ impl Change {
 
 type Figure = fn(&Figures) -> Cycles;
 
-pub(crate) struct Comparison<'a>(pub(crate) [&'a Side; 2]);
+pub(crate) struct Comparison<'a>(pub(crate) [&'a ComparedTrace; 2]);
 
 impl Comparison<'_> {
     pub(crate) const FIGURES: [(&'static str, Figure); 3] = [
@@ -108,7 +106,7 @@ impl Comparison<'_> {
 
     pub(crate) fn scales(&self) -> [Scale; 2] {
         let in_time = self.0.iter().all(|side| side.clock.is_some());
-        self.0.map(|side| Scale::new(true, side.clock.filter(|_| in_time)))
+        self.0.map(|side| if in_time { Scale::new(true, side.clock) } else { Scale::Cycles })
     }
 
     pub(crate) fn change(&self, pair: &Pair, metric: Metric, figure: Figure) -> Change {

@@ -8,25 +8,28 @@ use serde::Serialize;
 use swoscope_decoder::etm::{Contradiction, Walk, Window};
 use swoscope_decoder::firmware::{Elf, Flow, Location, Program};
 
-use crate::text::{counted, grouped, harmless, percent};
+use crate::base::text::{counted, escape_controls, grouped, percent};
+use crate::ingest::Sink;
 
 /// A damaged window now and then is the link's doing. With one in this many, it is the ELF's.
 const WRONG_ELF_ONE_IN: u64 = 4;
 
 /// A firmware's instructions, and the source line of each.
 #[derive(Debug)]
-pub(crate) struct Code {
+pub(crate) struct Disassembly {
     pub(crate) program: Program,
     files: Vec<String>,
     lines: Vec<Option<LineId>>,
 }
 
-/// A file's place in [`Code::files`], and a line in it.
+/// A file's place in [`Disassembly::files`], and a line in it.
 type LineId = (usize, u32);
 
-impl Code {
+impl Disassembly {
     pub(crate) fn of(elf: &Elf) -> Self {
-        let (program, mut files, mut numbers) = (Program::of(elf), Vec::new(), BTreeMap::new());
+        let program = Program::of(elf);
+        let mut files = Vec::new();
+        let mut numbers = BTreeMap::new();
         let lines = program.instructions().iter().map(|instruction| {
             let Location { file, line } = elf.places().place(instruction.address)?.location?;
             let number = *numbers.entry(file).or_insert_with_key(|file| {
@@ -45,12 +48,12 @@ impl Code {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub(crate) struct Tally {
+pub(crate) struct Covered {
     pub(crate) covered: u64,
     pub(crate) total: u64,
 }
 
-impl Tally {
+impl Covered {
     fn of(hits: impl IntoIterator<Item = u64>) -> Self {
         hits.into_iter().fold(Self::default(), |tally, hits| Self {
             covered: tally.covered + u64::from(hits > 0),
@@ -77,13 +80,13 @@ pub(crate) struct FunctionCoverage {
     pub(crate) location: Option<Location>,
     /// Calls that began inside a window.
     pub(crate) entries: u64,
-    pub(crate) instructions: Tally,
-    pub(crate) lines: Tally,
+    pub(crate) instructions: Covered,
+    pub(crate) lines: Covered,
 }
 
 /// The windows that the figures speak for.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub(crate) struct Basis {
+pub(crate) struct WindowCounts {
     pub(crate) total: u64,
     pub(crate) used: u64,
     /// Those of the used ones that begin or end at a loss.
@@ -92,20 +95,34 @@ pub(crate) struct Basis {
     pub(crate) instructions_traced: u64,
 }
 
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum CoverageError {
+    #[error(
+        "this is not the ELF that was traced: it contradicts {} of {}. In the first, {first}. Give the ELF that the target was flashed with",
+        grouped(.windows.contradicting),
+        counted(.windows.total, "window")
+    )]
+    WrongElf { windows: WindowCounts, first: Contradiction },
+    #[error(
+        "the ELF has no function symbols, so its code cannot be told from its data. Give the ELF as it was before stripping"
+    )]
+    Stripped,
+}
+
 /// The counts, while windows are being added.
-pub(crate) struct Counter<'a> {
-    code: &'a Code,
+pub(crate) struct CoverageCounter<'a> {
+    code: &'a Disassembly,
     hits: Vec<u64>,
     entries: Vec<u64>,
-    windows: Basis,
+    windows: WindowCounts,
     contradiction: Option<Contradiction>,
 }
 
-impl<'a> Counter<'a> {
-    pub(crate) fn new(code: &'a Code) -> Self {
+impl<'a> CoverageCounter<'a> {
+    pub(crate) fn new(code: &'a Disassembly) -> Self {
         let hits = vec![0; code.program.instructions().len()];
         let entries = vec![0; code.program.functions().len()];
-        Self { code, hits, entries, windows: Basis::default(), contradiction: None }
+        Self { code, hits, entries, windows: WindowCounts::default(), contradiction: None }
     }
 
     pub(crate) fn add(&mut self, window: &Window, times: u64) {
@@ -114,7 +131,8 @@ impl<'a> Counter<'a> {
             Ok(walk) => walk,
             Err(contradiction) => {
                 self.contradiction.get_or_insert(contradiction);
-                return self.windows.contradicting += times;
+                self.windows.contradicting += times;
+                return;
             }
         };
         self.windows.used += times;
@@ -125,21 +143,20 @@ impl<'a> Counter<'a> {
             let is_branch = self.code.program.instructions()[step.instruction].flow != Flow::Next;
             self.hits[step.instruction] += times * u64::from(!step.is_skipped || is_branch);
         }
-        let entered = walk.frames.iter().filter(|frame| frame.is_entered);
-        entered.filter_map(|frame| frame.function).for_each(|index| self.entries[index] += times);
+        for frame in walk.frames.iter().filter(|frame| frame.is_entered) {
+            if let Some(function) = frame.function {
+                self.entries[function] += times;
+            }
+        }
     }
 
     /// Says why not, when the windows cannot have come from this code.
-    pub(crate) fn finish(self) -> Result<Coverage, String> {
+    pub(crate) fn finish(self) -> Result<Coverage, CoverageError> {
         let Self { code, hits, entries, windows, contradiction } = self;
         if let Some(contradiction) = contradiction
             && windows.contradicting * WRONG_ELF_ONE_IN >= windows.total
         {
-            return Err(format!(
-                "this is not the ELF that was traced: it contradicts {} of {}. In the first, {contradiction}. Give the ELF that the target was flashed with",
-                grouped(windows.contradicting),
-                counted(windows.total, "window"),
-            ));
+            return Err(CoverageError::WrongElf { windows, first: contradiction });
         }
         let mut own = vec![(Vec::new(), BTreeMap::new()); entries.len()];
         let mut lines = BTreeMap::<LineId, u64>::new();
@@ -147,9 +164,10 @@ impl<'a> Counter<'a> {
             // What lies between functions is padding.
             let Some(function) = instruction.function else { continue };
             own[function].0.push(hits[index]);
+            let Some(line) = code.lines[index] else { continue };
             for lines in [&mut own[function].1, &mut lines] {
-                let most = code.lines[index].map(|line| lines.entry(line).or_insert(0));
-                most.into_iter().for_each(|most| *most = hits[index].max(*most));
+                let most = lines.entry(line).or_insert(0);
+                *most = hits[index].max(*most);
             }
         }
         let functions = code.program.functions().iter().zip(own).zip(entries);
@@ -159,12 +177,12 @@ impl<'a> Counter<'a> {
                 name: function.name.clone(),
                 location: function.location.clone(),
                 entries,
-                instructions: Tally::of(hits),
-                lines: Tally::of(lines.into_values()),
+                instructions: Covered::of(hits),
+                lines: Covered::of(lines.into_values()),
             })
             .collect();
         if functions.is_empty() {
-            return Err("the ELF has no function symbols, so its code cannot be told from its data. Give the ELF as it was before stripping".into());
+            return Err(CoverageError::Stripped);
         }
         functions.sort_by(|a, b| {
             let (a, b) = (a.instructions, b.instructions);
@@ -178,9 +196,17 @@ impl<'a> Counter<'a> {
     }
 }
 
+impl Sink for CoverageCounter<'_> {
+    fn etm_windows(&mut self, windows: &[Window]) {
+        for window in windows {
+            self.add(window, 1);
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Coverage {
-    pub(crate) windows: Basis,
+    pub(crate) windows: WindowCounts,
     /// The least covered first, and of those the largest.
     pub(crate) functions: Vec<FunctionCoverage>,
     /// Each file's lines that have code, and how often the busiest instruction of each ran.
@@ -188,21 +214,26 @@ pub(crate) struct Coverage {
 }
 
 impl Coverage {
-    pub(crate) fn of(code: &Code, paths: &[(Arc<Window>, u64)]) -> Result<Self, String> {
-        let mut counter = Counter::new(code);
-        paths.iter().for_each(|(window, times)| counter.add(window, *times));
+    pub(crate) fn of(
+        code: &Disassembly,
+        paths: &[(Arc<Window>, u64)],
+    ) -> Result<Self, CoverageError> {
+        let mut counter = CoverageCounter::new(code);
+        for (window, times) in paths {
+            counter.add(window, *times);
+        }
         counter.finish()
     }
 
-    pub(crate) fn totals(&self) -> [(&'static str, Tally); 3] {
+    pub(crate) fn totals(&self) -> [(&'static str, Covered); 3] {
         let each = || self.functions.iter().map(|function| function.instructions);
-        let instructions = Tally {
+        let instructions = Covered {
             covered: each().map(|tally| tally.covered).sum(),
             total: each().map(|tally| tally.total).sum(),
         };
         [
-            ("Functions", Tally::of(each().map(|tally| tally.covered))),
-            ("Lines", Tally::of(self.files.values().flatten().map(|&(_, hits)| hits))),
+            ("Functions", Covered::of(each().map(|tally| tally.covered))),
+            ("Lines", Covered::of(self.files.values().flatten().map(|&(_, hits)| hits))),
             ("Instructions", instructions),
         ]
     }
@@ -217,7 +248,7 @@ impl Coverage {
 
     /// What the figures speak for.
     pub(crate) fn scope(&self) -> String {
-        let Basis { used, cut, contradicting, instructions_traced, .. } = self.windows;
+        let WindowCounts { used, cut, contradicting, instructions_traced, .. } = self.windows;
         let mut text = format!(
             "This speaks for {} with {} in all. Code outside them may have run too.",
             counted(used, "ETM window"),
@@ -236,23 +267,23 @@ impl Coverage {
     pub(crate) fn lcov(&self) -> String {
         let mut out = String::new();
         for (file, lines) in &self.files {
-            let _ = writeln!(out, "TN:\nSF:{}", harmless(file));
+            let _ = writeln!(out, "TN:\nSF:{}", escape_controls(file));
             // Instances of a generic function can have one name, which lcov allows only once.
             let mut functions = BTreeMap::<String, (u32, u64)>::new();
             for function in &self.functions {
                 if let Some(at) = function.location.as_ref().filter(|at| &at.file == file) {
                     // A window can begin inside a function, which has then been entered.
                     let entries = function.entries.max(function.instructions.covered.min(1));
-                    let name = harmless(&function.name).replace(',', ";");
+                    let name = escape_controls(&function.name).replace(',', ";");
                     functions.entry(name).or_insert((at.line, 0)).1 += entries;
                 }
             }
             out.extend(functions.iter().map(|(name, (line, _))| format!("FN:{line},{name}\n")));
             out.extend(functions.iter().map(|(name, (_, hits))| format!("FNDA:{hits},{name}\n")));
-            let Tally { covered, total } = Tally::of(functions.values().map(|&(_, hits)| hits));
+            let Covered { covered, total } = Covered::of(functions.values().map(|&(_, hits)| hits));
             let _ = writeln!(out, "FNF:{total}\nFNH:{covered}");
             out.extend(lines.iter().map(|(line, hits)| format!("DA:{line},{hits}\n")));
-            let Tally { covered, total } = Tally::of(lines.iter().map(|&(_, hits)| hits));
+            let Covered { covered, total } = Covered::of(lines.iter().map(|&(_, hits)| hits));
             let _ = writeln!(out, "LF:{total}\nLH:{covered}\nend_of_record");
         }
         out

@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 
 use swoscope_decoder::Cycles;
 
-use crate::timeline::{Run, RunId, Span, Store, TaskId, TaskKind, Tasks};
+use crate::model::{Run, RunId, Span, TaskId, TaskKind, Tasks};
+use crate::storage::DetailStore;
 
 /// The most that pending and entering an interrupt costs the code below it. A lower task that
 /// keeps the core for longer is holding the run up.
 const ENTRY_CYCLES: Cycles = Cycles(200);
 /// A wait with more starts of one task than this in it is far longer than their slack.
-const MOST_STARTS: usize = 16;
+const MAX_STARTS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
@@ -47,7 +48,7 @@ impl Part {
 
 /// The wait, the preemptions and the run's own execution, each group with its largest part first.
 /// Late timestamps are taken as stamped.
-pub(crate) fn explain(store: &Store, tasks: &Tasks, id: RunId, run: &Run) -> Vec<Part> {
+pub(crate) fn explain(store: &DetailStore, tasks: &Tasks, id: RunId, run: &Run) -> Vec<Part> {
     let mut parts = run.ready.map_or(Vec::new(), |ready| {
         explain_wait(store, tasks, id.task, Span::new(ready.at, run.span.start))
     });
@@ -83,14 +84,19 @@ pub(crate) fn explain(store: &Store, tasks: &Tasks, id: RunId, run: &Run) -> Vec
 }
 
 /// Who had the core while `task` was ready, the largest part first.
-pub(crate) fn explain_wait(store: &Store, tasks: &Tasks, task: TaskId, wait: Span) -> Vec<Part> {
+pub(crate) fn explain_wait(
+    store: &DetailStore,
+    tasks: &Tasks,
+    task: TaskId,
+    wait: Span,
+) -> Vec<Part> {
     let priority_of =
         |id: TaskId| tasks[id].priority.or((tasks[id].kind == TaskKind::Thread).then_some(0));
     let run_of = |task: TaskId| store.longest(task, wait);
     // A start that was stamped late makes whoever ran before it seem to have run on.
     let starts = tasks.ids().flat_map(|id| {
         let runs = &store.track(id).runs;
-        runs.rows(runs.starting_in(Span::new(wait.start, wait.end + Cycles(1)))).take(MOST_STARTS)
+        runs.rows(runs.starting_in(Span::new(wait.start, wait.end + Cycles(1)))).take(MAX_STARTS)
     });
     let allowance = ENTRY_CYCLES + starts.filter_map(|run| run.start.slack()).sum();
     let (mut parts, mut entry) = (Vec::new(), Cycles::ZERO);

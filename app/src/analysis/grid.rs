@@ -7,11 +7,11 @@
 use swoscope_decoder::Cycles;
 
 use super::{Distribution, Witness};
-use crate::timeline::{Edge, Run};
+use crate::model::{Edge, Run};
 
 /// Starts in one fit. The last fit takes up to twice as many.
 const WINDOW: usize = 128;
-const FEWEST_STARTS: usize = 8;
+const MIN_STARTS: usize = 8;
 /// How far before its estimated release, in periods, a start may still belong to it.
 const EARLY_SHARE: f64 = 0.25;
 
@@ -39,7 +39,7 @@ impl Lateness {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Grid {
+pub(crate) struct ReleaseGrid {
     starts: Vec<Start>,
     skipped_a_run: bool,
     lateness: Lateness,
@@ -47,7 +47,7 @@ pub(crate) struct Grid {
     other_starts: usize,
 }
 
-impl Grid {
+impl ReleaseGrid {
     /// `emit` gets each start's lateness once that is known.
     #[inline]
     pub(crate) fn push(&mut self, run: &Run, emit: &mut impl FnMut(Witness)) {
@@ -91,7 +91,7 @@ impl Grid {
                 self.lateness.fitted_cycles += points[len - 1].slot * line.period;
                 self.periodic_starts += used;
             }
-            None if len >= FEWEST_STARTS => self.other_starts += used,
+            None if len >= MIN_STARTS => self.other_starts += used,
             None => {}
         }
         self.starts.drain(..used);
@@ -117,7 +117,7 @@ impl Line {
 }
 
 fn fit(starts: &[Start], points: &mut Vec<Point>) -> Option<Line> {
-    let first = starts.first().filter(|_| starts.len() >= FEWEST_STARTS)?.at;
+    let first = starts.first().filter(|_| starts.len() >= MIN_STARTS)?.at;
     let mut steps: Vec<_> = starts.windows(2).map(|pair| pair[1].at - pair[0].at).collect();
     let typical = *steps.select_nth_unstable((starts.len() - 1) / 2).1;
     number(
@@ -203,7 +203,7 @@ mod tests {
     use super::*;
 
     fn fitted(starts: impl Iterator<Item = u64>) -> (Option<Lateness>, Vec<Witness>) {
-        let (mut grid, mut emitted) = (Grid::default(), Vec::new());
+        let (mut grid, mut emitted) = (ReleaseGrid::default(), Vec::new());
         let run = |at| Run { follows: true, ..Run::begin(Cycles(at), Edge::EXACT) };
         starts.for_each(|at| grid.push(&run(at), &mut |late| emitted.push(late)));
         let summary = grid.summary();

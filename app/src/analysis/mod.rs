@@ -1,4 +1,6 @@
 //! Runs in, numbers out, with how far each can be trusted.
+//!
+//! It knows nothing of probes, sessions or egui.
 
 mod accesses;
 pub(crate) mod budgets;
@@ -6,6 +8,7 @@ mod compare;
 mod coverage;
 mod distribution;
 mod explain;
+mod facts;
 mod gap_causes;
 mod grid;
 mod profile;
@@ -17,16 +20,15 @@ mod tests;
 pub(crate) mod triggers;
 
 pub(crate) use accesses::AccessSummary;
-pub(crate) use compare::{Comparison, Side};
-pub(crate) use coverage::{Code, Counter, Coverage};
+pub(crate) use compare::{ComparedTrace, Comparison};
+pub(crate) use coverage::{Coverage, CoverageCounter, CoverageError, Disassembly};
 pub(crate) use distribution::{Distribution, Figures};
 pub(crate) use explain::{Cause, Part, explain, explain_wait};
+pub(crate) use facts::TraceFacts;
 pub(crate) use gap_causes::{cause_key, cause_label, cause_story};
-pub(crate) use grid::{Grid, Lateness};
-pub(crate) use profile::{ASLEEP, Grouping, Profile, UNRESOLVED, aliasing, bias};
-pub(crate) use quality::{
-    Confidence, MISMATCH, Quality, Reason, lacks_sync_period, why_no_windows,
-};
+pub(crate) use grid::{Lateness, ReleaseGrid};
+pub(crate) use profile::{ASLEEP, Aliasing, Grouping, Profile, UNRESOLVED, aliasing, bias};
+pub(crate) use quality::{Confidence, MISMATCH, Quality, Reason, why_no_windows};
 pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollector};
 pub(crate) use statistics::{Statistics, TaskStatistics, Witness};
 

@@ -9,13 +9,13 @@ use swoscope_decoder::firmware::Names;
 use swoscope_decoder::{Address, Cycles};
 
 use super::Statistics;
-use crate::text::{harmless, percent};
-use crate::timeline::{Metric, Sample, TaskId, Tasks};
+use crate::base::text::{escape_controls, percent};
+use crate::model::{Metric, Sample, TaskId, Tasks};
 
 /// Samples over which an interval has to spread itself across a task's period.
 const SPREAD_SAMPLES: u32 = 2000;
 /// More pairs of an address and a task than this are noise, and further ones count as unresolved.
-const MOST_PLACES: usize = 900_000;
+const MAX_PLACES: usize = 900_000;
 const NOWHERE: Address = Address(u32::MAX);
 pub(crate) const ASLEEP: &str = "(asleep)";
 pub(crate) const UNRESOLVED: &str = "(unresolved)";
@@ -59,7 +59,7 @@ impl Profile {
     #[inline]
     pub(crate) fn add(&mut self, sample: &Sample) {
         self.samples += 1;
-        let is_full = self.counts.len() >= MOST_PLACES;
+        let is_full = self.counts.len() >= MAX_PLACES;
         match self.counts.get_mut(&Place::new(sample.pc, sample.task)) {
             Some(count) => *count += 1,
             None => {
@@ -84,16 +84,16 @@ impl Profile {
         names: &Names,
         tasks: &Tasks,
     ) -> Vec<(String, u64)> {
+        let place_of = |pc| if pc == NOWHERE { None } else { names.places.place(pc) };
         let mut groups = BTreeMap::<String, u64>::new();
         for ((pc, task), count) in self.counts.iter().map(|(place, count)| (place.parts(), count)) {
-            let name =
-                match (pc.map(|pc| names.places.place(pc).filter(|_| pc != NOWHERE)), grouping) {
-                    (None, _) => ASLEEP.into(),
-                    (_, Grouping::Task) => tasks.context(task).into(),
-                    (Some(None), _) => UNRESOLVED.into(),
-                    (Some(Some(place)), Grouping::Function) => harmless(&place.function),
-                    (Some(Some(place)), Grouping::Line) => crate::text::place(&place),
-                };
+            let name = match (pc.map(place_of), grouping) {
+                (None, _) => ASLEEP.into(),
+                (_, Grouping::Task) => tasks.context(task).into(),
+                (Some(None), _) => UNRESOLVED.into(),
+                (Some(Some(place)), Grouping::Function) => escape_controls(&place.function),
+                (Some(Some(place)), Grouping::Line) => crate::base::text::place(&place),
+            };
             *groups.entry(name).or_default() += count;
         }
         let mut groups: Vec<_> = groups.into_iter().collect();
@@ -117,9 +117,9 @@ fn aliases(interval: Cycles, period: f64, execution: f64) -> bool {
 
 /// A warning, if so much was lost that the samples that came are no fair share of all.
 pub(crate) fn bias(statistics: &Statistics) -> Option<String> {
-    const LEAST_FAIR_SHARE: f64 = 0.9;
+    const MIN_FAIR_SHARE: f64 = 0.9;
     let observed = statistics.observed_share();
-    (statistics.profile.samples > 0 && observed < LEAST_FAIR_SHARE).then(|| {
+    (statistics.profile.samples > 0 && observed < MIN_FAIR_SHARE).then(|| {
         format!(
             "Only {} of the time was observed. Samples are lost where the core is busy, so the \
              profile understates that. Sample less often.",
@@ -128,51 +128,58 @@ pub(crate) fn bias(statistics: &Statistics) -> Option<String> {
     })
 }
 
-/// A warning about the first task whose period the interval locks on to, and the longest interval
-/// that does so with none.
+/// The sampling interval locks on to a task's period.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Aliasing {
+    pub(crate) warning: String,
+    /// The longest interval that does so with no task.
+    pub(crate) better_interval: Option<Cycles>,
+}
+
+/// It is of the first such task. The interval is the one that the samples show, or where their
+/// timestamps show none, the one that was `set_up`.
 pub(crate) fn aliasing(
-    interval: Cycles,
-    tasks: &Tasks,
     statistics: &Statistics,
-) -> Option<(String, Option<Cycles>)> {
+    tasks: &Tasks,
+    set_up: Option<Cycles>,
+) -> Option<Aliasing> {
+    if statistics.profile.samples == 0 {
+        return None;
+    }
+    let interval = statistics.profile.interval.or(set_up)?;
     let periodic = tasks.ids().filter(|&id| tasks[id].kind.is_task()).filter_map(|id| {
         let numbers = statistics.task(id);
-        Some((
-            id,
-            numbers.lateness()?.period_cycles(),
-            numbers.distribution(Metric::Execution).figures()?.mean,
-        ))
+        let period = numbers.lateness()?.period_cycles();
+        Some((id, period, numbers.distribution(Metric::Execution).figures()?.mean))
     });
     let periodic: Vec<_> = periodic.collect();
     let victim = |interval| {
         periodic.iter().find(|&&(_, period, execution)| aliases(interval, period, execution))
     };
     let &(task, period, _) = victim(interval)?;
-    let better = Instruments::sample_intervals().rev().find(|&other| victim(other).is_none());
-    let cure = better.map_or("No interval that the chip has avoids it.".into(), |better| {
-        format!("An interval of {} cycles does not.", better.0)
-    });
-    let name = &tasks[task].name;
-    Some((
-        format!(
-            "Sampling every {} cycles locks on to the {period:.0}-cycle period of {name}, so the profile may misjudge it. {cure}",
-            interval.0
-        ),
-        better,
-    ))
+    let better_interval = Instruments::sample_intervals().rfind(|&other| victim(other).is_none());
+    let cure = match better_interval {
+        Some(better) => format!("An interval of {} cycles does not.", better.0),
+        None => "No interval that the chip has avoids it.".into(),
+    };
+    let warning = format!(
+        "Sampling every {} cycles locks on to the {period:.0}-cycle period of {}, so the profile may misjudge it. {cure}",
+        interval.0, tasks[task].name
+    );
+    Some(Aliasing { warning, better_interval })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{ask, itm, load, load_into};
+    use crate::dev::testing::{ask, itm, load, load_into};
 
-    fn warning(period: u64, interval: u64) -> Option<(String, Option<Cycles>)> {
+    fn warning(period: u64, interval: u64) -> Option<Aliasing> {
         let run = |at: u64| {
             format!(">15@{} <15@{} =0@{} ", at * period, at * period + 6000, at * period + 6010)
         };
-        let trace = load(&itm(&(1..30).map(run).collect::<String>()));
-        aliasing(Cycles(interval), trace.tasks(), trace.statistics())
+        let trace = load(&itm(&format!("zzz@5 {}", (1..30).map(run).collect::<String>())));
+        aliasing(trace.statistics(), trace.tasks(), Some(Cycles(interval)))
     }
 
     #[test]
@@ -185,7 +192,7 @@ mod tests {
         ];
         let trace = load_into(&parts.concat(), Names::default());
         let by_task = |from, to| {
-            let range = crate::timeline::Span::new(Cycles(from), Cycles(to));
+            let range = crate::model::Span::new(Cycles(from), Cycles(to));
             let profile = ask(trace.sink(), Statistics::of_range(range)).profile;
             profile.grouped(Grouping::Task, &trace.setup.names, trace.tasks())
         };
@@ -198,7 +205,8 @@ mod tests {
         for (period, interval) in
             [(65_536, 16_384), (81_920, 16_384), (24_576, 16_384), (102_400, 10_240)]
         {
-            let (text, better) = warning(period, interval).unwrap();
+            let Aliasing { warning: text, better_interval: better } =
+                warning(period, interval).unwrap();
             assert!(
                 text.contains("SysTick") && warning(period, better.unwrap().0).is_none(),
                 "{text}"

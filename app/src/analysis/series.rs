@@ -6,8 +6,10 @@ use std::ops::RangeInclusive;
 
 use swoscope_decoder::Cycles;
 
-use super::{Distribution, Grid, TaskStatistics, Witness};
-use crate::timeline::{Gap, Metric, Past, Question, Run, Sink, Span, TaskId, TaskKind};
+use super::{Distribution, ReleaseGrid, TaskStatistics, Witness};
+use crate::ingest::Sink;
+use crate::model::{Gap, Metric, PreviousRun, Run, Span, TaskId, TaskKind};
+use crate::storage::Question;
 
 const SCATTER_COLUMNS: u64 = 1500;
 const HISTOGRAM_BINS: u64 = 72;
@@ -59,14 +61,14 @@ pub(crate) struct Measurements<C> {
     task: TaskId,
     quantity: Quantity,
     range: Span,
-    past: Option<Past>,
-    grid: Grid,
+    past: Option<PreviousRun>,
+    grid: ReleaseGrid,
     collector: C,
 }
 
 impl<C> Measurements<C> {
     pub(crate) fn new(task: TaskId, quantity: Quantity, range: Span, collector: C) -> Self {
-        Self { task, quantity, range, past: None, grid: Grid::default(), collector }
+        Self { task, quantity, range, past: None, grid: ReleaseGrid::default(), collector }
     }
 }
 

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use swoscope_decoder::{Access, Cycles, Exception, GapCause};
 
-use super::{AccessSummary, Distribution, Grid, Lateness, Profile};
-use crate::timeline::{
-    Bounds, Certainty, Gap, Metric, Nesting, Origin, Past, Preemption, Question, Run, Sample,
-    SignalId, Sink, Span, TaskId,
+use super::{AccessSummary, Distribution, Lateness, Profile, ReleaseGrid};
+use crate::ingest::Sink;
+use crate::model::{
+    Bounds, Certainty, CoreId, Gap, Metric, Preemption, PreviousRun, Run, Sample, SignalId,
+    SignalOrigin, Span, TaskId, Timeline,
 };
+use crate::storage::Question;
 
 /// A value, and the start of the run that had it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,8 +66,8 @@ pub(crate) struct TaskStatistics {
     distributions: [Distribution; Metric::ALL.len()],
     /// Of the values that are not in a distribution.
     inexact: [Evidence; Metric::ALL.len()],
-    past: Option<Past>,
-    grid: Grid,
+    past: Option<PreviousRun>,
+    grid: ReleaseGrid,
 }
 
 impl TaskStatistics {
@@ -142,42 +144,40 @@ pub(crate) struct Statistics {
     /// The part of the trace that the figures are about.
     extent: Span,
     is_timed: bool,
-    /// Who has had the core since the last change of context, and for how long.
-    current: Option<(TaskId, Cycles)>,
+    /// Who has had each core since its last change of context, and for how long.
+    ongoing: Vec<(TaskId, Cycles)>,
     lost: Cycles,
     last_gap_end: Option<Cycles>,
     /// The number of gaps of each cause.
     pub(crate) gaps: Vec<(GapCause, u64)>,
     pub(crate) accesses: BTreeMap<SignalId, AccessSummary>,
     has_reads: bool,
-    thread: Option<TaskId>,
+    thread_modes: Vec<TaskId>,
     pub(crate) profile: Profile,
 }
 
 impl Default for Statistics {
     fn default() -> Self {
-        let (tasks, extent, is_timed, current, lost, last_gap_end, gaps, accesses, profile) =
-            Default::default();
-        Self {
-            range: Span::ALL,
-            tasks,
-            extent,
-            is_timed,
-            current,
-            lost,
-            last_gap_end,
-            gaps,
-            accesses,
-            has_reads: false,
-            thread: None,
-            profile,
-        }
+        Self::of_range(Span::ALL)
     }
 }
 
 impl Statistics {
     pub(crate) fn of_range(range: Span) -> Self {
-        Self { range, ..Self::default() }
+        Self {
+            range,
+            tasks: Vec::new(),
+            extent: Span::default(),
+            is_timed: false,
+            ongoing: Vec::new(),
+            lost: Cycles::ZERO,
+            last_gap_end: None,
+            gaps: Vec::new(),
+            accesses: BTreeMap::new(),
+            has_reads: false,
+            thread_modes: Vec::new(),
+            profile: Profile::default(),
+        }
     }
 
     /// Empty for a task that appeared after these figures were made.
@@ -215,14 +215,15 @@ impl Statistics {
     /// The share of the observed time in which the task was seen to have the core.
     pub(crate) fn load(&self, task: TaskId) -> Option<f64> {
         let observed = Some(self.duration()? - self.lost).filter(|observed| observed.0 > 0)?;
-        let ongoing = self.current.filter(|&(running, _)| running == task).map(|(_, time)| time);
-        let busy = self.task(task).busy + ongoing.unwrap_or_default();
+        let ongoing = self.ongoing.iter().find(|&&(running, _)| running == task);
+        let busy = self.task(task).busy + ongoing.map_or(Cycles::ZERO, |&(_, time)| time);
         Some((busy.0 as f64 / observed.0 as f64).min(1.0))
     }
 
     /// Thread mode is never activated, so it has a load but no runs.
     fn forget_thread_runs(&mut self) {
-        if let Some(task) = self.thread.map(|thread| thread.slot(&mut self.tasks)) {
+        for thread in &self.thread_modes {
+            let task = thread.slot(&mut self.tasks);
             *task = TaskStatistics { busy: task.busy, ..TaskStatistics::default() };
         }
     }
@@ -254,22 +255,24 @@ impl Question for Statistics {
 
 impl Sink for Statistics {
     #[inline]
-    fn sample(&mut self, signal: SignalId, origin: Origin, sample: &Sample) {
+    fn sample(&mut self, signal: SignalId, origin: SignalOrigin, sample: &Sample) {
         match origin {
             _ if !self.range.contains(sample.at) => {}
-            Origin::Watch(_) => {
+            SignalOrigin::Watch(_) => {
                 self.has_reads |= sample.access == Some(Access::Read);
                 self.accesses.entry(signal).or_default().add(sample);
             }
-            Origin::Pc => self.profile.add(sample),
-            Origin::Port(_) | Origin::Counter(_) => {}
+            SignalOrigin::Pc => self.profile.add(sample),
+            SignalOrigin::Port(_) | SignalOrigin::Counter(_) => {}
         }
     }
 
     #[inline]
     fn run(&mut self, task: TaskId, run: &Run) {
         if self.has_reads {
-            self.accesses.values_mut().for_each(|summary| summary.end_run(task));
+            for summary in self.accesses.values_mut() {
+                summary.end_run(task);
+            }
         }
         if !self.range.contains(run.span.start) {
             return;
@@ -308,7 +311,9 @@ impl Sink for Statistics {
         self.note_silences(gap.span.start);
         self.last_gap_end = Some(gap.span.end);
         if gap.cause.loses_time() {
-            self.tasks.iter_mut().for_each(|task| task.grid.flush(&mut |_| {}));
+            for task in &mut self.tasks {
+                task.grid.flush(&mut |_| {});
+            }
         }
         self.lost += gap.span.within(self.range).len();
         match self.gaps.iter_mut().find(|(cause, _)| *cause == gap.cause) {
@@ -317,13 +322,19 @@ impl Sink for Statistics {
         }
     }
 
-    fn settle(&mut self, nesting: &Nesting) {
-        (self.extent, self.is_timed) = (nesting.extent().within(self.range), nesting.is_timed());
-        let (running, span) = nesting.current();
-        self.current = running.map(|task| (task, span.within(self.range).len()));
-        self.thread = nesting.tasks.handler(Exception::THREAD);
+    fn settle(&mut self, timeline: &Timeline) {
+        self.extent = timeline.extent.within(self.range);
+        self.is_timed = timeline.is_timed;
+        self.ongoing.clear();
+        self.thread_modes.clear();
+        for (core, ongoing) in (0..).map(CoreId).zip(&timeline.ongoing) {
+            if let Some(task) = ongoing.task {
+                self.ongoing.push((task, ongoing.span.within(self.range).len()));
+            }
+            self.thread_modes.extend(timeline.tasks.handler(core, Exception::THREAD));
+        }
         self.forget_thread_runs();
-        if nesting.is_finished() {
+        if timeline.is_finished {
             self.note_silences(self.extent.end);
         }
     }

@@ -6,15 +6,16 @@ use swoscope_capture::{Baud, Capture, Live, ProbeOptions, SimulatedBoard, Source
 use swoscope_decoder::Cycles;
 
 use super::*;
-use crate::testing::{SHORT_PAGE_BYTES, ask, each_run, task_named};
-use crate::timeline::{Certainty, Metric, Pages, RunId, Span, Store};
-use crate::trace::Trace;
+use crate::dev::testing::{SHORT_PAGE_BYTES, ask, each_run, task_named};
+use crate::model::{Certainty, Metric, RunId, Span};
+use crate::session::Trace;
+use crate::storage::{DetailStore, Pages};
 
 const TASKS: [&str; 6] = ["adc", "control", "tick", "uart_rx", "planner", "telemetry"];
 
 /// The limit switch first bounces after 0.7 s, and the first sync delays a timestamp after
 /// 0.1 s, so a shorter capture at 2 Mbaud is exact throughout.
-fn capture(seed: u64, milliseconds: u64, baud: u32) -> (Trace<(Store, Pages)>, Vec<TrueRun>) {
+fn capture(seed: u64, milliseconds: u64, baud: u32) -> (Trace<(DetailStore, Pages)>, Vec<TrueRun>) {
     let (board, mut options) =
         (SimulatedBoard::unpaced(seed, Duration::MAX), ProbeOptions::default());
     (options.board, options.baud) = (Some(board.clone()), Some(Baud(baud)));
@@ -65,7 +66,7 @@ fn without_loss_every_figure_is_the_truth() {
             .map(|run| run.end + Cycles(1000))
             .collect();
         let range = Span::new(starts[1], starts[7]);
-        assert!(range.end < trace.nesting.extent().end);
+        assert!(range.end < trace.timeline().extent.end);
         let statistics = ask(&trace.sink().1, Statistics::of_range(range));
         if TASKS.iter().any(|name| statistics.may_hide_worse(task_named(&trace, name))) {
             continue;

@@ -3,23 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Context;
 use clap::{ArgGroup, Parser, Subcommand};
-use swoscope_capture::{Baud, Capture, Input, Overrides, Rolling};
+use swoscope_capture::{Baud, Input, Overrides, Rolling};
 use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
 
 use super::examples;
 use crate::analysis::triggers::Condition;
-use crate::export::Format;
-use crate::firmware::FirmwareFiles;
-use crate::sources::DEMO_SEED;
-use crate::timeline::Span;
-use crate::tripwire::{Keeping, USUAL_AFTER};
-use crate::units::{
+use crate::base::units::{
     Time, parse_baud, parse_clock, parse_priority, parse_rolling, parse_size, parse_sync_period,
     parse_time, parse_wall_time,
 };
+use crate::export::Format;
+use crate::ingest::Sink;
+use crate::session::FirmwareFiles;
+use crate::session::sources::DEMO_SEED;
+use crate::session::{KeepPolicy, Session, TimeRange, USUAL_AFTER};
 
 /// Shows what a Cortex-M really did, from its SWO trace.
 ///
@@ -215,11 +214,11 @@ pub(super) struct KeepingArgs {
 }
 
 impl KeepingArgs {
-    pub(super) fn keeping(&self) -> Keeping {
+    pub(super) fn keeping(&self) -> KeepPolicy {
         let mut rolling = self.rolling.unwrap_or_default();
         rolling.time = self.before.or(rolling.time);
         let stops = self.stop || self.before.is_some() || self.after.is_some();
-        Keeping { rolling, stop_after: stops.then(|| self.after.unwrap_or(USUAL_AFTER)) }
+        KeepPolicy { rolling, stop_after: stops.then(|| self.after.unwrap_or(USUAL_AFTER)) }
     }
 }
 
@@ -310,20 +309,8 @@ pub(super) struct RangeArgs {
 }
 
 impl RangeArgs {
-    pub(super) fn is_whole(&self) -> bool {
-        self.from.is_none() && self.to.is_none()
-    }
-
-    pub(super) fn span(&self, clock: Option<Hz>) -> anyhow::Result<Span> {
-        let cycles = |time: Option<Time>, open: Cycles| {
-            time.map_or(Some(open), |time| time.in_cycles(clock, false))
-        };
-        let ends = cycles(self.from, Cycles::ZERO).zip(cycles(self.to, Cycles::MAX));
-        let (start, end) = ends.context(
-            "--from and --to in seconds need --clock. Give that, or cycles such as 3400cy",
-        )?;
-        anyhow::ensure!(start < end, "--from must be before --to");
-        Ok(Span::new(start, end))
+    pub(super) fn range(&self) -> TimeRange {
+        TimeRange { from: self.from, to: self.to }
     }
 }
 
@@ -356,8 +343,8 @@ pub(super) struct TraceArgs {
 }
 
 impl TraceArgs {
-    pub(super) fn open(&self) -> anyhow::Result<Capture> {
-        Ok(Capture::open(input(&self.trace), self.options.overrides_with_names()?))
+    pub(super) fn open<S: Sink + Default>(&self) -> anyhow::Result<Session<S>> {
+        Ok(Session::open(input(&self.trace), self.options.overrides_with_names()?, S::default()))
     }
 }
 

@@ -10,10 +10,11 @@ use swoscope_capture::{Baud, Overrides, ProbeOptions, Source};
 use swoscope_decoder::Hz;
 
 use super::output;
-use crate::firmware::{FirmwareFiles, Manifest, read_toml};
-use crate::text::harmless;
-use crate::ui::{Launch, Origin};
-use crate::units::{parse_baud, parse_clock};
+use crate::base::text::escape_controls;
+use crate::base::units::{parse_baud, parse_clock};
+use crate::session::TraceOrigin;
+use crate::session::{FirmwareFiles, Manifest, read_toml};
+use crate::ui::Launch;
 
 #[derive(Debug, Parser)]
 #[command(name = "cargo", bin_name = "cargo")]
@@ -79,12 +80,12 @@ pub(super) fn run(Cargo::Swoscope(args): Cargo) -> anyhow::Result<()> {
         ));
     }
     if !args.no_flash {
-        output::note(&format!("Flashing {}", harmless(&elf.to_string_lossy())));
+        output::note(&format!("Flashing {}", escape_controls(&elf.to_string_lossy())));
         swoscope_capture::flash(&options, chip.as_deref(), &elf)?;
     }
     let files = FirmwareFiles { elf: Some(elf), ..FirmwareFiles::default() };
     crate::ui::run(Launch {
-        origin: Some(Origin::Live(Source::Probe(options))),
+        origin: Some(TraceOrigin::Live(Source::Probe(options))),
         overrides,
         files,
         ..Launch::default()

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use serde_json::json;
 
 use super::table::table;
 use super::{args, output, reading};
 use crate::analysis::budgets::{Budget, Budgets, Judgement, Outcome, Verdict};
-use crate::files;
-use crate::text::harmless;
-use crate::trace::Trace;
+use crate::base::text::escape_controls;
+use crate::session::Trace;
+use crate::session::budget_files::{self, LoadError};
 
 const JUNIT_HEAD: &str =
     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"swoscope\"";
@@ -19,8 +19,8 @@ pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
     args.junit.iter().try_for_each(|path| output::refuse_the_trace(path, &args.trace.trace))?;
     let file = args.budgets.display();
     let budgets = read_budgets(&args.budgets)?;
-    let trace = reading::read::<()>(&args.trace, &args.range)?;
-    let judgement = Judgement::of(&budgets, &trace, trace.setup.clock);
+    let trace = reading::read::<()>(args.trace.open()?, args.range.range())?;
+    let judgement = trace.judge(&budgets);
     let outcomes: Result<Vec<_>, _> = judgement.outcomes.iter().cloned().collect();
     let results: Vec<_> = budgets
         .list
@@ -47,9 +47,12 @@ pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
 }
 
 pub(super) fn read_budgets(path: &Path) -> anyhow::Result<Budgets> {
-    let source =
-        files::read_small(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Budgets::parse(&source).map_err(|problem| anyhow!("{}, {problem}", path.display()))
+    budget_files::load(path).map_err(|error| match error {
+        LoadError::Unreadable(cause) => {
+            anyhow!(cause).context(format!("cannot read {}", path.display()))
+        }
+        LoadError::Mistake(mistake) => anyhow!("{}, {mistake}", path.display()),
+    })
 }
 
 fn word(verdict: Verdict) -> &'static str {
@@ -66,7 +69,7 @@ fn text(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()>
         vec![word(outcome.verdict).into(), budget.task.clone(), limit, outcome.detail.clone()]
     };
     let mut out = table(&results.iter().map(row).collect::<Vec<_>>(), 4) + "\n";
-    out.extend(judgement.holes.iter().map(|hole| format!("{}\n", harmless(hole))));
+    out.extend(judgement.holes.iter().map(|hole| format!("{}\n", escape_controls(hole))));
     let count = |verdict| results.iter().filter(|(_, outcome)| outcome.verdict == verdict).count();
     let [broken, unsure, held] = [Verdict::Broken, Verdict::Unsure, Verdict::Held].map(count);
     let label = if trace.setup.simulated { ", on a simulated trace" } else { "" };
@@ -91,7 +94,7 @@ fn json(
 
 fn junit(results: &[(&Budget, Outcome)], holes: &[String], trace: &Trace<()>) -> String {
     let xml = |text: &str| {
-        let text = harmless(text).replace(['\u{fffe}', '\u{ffff}'], "");
+        let text = escape_controls(text).replace(['\u{fffe}', '\u{ffff}'], "");
         text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
     };
     let count = |verdict| results.iter().filter(|(_, outcome)| outcome.verdict == verdict).count();

@@ -4,15 +4,14 @@ use std::path::Path;
 
 use anyhow::ensure;
 use serde_json::{Map, Value, json};
-use swoscope_capture::Capture;
 
 use super::report::TaskReport;
 use super::table::{or_dash, table};
 use super::{args, output, reading};
-use crate::analysis::{Comparison, Side};
-use crate::text::{grouped, harmless, percent};
-use crate::timeline::{Metric, TaskKind};
-use crate::trace::Trace;
+use crate::analysis::{ComparedTrace, Comparison};
+use crate::base::text::{escape_controls, grouped, percent};
+use crate::model::{Metric, TaskKind};
+use crate::session::{Session, TimeRange};
 
 pub(super) fn run(args: &args::Compare) -> anyhow::Result<()> {
     ensure!(
@@ -21,11 +20,9 @@ pub(super) fn run(args: &args::Compare) -> anyhow::Result<()> {
     );
     let overrides = args.options.overrides_with_names()?;
     let read = |path: &Path| {
-        let (input, mut trace) = (args::input(path), Trace::<()>::default());
-        reading::read_into(&mut trace, Capture::open(input.clone(), overrides.clone()), |_, _| {
-            Ok(())
-        })?;
-        anyhow::Ok(Side::of(input.name(), &trace))
+        let input = args::input(path);
+        let session = Session::open(input.clone(), overrides.clone(), ());
+        anyhow::Ok(reading::read(session, TimeRange::default())?.to_compare(input.name()))
     };
     let (old, new) = (read(&args.old)?, read(&args.new)?);
     let comparison = Comparison([&old, &new]);
@@ -45,7 +42,7 @@ fn json(comparison: &Comparison<'_>) -> Value {
     });
     let tasks = comparison.pairs().into_iter().map(|pair| {
         let [old, new] = [0, 1].map(|side| {
-            let Side { tasks, statistics, .. } = comparison.0[side];
+            let ComparedTrace { tasks, statistics, .. } = comparison.0[side];
             pair.ids[side].map(|id| TaskReport::new(tasks, statistics, id))
         });
         let shares = |metric| {
@@ -67,10 +64,12 @@ fn text(comparison: &Comparison<'_>) -> String {
         let simulated = if side.is_simulated { " (simulated)" } else { "" };
         out += &format!(
             "{label}: {}{simulated}, {} confidence\n",
-            harmless(&side.name),
+            escape_controls(&side.name),
             side.quality.confidence.label()
         );
-        out.extend(side.quality.doubts().map(|reason| format!("  {}\n", harmless(&reason.text))));
+        out.extend(
+            side.quality.doubts().map(|reason| format!("  {}\n", escape_controls(&reason.text))),
+        );
     }
     let pairs = comparison.pairs();
     let mut rows =

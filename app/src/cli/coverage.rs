@@ -2,37 +2,33 @@
 
 use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
-use swoscope_capture::{Capture, FirmwareMatch, Update};
+use swoscope_capture::FirmwareMatch;
 
 use super::table::table;
 use super::{args, output, reading};
-use crate::analysis::{Code, Counter, Coverage, why_no_windows};
-use crate::text::{elided, grouped, harmless, percent};
-use crate::trace::Trace;
+use crate::analysis::{Coverage, CoverageCounter, Disassembly, why_no_windows};
+use crate::base::text::{elided, escape_controls, grouped, percent};
+use crate::session::{Session, TimeRange};
 
 pub(super) fn run(args: &args::Coverage) -> anyhow::Result<()> {
     args.lcov.iter().try_for_each(|path| output::refuse_the_trace(path, &args.trace.trace))?;
     let overrides = args.trace.options.overrides_with_names()?;
     let elf = overrides.firmware.as_ref().and_then(|firmware| firmware.elf.as_ref());
-    let code = Code::of(elf.context(
+    let code = Disassembly::of(elf.context(
         "ETM says only which way each branch went, so coverage needs the firmware. Give its ELF with --elf",
     )?);
-    let (input, mut trace) = (args::input(&args.trace.trace), Trace::<()>::default());
-    let mut counter = Counter::new(&code);
-    reading::read_into(&mut trace, Capture::open(input.clone(), overrides), |_, update| {
-        if let Update::Instructions(instructions) = update {
-            instructions.windows.iter().for_each(|window| counter.add(window, 1));
-        }
-        Ok(())
-    })?;
-    if let Some(why) = why_no_windows(&trace) {
+    let input = args::input(&args.trace.trace);
+    let session = Session::open(input.clone(), overrides, CoverageCounter::new(&code));
+    let trace = reading::read(session, TimeRange::default())?;
+    if let Some(why) = why_no_windows(&trace.windows) {
         bail!("{}: {why}", input.name());
     }
     ensure!(
         trace.setup.firmware != FirmwareMatch::Mismatch,
         "this is not the ELF that was traced. Give the ELF that the target was flashed with"
     );
-    let coverage = counter.finish().map_err(anyhow::Error::msg)?;
+    let is_simulated = trace.setup.simulated;
+    let coverage = trace.into_sink().finish()?;
 
     if let Some(path) = &args.lcov {
         ensure!(
@@ -46,21 +42,25 @@ pub(super) fn run(args: &args::Coverage) -> anyhow::Result<()> {
         }
     }
     if args.json {
-        output::print_json(&json(&trace, &coverage))
+        output::print_json(&json(is_simulated, &coverage))
     } else {
-        let simulated = if trace.setup.simulated { " (simulated)" } else { "" };
-        output::print(&format!("{}{simulated}\n{}", harmless(&input.name()), text(&coverage)))
+        let simulated = if is_simulated { " (simulated)" } else { "" };
+        output::print(&format!(
+            "{}{simulated}\n{}",
+            escape_controls(&input.name()),
+            text(&coverage)
+        ))
     }
 }
 
-fn json(trace: &Trace<()>, coverage: &Coverage) -> Value {
+fn json(is_simulated: bool, coverage: &Coverage) -> Value {
     let [functions, lines, instructions] = coverage.totals().map(|(_, tally)| tally);
     let files = coverage.files.iter().map(|(file, lines)| {
         let lines = lines.iter().map(|(line, hits)| json!({ "line": line, "hits": hits }));
         json!({ "file": file, "lines": lines.collect::<Vec<_>>() })
     });
     json!({
-        "simulated": trace.setup.simulated,
+        "simulated": is_simulated,
         "scope": coverage.scope(),
         "windows": coverage.windows,
         "totals": { "functions": functions, "lines": lines, "instructions": instructions },

@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 use clap::CommandFactory;
 
 use super::{args, output};
-use crate::text::harmless;
+use crate::base::text::escape_controls;
 
 pub(super) fn completions(args: &args::Completions) -> anyhow::Result<()> {
     let mut script = Vec::new();
@@ -29,7 +29,7 @@ pub(super) fn install() -> anyhow::Result<()> {
         let (folder, path) = (data.join(folder), data.join(folder).join(name));
         let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text));
         written.with_context(|| format!("cannot write {}", path.display()))?;
-        output::note(&format!("Wrote {}.", harmless(&path.to_string_lossy())));
+        output::note(&format!("Wrote {}.", escape_controls(&path.to_string_lossy())));
     }
     Ok(())
 }

@@ -3,13 +3,12 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
-use anyhow::ensure;
-use swoscope_capture::Update;
+use anyhow::{anyhow, ensure};
 
 use super::{args, output, reading};
-use crate::analysis::Quality;
-use crate::export::{Export, Format, frontend};
-use crate::text::counted;
+use crate::base::text::counted;
+use crate::export::{Export, Format, WriteError, frontend};
+use crate::session::ExportError;
 
 pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
     let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
@@ -31,24 +30,23 @@ pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
         }
     };
     let mut progress = reading::Progress::default();
-    let trace = export.run(args.trace.open()?, &target, |trace, update, range| {
-        progress.show(trace.progress);
-        match update {
-            Update::Setup(setup) if trace.nesting.events == 0 => {
-                *range = args.range.span(setup.clock)?
-            }
-            Update::Finished(Ok(())) => reading::check_range(trace, *range)?,
-            _ => {}
+    let session = args.trace.open()?;
+    let exported =
+        session.export_to_end(export, args.range.range(), |trace| progress.show(trace.progress));
+    let trace = exported.map_err(|error| match error {
+        ExportError::Read(error) => reading::in_terms_of_flags(error),
+        ExportError::Write(WriteError::Create(error)) => error,
+        ExportError::Write(WriteError::Write(cause)) => {
+            anyhow!(cause).context(format!("cannot write {target}"))
         }
-        Ok(())
     })?;
-    output::note_reasons(&Quality::of(&trace));
+    output::note_reasons(&trace.quality_of_events());
     Ok(())
 }
 
 fn raw(args: &args::Export) -> anyhow::Result<()> {
     ensure!(
-        args.range.is_whole(),
+        args.range.range().is_whole(),
         "raw bytes have no times to cut them by. Leave out --from and --to, or choose another format"
     );
     let (input, overrides) = (args::input(&args.trace.trace), args.trace.options.overrides());

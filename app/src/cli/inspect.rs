@@ -11,8 +11,8 @@ use swoscope_decoder::firmware::{
 
 use super::table::{or_dash, table};
 use super::{args, output};
-use crate::firmware::FileKind;
-use crate::text::harmless;
+use crate::base::text::escape_controls;
+use crate::session::FileKind;
 
 #[derive(Serialize)]
 struct Inspection<'a> {
@@ -40,7 +40,7 @@ pub(super) fn run(args: &args::Inspect) -> anyhow::Result<()> {
     };
     *files.slot(kind) = Some(args.file.clone());
     let names = files.load()?.unwrap_or_default().names(&Names::default());
-    names.notes.iter().for_each(|note| output::note(&format!("note: {}", harmless(note))));
+    names.notes.iter().for_each(|note| output::note(&format!("note: {}", escape_controls(note))));
     if !args.json {
         return output::print(&text(&names));
     }

@@ -4,9 +4,9 @@ use swoscope_capture::{Diagnosis, RecordingInfo, SimulatedBoard};
 
 use super::table::table;
 use super::{args, output};
-use crate::sources::recordings_folder;
-use crate::text::{harmless, sentence};
-use crate::units::{size, stopwatch};
+use crate::base::text::{escape_controls, sentence};
+use crate::base::units::{size, stopwatch};
+use crate::session::sources::recordings_folder;
 
 pub(super) fn probes(args: &args::Probes) -> anyhow::Result<()> {
     if args.udev_rules {
@@ -35,7 +35,7 @@ pub(super) fn recordings(args: &args::List) -> anyhow::Result<()> {
     if found.is_empty() {
         output::note(&format!(
             "note: There are no recordings in {}.",
-            harmless(&folder.to_string_lossy())
+            escape_controls(&folder.to_string_lossy())
         ));
         return Ok(());
     }

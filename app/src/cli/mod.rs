@@ -26,7 +26,7 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Args, Verb};
 use crate::analysis::budgets::Verdict;
-use crate::text::harmless;
+use crate::base::text::escape_controls;
 
 const BROKEN: u8 = 1;
 /// Bad usage, or an input or device that cannot be used.
@@ -48,7 +48,7 @@ fn exit_code(result: anyhow::Result<ExitCode>) -> ExitCode {
         // The reader has seen all that it wants, as with `| head`.
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            output::note(&format!("error: {}", harmless(&format!("{error:#}"))));
+            output::note(&format!("error: {}", escape_controls(&format!("{error:#}"))));
             ExitCode::from(UNUSABLE)
         }
     }

@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::Context;
 
 use crate::analysis::Quality;
-use crate::files;
-use crate::text::harmless;
+use crate::base::files;
+use crate::base::text::escape_controls;
 
 /// Unlike `eprintln!`, this does not panic when nobody is listening.
 pub(super) fn note(line: &str) {
@@ -18,7 +18,7 @@ pub(super) fn note(line: &str) {
 pub(super) fn note_reasons(quality: &Quality) {
     for reason in &quality.reasons {
         let advice = reason.advice.unwrap_or_default();
-        note(format!("note: {} {advice}", harmless(&reason.text)).trim_end());
+        note(format!("note: {} {advice}", escape_controls(&reason.text)).trim_end());
     }
 }
 

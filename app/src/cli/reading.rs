@@ -1,58 +1,28 @@
 //! Reads a trace to its end, for a verb.
 
+use anyhow::anyhow;
 use indicatif::{ProgressBar, ProgressStyle};
-use swoscope_capture::{Capture, Update};
 
-use super::args::{RangeArgs, TraceArgs};
-use crate::timeline::{Sink, Span};
-use crate::trace::Trace;
+use crate::ingest::Sink;
+use crate::session::{RangeError, ReadError, Session, TimeRange, Trace};
 
-/// Reads a whole trace, with statistics for the range that was asked for.
-pub(super) fn read<S: Sink + Default>(
-    args: &TraceArgs,
-    range: &RangeArgs,
-) -> anyhow::Result<Trace<S>> {
-    let (mut trace, mut span) = (Trace::default(), None);
-    read_into(&mut trace, args.open()?, |trace, update| {
-        if let (Update::Setup(setup), None) = (update, span) {
-            trace.restrict(*span.insert(range.span(setup.clock)?));
-        }
-        Ok(())
-    })?;
-    check_range(&trace, span.unwrap_or(Span::ALL))?;
-    Ok(trace)
-}
-
-pub(super) fn check_range<S>(trace: &Trace<S>, span: Span) -> anyhow::Result<()> {
-    let (extent, scale) = (trace.nesting.extent(), trace.scale());
-    if span != Span::ALL {
-        anyhow::ensure!(
-            trace.nesting.is_timed(),
-            "the trace has no timestamps, so --from and --to cannot apply"
-        );
-        let [start, end] = [extent.start, extent.end].map(|time| scale.instant(time));
-        anyhow::ensure!(
-            span.within(extent).len().0 > 0,
-            "the range is outside the trace, which runs from {start} to {end}"
-        );
-    }
-    Ok(())
-}
-
-/// Reads a whole trace, showing progress on a terminal. `observe` sees each update first.
-pub(super) fn read_into<S: Sink>(
-    trace: &mut Trace<S>,
-    capture: Capture,
-    mut observe: impl FnMut(&mut Trace<S>, &Update) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
+/// Reads a whole trace with statistics of `range`, and shows its progress on a terminal.
+pub(super) fn read<S: Sink>(session: Session<S>, range: TimeRange) -> anyhow::Result<Trace<S>> {
     let mut progress = Progress::default();
-    for update in capture {
-        observe(trace, &update)?;
-        trace.apply(update)?;
-        progress.show(trace.progress);
+    session.read_to_end(range, |trace| progress.show(trace.progress)).map_err(in_terms_of_flags)
+}
+
+pub(super) fn in_terms_of_flags(error: impl Into<ReadError>) -> anyhow::Error {
+    match error.into() {
+        ReadError::Range(RangeError::NeedsClock) => {
+            anyhow!("--from and --to in seconds need --clock. Give that, or cycles such as 3400cy")
+        }
+        ReadError::Range(RangeError::Backwards) => anyhow!("--from must be before --to"),
+        ReadError::Range(RangeError::Untimed) => {
+            anyhow!("the trace has no timestamps, so --from and --to cannot apply")
+        }
+        other => other.into(),
     }
-    anyhow::ensure!(trace.is_finished, "reading stopped before the end of the trace");
-    Ok(())
 }
 
 /// A bar, for a file that is large enough to be worth one.

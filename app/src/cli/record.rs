@@ -5,32 +5,31 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use swoscope_capture::{
-    Capture, Destination, Error, Live, ProbeOptions, Rolling, SimulatedBoard, Source, Update,
-    Watchpoint,
+    Destination, Error, Live, ProbeOptions, Rolling, SimulatedBoard, Source, Watchpoint,
 };
 
 use swoscope_decoder::firmware::Program;
 
 use super::{args, check, output};
-use crate::analysis::Quality;
+
 use crate::analysis::triggers::Condition;
-use crate::export::{self, Export, Format, Fresh, frontend};
-use crate::sources::{self, SERIAL_BAUD};
-use crate::text::{counted, harmless, sentence};
-use crate::trace::Trace;
-use crate::traced_function::{self, BANDWIDTH_WARNING};
-use crate::tripwire::Tripwire;
-use crate::units::{self, Time, stopwatch};
-use crate::watch_spec;
+use crate::base::text::{counted, escape_controls, sentence};
+use crate::base::units::{self, Time, stopwatch};
+use crate::export::{Export, Format, NewItems, WriteError, frontend};
+use crate::session::Session;
+use crate::session::Trace;
+use crate::session::sources::SERIAL_BAUD;
+use crate::session::traced_function::{self, BANDWIDTH_WARNING};
+use crate::session::watch_spec::{self, WatchError};
 
 /// The shell's code for a program that Ctrl-C killed.
 const INTERRUPTED: i32 = 130;
-const MOST_TOLD_HITS: usize = 20;
+const MAX_TOLD_HITS: usize = 20;
 /// By then the tasks that a trigger names have usually run.
 const SETTLING: Duration = Duration::from_secs(2);
 
 pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
-    let (keeping, mut trace) = (args.keeping.keeping(), Trace::<Fresh>::default());
+    let keeping = args.keeping.keeping();
     let (live, mut exports) = (plan(args)?, Vec::new());
     for name in &args.frontend {
         exports.push(frontend::start(name)?);
@@ -38,41 +37,44 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
     if args.ndjson {
         exports.extend(Export::new(Format::Ndjson, || output::create(None, false))?);
     }
-    let capture = Capture::start(live);
-    let (control, steering) = (capture.control(), capture.control());
-    let mut tripwire = Tripwire::arm(keeping, &trace, &steering);
+    let mut session = Session::start(live, NewItems::for_exports(&exports));
+    session.trace_mut().keep(keeping);
+    let control = session.control();
     let stop =
         move || if control.is_stopped() { std::process::exit(INTERRUPTED) } else { control.stop() };
     ctrlc::set_handler(stop).context("cannot listen for Ctrl-C")?;
 
-    let name = harmless(&args.output.to_string_lossy());
+    let name = escape_controls(&args.output.to_string_lossy());
     let line = ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_msg}")?);
     let note = |text: String| line.suspend(|| output::note(&text));
     let (mut diagnosis, mut result, mut told) = (None, Ok(()), Told::default());
-    for update in capture {
-        let is_first_setup = matches!(update, Update::Setup(_)) && trace.setup.source.is_none();
-        let (written, applied) = export::feed(&mut trace, update, &mut exports);
+    let mut has_announced = false;
+    while let Some(applied) = session.advance() {
+        let written = session.write_new_items(&mut exports);
+        let trace = session.trace();
         result = result.and(applied);
         for (index, written) in written.into_iter().enumerate().rev() {
             let Err(error) = written else { continue };
             exports.remove(index);
             // As with `| head`, a reader that has seen enough ends the capture.
-            if output::is_closed_pipe(&error) && exports.is_empty() {
-                steering.stop();
+            let is_closed = matches!(&error, WriteError::Write(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe);
+            if is_closed && exports.is_empty() {
+                session.control().stop();
             } else {
                 note(format!(
                     "warning: A live output has ended, and the recording goes on: {}",
-                    harmless(&error.to_string())
+                    escape_controls(&error.to_string())
                 ));
             }
         }
-        if is_first_setup {
-            let source = trace.setup.source.iter().map(|source| harmless(source));
-            let source = source.chain(sources::facts(&trace.setup)).collect::<Vec<_>>().join(", ");
+        if trace.setup.source.is_some() && !has_announced {
+            has_announced = true;
+            let source = trace.setup.source.iter().map(|source| escape_controls(source));
+            let source = source.chain(trace.source_facts()).collect::<Vec<_>>().join(", ");
             note(format!("Recording to {name} from {source}. Ctrl-C ends it."));
         }
-        tripwire.observe(&trace, &steering);
-        told.news(&trace).into_iter().for_each(note);
+
+        told.news(trace).into_iter().for_each(note);
         let Some(link) = &trace.link else { continue };
         if link.diagnosis != diagnosis {
             diagnosis.clone_from(&link.diagnosis);
@@ -84,27 +86,28 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
         line.set_message(format!(
             "{}  {}{}",
             stopwatch(link.elapsed),
-            totals(&trace),
+            totals(trace),
             usage.unwrap_or_default()
         ));
     }
     line.finish_and_clear();
+    let trace = session.trace();
 
     let is_unwritten = matches!(result, Err(Error::Write { .. } | Error::Exists { .. }));
     if trace.setup.source.is_some() && !is_unwritten {
         let size = args.output.metadata().map_or(0, |file| file.len());
         output::note(&match keeping.rolling == Rolling::default() {
-            true => format!("Saved {name} ({}): {}.", units::size(size), totals(&trace)),
+            true => format!("Saved {name} ({}): {}.", units::size(size), totals(trace)),
             false => format!(
                 "Captured {}. {name} ({}) keeps the latest of it.",
-                totals(&trace),
+                totals(trace),
                 units::size(size)
             ),
         });
         if trace.triggers().is_armed() && trace.triggers().count == 0 {
             output::note("No trigger fired.");
         }
-        output::note_reasons(&Quality::of(&trace));
+        output::note_reasons(&trace.quality_of_events());
     }
     result.map_err(|error| match error {
         Error::Exists { name } => {
@@ -114,9 +117,9 @@ pub(super) fn run(args: &args::Record) -> anyhow::Result<()> {
     })
 }
 
-fn totals(trace: &Trace<Fresh>) -> String {
+fn totals(trace: &Trace<NewItems>) -> String {
     let (events, gaps) =
-        (counted(trace.nesting.events, "event"), counted(trace.statistics().gap_count(), "gap"));
+        (counted(trace.timeline().events, "event"), counted(trace.statistics().gap_count(), "gap"));
     let hits = Some(trace.triggers().count).filter(|&count| count > 0);
     let hits = hits.map(|count| format!(", {}", counted(count, "trigger"))).unwrap_or_default();
     let windows = Some(trace.windows.count()).filter(|&count| count > 0);
@@ -133,9 +136,9 @@ struct Told {
 }
 
 impl Told {
-    fn news(&mut self, trace: &Trace<Fresh>) -> Vec<String> {
+    fn news(&mut self, trace: &Trace<NewItems>) -> Vec<String> {
         let (triggers, scale, mut news) = (trace.triggers(), trace.scale(), Vec::new());
-        for hit in triggers.hits.iter().take(MOST_TOLD_HITS).skip(self.hits) {
+        for hit in triggers.hits.iter().take(MAX_TOLD_HITS).skip(self.hits) {
             news.push(format!(
                 "Trigger at {}: {}",
                 scale.instant(hit.at),
@@ -143,7 +146,7 @@ impl Told {
             ));
             self.hits += 1;
         }
-        if !self.problems && (trace.host_time.end >= SETTLING || trace.is_finished) {
+        if !self.problems && (trace.host_time.end >= SETTLING || trace.is_finished()) {
             news.extend(triggers.problems().map(|problem| format!("warning: So far, {problem}")));
             self.problems = true;
         }
@@ -186,16 +189,20 @@ fn plan(args: &args::Record) -> anyhow::Result<Live> {
         let known = options.board.as_ref().map(SimulatedBoard::names).unwrap_or_default();
         let names =
             overrides.firmware.as_ref().map_or(known.clone(), |firmware| firmware.names(&known));
-        let watches = args
-            .watch
-            .iter()
-            .map(|text| watch_spec::parse(text, &names).map_err(anyhow::Error::msg));
+        let watches = args.watch.iter().map(|text| {
+            watch_spec::parse(text, &names).map_err(|error| match error {
+                WatchError::NoVariables(name) => anyhow!(
+                    "{name:?} needs --elf to be found. Or give an address, like 0x20000010:i16"
+                ),
+                other => other.into(),
+            })
+        });
         options.instruments.watches = watches.collect::<Result<_, _>>()?;
         options.rtt = args.rtt;
         let elf = overrides.firmware.as_ref().and_then(|firmware| firmware.elf.as_ref());
         if let Some((name, elf)) = args.etm.as_ref().zip(elf) {
             let function = traced_function::named(&Program::of(elf), &names, name);
-            options.function = Some(function.map_err(anyhow::Error::msg)?);
+            options.function = Some(function?);
             output::note(&format!("warning: {BANDWIDTH_WARNING}"));
         }
         if !args.rtt {

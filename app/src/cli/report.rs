@@ -10,11 +10,12 @@ use super::table::{or_dash, table};
 use super::{args, output, reading, report_data};
 use crate::analysis::{
     Confidence, Figures, HOW_TO_GET_LATENCY, Quality, Quantity, Reason, Statistics, TaskStatistics,
-    aliasing, bias, cause_key,
+    cause_key,
 };
-use crate::text::{counted, grouped, harmless, percent, sentence};
-use crate::timeline::{Gap, Metric, Sink, TaskId, TaskKind, Tasks};
-use crate::trace::Trace;
+use crate::base::text::{counted, escape_controls, grouped, percent};
+use crate::ingest::Sink;
+use crate::model::{Gap, Metric, TaskId, TaskKind, Tasks};
+use crate::session::Trace;
 
 /// The first gaps of a trace. A saturated link makes millions, and memory has to stay bounded.
 #[derive(Default)]
@@ -29,23 +30,8 @@ impl Sink for FirstGaps {
 }
 
 pub(super) fn run(args: &args::Report) -> anyhow::Result<()> {
-    let trace = reading::read::<FirstGaps>(&args.trace, &args.range)?;
-    let mut quality = Quality::of(&trace);
-    let aliased = trace
-        .statistics()
-        .profile
-        .interval
-        .and_then(|interval| aliasing(interval, trace.tasks(), trace.statistics()));
-    let notes = aliased
-        .map(|(text, _)| text)
-        .into_iter()
-        .chain(bias(trace.statistics()))
-        .chain(trace.triggers().problems().map(|problem| sentence(&problem)));
-    quality.reasons.extend(notes.map(|text| Reason {
-        limit: Confidence::High,
-        text,
-        advice: None,
-    }));
+    let trace = reading::read::<FirstGaps>(args.trace.open()?, args.range.range())?;
+    let quality = trace.quality();
     if args.json {
         output::note_reasons(&quality);
         output::print_json(&json(&trace, &quality))
@@ -192,7 +178,7 @@ struct GapReport {
 }
 
 fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
-    let (statistics, is_timed) = (trace.statistics(), trace.nesting.is_timed());
+    let (statistics, is_timed) = (trace.statistics(), trace.timeline().is_timed);
     let task_report = |id| TaskReport::new(trace.tasks(), statistics, id);
     let (regions, tasks) = trace
         .tasks()
@@ -239,10 +225,11 @@ fn json<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
 
 fn text(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) -> String {
     let (statistics, scale) = (trace.statistics(), trace.scale());
-    let mut out = format!("{}: {}", harmless(name), counted(trace.nesting.events, "event"));
+    let mut out =
+        format!("{}: {}", escape_controls(name), counted(trace.timeline().events, "event"));
     out.extend(statistics.duration().map(|duration| format!(" in {}", scale.length(duration))));
     out.extend(trace.setup.clock.map(|clock| format!(" at {clock}")));
-    out.extend(trace.setup.chip.as_ref().map(|chip| format!(", {}", harmless(chip))));
+    out.extend(trace.setup.chip.as_ref().map(|chip| format!(", {}", escape_controls(chip))));
     out += if trace.setup.simulated { " (simulated)\n\n" } else { "\n\n" };
 
     let ids = trace.tasks().by_priority();
@@ -259,7 +246,7 @@ fn text(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) -> String {
 
     out += &format!("\nConfidence: {}\n", quality.confidence.label());
     for reason in &quality.reasons {
-        out += &format!("- {}\n", harmless(&reason.text));
+        out += &format!("- {}\n", escape_controls(&reason.text));
         out.extend(reason.advice.map(|advice| format!("  {advice}\n")));
     }
     out
@@ -320,7 +307,7 @@ fn quantity_table(trace: &Trace<FirstGaps>, ids: &[TaskId], quantity: Quantity) 
     }
     match rows.len() {
         1 if quantity == Quantity::Of(Metric::Latency)
-            && trace.nesting.is_timed()
+            && trace.timeline().is_timed
             && !ids.is_empty() =>
         {
             format!("\n{HOW_TO_GET_LATENCY}\n")
@@ -357,7 +344,7 @@ fn preemption_table(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
     for &id in ids.iter().filter(|&&id| tasks[id].kind.is_task()) {
         rows.extend(trace.statistics().task(id).preempted_by.iter().map(|intrusion| {
             let [cost, longest] = [intrusion.cost, intrusion.longest.value]
-                .map(|cycles| or_dash(trace.nesting.is_timed().then(|| scale.length(cycles))));
+                .map(|cycles| or_dash(trace.timeline().is_timed.then(|| scale.length(cycles))));
             vec![
                 tasks.full_name(id),
                 tasks.full_name(intrusion.by),

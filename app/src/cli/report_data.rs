@@ -8,11 +8,11 @@ use swoscope_decoder::{Comparator, Cycles};
 use super::table::table;
 use crate::analysis::triggers::Hit;
 use crate::analysis::{ASLEEP, Grouping, UNRESOLVED};
-use crate::text::{grouped, percent};
-use crate::timeline::{Origin, TaskId};
-use crate::trace::Trace;
+use crate::base::text::{grouped, percent};
+use crate::model::{SignalOrigin, TaskId};
+use crate::session::Trace;
 
-const MOST_LISTED_FUNCTIONS: usize = 20;
+const MAX_LISTED_FUNCTIONS: usize = 20;
 
 #[derive(Serialize)]
 pub(super) struct WatchReport {
@@ -35,8 +35,8 @@ pub(super) fn watches<S>(trace: &Trace<S>) -> Vec<WatchReport> {
     let by_name = |counts: &BTreeMap<Option<TaskId>, u64>| {
         counts.iter().map(|(&task, &count)| (trace.tasks().context(task).into(), count)).collect()
     };
-    let reports = trace.nesting.signals.iter().filter_map(|(id, signal)| {
-        let Origin::Watch(comparator) = signal.origin else { return None };
+    let reports = trace.timeline().signals.iter().filter_map(|(id, signal)| {
+        let SignalOrigin::Watch(comparator) = signal.origin else { return None };
         let summary = trace.statistics().accesses.get(&id).cloned().unwrap_or_default();
         Some(WatchReport {
             comparator,
@@ -76,7 +76,7 @@ pub(super) fn text<S>(trace: &Trace<S>) -> String {
     let entries = profile(trace);
     let total: u64 = entries.iter().map(|entry| entry.samples).sum();
     let mut rows = vec![["Profile", "Samples", "Share"].map(String::from).to_vec()];
-    let listed = entries.iter().take(MOST_LISTED_FUNCTIONS);
+    let listed = entries.iter().take(MAX_LISTED_FUNCTIONS);
     rows.extend(listed.map(|entry| {
         vec![
             entry.function.clone(),
@@ -101,19 +101,19 @@ pub(super) struct HitReport {
 
 pub(super) fn hits<S>(trace: &Trace<S>) -> Vec<HitReport> {
     let report = |hit: &Hit| HitReport {
-        cycles: trace.nesting.is_timed().then_some(hit.at),
+        cycles: trace.timeline().is_timed.then_some(hit.at),
         text: hit.text(trace.tasks(), trace.scale()),
     };
     trace.triggers().hits.iter().map(report).collect()
 }
 
 pub(super) fn hits_text<S>(trace: &Trace<S>) -> String {
-    const MOST_ROWS: usize = 20;
+    const MAX_ROWS: usize = 20;
     let (triggers, scale) = (trace.triggers(), trace.scale());
     let mut rows =
         vec![vec!["Trigger at".into(), format!("What ({} in all)", grouped(triggers.count))]];
     let row = |hit: &Hit| vec![scale.instant(hit.at), hit.text(trace.tasks(), scale)];
-    rows.extend(triggers.hits.iter().take(MOST_ROWS).map(row));
+    rows.extend(triggers.hits.iter().take(MAX_ROWS).map(row));
     match triggers.count {
         0 if triggers.is_armed() => "\nNo trigger fired.\n".into(),
         0 => String::new(),

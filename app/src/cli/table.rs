@@ -1,6 +1,6 @@
 //! Aligned columns for a terminal.
 
-use crate::text::harmless;
+use crate::base::text::escape_controls;
 
 pub(super) fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".into(), |value| value.to_string())
@@ -9,7 +9,7 @@ pub(super) fn or_dash(value: Option<impl ToString>) -> String {
 /// Lays `rows` out with the first `text_columns` flush left and the rest flush right.
 pub(super) fn table(rows: &[Vec<String>], text_columns: usize) -> String {
     let rows: Vec<Vec<_>> =
-        rows.iter().map(|row| row.iter().map(|cell| harmless(cell)).collect()).collect();
+        rows.iter().map(|row| row.iter().map(|cell| escape_controls(cell)).collect()).collect();
     let width = |column: usize| {
         rows.iter()
             .filter_map(|row| row.get(column))

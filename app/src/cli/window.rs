@@ -3,30 +3,28 @@
 use anyhow::{bail, ensure};
 
 use super::{args, output, reading};
-use crate::sources;
-use crate::trace::Trace;
-use crate::ui::{self, Batch, Launch, Origin, Picture};
+use crate::session::Trace;
+use crate::session::TraceOrigin;
+use crate::session::sources;
+use crate::ui::{self, Batch, Launch, Picture};
 
 pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
     ensure!(
-        args.png.is_some() || args.range.is_whole(),
+        args.png.is_some() || args.range.range().is_whole(),
         "--from and --to choose what --png shows. Give that too"
     );
     if let Some(path) = &args.png {
         args.trace.iter().try_for_each(|trace| output::refuse_the_trace(path, trace))?;
         output::refuse_to_replace(path, args.force)?;
     }
-    let (asked, overrides) = (args.range, args.options.overrides());
-    let clock = overrides.clock;
-    let range = Box::new(move |trace: &Trace<_>| {
-        let span = asked.span(clock.or(trace.setup.clock))?;
-        reading::check_range(trace, span).map(|()| span)
-    });
+    let asked = args.range.range();
+    let range =
+        Box::new(move |trace: &Trace<_>| asked.span_in(trace).map_err(reading::in_terms_of_flags));
     let (result, pictured) = crossbeam_channel::bounded(1);
-    let demo = args.demo.then(|| Origin::Live(sources::demo()));
+    let demo = args.demo.then(|| TraceOrigin::Live(sources::demo()));
     ui::run(Launch {
-        origin: args.trace.as_deref().map(args::input).map(Origin::Saved).or(demo),
-        overrides,
+        origin: args.trace.as_deref().map(args::input).map(TraceOrigin::Saved).or(demo),
+        overrides: args.options.overrides(),
         files: args.options.names.files(),
         budgets: args.budgets,
         memory_bytes: args.memory,

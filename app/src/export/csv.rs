@@ -4,11 +4,10 @@ use std::io::{self, Write};
 
 use swoscope_decoder::Cycles;
 
-use super::{Fresh, Item, Writer, certainty, clock};
+use super::{ExportedTrace, Item, Writer, certainty, clock};
 use crate::analysis::cause_key;
-use crate::text::harmless;
-use crate::timeline::{Metric, Span};
-use crate::trace::Trace;
+use crate::base::text::escape_controls;
+use crate::model::{Metric, Span};
 
 /// The byte order mark tells spreadsheets that it is UTF-8.
 const HEADER: &str = "\u{feff}type,name,start_seconds,start_cycles,end_cycles,elapsed_cycles,\
@@ -21,7 +20,7 @@ pub(super) struct Csv {
 
 /// A spreadsheet takes text that starts with a sign for a formula, also inside quotes.
 fn cell(text: &str) -> String {
-    let text = harmless(text);
+    let text = escape_controls(text);
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     if text.is_empty() { text } else { format!("\"{guard}{}\"", text.replace('"', "\"\"")) }
 }
@@ -36,12 +35,15 @@ impl Csv {
 }
 
 impl Writer for Csv {
-    fn item(&mut self, trace: &Trace<Fresh>, item: &Item, out: &mut dyn Write) -> io::Result<()> {
-        let (tasks, none) = (trace.tasks(), String::new);
+    fn item(
+        &mut self,
+        trace: ExportedTrace<'_>,
+        item: &Item,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let (tasks, none) = (&trace.timeline.tasks, String::new);
         let time = |cycles: Option<Cycles>| {
-            cycles
-                .filter(|_| trace.nesting.is_timed())
-                .map_or(none(), |cycles| cycles.0.to_string())
+            cycles.filter(|_| trace.timeline.is_timed).map_or(none(), |cycles| cycles.0.to_string())
         };
         let who = |task| cell(tasks.context(task));
         let (kind, name, start, end, value, task) = match item {
@@ -59,7 +61,7 @@ impl Writer for Csv {
                 none(),
             ),
             Item::Value(signal, sample) => {
-                let signal = &trace.nesting.signals[*signal];
+                let signal = &trace.timeline.signals[*signal];
                 let text =
                     sample.value.map_or(none(), |(width, bits)| signal.kind().text(width, bits));
                 let value = if text.parse().is_ok_and(f64::is_finite) { text } else { cell(&text) };
@@ -99,7 +101,7 @@ impl Writer for Csv {
         )
     }
 
-    fn end(&mut self, _: &Trace<Fresh>, _: Span, out: &mut dyn Write) -> io::Result<()> {
+    fn end(&mut self, _: ExportedTrace<'_>, _: Span, out: &mut dyn Write) -> io::Result<()> {
         self.header(out)
     }
 }

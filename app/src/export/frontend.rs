@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use swoscope_decoder::firmware::{MarkAction, MarkKind};
 use swoscope_decoder::{Action, Cycles, Dating, Event, EventKind};
 
-use super::{Export, Fresh, Writer, clock, in_units};
-use crate::timeline::TaskKind;
-use crate::trace::Trace;
+use super::{Export, ExportedTrace, Writer, clock, in_units};
+use crate::ingest::mark_in;
+use crate::model::{CoreId, TaskKind};
 
 /// How long it gets to say where its socket is, and to end once that is closed.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -97,27 +97,26 @@ pub(crate) fn start(name: &str) -> anyhow::Result<Export<'static>> {
 struct Frontend;
 
 /// Dispatchers and thread mode are withheld, as RTIC Scope withholds them.
-fn describe(trace: &Trace<Fresh>, event: &Event) -> Option<Value> {
-    let (tasks, names) = (trace.tasks(), &trace.setup.names);
-    let (name, action) = match (names.mark_in(event), event.kind) {
-        (Some((id, action)), _) => {
-            let mark = names.marks.get(&id).filter(|mark| mark.kind == MarkKind::Task)?;
+fn describe(trace: ExportedTrace<'_>, event: &Event) -> Option<Value> {
+    let (tasks, names) = (&trace.timeline.tasks, &trace.setup.names);
+    let (name, action) = match (mark_in(names, event), event.kind) {
+        (Some(mark), _) if mark.kind == MarkKind::Task => {
             let is_handler =
                 |id| tasks[id].kind == TaskKind::Hardware && tasks[id].name == mark.name;
-            match action {
+            match mark.action {
                 _ if tasks.ids().any(is_handler) => return None,
-                MarkAction::Begin => (&mark.name, "Entered"),
-                MarkAction::End => (&mark.name, "Exited"),
+                MarkAction::Begin => (mark.name, "Entered"),
+                MarkAction::End => (mark.name, "Exited"),
                 _ => return None,
             }
         }
         (_, EventKind::Exception { number, action }) => {
-            let task = &tasks[tasks.handler(number)?];
+            let task = &tasks[tasks.handler(CoreId::FIRST, number)?];
             match action {
                 _ if matches!(task.kind, TaskKind::Dispatcher | TaskKind::Thread) => return None,
-                Action::Enter => (&task.name, "Entered"),
-                Action::Exit => (&task.name, "Exited"),
-                Action::Return => (&task.name, "Returned"),
+                Action::Enter => (task.name.as_str(), "Entered"),
+                Action::Exit => (task.name.as_str(), "Exited"),
+                Action::Return => (task.name.as_str(), "Returned"),
             }
         }
         // Its protocol has no other word for a loss.
@@ -135,7 +134,7 @@ impl Writer for Frontend {
 
     fn events(
         &mut self,
-        trace: &Trace<Fresh>,
+        trace: ExportedTrace<'_>,
         events: &[Event],
         out: &mut dyn Write,
     ) -> io::Result<()> {

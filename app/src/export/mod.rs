@@ -1,4 +1,6 @@
 //! Writes a trace, or a range of it, for other tools. Memory does not grow with the trace.
+//!
+//! It knows nothing of probes, sessions or egui.
 
 mod csv;
 pub(crate) mod frontend;
@@ -8,13 +10,13 @@ mod vcd;
 
 use std::io::{self, Write};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::ValueEnum;
-use swoscope_capture::{Capture, Update};
+use swoscope_capture::Setup;
 use swoscope_decoder::{Event, Hz};
 
-use crate::timeline::{Gap, Line, Origin, Run, Sample, SignalId, Sink, Span, TaskId};
-use crate::trace::Trace;
+use crate::ingest::Sink;
+use crate::model::{Gap, LogLine, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
@@ -42,6 +44,22 @@ impl Format {
     }
 }
 
+/// What an export may know of its trace.
+#[derive(Clone, Copy)]
+pub(crate) struct ExportedTrace<'a> {
+    pub(crate) setup: &'a Setup,
+    pub(crate) timeline: &'a Timeline,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum WriteError {
+    /// The face that names the output has its own words for why it cannot be made.
+    #[error(transparent)]
+    Create(anyhow::Error),
+    #[error(transparent)]
+    Write(#[from] io::Error),
+}
+
 /// A thing on the timeline.
 #[derive(Clone, Debug)]
 enum Item {
@@ -49,38 +67,53 @@ enum Item {
     Busy(TaskId, Span),
     Gap(Gap),
     Value(SignalId, Sample),
-    Line(Line),
+    Line(LogLine),
 }
 
 /// What the latest update brought.
 #[derive(Debug, Default)]
-pub(crate) struct Fresh {
+pub(crate) struct NewItems {
     wants_events: bool,
     wants_items: bool,
     events: Vec<Event>,
     items: Vec<Item>,
 }
 
-impl Fresh {
+impl NewItems {
+    /// It collects only what one of `exports` writes.
+    pub(crate) fn for_exports(exports: &[Export<'_>]) -> Self {
+        Self {
+            wants_events: exports.iter().any(|export| export.writer.takes_events()),
+            wants_items: exports.iter().any(|export| !export.writer.takes_events()),
+            ..Self::default()
+        }
+    }
+
     fn push(&mut self, item: Item) {
-        self.items.extend(self.wants_items.then_some(item));
+        if self.wants_items {
+            self.items.push(item);
+        }
     }
 }
 
-impl Sink for Fresh {
-    fn sample(&mut self, signal: SignalId, origin: Origin, sample: &Sample) {
-        if matches!(origin, Origin::Watch(_) | Origin::Counter(_)) && sample.value.is_some() {
+impl Sink for NewItems {
+    fn sample(&mut self, signal: SignalId, origin: SignalOrigin, sample: &Sample) {
+        if matches!(origin, SignalOrigin::Watch(_) | SignalOrigin::Counter(_))
+            && sample.value.is_some()
+        {
             self.push(Item::Value(signal, *sample));
         }
     }
     fn wants_lines(&self) -> bool {
         self.wants_items
     }
-    fn line(&mut self, line: &Line) {
+    fn line(&mut self, line: &LogLine) {
         self.push(Item::Line(line.clone()));
     }
     fn events(&mut self, events: &[Event]) {
-        self.events.extend(events.iter().filter(|_| self.wants_events));
+        if self.wants_events {
+            self.events.extend(events);
+        }
     }
     fn run(&mut self, task: TaskId, run: &Run) {
         self.push(Item::Run(task, *run));
@@ -104,7 +137,7 @@ impl Item {
             Self::Gap(gap) => Some(Self::Gap(Gap { span: cut(gap.span)?, ..gap })),
             Self::Run(_, Run { span: Span { start: at, .. }, .. })
             | Self::Value(_, Sample { at, .. })
-            | Self::Line(Line { at, .. }) => range.contains(at).then_some(self),
+            | Self::Line(LogLine { at, .. }) => range.contains(at).then_some(self),
         }
     }
 }
@@ -116,13 +149,13 @@ trait Writer {
         false
     }
 
-    fn events(&mut self, _: &Trace<Fresh>, _: &[Event], _: &mut dyn Write) -> io::Result<()> {
+    fn events(&mut self, _: ExportedTrace<'_>, _: &[Event], _: &mut dyn Write) -> io::Result<()> {
         Ok(())
     }
-    fn item(&mut self, _: &Trace<Fresh>, _: &Item, _: &mut dyn Write) -> io::Result<()> {
+    fn item(&mut self, _: ExportedTrace<'_>, _: &Item, _: &mut dyn Write) -> io::Result<()> {
         Ok(())
     }
-    fn end(&mut self, _: &Trace<Fresh>, _: Span, _: &mut dyn Write) -> io::Result<()> {
+    fn end(&mut self, _: ExportedTrace<'_>, _: Span, _: &mut dyn Write) -> io::Result<()> {
         Ok(())
     }
 }
@@ -130,7 +163,7 @@ trait Writer {
 type Create<'a> = Box<dyn FnOnce() -> anyhow::Result<Box<dyn Write>> + 'a>;
 
 pub(crate) struct Export<'a> {
-    range: Span,
+    pub(crate) range: Span,
     writer: Box<dyn Writer>,
     /// Nothing is created until the input has proved to be a trace.
     create: Option<Create<'a>>,
@@ -153,35 +186,16 @@ impl<'a> Export<'a> {
         Ok(Some(Self::with(writer, Box::new(|| Ok(Box::new(create()?))))))
     }
 
-    /// Writes all of `capture` to `target`. `observe` sees each update first, and may set the range.
-    pub(crate) fn run(
-        mut self,
-        capture: Capture,
-        target: &str,
-        mut observe: impl FnMut(&Trace<Fresh>, &Update, &mut Span) -> anyhow::Result<()>,
-    ) -> anyhow::Result<Trace<Fresh>> {
-        let mut trace = Trace::default();
-        // What `create` refuses has its own words.
-        let explain =
-            |error: anyhow::Error| match error.chain().count() == 1 && error.is::<io::Error>() {
-                true => error.context(format!("cannot write {target}")),
-                false => error,
-            };
-        for update in capture {
-            observe(&trace, &update, &mut self.range)?;
-            let (written, applied) = feed(&mut trace, update, std::slice::from_mut(&mut self));
-            applied?;
-            written.into_iter().try_for_each(|result| result.map_err(explain))?;
-        }
-        ensure!(trace.is_finished, "reading stopped before the end of the trace");
-        Ok(trace)
-    }
-
     fn with(writer: Box<dyn Writer>, create: Create<'a>) -> Self {
         Self { range: Span::ALL, writer, create: Some(create), out: Box::new(io::sink()) }
     }
 
-    fn write(&mut self, trace: &Trace<Fresh>, fresh: &Fresh, is_whole: bool) -> anyhow::Result<()> {
+    pub(crate) fn write(
+        &mut self,
+        trace: ExportedTrace<'_>,
+        new: &NewItems,
+        is_end: bool,
+    ) -> Result<(), WriteError> {
         let range = self.range;
         let is_in_range = |event: &&Event| match event.kind {
             swoscope_decoder::EventKind::Gap(gap) => {
@@ -189,55 +203,39 @@ impl<'a> Export<'a> {
             }
             _ => range.contains(event.cycles),
         };
-        let events: Vec<_> = fresh.events.iter().filter(is_in_range).copied().collect();
+        let events: Vec<_> = new.events.iter().filter(is_in_range).copied().collect();
         let items: Vec<_> =
-            fresh.items.iter().filter_map(|item| item.clone().within(range)).collect();
-        if events.is_empty() && items.is_empty() && !is_whole {
+            new.items.iter().filter_map(|item| item.clone().within(range)).collect();
+        if events.is_empty() && items.is_empty() && !is_end {
             return Ok(());
         }
         if let Some(create) = self.create.take() {
-            self.out = create()?;
+            self.out = create().map_err(WriteError::Create)?;
         }
         let out = &mut self.out;
         self.writer.events(trace, &events, out)?;
         items.iter().try_for_each(|item| self.writer.item(trace, item, out))?;
-        if is_whole {
-            self.writer.end(trace, trace.nesting.extent().within(range), out)?;
+        if is_end {
+            self.writer.end(trace, trace.timeline.extent.within(range), out)?;
         }
         Ok(out.flush()?)
     }
 }
 
-/// Applies an update to `trace`, and passes on what it brought. Returns what came of each export,
-/// and then of the update itself.
-pub(crate) fn feed(
-    trace: &mut Trace<Fresh>,
-    update: Update,
-    exports: &mut [Export<'_>],
-) -> (Vec<anyhow::Result<()>>, Result<(), swoscope_capture::Error>) {
-    let fresh = trace.sink_mut();
-    fresh.wants_events = exports.iter().any(|export| export.writer.takes_events());
-    fresh.wants_items = exports.iter().any(|export| !export.writer.takes_events());
-    let applied = trace.apply(update);
-    let is_whole = trace.is_finished && (applied.is_ok() || trace.nesting.events > 0);
-    let fresh = std::mem::take(trace.sink_mut());
-    (exports.iter_mut().map(|export| export.write(trace, &fresh, is_whole)).collect(), applied)
-}
-
 /// The clock, if times can be given in seconds.
-fn clock(trace: &Trace<Fresh>) -> Option<Hz> {
-    trace.setup.clock.filter(|_| trace.nesting.is_timed())
+fn clock(trace: ExportedTrace<'_>) -> Option<Hz> {
+    trace.setup.clock.filter(|_| trace.timeline.is_timed)
 }
 
 /// Cycles as units of which a second has `per_second`. Without a clock, a cycle counts as 1 ns.
-fn in_units(trace: &Trace<Fresh>, cycles: swoscope_decoder::Cycles, per_second: u64) -> u64 {
+fn in_units(trace: ExportedTrace<'_>, cycles: swoscope_decoder::Cycles, per_second: u64) -> u64 {
     let hz = u128::from(clock(trace).map_or(1_000_000_000, |clock| clock.0));
     ((u128::from(cycles.0) * u128::from(per_second) + hz / 2) / hz).try_into().unwrap_or(u64::MAX)
 }
 
 /// What a reader of the export has to know.
-fn caveats(trace: &Trace<Fresh>) -> impl Iterator<Item = &'static str> {
-    let unit = match (trace.nesting.is_timed(), clock(trace)) {
+fn caveats(trace: ExportedTrace<'_>) -> impl Iterator<Item = &'static str> {
+    let unit = match (trace.timeline.is_timed, clock(trace)) {
         (false, _) => Some("no timestamps: 1 ns is one event"),
         (true, None) => Some("no clock: 1 ns is one cycle"),
         _ => None,
@@ -247,8 +245,8 @@ fn caveats(trace: &Trace<Fresh>) -> impl Iterator<Item = &'static str> {
 
 fn certainty(run: &Run) -> &'static str {
     match run.certainty() {
-        crate::timeline::Certainty::Measured => "measured",
-        crate::timeline::Certainty::Bounded => "bounded",
-        crate::timeline::Certainty::Unknown => "unmeasured",
+        crate::model::Certainty::Measured => "measured",
+        crate::model::Certainty::Bounded => "bounded",
+        crate::model::Certainty::Unknown => "unmeasured",
     }
 }

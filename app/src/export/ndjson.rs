@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use swoscope_decoder::firmware::{Mark, MarkAction, MarkKind, Names};
+use swoscope_decoder::firmware::{MarkAction, MarkKind, Names};
 use swoscope_decoder::{
     Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, Port,
 };
 
-use super::{Fresh, Writer};
+use super::{ExportedTrace, Writer};
 use crate::analysis::cause_key;
-use crate::trace::Trace;
+use crate::ingest::{SentMark, mark_in};
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -84,7 +84,7 @@ impl Writer for Ndjson {
 
     fn events(
         &mut self,
-        trace: &Trace<Fresh>,
+        trace: ExportedTrace<'_>,
         events: &[Event],
         out: &mut dyn Write,
     ) -> io::Result<()> {
@@ -96,13 +96,10 @@ impl Writer for Ndjson {
 
 fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::Result<()> {
     let timed = |cycles: Cycles| (event.dating != Dating::Ordinal).then_some(cycles);
-    let mark = names.mark_in(event).and_then(|(byte, action)| {
-        let Mark { kind, name, .. } = names.marks.get(&byte)?;
-        Some(match kind {
-            MarkKind::Span => What::Span { name, action },
-            MarkKind::Lock => What::Lock { name, action },
-            _ => What::Task { name, action },
-        })
+    let mark = mark_in(names, event).map(|SentMark { kind, name, action, .. }| match kind {
+        MarkKind::Span => What::Span { name, action },
+        MarkKind::Lock => What::Lock { name, action },
+        _ => What::Task { name, action },
     });
     let what = match event.kind {
         _ if let Some(mark) = mark => mark,

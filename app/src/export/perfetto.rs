@@ -7,10 +7,9 @@ use std::io::{self, Write};
 use prost::Message;
 use swoscope_decoder::Cycles;
 
-use super::{Fresh, Item, Writer, caveats, certainty, in_units};
+use super::{ExportedTrace, Item, Writer, caveats, certainty, in_units};
 use crate::analysis::cause_label;
-use crate::timeline::{Certainty, Metric, SignalId, Span, TaskId};
-use crate::trace::Trace;
+use crate::model::{Certainty, Metric, SignalId, Span, TaskId};
 
 #[derive(Message)]
 struct TraceFile {
@@ -87,7 +86,7 @@ pub(super) struct Perfetto {
 }
 
 impl Perfetto {
-    fn uuid(&mut self, trace: &Trace<Fresh>, track: Track) -> u64 {
+    fn uuid(&mut self, trace: ExportedTrace<'_>, track: Track) -> u64 {
         if let Some(&uuid) = self.uuids.get(&track) {
             return uuid;
         }
@@ -99,8 +98,8 @@ impl Perfetto {
             Track::Cpu => "CPU".into(),
             Track::Gaps => "Gaps: data is missing".into(),
             Track::Log => "Log".into(),
-            Track::Task(task) => trace.tasks().full_name(task),
-            Track::Signal(signal) => trace.nesting.signals[SignalId(signal)].name(),
+            Track::Task(task) => trace.timeline.tasks.full_name(task),
+            Track::Signal(signal) => trace.timeline.signals[SignalId(signal)].name(),
         };
         let uuid = ROOT_UUID + self.uuids.len() as u64;
         let counter = matches!(track, Track::Signal(_)).then_some(());
@@ -110,13 +109,13 @@ impl Perfetto {
         uuid
     }
 
-    fn event(&mut self, trace: &Trace<Fresh>, track: Track, at: Cycles, event: TrackEvent) {
+    fn event(&mut self, trace: ExportedTrace<'_>, track: Track, at: Cycles, event: TrackEvent) {
         let track_event = Some(TrackEvent { track_uuid: self.uuid(trace, track), ..event });
         let timestamp = Some(in_units(trace, at, 1_000_000_000));
         self.packets.push(TracePacket { timestamp, track_event, ..TracePacket::default() });
     }
 
-    fn slice(&mut self, trace: &Trace<Fresh>, track: Track, span: Span, begin: TrackEvent) {
+    fn slice(&mut self, trace: ExportedTrace<'_>, track: Track, span: Span, begin: TrackEvent) {
         self.event(trace, track, span.start, TrackEvent { r#type: SLICE_BEGIN, ..begin });
         self.event(
             trace,
@@ -135,14 +134,20 @@ impl Perfetto {
 }
 
 impl Writer for Perfetto {
-    fn item(&mut self, trace: &Trace<Fresh>, item: &Item, out: &mut dyn Write) -> io::Result<()> {
-        let (tasks, named) = (trace.tasks(), |name| TrackEvent { name, ..TrackEvent::default() });
+    fn item(
+        &mut self,
+        trace: ExportedTrace<'_>,
+        item: &Item,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let (tasks, named) =
+            (&trace.timeline.tasks, |name| TrackEvent { name, ..TrackEvent::default() });
         match item {
             Item::Busy(task, _) if tasks[*task].kind.is_region() => {}
             Item::Busy(task, span) => {
                 self.slice(trace, Track::Cpu, *span, named(tasks[*task].name.clone()))
             }
-            Item::Run(task, _) if tasks[*task].kind == crate::timeline::TaskKind::Thread => {}
+            Item::Run(task, _) if tasks[*task].kind == crate::model::TaskKind::Thread => {}
             Item::Run(task, run) => {
                 let name = match (&tasks[*task].name, run.certainty()) {
                     (name, Certainty::Measured) => name.clone(),
@@ -171,7 +176,7 @@ impl Writer for Perfetto {
                 );
             }
             Item::Value(signal, sample) => {
-                if let value @ Some(_) = sample.number(&trace.nesting.signals[*signal].kind()) {
+                if let value @ Some(_) = sample.number(&trace.timeline.signals[*signal].kind()) {
                     let event = TrackEvent {
                         r#type: COUNTER,
                         double_counter_value: value,
@@ -190,7 +195,7 @@ impl Writer for Perfetto {
         self.flush(out)
     }
 
-    fn end(&mut self, trace: &Trace<Fresh>, _: Span, out: &mut dyn Write) -> io::Result<()> {
+    fn end(&mut self, trace: ExportedTrace<'_>, _: Span, out: &mut dyn Write) -> io::Result<()> {
         self.uuid(trace, Track::Root);
         self.flush(out)
     }

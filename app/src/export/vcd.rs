@@ -9,9 +9,8 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use serde::{Deserialize, Serialize};
 use swoscope_decoder::Cycles;
 
-use super::{Fresh, Item, Writer, caveats, in_units};
-use crate::timeline::{Origin, Span};
-use crate::trace::Trace;
+use super::{ExportedTrace, Item, Writer, caveats, in_units};
+use crate::model::{SignalOrigin, Span};
 
 const PICOSECONDS: u64 = 1_000_000_000_000;
 
@@ -67,7 +66,7 @@ fn identifier(name: &str) -> String {
 }
 
 impl Writer for Vcd {
-    fn item(&mut self, trace: &Trace<Fresh>, item: &Item, _: &mut dyn Write) -> io::Result<()> {
+    fn item(&mut self, trace: ExportedTrace<'_>, item: &Item, _: &mut dyn Write) -> io::Result<()> {
         match (item, &mut self.latest) {
             (Item::Busy(task, span), Some((latest, Change::Busy(tasks)))) if latest == span => {
                 tasks.push(task.index());
@@ -78,17 +77,22 @@ impl Writer for Vcd {
             }
             (Item::Gap(gap), _) => self.begin(Some((gap.span, Change::Gap))),
             (Item::Value(signal, sample), _) => {
-                let value = sample.number(&trace.nesting.signals[*signal].kind());
+                let value = sample.number(&trace.timeline.signals[*signal].kind());
                 self.values.push(sample.at, Change::Value(signal.0, value))
             }
             (Item::Run(..) | Item::Line(_), _) => Ok(()),
         }
     }
 
-    fn end(&mut self, trace: &Trace<Fresh>, extent: Span, out: &mut dyn Write) -> io::Result<()> {
+    fn end(
+        &mut self,
+        trace: ExportedTrace<'_>,
+        extent: Span,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         self.begin(None)?;
         let (tasks, mut names) =
-            (trace.tasks(), std::collections::HashSet::from(["gap".to_owned()]));
+            (&trace.timeline.tasks, std::collections::HashSet::from(["gap".to_owned()]));
         let mut unique = |name: String| {
             let mut name = identifier(&name);
             while name.is_empty() || !names.insert(name.clone()) {
@@ -104,8 +108,8 @@ impl Writer for Vcd {
             writeln!(out, "$var wire 1 t{} {} $end", task.index(), unique(tasks.full_name(task)))?;
         }
         let mut signals = Vec::new();
-        for (id, signal) in trace.nesting.signals.iter() {
-            if matches!(signal.origin, Origin::Watch(_) | Origin::Counter(_)) {
+        for (id, signal) in trace.timeline.signals.iter() {
+            if matches!(signal.origin, SignalOrigin::Watch(_) | SignalOrigin::Counter(_)) {
                 writeln!(out, "$var real 64 v{} {} $end", id.0, unique(signal.name()))?;
                 signals.push(id.0);
             }

@@ -13,7 +13,8 @@ use super::message::SourceMessage;
 use super::names::NamesMessage;
 use super::track_layout::TrackMessage;
 use super::view::ViewMessage;
-use crate::timeline::{Direction, TaskId};
+use crate::model::TaskId;
+use crate::storage::Direction;
 
 /// How fast a held key moves the view.
 const ZOOM_DOUBLINGS_PER_SECOND: f64 = 4.5;
@@ -21,8 +22,7 @@ const PAN_WIDTHS_PER_SECOND: f64 = 1.1;
 
 impl App {
     fn arrange_track(&mut self, ctx: &Context, message: fn(TaskId) -> TrackMessage) {
-        if let Some((run, _)) =
-            self.session.as_ref().and_then(|session| session.view.selected_run())
+        if let Some((run, _)) = self.shown.as_ref().and_then(|session| session.view.selected_run())
         {
             self.apply(ctx, message(run.task).into());
         }
@@ -70,40 +70,39 @@ impl App {
             Command::Open => {
                 return self
                     .jobs
-                    .ask_to_open(ctx, "Open a trace", |path| SourceMessage::Open(path).into());
+                    .ask_to_open("Open a trace", |path| SourceMessage::Open(path).into());
             }
             Command::LoadNames => {
-                return self.jobs.ask_to_open(ctx, "Load an ELF, RTIC source or an SVD", |path| {
+                return self.jobs.ask_to_open("Load an ELF, RTIC source or an SVD", |path| {
                     NamesMessage::Add(path).into()
                 });
             }
             Command::SaveAs => {
-                let Some(path) = self.session.as_ref().and_then(|session| session.path.as_ref())
-                else {
+                let Some(path) = self.session().and_then(|session| session.path.as_ref()) else {
                     return;
                 };
                 let name = Path::new(path.file_name().unwrap_or_default()).with_extension("swo");
-                return self.jobs.ask_to_save(ctx, &name.to_string_lossy(), |path| {
+                return self.jobs.ask_to_save(&name.to_string_lossy(), |path| {
                     SourceMessage::SaveAs(path).into()
                 });
             }
             Command::LoadBudgets => {
-                return self.jobs.ask_to_open(ctx, "Load budgets", |path| {
-                    AnalysisMessage::LoadBudgets(path).into()
-                });
+                return self
+                    .jobs
+                    .ask_to_open("Load budgets", |path| AnalysisMessage::LoadBudgets(path).into());
             }
             Command::SaveBudgets => {
-                return self.jobs.ask_to_save(ctx, "budgets.ron", |path| {
-                    AnalysisMessage::SaveBudgets(path).into()
-                });
+                return self
+                    .jobs
+                    .ask_to_save("budgets.ron", |path| AnalysisMessage::SaveBudgets(path).into());
             }
             Command::ChooseBaseline => {
-                return self.jobs.ask_to_open(ctx, "Compare with", |path| {
+                return self.jobs.ask_to_open("Compare with", |path| {
                     AnalysisMessage::LoadBaseline(path).into()
                 });
             }
-            Command::Export(format) => return self.ask_to_export(ctx, Some(format)),
-            Command::Picture => return self.ask_to_export(ctx, None),
+            Command::Export(format) => return self.ask_to_export(Some(format)),
+            Command::Picture => return self.ask_to_export(None),
             Command::Palette => {
                 return self.command_palette =
                     self.command_palette.is_none().then(CommandPalette::default);

@@ -19,30 +19,32 @@ use super::gantt::Gantt;
 use super::jobs::Jobs;
 use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
 use super::names::{Loaded, NameFiles};
-use super::session::Session;
+use super::open_trace::OpenTrace;
 use super::sessions::Channels;
 use super::settings::{Settings, ThemeChoice};
 use super::tabs::Tabs;
 use super::theme::{self, Palette};
 use super::toolbar::Toolbar;
-use super::view::ViewMessage;
+use crate::base::jobs::Runner;
+
 use super::{Host, Launch, help, inspector, status, welcome};
-use crate::text::{harmless, sentence};
-use crate::units::Scale;
+use crate::base::text::{escape_controls, sentence};
+use crate::base::units::Scale;
 
 /// What the cap on memory leaves for the window itself, and for the detail that is in view.
 const RESERVED_BYTES: u64 = 150_000_000;
 /// The least that the pages get, however low the cap is.
-const LEAST_CAP_BYTES: u64 = 50_000_000;
+const MIN_CAP_BYTES: u64 = 50_000_000;
 /// After a jump, a frame waits this long for detail before it goes on with the summary.
 const PATIENCE: Duration = Duration::from_millis(12);
 
 pub(super) struct App {
     pub(super) host: Host,
     pub(super) settings: Settings,
-    pub(super) session: Option<Session>,
+    pub(super) runner: Runner,
+    pub(super) shown: Option<OpenTrace>,
     /// A source that has yet to prove itself. Until it does, the open trace stays.
-    pub(super) opening: Option<Session>,
+    pub(super) opening: Option<OpenTrace>,
     pub(super) notices: Vec<Notice>,
     pub(super) devices: DeviceWatcher,
     pub(super) form: ConnectForm,
@@ -66,14 +68,16 @@ impl App {
     pub(super) fn new(ctx: &Context, host: Host, launch: Launch) -> Self {
         theme::install(ctx);
         let loaded = host.settings.load();
+        let waker = ctx.clone();
+        let runner = Runner::new(move |delay| waker.request_repaint_after(delay));
         let mut app = Self {
             settings: loaded.clone().unwrap_or_default(),
-            session: None,
+            shown: None,
             opening: None,
             notices: Vec::new(),
-            devices: DeviceWatcher::new(ctx, host.scan),
+            devices: DeviceWatcher::new(&runner, host.scan),
             form: ConnectForm::default(),
-            jobs: Jobs::default(),
+            jobs: Jobs::new(runner.clone()),
             names: NameFiles::default(),
             tabs: Tabs::default(),
             memory_bytes: launch.memory_bytes,
@@ -86,19 +90,20 @@ impl App {
             toolbar: Toolbar::default(),
             gantt: Gantt::new(ctx),
             host,
+            runner,
         };
         app.form.address.clone_from(&app.settings.address);
         app.form.device.clone_from(&app.settings.device);
         loaded.err().into_iter().for_each(|problem| app.notify(problem));
         let names = Loaded::from(launch.files).map_err(|error| sentence(&format!("{error:#}")));
-        app.use_names(ctx, names.clone().unwrap_or_default());
+        app.use_names(names.clone().unwrap_or_default());
         names.err().into_iter().for_each(|problem| app.notify(problem));
         launch
             .budgets
             .into_iter()
-            .for_each(|path| app.apply_analysis(ctx, AnalysisMessage::LoadBudgets(path)));
+            .for_each(|path| app.apply_analysis(AnalysisMessage::LoadBudgets(path)));
         if let Some(origin) = launch.origin {
-            app.open(ctx, origin, launch.overrides);
+            app.open(origin, launch.overrides);
         }
         app
     }
@@ -107,7 +112,7 @@ impl App {
         let cap = self.memory_bytes.unwrap_or(self.settings.memory_bytes);
         // The allocator holds on to about a third more than is in use.
         let usable = cap.saturating_sub(RESERVED_BYTES) / 4 * 3;
-        usable.max(LEAST_CAP_BYTES).try_into().unwrap_or(usize::MAX)
+        usable.max(MIN_CAP_BYTES).try_into().unwrap_or(usize::MAX)
     }
 
     pub(super) fn save_settings(&mut self) {
@@ -127,7 +132,7 @@ impl App {
     }
 
     pub(super) fn tell_saved(&mut self, path: &Path) {
-        self.inform(format!("Saved as {}.", harmless(&path.to_string_lossy())));
+        self.inform(format!("Saved as {}.", escape_controls(&path.to_string_lossy())));
     }
 
     fn apply_theme(&self, ctx: &Context) {
@@ -143,26 +148,22 @@ impl App {
         let bar = |x, y| Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(x, y));
         let canvas = CentralPanel::default().frame(Frame::new().fill(palette.canvas));
         let (devices, is_capturing) = (self.devices.devices(), self.is_capturing());
-        if let Some((mut trace, view)) = self.session.as_mut().map(Session::trace_and_view) {
+        if let Some((mut trace, view)) = self.shown.as_mut().map(OpenTrace::trace_and_view) {
             if view.advance(&trace, ui.input(|input| input.unstable_dt)) {
                 ui.ctx().request_repaint();
             }
-            let (near, ctx) = (self.gantt.near_span(view.viewport, trace.sink()), ui.ctx().clone());
-            trace.sink_mut().serve(near, PATIENCE, move || ctx.request_repaint());
+            let near = self.gantt.near_span(view.viewport, trace.sink());
+            trace.sink_mut().serve(near, PATIENCE, &self.runner);
         }
-        let trace = self.session.as_ref().map(Session::trace);
-        let open = self.session.as_ref().zip(trace.as_deref());
-        let clock = open.and_then(|(session, trace)| session.view.clock.or(trace.setup.clock));
-        let violations = open
-            .map(|(_, trace)| self.tabs.budgets.violations(ui.ctx(), trace, clock))
-            .unwrap_or_default();
-        let open = open.map(|(session, trace)| {
-            let scale = Scale::new(
-                trace.nesting.is_timed(),
-                clock.filter(|_| !self.settings.prefer_cycles),
-            );
-            let (view, tripwire) = (&session.view, session.tripwire());
-            (session, Scene { trace, view, scale, palette, violations: &violations, tripwire })
+        let trace = self.shown.as_ref().map(OpenTrace::trace);
+        let open = self.shown.as_ref().zip(trace.as_deref());
+        let runner = &self.runner;
+        let violations =
+            open.map(|(_, trace)| self.tabs.budgets.violations(runner, trace)).unwrap_or_default();
+        let open = open.map(|(OpenTrace { session, view }, trace)| {
+            let clock = if self.settings.prefer_cycles { None } else { trace.setup.clock };
+            let scale = Scale::new(trace.timeline().is_timed, clock);
+            (session, Scene { trace, view, scale, palette, violations: &violations, runner })
         });
 
         Panel::top("toolbar").frame(bar(12, 0)).exact_size(42.0).show(ui, |ui| {
@@ -177,7 +178,7 @@ impl App {
         let body = UiBuilder::new().scope_id(ui.scope_id().with("body"));
         let ui = &mut ui.new_child(body.max_rect(ui.available_rect_before_wrap()));
         Panel::bottom("status").frame(bar(12, 0)).exact_size(26.0).show(ui, |ui| {
-            status::show(ui, open, self.opening.as_ref(), out);
+            status::show(ui, open, self.opening.as_ref().map(|opening| &opening.session), out);
         });
         match open {
             // There is nothing to put on a timeline, or to inspect.
@@ -201,7 +202,7 @@ impl App {
             }
             None => drop(canvas.show(ui, |ui| welcome::show(ui, &self.settings, &devices, out))),
         }
-        if trace.as_ref().is_some_and(|trace| trace.sink().is_wanting()) {
+        if trace.as_ref().is_some_and(|trace| trace.sink().has_requests()) {
             ui.ctx().request_repaint();
         }
         welcome::drop_hint(ui);
@@ -220,25 +221,21 @@ impl App {
         match message {
             Message::Command(command) => self.run(ctx, command, 0.2),
             Message::Source(message) => self.apply_source(ctx, message),
-            Message::Analysis(message) => self.apply_analysis(ctx, message),
-            Message::Names(message) => self.apply_names(ctx, message),
+            Message::Analysis(message) => self.apply_analysis(message),
+            Message::Names(message) => self.apply_names(message),
             Message::Settings(message) => self.apply_settings(message),
-            Message::Export(message) => self.apply_export(ctx, message),
+            Message::Export(message) => self.apply_export(message),
             Message::ShowTab(tab) => self.tabs.current = tab,
             Message::Notify(notice) => self.notify(notice),
             Message::DismissNotice(index) => drop(self.notices.remove(index)),
             Message::View(message) => {
-                let sets_clock = matches!(message, ViewMessage::SetClock(_));
-                if let Some((mut trace, view)) = self.session.as_mut().map(Session::trace_and_view)
+                if let Some((mut trace, view)) = self.shown.as_mut().map(OpenTrace::trace_and_view)
                 {
                     view.apply(message, &mut trace);
                 }
-                if sets_clock {
-                    self.remember_session();
-                }
             }
             Message::Tracks(message) => {
-                if let Some((trace, view)) = self.session.as_mut().map(Session::trace_and_view) {
+                if let Some((trace, view)) = self.shown.as_mut().map(OpenTrace::trace_and_view) {
                     view.tracks.apply(message, trace.tasks());
                 }
             }
@@ -251,7 +248,7 @@ impl App {
             SettingsMessage::PreferCycles(prefer) => self.settings.prefer_cycles = prefer,
             SettingsMessage::Memory(bytes) => {
                 (self.settings.memory_bytes, self.memory_bytes) = (bytes, None);
-                let sessions = [&self.session, &self.opening].into_iter().flatten();
+                let sessions = [&self.shown, &self.opening].into_iter().flatten();
                 sessions.for_each(|session| session.trace().sink_mut().set_cap(self.cap_bytes()));
             }
             SettingsMessage::ForgetRecent => self.settings.recent.clear(),
@@ -286,12 +283,13 @@ impl App {
         let commands =
             commands::from_keyboard(&ctx, if is_covered { Keys::Taken } else { self.keys });
         self.focus
-            .begin_frame(&ctx, self.tabs.title.filter(|_| self.session.is_some() && !is_covered));
+            .begin_frame(&ctx, self.tabs.title.filter(|_| self.shown.is_some() && !is_covered));
         let mut out = Outbox::default();
         self.draw(ui, &mut out);
         self.focus.end_frame(ui);
         self.keys = Keys::of(&ctx);
-        out.0.extend(self.jobs.results());
+        out.0.extend(self.jobs.take_messages());
+        self.names.notice_rebuild(&ctx);
         let dropped = ctx.input(|input| input.raw.dropped_files.clone());
         dropped.iter().for_each(|file| out.send(SourceMessage::Open(Path::to_owned(file.path()))));
 

@@ -9,7 +9,7 @@ use super::names::{Loaded, NamesMessage};
 use super::theme::Palette;
 use super::widgets;
 use crate::analysis::MISMATCH;
-use crate::text::{harmless, sentence};
+use crate::base::text::{escape_controls, sentence};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Notice {
@@ -39,7 +39,7 @@ pub(super) fn channels(ui: &mut Ui, names: &[String], out: &mut Outbox) {
             out.send(SourceMessage::ChooseChannel(None));
         }
         for name in names.iter().rev() {
-            if ui.button(harmless(name)).clicked() {
+            if ui.button(escape_controls(name)).clicked() {
                 out.send(SourceMessage::ChooseChannel(Some(name.clone())));
             }
         }
@@ -47,7 +47,9 @@ pub(super) fn channels(ui: &mut Ui, names: &[String], out: &mut Outbox) {
 }
 
 pub(super) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    let Some(link) = scene.trace.link.as_ref().filter(|_| !scene.trace.is_finished) else { return };
+    let Some(link) = scene.trace.link.as_ref().filter(|_| !scene.trace.is_finished()) else {
+        return;
+    };
     if let LinkState::Disconnected(reason) = &link.state {
         let text = format!("⚠  {} Everything captured so far is kept.", sentence(reason));
         banner(ui, "link", scene.palette.warning, &text, |ui| {
@@ -64,7 +66,7 @@ pub(super) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             |ui| {
                 if scene.has_probe() && scene.trace.setup.has_rtt && ui.button("Use RTT").clicked()
                 {
-                    out.send(SourceMessage::UseRtt(true));
+                    out.send(SourceMessage::UseProtocol(swoscope_decoder::Protocol::Rtt));
                 }
             },
         );

@@ -11,10 +11,10 @@ use super::settings::{Settings, ThemeChoice};
 use super::tabs::Tab;
 use super::track_layout::TrackMessage;
 use super::view::{Selection, ViewMessage};
-use crate::text::harmless;
-use crate::timeline::{Metric, RunId};
+use crate::base::text::escape_controls;
+use crate::model::{Metric, RunId};
 
-const MOST_SHOWN: usize = 12;
+const MAX_SHOWN: usize = 12;
 
 #[derive(Debug, Default)]
 pub(super) struct CommandPalette {
@@ -40,7 +40,7 @@ fn choices(
         .iter()
         .map(|probe| (probe.name.as_str(), Choice::Probe(probe.selector.clone())));
     for (name, choice) in probes.chain([(SimulatedBoard::NAME, Choice::Simulated)]) {
-        add(format!("Connect to {}", harmless(name)), SourceMessage::Connect(choice).into());
+        add(format!("Connect to {}", escape_controls(name)), SourceMessage::Connect(choice).into());
     }
     for recent in &settings.recent {
         add(
@@ -109,9 +109,9 @@ impl CommandPalette {
             if found.is_empty() {
                 ui.weak("Nothing has those words.");
             }
-            let skipped = (self.chosen + 1).saturating_sub(MOST_SHOWN);
+            let skipped = (self.chosen + 1).saturating_sub(MAX_SHOWN);
             for (index, (label, keys, message)) in
-                found.into_iter().enumerate().skip(skipped).take(MOST_SHOWN)
+                found.into_iter().enumerate().skip(skipped).take(MAX_SHOWN)
             {
                 let row =
                     Button::selectable(index == self.chosen, label).shortcut_text(keys).truncate();

@@ -11,9 +11,9 @@ use super::devices::Devices;
 use super::message::{Message, Outbox, SourceMessage};
 use super::theme::{self, Palette};
 use super::widgets;
-use crate::sources::SERIAL_BAUD;
-use crate::text::{harmless, sentence};
-use crate::units::{optional, parse_baud, parse_clock, parse_priority, parse_sync_period};
+use crate::base::text::{escape_controls, sentence};
+use crate::base::units::{optional, parse_baud, parse_clock, parse_priority, parse_sync_period};
+use crate::session::sources::SERIAL_BAUD;
 
 /// A source as the user picks it, before the overrides are added.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ pub(super) struct ConnectForm {
 }
 
 impl ConnectForm {
-    fn overrides(&self) -> Result<Overrides, String> {
+    fn overrides(&self) -> Result<Overrides, crate::base::units::ParseError> {
         let mut overrides = Overrides::default();
         overrides.clock = optional(&self.clock, parse_clock)?;
         overrides.sync_period = optional(&self.sync_period, parse_sync_period)?;
@@ -55,9 +55,11 @@ impl ConnectForm {
         choice: Choice,
         board: &dyn Fn() -> SimulatedBoard,
     ) -> Result<(Source, Overrides), String> {
-        let (overrides, baud) = (self.overrides()?, optional(&self.baud, parse_baud)?);
+        let overrides = self.overrides().map_err(|error| error.to_string())?;
+        let baud = optional(&self.baud, parse_baud).map_err(|error| error.to_string())?;
         let mut options = ProbeOptions::default();
-        (options.chip, options.baud) = (optional(&self.chip, |chip| Ok(chip.into()))?, baud);
+        (options.chip, options.baud) =
+            (optional(&self.chip, |chip| Ok::<_, String>(chip.into()))?, baud);
         // A reset is asked for each time.
         options.reset = std::mem::take(&mut self.reset) && self.is_open;
         options.rtt = self.rtt;
@@ -99,7 +101,9 @@ impl ConnectForm {
             });
             widgets::section(ui, "Overrides");
             self.override_fields(ui);
-            problem.map(|problem| ui.colored_label(Palette::of(ui).fault, sentence(&problem)));
+            problem.map(|problem| {
+                ui.colored_label(Palette::of(ui).fault, sentence(&problem.to_string()))
+            });
         });
         self.is_open &= !response.should_close();
     }
@@ -132,7 +136,7 @@ impl ConnectForm {
                     if choice == Choice::Serial && !devices.serial_ports.is_empty() {
                         Popup::menu(&ui.add(widgets::menu_button("Ports"))).show(|ui| {
                             for port in &devices.serial_ports {
-                                ui.selectable_value(text, port.clone(), harmless(port));
+                                ui.selectable_value(text, port.clone(), escape_controls(port));
                             }
                         });
                     }
@@ -175,11 +179,11 @@ fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str, width: f32) ->
 pub(super) fn probe_list(ui: &mut Ui, devices: &Devices, action: &str, out: &mut Outbox) {
     for ProbeInfo { name, selector, accessible, .. } in &devices.probes {
         let detail = if *accessible {
-            harmless(selector)
+            escape_controls(selector)
         } else {
             sentence(&Diagnosis::NoPermission.to_string())
         };
-        if card(ui, &harmless(name), &detail, Some((action, true))) {
+        if card(ui, &escape_controls(name), &detail, Some((action, true))) {
             out.send(SourceMessage::Connect(Choice::Probe(selector.clone())));
         }
     }

@@ -6,12 +6,12 @@ use swoscope_decoder::Access;
 use super::message::Scene;
 use super::widgets;
 use crate::analysis::{cause_label, cause_story};
-use crate::text::{self, sentence};
-use crate::timeline::{
+use crate::base::text::{self, sentence};
+use crate::base::units::Scale;
+use crate::model::{
     Bounds, Certainty, Edge, Gap, Metric, Run, RunId, Task, TaskId, TaskKind, Tasks,
 };
-use crate::timeline::{Sample, SignalId, Span};
-use crate::units::Scale;
+use crate::model::{Sample, SignalId, Span};
 
 pub(super) fn bounds(scale: Scale, bounds: Bounds) -> String {
     match bounds.exact() {
@@ -119,7 +119,7 @@ pub(super) fn sample(ui: &mut Ui, scene: Scene<'_>, id: SignalId, sample: &Sampl
     widgets::title(
         ui,
         sample.task.map(|task| scene.color(task)),
-        &scene.trace.nesting.signals[id].name(),
+        &scene.trace.timeline().signals[id].name(),
     );
     let verb = match sample.access {
         Some(Access::Write) => "Write by",
@@ -128,7 +128,7 @@ pub(super) fn sample(ui: &mut Ui, scene: Scene<'_>, id: SignalId, sample: &Sampl
     };
     ui.label(format!("{verb} {}", scene.trace.tasks().context(sample.task)));
     if let Some((width, bits)) = sample.value {
-        widgets::fact(ui, "Value", &text::harmless(&scene.value_kind(id).text(width, bits)));
+        widgets::fact(ui, "Value", &text::escape_controls(&scene.value_kind(id).text(width, bits)));
     }
     widgets::fact(ui, "At", &scene.scale.instant(sample.at));
     if let Some(pc) = sample.pc {

@@ -1,12 +1,13 @@
 //! Keeps the lists of probes and serial ports up to date, off the window's thread.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use eframe::egui::Context;
 use parking_lot::Mutex;
 use swoscope_capture::ProbeInfo;
+
+use crate::base::jobs::{Job, Runner};
 
 const SCAN_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -28,33 +29,35 @@ struct Shared {
     is_paused: AtomicBool,
 }
 
-pub(super) struct DeviceWatcher(Arc<Shared>);
+pub(super) struct DeviceWatcher {
+    shared: Arc<Shared>,
+    _scanning: Job<()>,
+}
 
 impl DeviceWatcher {
-    pub(super) fn new(ctx: &Context, scan: impl Fn() -> Devices + Send + 'static) -> Self {
+    pub(super) fn new(runner: &Runner, scan: impl Fn() -> Devices + Send + 'static) -> Self {
         let shared = Arc::new(Shared::default());
-        let (watched, ctx) = (Arc::downgrade(&shared), ctx.clone());
-        std::thread::spawn(move || {
-            while let Some(shared) = Weak::upgrade(&watched) {
-                if !shared.is_paused.load(Ordering::Relaxed) {
+        let watched = Arc::clone(&shared);
+        let scanning = runner.start("looking for probes", move |worker| {
+            while !worker.is_cancelled() {
+                if !watched.is_paused.load(Ordering::Relaxed) {
                     let devices = scan();
-                    if std::mem::replace(&mut *shared.devices.lock(), devices.clone()) != devices {
-                        ctx.request_repaint();
+                    if std::mem::replace(&mut *watched.devices.lock(), devices.clone()) != devices {
+                        worker.wake_within(Duration::ZERO);
                     }
                 }
-                drop(shared);
                 std::thread::sleep(SCAN_INTERVAL);
             }
         });
-        Self(shared)
+        Self { shared, _scanning: scanning }
     }
 
     pub(super) fn devices(&self) -> Devices {
-        self.0.devices.lock().clone()
+        self.shared.devices.lock().clone()
     }
 
     /// Scanning opens USB devices, which must not get in the way of a capture.
     pub(super) fn pause(&self, is_paused: bool) {
-        self.0.is_paused.store(is_paused, Ordering::Relaxed);
+        self.shared.is_paused.store(is_paused, Ordering::Relaxed);
     }
 }

@@ -7,8 +7,8 @@ use super::message::{Outbox, Scene};
 use super::view::{Selection, ViewMessage};
 use super::widgets;
 use crate::analysis::{Cause, HOW_TO_GET_LATENCY, Part, explain};
-use crate::timeline::{Certainty, Run, RunId, TaskKind};
-use crate::units::Scale;
+use crate::base::units::Scale;
+use crate::model::{Certainty, Run, RunId, TaskKind};
 
 /// What a part is, in a few words.
 pub(super) fn label(scene: Scene<'_>, part: &Part) -> String {

@@ -8,16 +8,17 @@ use std::sync::Arc;
 use anyhow::{Context as _, ensure};
 use crossbeam_channel::Receiver;
 use eframe::egui::{ColorImage, Context, ViewportCommand};
-use swoscope_capture::{Capture, Input, Overrides};
+use swoscope_capture::{Input, Overrides};
 
 use super::app::App;
 use super::message::Message;
 use super::view::ViewMessage;
-use crate::export::{Export, Format};
-use crate::files::is_same_file;
-use crate::text::sentence;
-use crate::timeline::{Pages, Span};
-use crate::trace::Trace;
+use crate::base::files::is_same_file;
+use crate::base::text::sentence;
+use crate::export::{Export, Format, NewItems};
+use crate::model::Span;
+use crate::session::{Session, TimeRange, Trace};
+use crate::storage::Pages;
 
 /// Menus fade and the view glides, so a picture waits this long.
 const SETTLING_SECONDS: f64 = 0.6;
@@ -66,18 +67,20 @@ fn write(
     path: &Path,
 ) -> anyhow::Result<()> {
     let create = || Ok(BufWriter::new(File::create(path)?));
-    let Some(export) = Export::new(format, create)? else {
+    let Some(mut export) = Export::new(format, create)? else {
         ensure!(
             range == Span::ALL,
             "raw bytes have no times to cut them by. Clear the range with Esc"
         );
         return swoscope_capture::copy_raw_with(&input, &overrides, create).map(drop);
     };
-    let set_range = |_: &_, _: &_, wanted: &mut Span| {
-        *wanted = range;
-        Ok(())
-    };
-    export.run(Capture::open(input, overrides), "it", set_range).map(drop)
+    export.range = range;
+    Session::open(input, overrides, NewItems::default()).export_to_end(
+        export,
+        TimeRange::default(),
+        |_| {},
+    )?;
+    Ok(())
 }
 
 fn write_png(image: &ColorImage, path: &Path) -> anyhow::Result<()> {
@@ -102,21 +105,22 @@ fn outcome(result: anyhow::Result<()>, path: PathBuf) -> Message {
 
 impl App {
     /// Without a format, it is a picture.
-    pub(super) fn ask_to_export(&mut self, ctx: &Context, format: Option<Format>) {
-        let Some(session) = &self.session else { return };
+    pub(super) fn ask_to_export(&mut self, format: Option<Format>) {
+        let Some(session) = self.session() else { return };
         let extension = format.map_or("png", Format::extension);
         let stem = session.path.as_deref().and_then(Path::file_stem).unwrap_or("trace".as_ref());
-        self.jobs.ask_to_save(ctx, &format!("{}.{extension}", stem.display()), move |path| {
-            match format {
+        self.jobs.ask_to_save(
+            &format!("{}.{extension}", stem.display()),
+            move |path| match format {
                 Some(format) => ExportMessage::Write(format, path).into(),
                 None => ExportMessage::Picture(path).into(),
-            }
-        });
+            },
+        );
     }
 
-    pub(super) fn apply_export(&mut self, ctx: &Context, message: ExportMessage) {
-        let original = self.session.as_ref().and_then(|session| session.path.clone());
-        match (message, &self.session) {
+    pub(super) fn apply_export(&mut self, message: ExportMessage) {
+        let original = self.session().and_then(|session| session.path.clone());
+        match (message, &self.shown) {
             (ExportMessage::Done(path), _) => self.tell_saved(&path),
             (ExportMessage::Write(_, path) | ExportMessage::Picture(path), _)
                 if original.as_ref().is_some_and(|original| is_same_file(original, &path)) =>
@@ -127,12 +131,11 @@ impl App {
                 self.notices.retain(|notice| notice.is_warning);
                 self.picture = Some(Picture::new(path, None));
             }
-            (ExportMessage::Write(format, path), Some(session)) => {
-                let (mut overrides, range) =
-                    (session.overrides(), session.view.range.unwrap_or(Span::ALL));
-                overrides.firmware.clone_from(&self.names.loaded.firmware);
+            (ExportMessage::Write(format, path), Some(shown)) => {
+                let overrides = shown.session.overrides();
+                let range = shown.view.range.unwrap_or(Span::ALL);
                 self.inform("Exporting…".into());
-                self.jobs.spawn(ctx, move || {
+                self.jobs.start("exporting", move || {
                     let run = || {
                         let original = original.context(
                             "standard input cannot be read again. Save it to a file first",
@@ -141,7 +144,7 @@ impl App {
                     };
                     let result =
                         run().with_context(|| format!("cannot export to {}", path.display()));
-                    Some(outcome(result, path))
+                    outcome(result, path)
                 });
             }
             (ExportMessage::Write(..), None) => {}
@@ -175,16 +178,16 @@ impl App {
             if let Some(notice) = self.notices.iter().find(|notice| notice.is_warning) {
                 anyhow::bail!("{}", notice.text);
             }
-            let Some(session) = self.session.as_ref().filter(|session| session.trace().is_finished)
+            let Some(session) = self.shown.as_ref().filter(|session| session.trace().is_finished())
             else {
                 return Ok(None);
             };
             let range = (batch.range)(&session.trace())?;
-            let extent = session.trace().nesting.extent();
+            let extent = session.trace().timeline().extent;
             self.apply(ctx, ViewMessage::Show(range.within(extent)).into());
         }
         let is_loading = picture.batch.is_some()
-            && self.session.as_ref().is_some_and(|session| session.trace().sink().is_wanting());
+            && self.shown.as_ref().is_some_and(|session| session.trace().sink().has_requests());
         if now >= *picture.due.get_or_insert(now + SETTLING_SECONDS)
             && !is_loading
             && picture.image.is_none()

@@ -8,9 +8,10 @@ use super::message::{Outbox, Scene};
 use super::theme::ROW_HEIGHT;
 use super::view::{Selection, ViewMessage};
 use super::{describe, explanation, widgets};
-use crate::text::{grouped, harmless, percent};
-use crate::timeline::{Lane, Metric, Span, TaskId, TaskKind};
-use crate::units::Scale;
+use crate::base::text::{escape_controls, grouped, percent};
+use crate::base::units::Scale;
+use crate::model::{Metric, Span, TaskId, TaskKind};
+use crate::storage::Lane;
 
 pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
@@ -95,10 +96,11 @@ fn run(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     widgets::title(ui, Some(scene.color(id.task)), &task.name);
     ui.weak(describe::identity(scene.trace.tasks(), id.task));
     if let Some(location) = &task.location {
-        let file = crate::text::file_name(&location.file);
-        let link = ui.link(harmless(&format!("{file}:{}", location.line)));
-        if link.on_hover_text(format!("Copy {}", harmless(&location.to_string()))).clicked() {
-            ui.ctx().copy_text(harmless(&location.to_string()));
+        let file = crate::base::text::file_name(&location.file);
+        let link = ui.link(escape_controls(&format!("{file}:{}", location.line)));
+        if link.on_hover_text(format!("Copy {}", escape_controls(&location.to_string()))).clicked()
+        {
+            ui.ctx().copy_text(escape_controls(&location.to_string()));
         }
     }
     if task.kind != TaskKind::Thread {

@@ -1,14 +1,13 @@
 //! File dialogs and other slow work, which must not hold up drawing. Each ends in a message.
 
 use std::path::PathBuf;
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
-use eframe::egui::Context;
 use rfd::{AsyncFileDialog, FileHandle};
 
 use super::message::Message;
+use crate::base::jobs::{Job, JobFailed, Runner, take_finished};
+use crate::base::text::sentence;
 
 /// rfd reports a dialog that could not be shown as cancelled, but nobody cancels this fast.
 const QUICKEST_CANCEL: Duration = Duration::from_millis(300);
@@ -16,64 +15,74 @@ const NO_DIALOG: &str = "No file dialog could be shown: install xdg-desktop-port
                          Dropping a file on the window, and the command line, work without.";
 
 pub(super) struct Jobs {
-    sender: Sender<Message>,
-    results: Receiver<Message>,
-    dialog: Option<JoinHandle<()>>,
-}
-
-impl Default for Jobs {
-    fn default() -> Self {
-        let (sender, results) = crossbeam_channel::unbounded();
-        Self { sender, results, dialog: None }
-    }
+    runner: Runner,
+    running: Vec<Job<Message>>,
+    /// There is one at a time. It ends in no message when it is cancelled.
+    dialog: Option<Job<Option<Message>>>,
 }
 
 impl Jobs {
-    pub(super) fn spawn(
-        &self,
-        ctx: &Context,
-        job: impl FnOnce() -> Option<Message> + Send + 'static,
-    ) -> JoinHandle<()> {
-        let (sender, ctx) = (self.sender.clone(), ctx.clone());
-        std::thread::spawn(move || {
-            if job().is_some_and(|message| sender.send(message).is_ok()) {
-                ctx.request_repaint();
+    pub(super) fn new(runner: Runner) -> Self {
+        Self { runner, running: Vec::new(), dialog: None }
+    }
+
+    pub(super) fn start(
+        &mut self,
+        name: &'static str,
+        work: impl FnOnce() -> Message + Send + 'static,
+    ) {
+        self.running.push(self.runner.start(name, |_| work()));
+    }
+
+    /// The messages of the jobs that have ended.
+    pub(super) fn take_messages(&mut self) -> Vec<Message> {
+        let tell = |failure: JobFailed| Message::Notify(sentence(&failure.to_string()));
+        let mut messages = Vec::new();
+        for job in std::mem::take(&mut self.running) {
+            match job.poll() {
+                Some(result) => messages.push(result.unwrap_or_else(tell)),
+                None => self.running.push(job),
             }
-        })
+        }
+        match take_finished(&mut self.dialog) {
+            Some(Ok(message)) => messages.extend(message),
+            Some(Err(failure)) => messages.push(tell(failure)),
+            None => {}
+        }
+        messages
     }
 
-    pub(super) fn results(&self) -> impl Iterator<Item = Message> {
-        self.results.try_iter()
-    }
-
-    pub(super) fn ask_to_open(&mut self, ctx: &Context, title: &str, then: fn(PathBuf) -> Message) {
-        self.ask(ctx, || AsyncFileDialog::new().set_title(title).pick_file(), then);
+    pub(super) fn ask_to_open(&mut self, title: &str, then: fn(PathBuf) -> Message) {
+        self.ask(|| AsyncFileDialog::new().set_title(title).pick_file(), then);
     }
 
     /// The dialog itself asks before it names a file that exists.
     pub(super) fn ask_to_save(
         &mut self,
-        ctx: &Context,
         name: &str,
         then: impl FnOnce(PathBuf) -> Message + Send + 'static,
     ) {
-        self.ask(ctx, || AsyncFileDialog::new().set_file_name(name).save_file(), then);
+        self.ask(|| AsyncFileDialog::new().set_file_name(name).save_file(), then);
     }
 
     fn ask<F: Future<Output = Option<FileHandle>> + Send + 'static>(
         &mut self,
-        ctx: &Context,
         show: impl FnOnce() -> F,
         then: impl FnOnce(PathBuf) -> Message + Send + 'static,
     ) {
-        if self.dialog.as_ref().is_some_and(|dialog| !dialog.is_finished()) {
+        if self.dialog.is_some() {
             return;
         }
         // Some platforms need the dialog to be made on the window's thread.
-        let (dialog, shown) = (show(), Instant::now());
-        self.dialog = Some(self.spawn(ctx, move || match pollster::block_on(dialog) {
-            Some(file) => Some(then(file.path().into())),
-            None => (shown.elapsed() < QUICKEST_CANCEL).then(|| Message::Notify(NO_DIALOG.into())),
-        }));
+        let dialog = show();
+        let shown = Instant::now();
+        self.dialog =
+            Some(self.runner.start("the file dialog", move |_| match pollster::block_on(dialog) {
+                Some(file) => Some(then(file.path().into())),
+                None if shown.elapsed() < QUICKEST_CANCEL => {
+                    Some(Message::Notify(NO_DIALOG.into()))
+                }
+                None => None,
+            }));
     }
 }

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use eframe::egui::{Context, Ui};
+use eframe::egui::Ui;
 use swoscope_decoder::{Cycles, Event};
 
-use super::lazy::Lazy;
 use super::message::Scene;
-use crate::timeline::{Leaf, Line, Pages, Question, Sink};
+use crate::ingest::Sink;
+use crate::model::LogLine;
+use crate::session::Query;
+use crate::storage::{Pages, Question, SealedPage};
 
 const CACHED_PAGES: usize = 2;
 
@@ -17,9 +19,9 @@ pub(super) trait Filter: Clone + Send + 'static {
     const WANTS_LINES: bool = false;
 
     fn events(&mut self, _events: &[Event], _rows: &mut Vec<Self::Row>) {}
-    fn line(&mut self, _line: &Line, _rows: &mut Vec<Self::Row>) {}
+    fn line(&mut self, _line: &LogLine, _rows: &mut Vec<Self::Row>) {}
     /// A page's number of rows, if that is known without decoding it.
-    fn count(&self, leaf: &Leaf) -> Option<u64>;
+    fn count(&self, page: &SealedPage) -> Option<u64>;
     fn time(row: &Self::Row) -> Cycles;
 }
 
@@ -52,7 +54,7 @@ impl<F: Filter> Sink for Index<F> {
         F::WANTS_LINES
     }
 
-    fn line(&mut self, line: &Line) {
+    fn line(&mut self, line: &LogLine) {
         self.filter.line(line, &mut self.rest);
     }
 }
@@ -60,8 +62,8 @@ impl<F: Filter> Sink for Index<F> {
 impl<F: Filter> Question for Index<F> {
     type Value = Self;
 
-    fn skims(&mut self, leaf: &Leaf) -> bool {
-        self.filter.count(leaf).map(|count| self.skimmed = count as usize).is_some()
+    fn skims(&mut self, page: &SealedPage) -> bool {
+        self.filter.count(page).map(|count| self.skimmed = count as usize).is_some()
     }
 
     fn end_page(&mut self, page: usize) {
@@ -77,14 +79,14 @@ impl<F: Filter> Question for Index<F> {
 }
 
 pub(super) struct Listing<K, F: Filter> {
-    index: Lazy<K, Index<F>>,
+    index: Query<K, Index<F>>,
     /// A page that cannot be read has no rows here.
     cached: Vec<(usize, Vec<F::Row>)>,
 }
 
 impl<K, F: Filter> Default for Listing<K, F> {
     fn default() -> Self {
-        Self { index: Lazy::default(), cached: Vec::new() }
+        Self { index: Query::default(), cached: Vec::new() }
     }
 }
 
@@ -92,12 +94,12 @@ impl<K: PartialEq, F: Filter> Listing<K, F> {
     /// The number of rows, once it is known.
     pub(super) fn refresh(
         &mut self,
-        ctx: &Context,
+
         scene: Scene<'_>,
         key: K,
         filter: impl FnOnce(&K) -> F,
     ) -> Option<usize> {
-        let index = self.index.get(ctx, scene.trace, key, |key| {
+        let index = self.index.get(scene.runner, scene.trace, key, |key| {
             self.cached.clear();
             Index::new(filter(key))
         })?;
@@ -105,7 +107,7 @@ impl<K: PartialEq, F: Filter> Listing<K, F> {
     }
 
     pub(super) fn status(&self, ui: &mut Ui, scene: Scene<'_>) {
-        self.index.status(ui, scene);
+        scene.show_status(ui, self.index.status());
     }
 
     /// The rows of the page that is at `place` in the index, and the first one's number.
@@ -116,9 +118,10 @@ impl<K: PartialEq, F: Filter> Listing<K, F> {
         };
         let found =
             self.cached.iter().position(|(cached, _)| cached == page).unwrap_or_else(|| {
-                let read = pages.tape().ask_page(*page, Index::new(index.filter.clone()));
+                let mut read = Index::new(index.filter.clone());
+                let is_there = pages.replay_log().replay(*page, &mut read).is_ok();
                 self.cached.truncate(CACHED_PAGES - 1);
-                self.cached.insert(0, (*page, read.map(|read| read.rest).unwrap_or_default()));
+                self.cached.insert(0, (*page, if is_there { read.rest } else { Vec::new() }));
                 0
             });
         Some((numbers.start, &self.cached[found].1))
@@ -134,7 +137,7 @@ impl<K: PartialEq, F: Filter> Listing<K, F> {
 
     /// How many rows lie before `time`.
     pub(super) fn before(&mut self, pages: &Pages, time: Cycles) -> Option<usize> {
-        let page = pages.tape().page_at(time);
+        let page = pages.replay_log().page_at(time);
         let place = self.index.current()?.pages.partition_point(|&(listed, _)| listed < page);
         let (first, rows) = self.rows(pages, place)?;
         Some(first + rows.partition_point(|row| F::time(row) < time))

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use eframe::egui::Color32;
+use eframe::egui::{Color32, Ui};
 use swoscope_decoder::firmware::ValueKind;
-use swoscope_decoder::{Hz, StreamId};
+use swoscope_decoder::{Hz, Protocol, StreamId};
 
 use super::analysis_files::AnalysisMessage;
 use super::commands::Command;
@@ -16,11 +16,13 @@ use super::tabs::Tab;
 use super::theme::Palette;
 use super::track_layout::TrackMessage;
 use super::view::{View, ViewMessage};
-use crate::analysis::budgets::Found;
-use crate::timeline::{Origin, Pages, SignalId, Task, TaskId};
-use crate::trace::Trace;
-use crate::tripwire::{Keeping, Tripwire};
-use crate::units::Scale;
+use crate::analysis::budgets::FoundViolations;
+use crate::base::jobs::Runner;
+use crate::base::units::Scale;
+use crate::model::{SignalId, SignalOrigin, Task, TaskId};
+use crate::session::KeepPolicy;
+use crate::session::{QueryStatus, Trace};
+use crate::storage::Pages;
 
 #[derive(Clone, Debug)]
 pub(super) enum Message {
@@ -43,11 +45,13 @@ pub(super) enum SourceMessage {
     Connect(Choice),
     Reconnect,
     SetInstruments(swoscope_capture::Instruments),
-    SetTriggers(Vec<String>, Keeping),
+    SetTriggers(Vec<String>, KeepPolicy),
+    /// `None` brings the trace's own back.
+    SetClock(Option<Hz>),
     ChooseStream(StreamId),
     SetSyncPeriod(swoscope_decoder::Cycles),
-    /// Starts a new capture from the same probe, over RTT or else over SWO.
-    UseRtt(bool),
+    /// Starts a new capture from the same probe, of this protocol.
+    UseProtocol(Protocol),
     /// Starts a new capture from the same probe, with the ETM set to this.
     TraceFunction(Option<swoscope_capture::TracedFunction>),
     /// Opens the file that could not be opened for want of it. `None` gives that file up.
@@ -103,8 +107,8 @@ pub(super) struct Scene<'a> {
     pub(super) view: &'a View,
     pub(super) scale: Scale,
     pub(super) palette: &'static Palette,
-    pub(super) violations: &'a Found,
-    pub(super) tripwire: Tripwire,
+    pub(super) violations: &'a FoundViolations,
+    pub(super) runner: &'a Runner,
 }
 
 impl<'a> Scene<'a> {
@@ -114,38 +118,59 @@ impl<'a> Scene<'a> {
 
     /// The core clock, whether or not times are shown in seconds.
     pub(super) fn clock(&self) -> Option<Hz> {
-        self.view.clock.or(self.trace.setup.clock)
+        self.trace.setup.clock
     }
 
     pub(super) fn is_capturing(&self) -> bool {
-        self.trace.link.is_some() && !self.trace.is_finished
+        self.trace.link.is_some() && !self.trace.is_finished()
     }
 
-    /// Whether a probe is capturing SWO, so that watches and sampling can be changed.
+    /// Whether a probe is capturing from a source that sees values, so that
+    /// watches and sampling can be changed.
     pub(super) fn has_probe(&self) -> bool {
-        let setup = &self.trace.setup;
-        self.is_capturing() && setup.chip.is_some() && !setup.decoding.is_rtt
+        self.is_capturing()
+            && self.trace.setup.chip.is_some()
+            && self.trace.timeline().source.sees.values
     }
 
     pub(super) fn has_only_instructions(&self) -> bool {
-        self.trace.is_finished && self.trace.nesting.events == 0 && self.trace.windows.count() > 0
+        self.trace.is_finished()
+            && self.trace.timeline().events == 0
+            && self.trace.windows.count() > 0
     }
 
     /// The signals that get a track.
     pub(super) fn plotted(&self) -> impl Iterator<Item = SignalId> {
-        let signals = self.trace.nesting.signals.iter().filter(|(_, signal)| match signal.origin {
-            Origin::Port(port) => self.view.plotted_ports.contains_key(&port),
-            origin => origin != Origin::Pc,
-        });
+        let signals =
+            self.trace.timeline().signals.iter().filter(|(_, signal)| match signal.origin {
+                SignalOrigin::Port(port) => self.view.plotted_ports.contains_key(&port),
+                origin => origin != SignalOrigin::Pc,
+            });
         signals.map(|(id, _)| id)
     }
 
     pub(super) fn value_kind(&self, id: SignalId) -> ValueKind {
-        let signal = &self.trace.nesting.signals[id];
-        if let Origin::Port(port) = signal.origin {
+        let signal = &self.trace.timeline().signals[id];
+        if let SignalOrigin::Port(port) = signal.origin {
             self.view.plotted_ports.get(&port).cloned().unwrap_or_default()
         } else {
             signal.kind()
+        }
+    }
+
+    /// Says how far a query has got, or what its answer is missing.
+    pub(super) fn show_status(&self, ui: &mut Ui, status: QueryStatus) {
+        match status {
+            QueryStatus::Working { percent } => {
+                ui.weak(format!("Working… {percent}%"));
+                ui.ctx().request_repaint_after(std::time::Duration::from_millis(100));
+            }
+            QueryStatus::Since(since) => {
+                let text = format!("From {} on", self.scale.length(since));
+                super::widgets::pill(ui, self.palette.warning, &text)
+                    .on_hover_text("What came before is no longer in the recording.");
+            }
+            QueryStatus::Complete => {}
         }
     }
 

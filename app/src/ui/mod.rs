@@ -16,15 +16,16 @@ mod gantt;
 mod help;
 mod inspector;
 mod jobs;
-mod lazy;
+
+#[cfg(feature = "benchmarks")]
+pub(crate) mod headless;
 mod listing;
 mod long_list;
 mod message;
 mod names;
+mod open_trace;
 mod quality;
-#[cfg(feature = "benchmarks")]
-pub(crate) mod rig;
-mod session;
+
 mod sessions;
 mod settings;
 mod status;
@@ -49,16 +50,16 @@ use swoscope_capture::{Overrides, SimulatedBoard};
 use self::app::App;
 use self::devices::Devices;
 pub(crate) use self::exports::{Batch, Picture};
-pub(crate) use self::session::Origin;
 use self::settings::SettingsFile;
-use crate::sources::{DEMO_SEED, recordings_folder};
+use crate::session::TraceOrigin;
+use crate::session::sources::{DEMO_SEED, recordings_folder};
 
 /// What the command line asked the window to start with.
 #[derive(Debug, Default)]
 pub(crate) struct Launch {
-    pub(crate) origin: Option<Origin>,
+    pub(crate) origin: Option<TraceOrigin>,
     pub(crate) overrides: Overrides,
-    pub(crate) files: crate::firmware::FirmwareFiles,
+    pub(crate) files: crate::session::FirmwareFiles,
     pub(crate) budgets: Option<std::path::PathBuf>,
     pub(crate) memory_bytes: Option<u64>,
     pub(crate) picture: Option<Picture>,
@@ -88,7 +89,7 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
         let host = Host {
             settings: SettingsFile::of_user(),
             recordings: recordings_folder(),
-            page_bytes: crate::timeline::PAGE_BYTES,
+            page_bytes: crate::storage::PAGE_BYTES,
             scan: Devices::attached,
             board: Box::new(|| SimulatedBoard::new(DEMO_SEED)),
         };

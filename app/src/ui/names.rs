@@ -1,16 +1,17 @@
 //! The ELF, source and SVD files that the window has loaded.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use eframe::egui::Context;
 use swoscope_decoder::firmware::Firmware;
 
 use super::app::App;
-use super::message::Message;
-use crate::firmware::{FileKind, FirmwareFiles};
-use crate::text::{counted, sentence};
+use crate::base::jobs::{Job, Runner, take_finished};
+use crate::base::text::{counted, sentence};
+use crate::session::Applied;
+use crate::session::{FileKind, FirmwareFiles};
 
 const REBUILD_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -21,7 +22,6 @@ pub(super) enum NamesMessage {
     Forget,
     Loaded(Box<Loaded>),
     Failed(String),
-    Rebuilt,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,27 +47,51 @@ pub(super) struct NameFiles {
     wanted: FirmwareFiles,
     /// A trace has been shown with them, so another file should not get them unasked.
     pub(super) are_in_use: bool,
+    /// It ends when the ELF has been rebuilt.
+    rebuild: Option<Job<()>>,
+}
+
+impl NameFiles {
+    fn new(loaded: Loaded, runner: &Runner) -> Self {
+        let rebuild = loaded.built.map(|built| {
+            let files = loaded.files.clone();
+            runner.start("watching the ELF", move |worker| {
+                // The file is gone for a moment while it is being linked.
+                while !worker.is_cancelled() && files.built().is_none_or(|now| now == built) {
+                    std::thread::sleep(REBUILD_CHECK_INTERVAL);
+                }
+            })
+        });
+        Self { wanted: loaded.files.clone(), loaded, are_in_use: false, rebuild }
+    }
+
+    pub(super) fn notice_rebuild(&mut self, ctx: &Context) {
+        if take_finished(&mut self.rebuild) == Some(Ok(())) {
+            self.loaded.is_stale = true;
+            ctx.request_repaint();
+        }
+    }
 }
 
 impl App {
-    pub(super) fn apply_names(&mut self, ctx: &Context, message: NamesMessage) {
+    pub(super) fn apply_names(&mut self, message: NamesMessage) {
         match message {
             NamesMessage::Add(path) => {
                 // The reader says what is wrong with a file that is none of the three.
                 let kind = FileKind::of(&path).unwrap_or(FileKind::Elf);
                 *self.names.wanted.slot(kind) = Some(path);
-                self.apply_names(ctx, NamesMessage::Reload);
+                self.apply_names(NamesMessage::Reload);
             }
             NamesMessage::Reload => {
                 let files = self.names.wanted.clone();
-                self.jobs.spawn(ctx, move || {
+                self.jobs.start("loading names", move || {
                     let loaded = Loaded::from(files)
                         .map(Box::new)
                         .map_err(|error| sentence(&format!("{error:#}")));
-                    Some(loaded.map_or_else(NamesMessage::Failed, NamesMessage::Loaded).into())
+                    loaded.map_or_else(NamesMessage::Failed, NamesMessage::Loaded).into()
                 });
             }
-            NamesMessage::Forget => self.use_names(ctx, Loaded::default()),
+            NamesMessage::Forget => self.use_names(Loaded::default()),
             // Another file was added while this was being read.
             NamesMessage::Loaded(loaded) if loaded.files != self.names.wanted => {}
             NamesMessage::Loaded(loaded) => {
@@ -75,61 +99,29 @@ impl App {
                     .firmware
                     .as_ref()
                     .map_or(0, |firmware| firmware.names(&Default::default()).tasks.len());
-                if self.session.is_none() && self.opening.is_none() {
+                if self.shown.is_none() && self.opening.is_none() {
                     self.inform(format!(
                         "Loaded the names of {}. Now connect, or open a trace.",
                         counted(tasks as u64, "task")
                     ));
                 }
-                self.use_names(ctx, *loaded);
+                self.use_names(*loaded);
             }
             NamesMessage::Failed(problem) => {
                 self.names.wanted = self.names.loaded.files.clone();
                 self.notify(problem);
             }
-            NamesMessage::Rebuilt => {
-                self.names.loaded.is_stale =
-                    self.names.loaded.files.built() != self.names.loaded.built
-            }
         }
     }
 
-    pub(super) fn use_names(&mut self, ctx: &Context, loaded: Loaded) {
-        self.watch_for_rebuild(ctx, &loaded);
+    pub(super) fn use_names(&mut self, loaded: Loaded) {
         let firmware = loaded.firmware.clone();
-        self.names = NameFiles { wanted: loaded.files.clone(), loaded, are_in_use: false };
-        let Some(session) = self.opening.as_ref().or(self.session.as_ref()) else { return };
-        let mut overrides = session.overrides();
-        if session.is_live() && !session.trace().is_finished {
-            session.control.set_firmware(firmware);
-            self.names.are_in_use = true;
-        } else if session.path.is_some() {
-            // Marks mean something else now.
-            self.read_again(ctx, overrides);
-        } else {
-            // Standard input is not read again, so only the labels change.
-            overrides.firmware = firmware;
-            let mut trace = session.trace();
-            let mut setup = trace.setup.clone();
-            overrides.apply(&mut setup);
-            trace.describe(setup);
+        self.names = NameFiles::new(loaded, &self.runner);
+        let Some(open) = self.opening.as_mut().or(self.shown.as_mut()) else { return };
+        self.names.are_in_use = open.session.is_capturing();
+        if open.session.set_firmware(firmware) == Applied::NeedsReadingAgain {
+            let overrides = open.session.overrides();
+            self.read_again(overrides);
         }
-    }
-
-    fn watch_for_rebuild(&self, ctx: &Context, loaded: &Loaded) {
-        let Some(firmware) = loaded.firmware.as_ref().filter(|_| loaded.built.is_some()) else {
-            return;
-        };
-        let (alive, files, built) = (Arc::downgrade(firmware), loaded.files.clone(), loaded.built);
-        self.jobs.spawn(ctx, move || {
-            while Weak::strong_count(&alive) > 0 {
-                std::thread::sleep(REBUILD_CHECK_INTERVAL);
-                // The file is gone for a moment while it is being linked.
-                if files.built().is_some_and(|now| Some(now) != built) {
-                    return Some(Message::Names(NamesMessage::Rebuilt));
-                }
-            }
-            None
-        });
     }
 }

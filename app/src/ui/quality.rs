@@ -7,14 +7,14 @@ use super::message::{Outbox, Scene, SourceMessage};
 use super::theme::{self, ROW_HEIGHT};
 use super::view::{Selection, ViewMessage};
 use super::widgets;
-use crate::analysis::{Confidence, Quality, cause_label, lacks_sync_period};
-use crate::text::{counted, harmless, percent};
-use crate::units::Scale;
+use crate::analysis::{Confidence, Quality, cause_label};
+use crate::base::text::{counted, escape_controls, percent};
+use crate::base::units::Scale;
 
 pub(super) fn badge(ui: &mut Ui, scene: Scene<'_>, has_file: bool, out: &mut Outbox) {
-    let quality = Quality::of(scene.trace);
-    let color = scene.palette.confidence(quality.confidence);
-    let label = match quality.confidence {
+    let confidence = scene.trace.quality_of_events().confidence;
+    let color = scene.palette.confidence(confidence);
+    let label = match confidence {
         Confidence::High => "✓ High confidence",
         Confidence::Partial => "⚠ Partial confidence",
         Confidence::Low => "✗ Low confidence",
@@ -26,8 +26,8 @@ pub(super) fn badge(ui: &mut Ui, scene: Scene<'_>, has_file: bool, out: &mut Out
     let popup = Popup::from_toggle_button_response(&badge).gap(6.0).width(420.0);
     popup.close_behavior(PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
         ui.set_width(420.0);
-        reasons(ui, scene, &quality);
-        if lacks_sync_period(scene.trace) && scene.trace.is_finished && has_file {
+        reasons(ui, scene, &scene.trace.quality());
+        if scene.trace.facts().lacks_sync_period() && scene.trace.is_finished() && has_file {
             sync_periods(ui, out);
         }
         gaps(ui, scene, out);
@@ -52,7 +52,7 @@ fn reasons(ui: &mut Ui, scene: Scene<'_>, quality: &Quality) {
                 if is_note { scene.palette.faint } else { scene.palette.confidence(reason.limit) };
             ui.label(RichText::new("●").small().color(color));
             ui.vertical(|ui| {
-                ui.add(Label::new(harmless(&reason.text)).wrap());
+                ui.add(Label::new(escape_controls(&reason.text)).wrap());
                 reason.advice.map(|advice| {
                     ui.add(Label::new(RichText::new(widgets::quoted(advice)).weak()).wrap())
                 });
@@ -75,7 +75,7 @@ fn sync_periods(ui: &mut Ui, out: &mut Outbox) {
 }
 
 fn gaps(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    let (listed, count) = (&scene.pages().first_gaps, scene.trace.statistics().gap_count());
+    let (listed, count) = (scene.pages().first_gaps(), scene.trace.statistics().gap_count());
     if count == 0 {
         return;
     }

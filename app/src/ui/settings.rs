@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use swoscope_decoder::Hz;
 
 const VERSION: u32 = 1;
-const MOST_RECENT_FILES: usize = 10;
+const MAX_RECENT_FILES: usize = 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum ThemeChoice {
@@ -32,7 +32,9 @@ pub(super) struct RecentFile {
 
 impl RecentFile {
     pub(super) fn name(&self) -> String {
-        crate::text::harmless(&self.path.file_name().unwrap_or_default().to_string_lossy())
+        crate::base::text::escape_controls(
+            &self.path.file_name().unwrap_or_default().to_string_lossy(),
+        )
     }
 }
 
@@ -76,7 +78,7 @@ impl Settings {
         if path.to_str().is_some() {
             self.recent.retain(|recent| recent.path != path);
             self.recent.insert(0, RecentFile { path: path.into(), clock });
-            self.recent.truncate(MOST_RECENT_FILES);
+            self.recent.truncate(MAX_RECENT_FILES);
         }
     }
 }
@@ -97,7 +99,7 @@ impl SettingsFile {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
             result => result.map_err(|error| format!("Cannot read {}: {error}", path.display()))?,
         };
-        ron::from_str(&crate::files::decode(&bytes)).map_err(|error| {
+        ron::from_str(&crate::base::files::decode(&bytes)).map_err(|error| {
             let aside = path.with_extension("ron.bad");
             let kept = if fs::rename(path, &aside).is_ok() { &aside } else { path };
             format!(

@@ -4,17 +4,17 @@ use eframe::egui::{Align, Layout, ProgressBar, Ui};
 use swoscope_capture::{LinkState, LinkStatus, Progress, Rolling};
 
 use super::message::{Outbox, Scene, SourceMessage};
-use super::session::Session;
 use super::theme::Palette;
 use crate::analysis::cause_story;
-use crate::text::{counted, harmless, percent};
-use crate::tripwire::Tripwire;
-use crate::units::{Scale, size};
+use crate::base::text::{counted, escape_controls, percent};
+use crate::base::units::{Scale, size};
+use crate::session::BackgroundSession;
+use crate::session::TriggerStop;
 
 pub(super) fn show(
     ui: &mut Ui,
-    open: Option<(&Session, Scene<'_>)>,
-    opening: Option<&Session>,
+    open: Option<(&BackgroundSession, Scene<'_>)>,
+    opening: Option<&BackgroundSession>,
     out: &mut Outbox,
 ) {
     ui.spacing_mut().button_padding.y = 1.0;
@@ -23,12 +23,12 @@ pub(super) fn show(
             let verb = if session.is_live() { "Connecting to" } else { "Opening" };
             loading(ui, &format!("{verb} {}", session.title()), session.trace().progress, out);
         } else if let Some((session, scene)) = open {
-            if let Some(status) = scene.trace.link.as_ref().filter(|_| !scene.trace.is_finished) {
+            if let Some(status) = scene.trace.link.as_ref().filter(|_| !scene.trace.is_finished()) {
                 link(ui, scene, status);
-            } else if !scene.trace.is_finished && !session.control.is_stopped() {
+            } else if !scene.trace.is_finished() && !session.control.is_stopped() {
                 loading(ui, "Loading", scene.trace.progress, out);
             } else if let Some(path) = session.path.as_ref().filter(|_| session.is_live()) {
-                ui.label(format!("Recorded to {}", harmless(&path.to_string_lossy())));
+                ui.label(format!("Recorded to {}", escape_controls(&path.to_string_lossy())));
             } else if let Some(share) = share(scene.trace.progress).filter(|&share| share < 1.0) {
                 let text = format!("Loading stopped at {:.0}% of the file", share * 100.0);
                 ui.colored_label(scene.palette.warning, text);
@@ -83,7 +83,7 @@ fn loading(ui: &mut Ui, label: &str, progress: Progress, out: &mut Outbox) {
 fn totals(ui: &mut Ui, scene: Scene<'_>) {
     let statistics = scene.trace.statistics();
     ui.spacing_mut().item_spacing.x = 18.0;
-    ui.weak(counted(scene.trace.nesting.events, "event"));
+    ui.weak(counted(scene.trace.timeline().events, "event"));
     match statistics.duration() {
         Some(duration) => ui.weak(scene.scale.length(duration)),
         None => ui.colored_label(scene.palette.warning, "No timestamps: shown in event order"),
@@ -113,7 +113,7 @@ fn totals(ui: &mut Ui, scene: Scene<'_>) {
                 "The outline of this trace alone needs more. Raise the cap in the File menu.",
             );
         }
-        let Tripwire { keeping, has_tripped, .. } = scene.tripwire;
+        let TriggerStop { policy: keeping, has_tripped, .. } = scene.trace.trigger_stop;
         let states = [
             (scene.is_capturing() && keeping.rolling != Rolling::default(), "Rolling"),
             (

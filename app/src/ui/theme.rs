@@ -8,7 +8,7 @@ use eframe::egui::{
 };
 
 use crate::analysis::Confidence;
-use crate::timeline::{TaskId, TaskKind, Tasks};
+use crate::model::{TaskId, TaskKind, Tasks};
 
 pub(super) const ROW_HEIGHT: f32 = 20.0;
 pub(super) const SMALL: FontId = FontId::proportional(11.0);

@@ -6,15 +6,16 @@ use swoscope_capture::{FirmwareMatch, LinkState};
 use super::commands::{Command, EXPORTS};
 use super::message::{Message, Outbox, Scene, SettingsMessage, SourceMessage};
 use super::names::{Loaded, NamesMessage};
-use super::session::Session;
 use super::settings::{Settings, ThemeChoice};
 use super::theme::{self, Palette};
-use super::view::{Motion, ViewMessage};
+use super::view::Motion;
 use super::{focus, quality, widgets};
 use crate::analysis::MISMATCH;
-use crate::sources;
-use crate::text::{harmless, sentence};
-use crate::units::{Scale, optional, parse_clock};
+use crate::base::text::{escape_controls, sentence};
+use crate::base::units::{Scale, optional, parse_clock};
+use crate::ingest::PROBE_SOURCES;
+use crate::model::SourceProfile;
+use crate::session::BackgroundSession;
 
 #[derive(Default)]
 pub(super) struct Toolbar {
@@ -28,7 +29,7 @@ impl Toolbar {
     pub(super) fn show(
         &mut self,
         ui: &mut Ui,
-        open: Option<(&Session, Scene<'_>)>,
+        open: Option<(&BackgroundSession, Scene<'_>)>,
         is_capturing: bool,
         settings: &Settings,
         names: &Loaded,
@@ -42,7 +43,7 @@ impl Toolbar {
             ui.new_child(builder.layout(Layout::left_to_right(Align::Center)))
         });
         connect_buttons(&mut left, is_capturing, out);
-        open_menu(&mut left, settings, open.map(|(session, _)| session), out);
+        open_menu(&mut left, settings, open, out);
         names_menu(&mut left, names, open.map(|(_, scene)| scene), out);
         if let Some((session, scene)) = open {
             left.add_space(8.0);
@@ -75,7 +76,7 @@ impl Toolbar {
         let field = ui.add(field.desired_width(92.0).margin([8, 4])).labelled_by(label.id);
         match parse(&text) {
             Ok(typed) if field.lost_focus() && typed != clock => {
-                out.send(ViewMessage::SetClock(typed));
+                out.send(SourceMessage::SetClock(typed));
                 out.send(SettingsMessage::PreferCycles(false));
             }
             Ok(_) if !field.has_focus() => {}
@@ -116,7 +117,13 @@ fn connect_buttons(ui: &mut Ui, is_capturing: bool, out: &mut Outbox) {
     }
 }
 
-fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &mut Outbox) {
+fn open_menu(
+    ui: &mut Ui,
+    settings: &Settings,
+    open: Option<(&BackgroundSession, Scene<'_>)>,
+    out: &mut Outbox,
+) {
+    let session = open.map(|(session, _)| session);
     if is_roomy(ui) {
         widgets::bind(ui.button("Open"), Command::Open, out);
     }
@@ -126,7 +133,7 @@ fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &
         let has_file = session.is_some_and(|session| session.path.is_some());
         ui.add_enabled_ui(has_file, |ui| widgets::command_item(ui, Command::SaveAs, out));
         ui.add_enabled_ui(session.is_some(), |ui| {
-            let is_ranged = session.is_some_and(|session| session.view.range.is_some());
+            let is_ranged = open.is_some_and(|(_, scene)| scene.view.range.is_some());
             focus::submenu(
                 ui,
                 if is_ranged { "Export the measured range" } else { "Export" },
@@ -161,7 +168,11 @@ fn open_menu(ui: &mut Ui, settings: &Settings, session: Option<&Session>, out: &
         widgets::section(ui, "Recent");
         for recent in &settings.recent {
             let name = recent.name();
-            if ui.button(name).on_hover_text(harmless(&recent.path.to_string_lossy())).clicked() {
+            if ui
+                .button(name)
+                .on_hover_text(escape_controls(&recent.path.to_string_lossy()))
+                .clicked()
+            {
                 out.send(SourceMessage::Open(recent.path.clone()));
             }
         }
@@ -186,7 +197,7 @@ fn names_menu(ui: &mut Ui, names: &Loaded, scene: Option<Scene<'_>>, out: &mut O
             }
             widgets::section(ui, "Loaded");
             names.files.paths().for_each(|path| {
-                drop(ui.add(Label::new(harmless(&path.to_string_lossy())).wrap()))
+                drop(ui.add(Label::new(escape_controls(&path.to_string_lossy())).wrap()))
             });
         }
         let Some(setup) = scene.map(|scene| &scene.trace.setup) else { return };
@@ -206,7 +217,7 @@ fn names_menu(ui: &mut Ui, names: &Loaded, scene: Option<Scene<'_>>, out: &mut O
         };
         ui.add_space(4.0);
         for note in std::iter::once(verdict).chain(setup.names.notes.iter().map(String::as_str)) {
-            ui.add(Label::new(RichText::new(harmless(note)).weak()).wrap());
+            ui.add(Label::new(RichText::new(escape_controls(note)).weak()).wrap());
         }
     });
 }
@@ -219,7 +230,7 @@ fn themes(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
     }
 }
 
-fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
+fn source(ui: &mut Ui, session: &BackgroundSession, scene: Scene<'_>, out: &mut Outbox) {
     /// What the name leaves free for the things after it.
     const RESERVED_WIDTH: f32 = 410.0;
     let setup = &scene.trace.setup;
@@ -229,16 +240,23 @@ fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
                 .max(60.0),
         );
         let name = RichText::new(
-            setup.chip.as_deref().filter(|_| session.is_live()).map_or(session.title(), harmless),
+            setup
+                .chip
+                .as_deref()
+                .filter(|_| session.is_live())
+                .map_or(session.title(), escape_controls),
         )
         .font(theme::bold(13.0))
         .color(Palette::of(ui).strong);
         ui.add(Label::new(name).truncate()).on_hover_ui(|ui| {
-            setup.source.iter().for_each(|source| drop(ui.label(harmless(source))));
-            Some(sources::facts(setup))
+            setup.source.iter().for_each(|source| drop(ui.label(escape_controls(source))));
+            Some(scene.trace.source_facts())
                 .filter(|facts| !facts.is_empty())
                 .map(|facts| ui.label(facts.join(" · ")));
-            session.path.iter().for_each(|path| drop(ui.weak(harmless(&path.to_string_lossy()))));
+            session
+                .path
+                .iter()
+                .for_each(|path| drop(ui.weak(escape_controls(&path.to_string_lossy()))));
         });
     });
     if setup.simulated {
@@ -257,14 +275,15 @@ fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
             }
         });
     }
+    let source = scene.trace.timeline().source;
     if scene.is_capturing() && setup.has_rtt {
-        path_menu(ui, setup.decoding.is_rtt, out);
-    } else if setup.decoding.is_rtt {
-        widgets::pill(ui, scene.palette.faint, "RTT");
+        source_menu(ui, source, out);
+    } else if let Some(badge) = source.badge {
+        widgets::pill(ui, scene.palette.faint, badge);
     }
     quality::badge(ui, scene, session.path.is_some(), out);
     if scene.trace.link.as_ref().is_some_and(|link| link.state == LinkState::Streaming)
-        && !scene.trace.is_finished
+        && !scene.trace.is_finished()
     {
         let label = if scene.view.motion == Motion::Following { "Pause view" } else { "Follow" };
         widgets::bind(ui.add_sized([86.0, 26.0], Button::new(label)), Command::ToggleFollow, out);
@@ -272,15 +291,13 @@ fn source(ui: &mut Ui, session: &Session, scene: Scene<'_>, out: &mut Outbox) {
 }
 
 /// For firmware that sends marks over RTT.
-fn path_menu(ui: &mut Ui, is_rtt: bool, out: &mut Outbox) {
-    let button = ui.add(widgets::menu_button(if is_rtt { "RTT" } else { "SWO" }));
+fn source_menu(ui: &mut Ui, current: &SourceProfile, out: &mut Outbox) {
+    let button = ui.add(widgets::menu_button(current.name));
     Popup::menu(&button.on_hover_text("This firmware sends marks over RTT")).show(|ui| {
-        for (rtt, label) in [
-            (false, "SWO: every handler, watches and the profile"),
-            (true, "RTT: the marked tasks, with room for bursts"),
-        ] {
-            if ui.selectable_label(rtt == is_rtt, label).clicked() && rtt != is_rtt {
-                out.send(SourceMessage::UseRtt(rtt));
+        for (protocol, source) in PROBE_SOURCES {
+            let label = format!("{}: {}", source.name, source.strength);
+            if ui.selectable_label(source == current, label).clicked() && source != current {
+                out.send(SourceMessage::UseProtocol(protocol));
             }
         }
         ui.weak("Changing starts a new capture.");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::timeline::{TaskId, Tasks};
+use crate::model::{TaskId, Tasks};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum TrackMessage {

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use swoscope_decoder::firmware::ValueKind;
-use swoscope_decoder::{Cycles, Hz, Port};
+use swoscope_decoder::{Cycles, Port};
 
 use super::track_layout::TrackLayout;
 use super::viewport::Viewport;
-use crate::timeline::{
-    Direction, Edge, Gap, Lane, Metric, Pages, Run, RunId, Span, TaskId, TaskKind,
-};
-use crate::trace::Trace;
+use crate::model::{Edge, Gap, Metric, Run, RunId, Span, TaskId, TaskKind};
+use crate::session::Trace;
+use crate::storage::{Direction, Lane, Pages};
 
 const GLIDE_SECONDS: f32 = 0.22;
 const WHOLE_MARGIN: f64 = 0.015;
@@ -74,7 +73,7 @@ pub(super) enum ViewMessage {
     Clear,
     ToggleFollow,
     Follow,
-    SetClock(Option<Hz>),
+
     /// `None` shows the port as text again.
     PlotPort(Port, Option<ValueKind>),
 }
@@ -100,8 +99,6 @@ pub(super) struct View {
     pub(super) markers: Vec<Marker>,
     pub(super) tracks: TrackLayout,
     pub(super) plotted_ports: BTreeMap<Port, ValueKind>,
-    /// The user's clock, which counts for more than the trace's.
-    pub(super) clock: Option<Hz>,
 }
 
 impl View {
@@ -117,7 +114,7 @@ impl View {
 
     /// Moves the viewport on by one frame, and says whether it wants another.
     pub(super) fn advance(&mut self, trace: &Trace<Pages>, seconds: f32) -> bool {
-        let extent = trace.nesting.extent();
+        let extent = trace.timeline().extent;
         if let Some((id, _)) = self.selected_run().filter(|(_, run)| run.end == Edge::Open) {
             self.run =
                 trace.sink().detail(Span::at(id.at)).and_then(|store| store.run(id)).or(self.run);
@@ -143,17 +140,17 @@ impl View {
     }
 
     fn follow(&mut self, trace: &Trace<Pages>, seconds: f32) -> bool {
-        let newest = self.viewport.placing(trace.nesting.extent().end, FOLLOW_POSITION);
-        let lag = self.viewport.position(trace.nesting.extent().end) - FOLLOW_POSITION;
+        let newest = self.viewport.placing(trace.timeline().extent.end, FOLLOW_POSITION);
+        let lag = self.viewport.position(trace.timeline().extent.end) - FOLLOW_POSITION;
         self.seconds_since_jump += seconds;
-        let clock = self.clock.or(trace.setup.clock).map_or(1e8, |clock| clock.0 as f64);
+        let clock = trace.setup.clock.map_or(1e8, |clock| clock.0 as f64);
         let scrolls = self.viewport.width_cycles / clock > 2.0 * f64::from(FOLLOW_SECONDS)
             && lag.abs() < 1.0
-            && !trace.is_finished;
+            && !trace.is_finished();
         if scrolls {
             self.viewport =
                 self.viewport.towards(newest, (seconds / FOLLOW_SECONDS).min(1.0).into());
-        } else if self.seconds_since_jump >= FOLLOW_SECONDS || trace.is_finished {
+        } else if self.seconds_since_jump >= FOLLOW_SECONDS || trace.is_finished() {
             (self.viewport, self.seconds_since_jump) = (newest, 0.0);
         }
         lag.abs() > 0.001 && scrolls
@@ -181,12 +178,12 @@ impl View {
     }
 
     pub(super) fn apply(&mut self, message: ViewMessage, trace: &mut Trace<Pages>) {
-        let extent = trace.nesting.extent();
+        let extent = trace.timeline().extent;
         match message {
             ViewMessage::Pan(widths) => self.jump(self.viewport.panned(widths).tethered(extent)),
             ViewMessage::Zoom { factor, position } => {
                 let widest = extent.len().0 as f64 * 1.5;
-                if self.motion == Motion::Following && !trace.is_finished {
+                if self.motion == Motion::Following && !trace.is_finished() {
                     self.viewport = self.viewport.zoomed(factor, FOLLOW_POSITION, widest);
                 } else {
                     self.jump(self.viewport.zoomed(factor, position, widest).tethered(extent));
@@ -284,13 +281,12 @@ impl View {
             ViewMessage::ToggleFollow if self.motion == Motion::Following => {
                 self.motion = Motion::Still
             }
-            ViewMessage::ToggleFollow if trace.is_finished => {}
+            ViewMessage::ToggleFollow if trace.is_finished() => {}
             ViewMessage::ToggleFollow | ViewMessage::Follow => {
                 (self.motion, self.glide) = (Motion::Following, None);
             }
             ViewMessage::PlotPort(port, Some(kind)) => drop(self.plotted_ports.insert(port, kind)),
             ViewMessage::PlotPort(port, None) => drop(self.plotted_ports.remove(&port)),
-            ViewMessage::SetClock(clock) => self.clock = clock,
         }
     }
 
@@ -306,7 +302,7 @@ impl View {
     /// An instant has no size to go by.
     fn framing(&self, mut span: Span, trace: &Trace<Pages>) -> Viewport {
         span = self.selected_run().map_or(span, |(_, run)| run.with_wait());
-        let least = Cycles((trace.nesting.extent().len().0 / 20).clamp(4, 100));
+        let least = Cycles((trace.timeline().extent.len().0 / 20).clamp(4, 100));
         if span.len().0 > 1 {
             Viewport::around(span, SELECTION_MARGIN)
         } else {

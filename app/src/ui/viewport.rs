@@ -3,10 +3,10 @@
 use eframe::egui::Rangef;
 use swoscope_decoder::Cycles;
 
-use crate::timeline::Span;
+use crate::model::Span;
 
 /// The closest zoom.
-const FEWEST_CYCLES: f64 = 8.0;
+const MIN_CYCLES: f64 = 8.0;
 /// Off-screen coordinates are clamped to this many points beyond the edge.
 const OVERSHOOT: f64 = 1e4;
 
@@ -28,7 +28,7 @@ impl Viewport {
     /// Shows `span`, with `margin` times its length free on each side.
     pub(super) fn around(span: Span, margin: f64) -> Self {
         let len = span.len().0 as f64;
-        let width_cycles = (len * (1.0 + 2.0 * margin)).max(FEWEST_CYCLES);
+        let width_cycles = (len * (1.0 + 2.0 * margin)).max(MIN_CYCLES);
         Self { origin: span.start.0 as i64, fraction: 0.0, width_cycles }
             .shifted((len - width_cycles) / 2.0)
     }
@@ -66,8 +66,8 @@ impl Viewport {
 
     /// Zooms in by `factor`, keeping what is at `position` in place.
     pub(super) fn zoomed(self, factor: f64, position: f64, widest_cycles: f64) -> Self {
-        let widest = widest_cycles.max(self.width_cycles).max(FEWEST_CYCLES);
-        let width_cycles = (self.width_cycles / factor).clamp(FEWEST_CYCLES, widest);
+        let widest = widest_cycles.max(self.width_cycles).max(MIN_CYCLES);
+        let width_cycles = (self.width_cycles / factor).clamp(MIN_CYCLES, widest);
         Self { width_cycles, ..self }.shifted((self.width_cycles - width_cycles) * position)
     }
 
@@ -172,7 +172,7 @@ mod tests {
         for _ in 0..200 {
             viewport = viewport.zoomed(1.3, 0.25, 0.0);
         }
-        assert_eq!(viewport.width_cycles, FEWEST_CYCLES);
+        assert_eq!(viewport.width_cycles, MIN_CYCLES);
         assert!((viewport.position(Cycles(1 << 38)) - 0.25).abs() < 0.001);
     }
 }

@@ -12,7 +12,7 @@ use super::message::{Outbox, SourceMessage};
 use super::settings::Settings;
 use super::theme::{self, Palette};
 use super::{connect, widgets};
-use crate::text::harmless;
+use crate::base::text::escape_controls;
 
 const WIDTH: f32 = 560.0;
 
@@ -63,7 +63,8 @@ fn recent_files(ui: &mut Ui, settings: &Settings, out: &mut Outbox) {
     widgets::section(ui, "Recent");
     for recent in &settings.recent {
         let name = recent.name();
-        let folder = harmless(&recent.path.parent().unwrap_or(&recent.path).to_string_lossy());
+        let folder =
+            escape_controls(&recent.path.parent().unwrap_or(&recent.path).to_string_lossy());
         let row = Button::new(name).shortcut_text(folder).frame_when_inactive(false).truncate();
         if ui.add(row.min_size(vec2(WIDTH, 24.0))).clicked() {
             out.send(SourceMessage::Open(recent.path.clone()));

@@ -1,19 +1,18 @@
 //! The budget file, in RON.
 
 use std::cell::Cell;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use ron::value::RawValue;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
 use super::judge::Limit;
-use super::{Budget, Budgets, Rule};
-use crate::text::suggestion;
-use crate::units::parse_share;
+use super::{Budget, BudgetError, BudgetLines, BudgetProblem, Budgets, Rule};
+use crate::base::text::suggestion;
+use crate::base::units::parse_share;
 
 const TASKS: &str = "tasks";
 const ACCEPT_UNOBSERVED: &str = "accept_unobserved";
-const EXAMPLE: &str = r#"(tasks: { "control": (max_execution: "40us") })"#;
 
 /// The entries of a struct or a map in their order, repeats included, with their values unread.
 struct Entries<'a>(Vec<(String, &'a RawValue)>);
@@ -40,12 +39,12 @@ impl<'de> Deserialize<'de> for Entries<'de> {
 }
 
 /// Reads values out of the file's text, and knows which line each is on.
-struct Reader<'a> {
+struct LineTracker<'a> {
     text: &'a str,
     line: Cell<usize>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> LineTracker<'a> {
     /// Moves on to `value`, which is a part of the text.
     fn seek(&self, value: &RawValue) {
         let offset =
@@ -53,23 +52,23 @@ impl<'a> Reader<'a> {
         self.line.set(1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count());
     }
 
-    fn fail<T>(&self, problem: impl fmt::Display) -> Result<T, String> {
-        Err(format!("line {}: {problem}", self.line.get()))
+    fn error(&self, problem: BudgetProblem) -> BudgetError {
+        BudgetError { line: Some(self.line.get()), problem }
     }
 
-    fn entries(&self, ron: &'a str) -> Result<Vec<(String, &'a RawValue)>, String> {
-        let Entries(entries) = ron::from_str(ron).or_else(|error: ron::error::SpannedError| {
+    fn entries(&self, ron: &'a str) -> Result<Vec<(String, &'a RawValue)>, BudgetError> {
+        let Entries(entries) = ron::from_str(ron).map_err(|error: ron::error::SpannedError| {
             self.line.set(self.line.get() + error.span.end.line - 1);
             let problem = match error.code {
                 ron::Error::ExceededRecursionLimit => "its brackets nest too deep".into(),
                 code => code.to_string(),
             };
-            self.fail(format!("{problem}. Budgets look like {EXAMPLE}"))
+            self.error(BudgetProblem::Syntax(problem))
         })?;
         for (index, (key, value)) in entries.iter().enumerate() {
             if entries[..index].iter().any(|(earlier, _)| earlier == key) {
                 self.seek(value);
-                return self.fail(format!("{key:?} is there twice. Keep one"));
+                return Err(self.error(BudgetProblem::Repeated(key.clone())));
             }
         }
         Ok(entries)
@@ -83,60 +82,51 @@ fn plain(value: &RawValue) -> String {
 }
 
 impl Budgets {
-    /// The error starts with its line.
-    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, BudgetError> {
         let text = &text.replace("\r\n", "\n").replace('\r', "\n");
-        let (reader, mut budgets) = (Reader { text, line: Cell::new(1) }, Self::default());
-        for (key, value) in reader.entries(text)? {
-            reader.seek(value);
+        let tracker = LineTracker { text, line: Cell::new(1) };
+        let mut budgets = Self::default();
+        for (key, value) in tracker.entries(text)? {
+            tracker.seek(value);
             match key.as_str() {
-                TASKS => budgets.read_tasks(&reader, value)?,
+                TASKS => budgets.read_tasks(&tracker, value)?,
                 ACCEPT_UNOBSERVED => {
                     budgets.accept_unobserved = plain(value);
                     parse_share(&budgets.accept_unobserved)
-                        .or_else(|advice| reader.fail(advice))?;
+                        .map_err(|cause| tracker.error(cause.into()))?;
                 }
-                _ => {
-                    return reader.fail(format!(
-                        "there is no key {key:?}.{}",
-                        suggestion(&key, [TASKS, ACCEPT_UNOBSERVED].into_iter())
-                    ));
-                }
+                _ => return Err(tracker.error(no_such_key(key, &[TASKS, ACCEPT_UNOBSERVED]))),
             }
         }
         if budgets.list.is_empty() {
-            return reader.fail(format!(
-                "there is no budget, so nothing could fail. Write one like {EXAMPLE}"
-            ));
+            return Err(tracker.error(BudgetProblem::NoBudget));
         }
         Ok(budgets)
     }
 
-    fn read_tasks<'a>(&mut self, reader: &Reader<'a>, tasks: &'a RawValue) -> Result<(), String> {
-        for (task, rules) in reader.entries(tasks.trim().get_ron())? {
-            reader.seek(rules);
-            let (task_line, rules) = (reader.line.get(), reader.entries(rules.trim().get_ron())?);
+    fn read_tasks<'a>(
+        &mut self,
+        tracker: &LineTracker<'a>,
+        tasks: &'a RawValue,
+    ) -> Result<(), BudgetError> {
+        for (task, rules) in tracker.entries(tasks.trim().get_ron())? {
+            tracker.seek(rules);
+            let task_line = tracker.line.get();
+            let rules = tracker.entries(rules.trim().get_ron())?;
             if rules.is_empty() {
-                return reader
-                    .fail(format!("{task:?} has no limit. Give it one, such as max_execution"));
+                return Err(tracker.error(BudgetProblem::NoLimit(task)));
             }
             for (key, value) in rules {
-                reader.seek(value);
+                tracker.seek(value);
                 let Some(&(_, rule)) = Rule::ALL.iter().find(|(known, _)| *known == key) else {
-                    return reader.fail(format!(
-                        "there is no key {key:?}.{}",
-                        suggestion(&key, Rule::ALL.iter().map(|rule| rule.0))
-                    ));
+                    return Err(tracker.error(no_such_key(key, &Rule::ALL.map(|(key, _)| key))));
                 };
-                let budget = Budget {
-                    task: task.clone(),
-                    rule,
-                    limit: plain(value),
-                    lines: Some((task_line, reader.line.get())),
-                };
-                Limit::parse(&budget).or_else(|advice| {
-                    reader.fail(format!("{key} is {:?}: {advice}", budget.limit))
-                })?;
+                let lines = Some(BudgetLines { task: task_line, key: tracker.line.get() });
+                let budget = Budget { task: task.clone(), rule, limit: plain(value), lines };
+                if let Err(cause) = Limit::parse(&budget) {
+                    let limit = budget.limit;
+                    return Err(tracker.error(BudgetProblem::BadLimit { rule, limit, cause }));
+                }
                 self.list.push(budget);
             }
         }
@@ -145,30 +135,28 @@ impl Budgets {
 
     pub(crate) fn to_ron(&self) -> String {
         let quoted = |text: &str| ron::to_string(text.trim()).unwrap_or_default();
+        let entry = |budget: &Budget| match budget.rule {
+            Rule::MinRuns => format!("min_runs: {}", budget.limit.trim()),
+            rule => format!("{}: {}", rule.key(), quoted(&budget.limit)),
+        };
         let mut out = String::from("(\n");
         if !self.accept_unobserved.trim().is_empty() {
-            let _ = writeln!(out, "    {ACCEPT_UNOBSERVED}: {},", quoted(&self.accept_unobserved));
+            out += &format!("    {ACCEPT_UNOBSERVED}: {},\n", quoted(&self.accept_unobserved));
         }
-        let _ = writeln!(out, "    {TASKS}: {{");
+        out += &format!("    {TASKS}: {{\n");
         for (index, Budget { task, .. }) in self.list.iter().enumerate() {
             if self.list[..index].iter().all(|earlier| earlier.task != *task) {
-                let rules =
-                    self.list.iter().filter(|budget| budget.task == *task).map(
-                        |budget| match budget.rule {
-                            Rule::MinRuns => format!("min_runs: {}", budget.limit.trim()),
-                            rule => format!("{}: {}", rule.key(), quoted(&budget.limit)),
-                        },
-                    );
-                let _ = writeln!(
-                    out,
-                    "        {}: ({}),",
-                    quoted(task),
-                    rules.collect::<Vec<_>>().join(", ")
-                );
+                let of_task = self.list.iter().filter(|budget| budget.task == *task);
+                let entries: Vec<_> = of_task.map(entry).collect();
+                out += &format!("        {}: ({}),\n", quoted(task), entries.join(", "));
             }
         }
         out + "    },\n)\n"
     }
+}
+
+fn no_such_key(key: String, known: &[&str]) -> BudgetProblem {
+    BudgetProblem::NoSuchKey { suggestion: suggestion(&key, known.iter().copied()), key }
 }
 
 #[cfg(test)]
@@ -189,8 +177,9 @@ mod tests {
 
     #[test]
     fn a_mistake_is_named_with_its_line() {
-        let error =
-            |body: &str| Budgets::parse(&format!("// a comment\r\n(\r\n{body}\r\n)")).unwrap_err();
+        let error = |body: &str| {
+            Budgets::parse(&format!("// a comment\r\n(\r\n{body}\r\n)")).unwrap_err().to_string()
+        };
         for (body, expected) in [
             (
                 "tasks: {\n\"a\": (\n// max_excution\nmax_excution: \"1us\") }",

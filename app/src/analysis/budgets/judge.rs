@@ -3,13 +3,11 @@
 use serde::Serialize;
 use swoscope_decoder::{Cycles, Hz};
 
-use super::{Budget, Budgets, Rule};
-use crate::analysis::{Confidence, Quality, Witness};
-use crate::text::suggestion;
-use crate::text::{counted, grouped, percent};
-use crate::timeline::{Metric, TaskId, TaskKind, Tasks};
-use crate::trace::Trace;
-use crate::units::{Scale, Time, parse_share, parse_time};
+use super::{Budget, BudgetError, BudgetProblem, Budgets, Rule};
+use crate::analysis::{Confidence, NO_READY_MARK, Quality, TaskStatistics, TraceFacts, Witness};
+use crate::base::text::{counted, grouped, percent, suggestion};
+use crate::base::units::{ParseError, Scale, Time, parse_count, parse_share, parse_time};
+use crate::model::{Metric, TaskId, TaskKind, Tasks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,17 +25,11 @@ pub(super) enum Limit {
 }
 
 impl Limit {
-    pub(super) fn parse(budget: &Budget) -> Result<Self, String> {
+    pub(super) fn parse(budget: &Budget) -> Result<Self, ParseError> {
         match budget.rule {
             Rule::Max(_) | Rule::MinPeriod => parse_time(&budget.limit).map(Self::Time),
             Rule::MaxLoad => parse_share(&budget.limit).map(Self::Share),
-            Rule::MinRuns => budget
-                .limit
-                .trim()
-                .replace('_', "")
-                .parse()
-                .map(Self::Runs)
-                .or(Err("write a whole number, like 100".into())),
+            Rule::MinRuns => parse_count(&budget.limit).map(Self::Runs),
         }
     }
 }
@@ -53,16 +45,16 @@ pub(crate) struct Outcome {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Judgement {
     /// One for each budget. An error is a budget that cannot be applied to this trace.
-    pub(crate) outcomes: Vec<Result<Outcome, String>>,
+    pub(crate) outcomes: Vec<Result<Outcome, BudgetError>>,
     /// Why a budget that the trace keeps still cannot be said to hold.
     pub(crate) holes: Vec<String>,
 }
 
 impl Judgement {
-    pub(crate) fn of<S>(budgets: &Budgets, trace: &Trace<S>, clock: Option<Hz>) -> Self {
-        let holes = holes(budgets, trace);
+    pub(crate) fn of(budgets: &Budgets, facts: TraceFacts<'_>) -> Self {
+        let holes = holes(budgets, facts);
         let judge = |budget| {
-            let mut outcome = judge(budget, trace, clock)?;
+            let mut outcome = judge(budget, facts)?;
             if !holes.is_empty() {
                 outcome.verdict = outcome.verdict.max(Verdict::Unsure);
             }
@@ -80,12 +72,13 @@ impl Judgement {
     }
 }
 
-fn holes<S>(budgets: &Budgets, trace: &Trace<S>) -> Vec<String> {
-    let (statistics, quality) = (trace.statistics(), Quality::of(trace));
+fn holes(budgets: &Budgets, facts: TraceFacts<'_>) -> Vec<String> {
+    let statistics = facts.statistics;
+    let quality = Quality::of(facts);
     let grave = quality.reasons.iter().filter(|reason| reason.limit == Confidence::Low);
     let mut holes: Vec<_> = grave.map(|reason| reason.text.clone()).collect();
-    let (accepted, unobserved) =
-        (parse_share(&budgets.accept_unobserved).unwrap_or(0.0), 1.0 - statistics.observed_share());
+    let accepted = parse_share(&budgets.accept_unobserved).unwrap_or(0.0);
+    let unobserved = 1.0 - statistics.observed_share();
     let gaps = counted(statistics.gap_count(), "gap");
     if statistics.gaps.iter().any(|(cause, _)| cause.loses_time()) && accepted < 1.0 {
         holes.push(format!(
@@ -97,17 +90,17 @@ fn holes<S>(budgets: &Budgets, trace: &Trace<S>) -> Vec<String> {
             "{unobserved} of the trace lies in {gaps}, and accept_unobserved allows {accepted}."
         ));
     }
-    if trace.nesting.contradictions > 0 {
+    if facts.timeline.contradictions > 0 {
         holes.push(format!(
             "An entry or exit is missing in {}.",
-            counted(trace.nesting.contradictions, "place")
+            counted(facts.timeline.contradictions, "place")
         ));
     }
     holes
 }
 
 /// `None` for a task that the firmware has but that never ran.
-pub(super) fn find_task(name: &str, tasks: &Tasks) -> Result<Option<TaskId>, String> {
+pub(super) fn find_task(name: &str, tasks: &Tasks) -> Result<Option<TaskId>, BudgetProblem> {
     let by_handler = |&id: &TaskId| {
         let task = &tasks[id];
         let is_called = task.interrupt.as_deref() == Some(name)
@@ -122,59 +115,93 @@ pub(super) fn find_task(name: &str, tasks: &Tasks) -> Result<Option<TaskId>, Str
         return Ok(found);
     }
     let seen: Vec<_> = tasks.ids().map(|id| tasks.full_name(id)).collect();
-    Err(format!(
-        "the trace has no task {name:?}.{}",
-        suggestion(name, seen.iter().map(String::as_str).chain(tasks.declared()))
-    ))
+    let suggestion = suggestion(name, seen.iter().map(String::as_str).chain(tasks.declared()));
+    Err(BudgetProblem::NoSuchTask { name: name.into(), suggestion })
 }
 
 /// The most cycles that keep a maximum, or the fewest that keep a minimum.
-pub(super) fn in_cycles(time: Time, rule: Rule, clock: Option<Hz>) -> Result<Cycles, String> {
-    time.in_cycles(clock, rule == Rule::MinPeriod).ok_or("a limit in seconds needs the core clock. Give it with --clock, or write the limit in cycles, like 3400cy".into())
+pub(super) fn in_cycles(
+    time: Time,
+    rule: Rule,
+    clock: Option<Hz>,
+) -> Result<Cycles, BudgetProblem> {
+    time.in_cycles(clock, rule == Rule::MinPeriod).ok_or(BudgetProblem::NeedsClock)
 }
 
-fn judge<S>(budget: &Budget, trace: &Trace<S>, clock: Option<Hz>) -> Result<Outcome, String> {
-    let task_line = budget.lines.map(|(line, _)| format!("line {line}: ")).unwrap_or_default();
-    let key_line = budget.lines.map(|(_, line)| format!("line {line}: ")).unwrap_or_default();
-    let task = find_task(&budget.task, trace.tasks()).map_err(|problem| task_line + &problem)?;
-    let statistics = trace.statistics();
-    let numbers = statistics.task(task.unwrap_or(TaskId(u16::MAX)));
-    let outcome = |verdict, detail| Ok(Outcome { verdict, detail, witness: None });
-    // What was not seen can still have happened in a gap. Nothing is proved by noise.
-    let is_noise = trace.counts.is_noise();
-    let broken = if is_noise { Verdict::Unsure } else { Verdict::Broken };
-    let time = match Limit::parse(budget)? {
-        Limit::Runs(least) => {
-            let runs = numbers.measured_runs + numbers.unmeasured_runs;
-            let too_few = if statistics.gap_count() == 0 { broken } else { Verdict::Unsure };
-            return outcome(
-                if runs >= least { Verdict::Held } else { too_few },
-                format!("{} seen", grouped(runs)),
-            );
-        }
-        _ if !trace.nesting.is_timed() => {
-            return outcome(Verdict::Unsure, "the trace has no timestamps".into());
-        }
-        Limit::Share(most) => {
-            let load = task.and_then(|task| statistics.load(task)).unwrap_or(0.0);
-            let is_proved = load * statistics.observed_share() > most && numbers.bounded_runs == 0;
-            let too_much =
-                if is_proved && statistics.gaps.iter().all(|(cause, _)| !cause.loses_time()) {
-                    broken
-                } else {
-                    Verdict::Unsure
-                };
-            return outcome(if load <= most { Verdict::Held } else { too_much }, percent(load));
-        }
-        Limit::Time(time) => time,
-    };
+impl Outcome {
+    fn new(verdict: Verdict, detail: impl Into<String>) -> Self {
+        Self { verdict, detail: detail.into(), witness: None }
+    }
+}
 
-    let (limit, scale) = (
-        in_cycles(time, budget.rule, clock).map_err(|problem| key_line + &problem)?,
-        Scale::new(true, clock),
-    );
-    let metric = if let Rule::Max(metric) = budget.rule { metric } else { Metric::Period };
-    let (evidence, is_max) = (numbers.evidence(metric), budget.rule != Rule::MinPeriod);
+fn judge(budget: &Budget, facts: TraceFacts<'_>) -> Result<Outcome, BudgetError> {
+    let on_task = |problem| BudgetError { line: budget.lines.map(|lines| lines.task), problem };
+    let on_key = |problem| BudgetError { line: budget.lines.map(|lines| lines.key), problem };
+    let task = find_task(&budget.task, &facts.timeline.tasks).map_err(on_task)?;
+    let never_ran = TaskStatistics::default();
+    let numbers = task.map_or(&never_ran, |task| facts.statistics.task(task));
+    let mut outcome = match Limit::parse(budget).map_err(|cause| on_key(cause.into()))? {
+        Limit::Runs(least) => judge_runs(least, numbers, facts),
+        _ if !facts.timeline.is_timed => {
+            Outcome::new(Verdict::Unsure, "the trace has no timestamps")
+        }
+        Limit::Share(most) => judge_load(most, task, numbers, facts),
+        Limit::Time(time) => {
+            let limit = in_cycles(time, budget.rule, facts.setup.clock).map_err(on_key)?;
+            judge_time(budget.rule, limit, task, numbers, Scale::new(true, facts.setup.clock))
+        }
+    };
+    // Nothing is proved by noise.
+    if facts.counts.is_noise() {
+        outcome.verdict = outcome.verdict.min(Verdict::Unsure);
+    }
+    Ok(outcome)
+}
+
+fn judge_runs(least: u64, numbers: &TaskStatistics, facts: TraceFacts<'_>) -> Outcome {
+    let runs = numbers.measured_runs + numbers.unmeasured_runs;
+    let verdict = if runs >= least {
+        Verdict::Held
+    } else if facts.statistics.gap_count() > 0 {
+        // What was not seen can still have happened in a gap.
+        Verdict::Unsure
+    } else {
+        Verdict::Broken
+    };
+    Outcome::new(verdict, format!("{} seen", grouped(runs)))
+}
+
+fn judge_load(
+    most: f64,
+    task: Option<TaskId>,
+    numbers: &TaskStatistics,
+    facts: TraceFacts<'_>,
+) -> Outcome {
+    let statistics = facts.statistics;
+    let load = task.and_then(|task| statistics.load(task)).unwrap_or(0.0);
+    let is_proved = load * statistics.observed_share() > most
+        && numbers.bounded_runs == 0
+        && statistics.gaps.iter().all(|(cause, _)| !cause.loses_time());
+    let verdict = if load <= most {
+        Verdict::Held
+    } else if is_proved {
+        Verdict::Broken
+    } else {
+        Verdict::Unsure
+    };
+    Outcome::new(verdict, percent(load))
+}
+
+fn judge_time(
+    rule: Rule,
+    limit: Cycles,
+    task: Option<TaskId>,
+    numbers: &TaskStatistics,
+    scale: Scale,
+) -> Outcome {
+    let metric = if let Rule::Max(metric) = rule { metric } else { Metric::Period };
+    let evidence = numbers.evidence(metric);
+    let is_max = rule != Rule::MinPeriod;
     let breaks_it =
         |witness: &Witness| if is_max { witness.value > limit } else { witness.value < limit };
     let (proved, possible) = if is_max {
@@ -182,24 +209,21 @@ fn judge<S>(budget: &Budget, trace: &Trace<S>, clock: Option<Hz>) -> Result<Outc
     } else {
         (evidence.min_at_most, evidence.min_at_least)
     };
+    let needs_ready = matches!(metric, Metric::Latency | Metric::Response);
     let (verdict, witness, words) = match (proved.filter(breaks_it), possible) {
-        (Some(witness), _) if Some(witness) == possible => (broken, witness, "reached"),
-        (Some(witness), _) => {
-            (broken, witness, if is_max { "reached at least" } else { "reached at most" })
-        }
+        (Some(witness), _) if Some(witness) == possible => (Verdict::Broken, witness, "reached"),
+        (Some(witness), _) if is_max => (Verdict::Broken, witness, "reached at least"),
+        (Some(witness), _) => (Verdict::Broken, witness, "reached at most"),
         (None, Some(witness)) if breaks_it(&witness) => {
             (Verdict::Unsure, witness, "a late timestamp allows")
         }
         (None, Some(witness)) => (Verdict::Held, witness, "worst seen"),
-        (None, None)
-            if matches!(metric, Metric::Latency | Metric::Response)
-                && numbers.measured_runs > 0 =>
-        {
-            return outcome(Verdict::Unsure, crate::analysis::NO_READY_MARK.into());
+        (None, None) if needs_ready && numbers.measured_runs > 0 => {
+            return Outcome::new(Verdict::Unsure, NO_READY_MARK);
         }
-        (None, None) => return outcome(Verdict::Unsure, "nothing was measured".into()),
+        (None, None) => return Outcome::new(Verdict::Unsure, "nothing was measured"),
     };
     let detail =
         format!("{words} {} at {}", scale.length(witness.value), scale.instant(witness.at));
-    Ok(Outcome { verdict, detail, witness: task.map(|task| (task, witness)) })
+    Outcome { verdict, detail, witness: task.map(|task| (task, witness)) }
 }

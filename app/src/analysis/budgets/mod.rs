@@ -1,12 +1,14 @@
 //! Timing budgets: the file, and the verdict on a trace.
 
+mod error;
 mod file;
 mod judge;
 mod violations;
 
+pub(crate) use self::error::{BudgetError, BudgetProblem};
 pub(crate) use self::judge::{Judgement, Outcome, Verdict};
-pub(crate) use self::violations::{Found, RunLimit, Violation, Violations};
-use crate::timeline::Metric;
+pub(crate) use self::violations::{FoundViolations, RunLimit, Violation, Violations};
+use crate::model::Metric;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rule {
@@ -35,14 +37,21 @@ impl Rule {
     }
 }
 
+/// Where a file names a budget's task, and its key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BudgetLines {
+    task: usize,
+    key: usize,
+}
+
 /// One limit on one task, as it was written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Budget {
     pub(crate) task: String,
     pub(crate) rule: Rule,
     pub(crate) limit: String,
-    /// The lines of its task and of its key, if it is from a file.
-    pub(crate) lines: Option<(usize, usize)>,
+    /// If it is from a file.
+    pub(crate) lines: Option<BudgetLines>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

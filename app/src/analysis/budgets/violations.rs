@@ -5,11 +5,14 @@ use std::sync::Arc;
 use swoscope_decoder::{Cycles, Hz};
 
 use super::judge::{Limit, find_task, in_cycles};
-use super::{Budget, Rule};
-use crate::timeline::{Metric, Past, Question, Run, RunId, Sink, Span, TaskId, Tasks};
+use super::{Budget, BudgetProblem, Rule};
+use crate::base::units::Time;
+use crate::ingest::Sink;
+use crate::model::{Metric, PreviousRun, Run, RunId, Span, TaskId, Tasks};
+use crate::storage::Question;
 
 /// For each budget. It is more than anyone will go through.
-const MOST_VIOLATIONS: usize = 100_000;
+const MAX_VIOLATIONS: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Violation {
@@ -29,17 +32,18 @@ pub(crate) struct RunLimit {
 
 impl Budget {
     /// Refuses a limit that is not on single runs, or is not well written.
-    pub(crate) fn check_for_runs(&self) -> Result<(), String> {
+    pub(crate) fn check_for_runs(&self) -> Result<(), BudgetProblem> {
         self.time().map(drop)
     }
 
-    fn time(&self) -> Result<crate::units::Time, String> {
+    pub(crate) fn is_in_seconds(&self) -> bool {
+        matches!(self.time(), Ok(Time::Wall(_)))
+    }
+
+    fn time(&self) -> Result<Time, BudgetProblem> {
         match Limit::parse(self)? {
             Limit::Time(time) => Ok(time),
-            _ => Err(format!(
-                "{} is about a whole trace, so no single run breaks it",
-                self.rule.key()
-            )),
+            _ => Err(BudgetProblem::NotOnRuns(self.rule)),
         }
     }
 }
@@ -50,13 +54,14 @@ impl RunLimit {
         budget: &Budget,
         tasks: &Tasks,
         clock: Option<Hz>,
-    ) -> Result<Option<Self>, String> {
-        let (rule, limit) = (budget.rule, in_cycles(budget.time()?, budget.rule, clock)?);
+    ) -> Result<Option<Self>, BudgetProblem> {
+        let rule = budget.rule;
+        let limit = in_cycles(budget.time()?, rule, clock)?;
         Ok(find_task(&budget.task, tasks)?.map(|task| Self { task, rule, limit }))
     }
 
     /// How `run`, which is one of its task's, breaks it.
-    pub(crate) fn violation(&self, run: &Run, past: Option<&Past>) -> Option<Violation> {
+    pub(crate) fn violation(&self, run: &Run, past: Option<&PreviousRun>) -> Option<Violation> {
         let value = match self.rule {
             Rule::Max(metric) => {
                 Some(run.evidence(metric, past)?.least).filter(|&value| value > self.limit)
@@ -70,7 +75,7 @@ impl RunLimit {
 
 /// What was found of all the limits.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Found {
+pub(crate) struct FoundViolations {
     /// The first of each limit, in order of time.
     pub(crate) listed: Arc<[Violation]>,
     pub(crate) count: u64,
@@ -80,14 +85,14 @@ pub(crate) struct Found {
 
 #[derive(Clone)]
 pub(crate) struct Violations {
-    limits: Vec<(RunLimit, Option<Past>, Vec<Violation>)>,
-    found: Found,
+    limits: Vec<(RunLimit, Option<PreviousRun>, Vec<Violation>)>,
+    found: FoundViolations,
 }
 
 impl Violations {
     pub(crate) fn of(limits: &[RunLimit]) -> Self {
         let limits = limits.iter().map(|&limit| (limit, None, Vec::new())).collect();
-        Self { limits, found: Found::default() }
+        Self { limits, found: FoundViolations::default() }
     }
 }
 
@@ -98,7 +103,7 @@ impl Sink for Violations {
         {
             if let Some(violation) = limit.violation(run, past.as_ref()) {
                 self.found.count += 1;
-                if listed.len() < MOST_VIOLATIONS {
+                if listed.len() < MAX_VIOLATIONS {
                     listed.push(violation);
                 } else {
                     self.found.first_unlisted.get_or_insert(violation);
@@ -110,19 +115,19 @@ impl Sink for Violations {
 }
 
 impl Question for Violations {
-    type Value = Found;
+    type Value = FoundViolations;
 
-    fn answer(self) -> Found {
+    fn answer(self) -> FoundViolations {
         let mut listed: Vec<_> = self.limits.into_iter().flat_map(|(.., listed)| listed).collect();
         listed.sort_by_key(|violation| violation.span.start);
-        Found { listed: listed.into(), ..self.found }
+        FoundViolations { listed: listed.into(), ..self.found }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timeline::Edge;
+    use crate::model::Edge;
 
     #[test]
     fn violations_beyond_the_list_are_counted_and_placed() {
@@ -136,7 +141,7 @@ mod tests {
             let span = Span::new(start, start + Cycles(5));
             violations.run(task, &Run { span, end: exact, ..Run::begin(start, exact) });
         }
-        let Found { listed, count, first_unlisted } = violations.answer();
+        let FoundViolations { listed, count, first_unlisted } = violations.answer();
         assert_eq!(
             (listed.len(), count, first_unlisted.unwrap().run.at),
             (100_000, 100_007, Cycles(1_000_000))

@@ -7,11 +7,46 @@ use std::str::FromStr;
 use swoscope_decoder::Width;
 use swoscope_decoder::firmware::ValueKind;
 
-use crate::analysis::budgets::{Budget, Budgets, Rule};
-use crate::text::suggestion;
+use crate::analysis::NO_READY_MARK;
+use crate::analysis::budgets::{Budget, BudgetProblem, Budgets, Rule};
+use crate::base::text::suggestion;
 
-const FORMS: &str =
-    "write a trigger like fault, log:panic, 'value:SPEED>2900' or budget:control.max_latency=10us";
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum ConditionError {
+    #[error(
+        "write a trigger like fault, log:panic, 'value:SPEED>2900' or budget:control.max_latency=10us"
+    )]
+    UnknownForm,
+    #[error("give the text to look for, like log:panic")]
+    NoText,
+    #[error(
+        "compare a watched variable with a value, like SPEED>2900 or STATE==Fault. In a shell, put it in quotes"
+    )]
+    NoComparison,
+    #[error("write a budget like control.max_latency=10us")]
+    NoBudget,
+    #[error("there is no budget key {key:?}.{suggestion}")]
+    NoSuchKey { key: String, suggestion: String },
+    #[error(transparent)]
+    Budget(#[from] BudgetProblem),
+}
+
+/// Why a condition that is well written cannot be met in a trace.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Obstacle {
+    #[error(transparent)]
+    Budget(#[from] BudgetProblem),
+    #[error("{NO_READY_MARK}")]
+    NoReadyMark,
+    #[error("{name:?} is not watched. The trace's values are: {}", if .known.is_empty() { "none".into() } else { .known.join(", ") })]
+    NotWatched { name: String, known: Vec<String> },
+    #[error("{0:?} is no longer watched")]
+    NoLongerWatched(String),
+    #[error("{name} is never {word:?}.{suggestion}")]
+    NoSuchValue { name: String, word: String, suggestion: String },
+    #[error("this version does not know it")]
+    Unreadable,
+}
 
 /// Each sign, with the orderings that satisfy it. Longer signs come before their first characters.
 const SIGNS: [(&str, &[Ordering]); 7] = [
@@ -43,10 +78,13 @@ pub(crate) struct ValueTest {
 }
 
 impl ValueTest {
-    fn parse(text: &str) -> Result<Self, String> {
-        const FORM: &str = "compare a watched variable with a value, like SPEED>2900 or STATE==Fault. In a shell, put it in quotes";
-        let (name, rest) = text.split_at(text.find(['<', '>', '=', '!']).ok_or(FORM)?);
-        let sign = SIGNS.into_iter().find(|(sign, _)| rest.starts_with(sign)).ok_or(FORM)?;
+    fn parse(text: &str) -> Result<Self, ConditionError> {
+        let (name, rest) =
+            text.split_at(text.find(['<', '>', '=', '!']).ok_or(ConditionError::NoComparison)?);
+        let sign = SIGNS
+            .into_iter()
+            .find(|(sign, _)| rest.starts_with(sign))
+            .ok_or(ConditionError::NoComparison)?;
         let (name, operand) = (name.trim(), rest[sign.0.len()..].trim());
         let digits = operand.to_lowercase().replace('_', "");
         let number = match digits.strip_prefix("0x") {
@@ -56,27 +94,27 @@ impl ValueTest {
         let is_word =
             operand.starts_with(char::is_alphabetic) && ["=", "==", "!="].contains(&sign.0);
         if name.is_empty() || !(number.is_some() || is_word) {
-            return Err(FORM.into());
+            return Err(ConditionError::NoComparison);
         }
         Ok(Self { name: name.into(), sign, operand: operand.into(), number })
     }
 
     /// Says why no value of this kind can equal a word.
-    pub(super) fn check(&self, kind: &ValueKind) -> Result<(), String> {
+    pub(super) fn check(&self, kind: &ValueKind) -> Result<(), Obstacle> {
         let words: Vec<&str> = match kind {
             _ if self.number.is_some() => return Ok(()),
             ValueKind::Bool => vec!["false", "true"],
             ValueKind::Enum(variants) => variants.values().map(String::as_str).collect(),
             _ => Vec::new(),
         };
-        let is_known = words.iter().any(|word| word.eq_ignore_ascii_case(&self.operand));
-        is_known.then_some(()).ok_or_else(|| {
-            format!(
-                "{} is never {:?}.{}",
-                self.name,
-                self.operand,
-                suggestion(&self.operand, words.into_iter())
-            )
+        if words.iter().any(|word| word.eq_ignore_ascii_case(&self.operand)) {
+            return Ok(());
+        }
+        let suggestion = suggestion(&self.operand, words.into_iter());
+        Err(Obstacle::NoSuchValue {
+            name: self.name.clone(),
+            word: self.operand.clone(),
+            suggestion,
         })
     }
 
@@ -101,32 +139,33 @@ impl Condition {
     }
 }
 
-fn parse_budget(text: &str) -> Result<Budget, String> {
+fn parse_budget(text: &str) -> Result<Budget, ConditionError> {
     let parts =
         text.rsplit_once('=').and_then(|(left, limit)| Some((left.rsplit_once('.')?, limit)));
-    let ((task, key), limit) = parts.ok_or("write a budget like control.max_latency=10us")?;
+    let ((task, key), limit) = parts.ok_or(ConditionError::NoBudget)?;
     let Some(&(_, rule)) =
         Rule::ALL.iter().find(|(known, _)| known.eq_ignore_ascii_case(key.trim()))
     else {
-        let advice = suggestion(key, Rule::ALL.iter().map(|rule| rule.0));
-        return Err(format!("there is no budget key {key:?}.{advice}"));
+        let suggestion = suggestion(key, Rule::ALL.iter().map(|rule| rule.0));
+        return Err(ConditionError::NoSuchKey { key: key.into(), suggestion });
     };
     let budget = Budget { task: task.trim().into(), rule, limit: limit.trim().into(), lines: None };
-    budget.check_for_runs().map(|()| budget)
+    budget.check_for_runs()?;
+    Ok(budget)
 }
 
 impl FromStr for Condition {
-    type Err = String;
+    type Err = ConditionError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, ConditionError> {
         let (kind, rest) = text.split_once(':').unwrap_or((text, ""));
         match (kind.trim().to_lowercase().as_str(), rest.trim()) {
             ("fault", "") => Ok(Self::Fault),
-            ("log", "") => Err("give the text to look for, like log:panic".into()),
+            ("log", "") => Err(ConditionError::NoText),
             ("log", text) => Ok(Self::Log(text.to_lowercase())),
             ("value", test) => ValueTest::parse(test).map(Self::Value),
             ("budget", budget) => parse_budget(budget).map(Self::Budget),
-            _ => Err(FORMS.into()),
+            _ => Err(ConditionError::UnknownForm),
         }
     }
 }

@@ -1,8 +1,11 @@
 use swoscope_capture::Setup;
+use swoscope_decoder::firmware::ValueKind;
 use swoscope_decoder::{Decoder, Options};
 
 use super::*;
-use crate::testing::itm;
+use crate::base::units::Scale;
+use crate::dev::testing::itm;
+use crate::ingest::Ingest;
 
 /// The hits, which must not depend on how the events are batched, and then the problems.
 #[track_caller]
@@ -10,15 +13,17 @@ fn check(condition: &str, bytes: &[u8], expected: &[&str]) {
     let mut decoder = Decoder::new(Options::default());
     let events = [decoder.feed(bytes).to_vec(), decoder.finish().to_vec()].concat();
     for batch in [1, 2, 1000] {
-        let (mut nesting, mut triggers, mut setup) =
-            (Nesting::default(), Triggers::default(), Setup::default());
+        let mut ingest = Ingest::default();
+        let mut triggers = Triggers::default();
+        let mut setup = Setup::default();
         setup.triggers.push(condition.parse::<Condition>().unwrap().to_string());
-        nesting.describe(&setup, &mut triggers);
-        events.chunks(batch).for_each(|events| nesting.ingest(events, &mut triggers));
-        let hits = triggers
-            .hits
-            .iter()
-            .map(|hit| format!("{}: {}", hit.at.0, hit.text(&nesting.tasks, Scale::Cycles)));
+        ingest.describe(&setup, &mut triggers);
+        for events in events.chunks(batch) {
+            ingest.feed(events, &mut triggers);
+        }
+        let hits = triggers.hits.iter().map(|hit| {
+            format!("{}: {}", hit.at.0, hit.text(&ingest.timeline().tasks, Scale::Cycles))
+        });
         assert_eq!(
             hits.chain(triggers.problems()).collect::<Vec<_>>(),
             expected,
@@ -119,7 +124,12 @@ fn floats_and_variants_compare_as_they_are_written() {
     assert_eq!(holds("value:gain==0.1", &ValueKind::Float, 0.1f32.to_bits()), Ok(true));
     assert_eq!(holds("value:x<-1", &ValueKind::Signed, -2i32 as u32), Ok(true));
     assert_eq!([0, 1].map(|bits| holds("value:s!=idle", &state, bits)), [Ok(false), Ok(true)]);
-    assert!(holds("value:s=Falt", &state, 0).unwrap_err().contains("Did you mean \"Fault\""));
+    assert!(
+        holds("value:s=Falt", &state, 0)
+            .unwrap_err()
+            .to_string()
+            .contains("Did you mean \"Fault\"")
+    );
 }
 
 #[test]
@@ -132,6 +142,6 @@ fn a_mistake_gets_its_cure() {
         ("budget:a.max_load=5%", "no single run breaks it"),
         ("budget:a.max_latency=5", "write a time with its unit"),
     ] {
-        assert!(text.parse::<Condition>().unwrap_err().contains(advice), "{text}");
+        assert!(text.parse::<Condition>().unwrap_err().to_string().contains(advice), "{text}");
     }
 }

@@ -6,11 +6,12 @@ use swoscope_decoder::Cycles;
 use super::paint::Quads;
 use super::rows::Rows;
 use crate::analysis::budgets::Violation;
-use crate::timeline::{Run, Store, TaskId};
+use crate::model::{Run, TaskId};
+use crate::storage::DetailStore;
 use crate::ui::message::Scene;
 use crate::ui::viewport::Axis;
 
-const MOST_ARROWS: usize = 24;
+const MAX_ARROWS: usize = 24;
 /// A run narrower than this has no room for arrows.
 const NARROWEST_RUN: f32 = 12.0;
 
@@ -33,7 +34,13 @@ pub(super) fn visible_violations<'a>(
     )
 }
 
-pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows, store: Option<&Store>) {
+pub(super) fn show(
+    ui: &Ui,
+    scene: Scene<'_>,
+    axis: &Axis,
+    rows: &Rows,
+    store: Option<&DetailStore>,
+) {
     let painter = ui.painter_at(Rect::from_x_y_ranges(axis.x, rows.used()));
     let mut quads = Quads::default();
     for violation in visible_violations(scene, axis) {
@@ -61,7 +68,7 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows, store: O
     let preemptions = &store.track(id.task).preemptions;
     let seen = preemptions
         .rows(preemptions.starting_in(run.span.within(axis.viewport.visible())))
-        .take(MOST_ARROWS);
+        .take(MAX_ARROWS);
     let preempted = seen
         .filter_map(|hole| point(id.task, hole.span.start).zip(point(hole.by, hole.span.start)));
     for (from, to) in

@@ -6,14 +6,14 @@ use eframe::egui::{
 };
 
 use super::rows::{Row, Rows};
-use crate::text::percent;
-use crate::timeline::{TaskId, TaskKind};
+use crate::base::text::percent;
+use crate::base::units::Scale;
+use crate::model::{TaskId, TaskKind};
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::track_layout::TrackMessage;
 use crate::ui::view::{Selection, ViewMessage};
 use crate::ui::widgets::paint_label;
 use crate::ui::{describe, theme};
-use crate::units::Scale;
 
 pub(super) fn filter_id() -> Id {
     Id::unique("track filter")
@@ -89,7 +89,7 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
             &painter,
             text_x,
             middle,
-            &scene.trace.nesting.signals[id].name(),
+            &scene.trace.timeline().signals[id].name(),
             theme::BODY,
             palette.strong,
         );

@@ -25,7 +25,8 @@ use super::message::{Outbox, Scene};
 use super::theme;
 use super::view::Selection;
 use super::viewport::{Axis, Viewport};
-use crate::timeline::{Pages, Span};
+use crate::model::Span;
+use crate::storage::Pages;
 
 const HEADER_WIDTH: f32 = 208.0;
 const OVERVIEW_HEIGHT: f32 = 38.0;
@@ -124,8 +125,8 @@ impl Gantt {
         );
         overlay::veil(ui, scene, &axis, canvas, &picture);
         if scene.trace.tasks().ids().next().is_none() && scene.plotted().next().is_none() {
-            let advice = match scene.trace.nesting.events {
-                0 if !scene.trace.is_finished => "Waiting for the first events…",
+            let advice = match scene.trace.timeline().events {
+                0 if !scene.trace.is_finished() => "Waiting for the first events…",
                 _ => {
                     "No tasks to show: this trace has no exception packets.\n\
                       Switch on exception trace (EXCTRCENA in DWT_CTRL) when capturing."

@@ -7,7 +7,8 @@ use super::paint::{self, Patterns, Quads, Tag};
 use super::rows::Rows;
 use super::tiles::Picture;
 use crate::analysis::cause_label;
-use crate::timeline::{Piece, Span};
+use crate::model::Span;
+use crate::storage::Piece;
 use crate::ui::message::Scene;
 use crate::ui::theme;
 use crate::ui::view::Selection;
@@ -31,7 +32,7 @@ pub(super) fn columns<'a>(
 pub(super) fn hatch_color(scene: Scene<'_>, gaps: &[Rangef], axis: &Axis) -> Color32 {
     let hatched: f32 = gaps.iter().map(|x| x.intersection(axis.x).span()).sum();
     let lost_cycles = (1.0 - scene.trace.statistics().observed_share())
-        * scene.trace.nesting.extent().len().0 as f64;
+        * scene.trace.timeline().extent.len().0 as f64;
     let is_wall = hatched > axis.x.span() / 2.0 && lost_cycles < axis.viewport.width_cycles / 10.0;
     scene.palette.warning.gamma_multiply(if is_wall { 0.2 } else { 0.55 })
 }

@@ -8,7 +8,8 @@ use swoscope_decoder::Cycles;
 use super::overlay;
 use super::paint::{self, Patterns, Quads};
 use super::stack::{Slab, Stack};
-use crate::timeline::{Lane, Span};
+use crate::model::Span;
+use crate::storage::Lane;
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::view::ViewMessage;
 use crate::ui::viewport::{Axis, Viewport};
@@ -36,7 +37,7 @@ impl Overview {
         out: &mut Outbox,
     ) {
         let (palette, painter) = (scene.palette, ui.painter_at(rect));
-        let viewport = Viewport::around(scene.trace.nesting.extent(), 0.0);
+        let viewport = Viewport::around(scene.trace.timeline().extent, 0.0);
         let axis = Axis {
             viewport,
             x: rect.x_range().shrink(8.0),
@@ -102,7 +103,7 @@ impl Overview {
     /// Stacks the tasks' busy time, scaled so that the busiest bucket fills the strip.
     fn refresh(&mut self, ui: &Ui, scene: Scene<'_>, bucket: Cycles, height: f32) {
         let (pages, tasks, extent) =
-            (scene.pages(), scene.trace.tasks(), scene.trace.nesting.extent());
+            (scene.pages(), scene.trace.tasks(), scene.trace.timeline().extent);
         // Walking every page takes milliseconds, and fine summaries matter only where it lacked them.
         let current =
             |is_rough| if is_rough { pages.outline_version() } else { pages.content_version() };
@@ -110,7 +111,7 @@ impl Overview {
             let wait = REFRESH_INTERVAL.saturating_sub(made.elapsed());
             if version == current(self.is_rough) {
                 return;
-            } else if !wait.is_zero() && !scene.trace.is_finished {
+            } else if !wait.is_zero() && !scene.trace.is_finished() {
                 return ui.ctx().request_repaint_after(wait);
             }
         }

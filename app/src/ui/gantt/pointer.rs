@@ -5,8 +5,9 @@ use swoscope_decoder::Cycles;
 
 use super::overlay::NARROWEST_GAP;
 use super::rows::Rows;
-use crate::text::counted;
-use crate::timeline::{Gap, Row, RunId, Sample, SignalId, Span, Spans, Store, TaskId, TaskKind};
+use crate::base::text::counted;
+use crate::model::{Gap, RunId, Sample, SignalId, Span, TaskId, TaskKind};
+use crate::storage::{DetailStore, Row, Spans};
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::view::{Selection, ViewMessage};
 use crate::ui::viewport::Axis;
@@ -40,7 +41,7 @@ impl Pointer {
         scene: Scene<'_>,
         axis: &Axis,
         rows: &Rows,
-        store: Option<&Store>,
+        store: Option<&DetailStore>,
         out: &mut Outbox,
     ) {
         let ctx = &response.ctx;
@@ -141,7 +142,13 @@ fn details(ui: &mut Ui, scene: Scene<'_>, hit: &Hit) {
     }
 }
 
-fn hit(scene: Scene<'_>, store: &Store, axis: &Axis, rows: &Rows, position: Pos2) -> Option<Hit> {
+fn hit(
+    scene: Scene<'_>,
+    store: &DetailStore,
+    axis: &Axis,
+    rows: &Rows,
+    position: Pos2,
+) -> Option<Hit> {
     let row = rows.at(position.y)?;
     if let Some(id) = row.signal {
         let (values, time) = (store.values.get(&id)?, axis.time_from_x(position.x));
@@ -190,7 +197,7 @@ fn hit(scene: Scene<'_>, store: &Store, axis: &Axis, rows: &Rows, position: Pos2
 }
 
 /// The nearest edge in the track under the pointer, or in any track from elsewhere.
-fn snap(scene: Scene<'_>, store: &Store, axis: &Axis, rows: &Rows, position: Pos2) -> Cycles {
+fn snap(scene: Scene<'_>, store: &DetailStore, axis: &Axis, rows: &Rows, position: Pos2) -> Cycles {
     fn edges<R: Row<N>, const N: usize>(
         spans: &Spans<R, N>,
         time: Cycles,

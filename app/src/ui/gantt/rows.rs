@@ -2,7 +2,7 @@
 
 use eframe::egui::{Rangef, Rect, Role, Sense, Ui, WidgetInfo};
 
-use crate::timeline::{SignalId, TaskId};
+use crate::model::{SignalId, TaskId};
 use crate::ui::message::Scene;
 use crate::ui::theme::Palette;
 

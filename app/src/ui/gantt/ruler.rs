@@ -6,11 +6,11 @@ use swoscope_decoder::Cycles;
 use super::overlay;
 use super::paint::Tag;
 use super::tiles::Picture;
-use crate::text::grouped;
+use crate::base::text::grouped;
+use crate::base::units::{Scale, nanoseconds};
 use crate::ui::message::Scene;
 use crate::ui::theme;
 use crate::ui::viewport::Axis;
-use crate::units::{Scale, nanoseconds};
 
 /// Ticks appear when they are this many points apart, and are at full strength at the other end.
 const TICK_FADE: Rangef = Rangef { min: 7.0, max: 110.0 };
@@ -109,7 +109,7 @@ pub(super) fn show(
 }
 
 fn outside_the_trace(painter: &Painter, scene: Scene<'_>, axis: &Axis, canvas: Rect) {
-    let inside = axis.xs_from_span(scene.trace.nesting.extent(), 0.0);
+    let inside = axis.xs_from_span(scene.trace.timeline().extent, 0.0);
     for outside in [canvas.with_max_x(inside.min), canvas.with_min_x(inside.max)] {
         if outside.is_positive() {
             painter.rect_filled(outside, 0.0, scene.palette.panel.gamma_multiply(0.7));

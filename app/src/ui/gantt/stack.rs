@@ -2,7 +2,8 @@
 
 use swoscope_decoder::Cycles;
 
-use crate::timeline::{Span, Stretch, TaskId};
+use crate::model::{Span, TaskId};
+use crate::storage::BusyStretch;
 
 /// A rectangle of one task's colour. Its heights count up from the bottom of the bar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +34,7 @@ impl Stack {
         self.shares[bucket * self.tasks + task.index()] += share;
     }
 
-    pub(super) fn add(&mut self, task: TaskId, stretch: &Stretch) {
+    pub(super) fn add(&mut self, task: TaskId, stretch: &BusyStretch) {
         let (bucket, inside) = (1u64 << self.shift, stretch.span.within(self.span));
         if stretch.bucket.is_none() && stretch.busy.0 >= bucket {
             self.solid.extend((inside.len().0 > 0).then_some((task, inside)));

@@ -8,9 +8,8 @@ use swoscope_decoder::firmware::ValueKind;
 
 use super::stack::{Slab, Stack};
 use crate::analysis::{Part, explain_wait};
-use crate::timeline::{
-    Band, Edge, Lane, Piece, Row, Run, SignalId, Span, Spans, Store, Stretch, TaskId, TaskKind,
-};
+use crate::model::{Edge, Run, SignalId, Span, TaskId, TaskKind};
+use crate::storage::{BusyStretch, DetailStore, Lane, Piece, Row, Spans, ValueBand};
 use crate::ui::message::Scene;
 use crate::ui::viewport::Axis;
 
@@ -46,7 +45,7 @@ pub(super) struct Tile {
     pub(super) gaps: Vec<Span>,
     pub(super) breaks: Vec<Span>,
     pub(super) unknown: Vec<Span>,
-    pub(super) bands: Vec<(SignalId, Vec<Band>)>,
+    pub(super) bands: Vec<(SignalId, Vec<ValueBand>)>,
     /// It is made from a coarser summary than the zoom calls for.
     pub(super) is_rough: bool,
     holds: Holds,
@@ -82,7 +81,7 @@ pub(super) struct Tiles {
 pub(super) struct Picture<'a> {
     pub(super) tiles: Vec<&'a Tile>,
     /// The detail, when the view is near enough for it and it is in memory.
-    pub(super) store: Option<&'a Store>,
+    pub(super) store: Option<&'a DetailStore>,
 }
 
 impl Picture<'_> {
@@ -116,7 +115,7 @@ fn with_elbow_room(span: Span, shift: u32) -> Span {
 }
 
 /// The span whose detail the tiles in view are made from, unless they are made from summaries.
-pub(super) fn near_span(axis: &Axis, pages: &crate::timeline::Pages) -> Option<Span> {
+pub(super) fn near_span(axis: &Axis, pages: &crate::storage::Pages) -> Option<Span> {
     let (tiles, shift) = numbers(axis);
     let span = with_elbow_room(span_of(tiles, shift), shift);
     (pages.has_detail(span) && pages.is_near(axis.viewport.visible(), shift)).then_some(span)
@@ -166,7 +165,7 @@ impl Tiles {
                     || tile.tracks.iter().any(|track| track.runs.iter().any(is_open));
                 let awaits_detail = near.is_some() && store.is_none();
                 tile.is_rough |= awaits_detail;
-                if awaits_detail || (may_grow && !scene.trace.is_finished) {
+                if awaits_detail || (may_grow && !scene.trace.is_finished()) {
                     tile.holds = Holds::ForVersion(pages.version());
                 }
                 tile
@@ -188,7 +187,7 @@ impl Maker<'_> {
         Cycles(1 << self.style.shift)
     }
 
-    fn make(&self, store: Option<&Store>) -> Tile {
+    fn make(&self, store: Option<&DetailStore>) -> Tile {
         let (pages, shift, span) = (self.scene.pages(), self.style.shift, self.span);
         let (wider, bucket) = (with_elbow_room(span, shift), self.bucket());
         let mut tile = Tile { span, ..Tile::default() };
@@ -207,7 +206,7 @@ impl Maker<'_> {
             stretches.clear();
             stretches.extend(filled(Lane::Task(task), 0.0).map(|(span, share)| {
                 let busy = Cycles(((share * bucket.0 as f32) as u64).max(1));
-                Stretch { span, busy, bucket: Some(span) }
+                BusyStretch { span, busy, bucket: Some(span) }
             }));
             let (kind, track) = (self.scene.task(task).kind, &mut tile.tracks[task.index()]);
             if let Some(store) = store {
@@ -250,13 +249,14 @@ impl Maker<'_> {
         spans.pieces(self.span, self.bucket()).map(|piece| spans.hull(&piece)).collect()
     }
 
-    fn blocks(&self, stretches: &[Stretch], is_thread: bool) -> Vec<Block> {
+    fn blocks(&self, stretches: &[BusyStretch], is_thread: bool) -> Vec<Block> {
         let (bucket, mut blocks) = (self.bucket(), Vec::<Block>::new());
         let (elbow_room, steps_per_cycle) =
             (Cycles(ELBOW_BUCKETS * bucket.0), f32::from(SOLID) / bucket.0 as f32);
         for (index, stretch) in stretches.iter().enumerate() {
-            let is_clear =
-                |before: &Stretch, after: &Stretch| before.span.end + elbow_room < after.span.start;
+            let is_clear = |before: &BusyStretch, after: &BusyStretch| {
+                before.span.end + elbow_room < after.span.start
+            };
             let is_lone = || {
                 (index == 0 || is_clear(&stretches[index - 1], stretch))
                     && stretches.get(index + 1).is_none_or(|next| is_clear(stretch, next))
@@ -284,7 +284,7 @@ impl Maker<'_> {
         blocks
     }
 
-    fn runs(&self, store: &Store, task: TaskId) -> Vec<(Run, Span)> {
+    fn runs(&self, store: &DetailStore, task: TaskId) -> Vec<(Run, Span)> {
         let runs = &store.track(task).runs;
         let notable = |piece| {
             let index = match piece {
@@ -304,7 +304,7 @@ impl Maker<'_> {
         runs.pieces(self.span, self.bucket()).filter_map(notable).collect()
     }
 
-    fn waits(&self, store: &Store, task: TaskId) -> Vec<(Span, Option<Part>)> {
+    fn waits(&self, store: &DetailStore, task: TaskId) -> Vec<(Span, Option<Part>)> {
         let waits = &store.track(task).waits;
         let wide = |piece| {
             let Piece::Wide(index) = piece else { return None };

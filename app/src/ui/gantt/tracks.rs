@@ -6,13 +6,14 @@ use super::paint::Quads;
 use super::rows::{Row, Rows};
 use super::stack::Slab;
 use super::tiles::{LONE, Picture, SOLID};
-use crate::timeline::{Edge, Metric, Run, Span, Stretch, TaskId, TaskKind};
+use crate::base::units::Scale;
+use crate::model::{Edge, Metric, Run, Span, TaskId, TaskKind};
+use crate::storage::BusyStretch;
 use crate::ui::explanation;
 use crate::ui::message::Scene;
 use crate::ui::theme::{self, INK};
 use crate::ui::viewport::Axis;
 use crate::ui::widgets::paint_label;
-use crate::units::Scale;
 
 /// The faintest that a bucket with any run in it gets, so that a lone spike still shows.
 const FAINTEST: f32 = 0.5;
@@ -26,7 +27,7 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows, picture:
         let rect = Rect::from_x_y_ranges(axis.x, row.visible);
         let name = || {
             row.signal
-                .map(|id| scene.trace.nesting.signals[id].name())
+                .map(|id| scene.trace.timeline().signals[id].name())
                 .or(row.task.map(|task| scene.trace.tasks().full_name(task)))
                 .unwrap_or("CPU".into())
         };
@@ -171,7 +172,8 @@ impl Lane<'_> {
     /// Writes the execution time on the run's longest solid stretch.
     fn run_label(&self, task: TaskId, run: &Run) {
         let Some(store) = self.picture.store else { return };
-        let (seen, mut longest) = (run.span.within(self.axis.viewport.visible()), None::<Stretch>);
+        let (seen, mut longest) =
+            (run.span.within(self.axis.viewport.visible()), None::<BusyStretch>);
         store.track(task).stretches(seen, self.axis.bucket(1.0), |stretch| {
             longest = longest.filter(|longest| longest.busy > stretch.busy).or(Some(stretch));
         });
@@ -212,7 +214,9 @@ impl Lane<'_> {
         let (bar, tasks) = (self.row.bar(), self.scene.trace.tasks());
         let colors: Vec<_> = tasks.ids().map(|task| self.scene.color(task)).collect();
         let mut quads = Quads::default();
-        if let Some(thread) = tasks.handler(swoscope_decoder::Exception::THREAD) {
+        if let Some(thread) =
+            tasks.handler(crate::model::CoreId::FIRST, swoscope_decoder::Exception::THREAD)
+        {
             let tracks =
                 self.picture.tiles.iter().filter_map(|tile| tile.tracks.get(thread.index()));
             let xs = tracks

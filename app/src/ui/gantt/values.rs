@@ -8,13 +8,14 @@ use super::causes::flag;
 use super::paint::Quads;
 use super::rows::Row;
 use super::tiles::Picture;
-use crate::timeline::{Band, SignalId, Span};
+use crate::model::{SignalId, Span};
+use crate::storage::ValueBand;
 use crate::ui::message::Scene;
 use crate::ui::theme;
 use crate::ui::viewport::Axis;
 
 /// Accesses get a dot in their task's colour while there are no more than this in view.
-const MOST_DOTS: usize = 300;
+const MAX_DOTS: usize = 300;
 
 pub(super) fn show(
     ui: &Ui,
@@ -29,10 +30,10 @@ pub(super) fn show(
     let view = axis.viewport.visible();
     let of_tiles =
         picture.tiles.iter().flat_map(|tile| &tile.bands).filter(|(signal, _)| *signal == id);
-    let all: Vec<&Band> = of_tiles.flat_map(|(_, bands)| bands).collect();
+    let all: Vec<&ValueBand> = of_tiles.flat_map(|(_, bands)| bands).collect();
     let first = all.partition_point(|band| band.at <= view.start).saturating_sub(1);
     let bands = &all[first..all.partition_point(|band| band.at < view.end).max(first)];
-    let reach = |band: &&Band| band.extremes().or(band.held().map(|value| (value, value)));
+    let reach = |band: &&ValueBand| band.extremes().or(band.held().map(|value| (value, value)));
     let Some((least, most)) =
         bands.iter().filter_map(reach).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     else {
@@ -55,9 +56,9 @@ pub(super) fn show(
             quads.rect(Rangef::new(x, x + 1.0), Rangef::new(y(high), y(low) + 1.0), color);
         }
         // A value is known to hold only up to the next gap, and while its writes are watched.
-        let next = bands.get(index + 1).map_or(scene.trace.nesting.extent().end, |next| next.at);
+        let next = bands.get(index + 1).map_or(scene.trace.timeline().extent.end, |next| next.at);
         let blind =
-            scene.trace.nesting.signals[id].blind_from(band.at).filter(|&blind| blind < next);
+            scene.trace.timeline().signals[id].blind_from(band.at).filter(|&blind| blind < next);
         let until = axis.x_from_time(blind.unwrap_or(next));
         if let Some(level) = band.held().filter(|_| until > x).map(y) {
             quads.rect(Rangef::new(x, until), Rangef::new(level, level + 1.0), color);
@@ -68,7 +69,7 @@ pub(super) fn show(
 
     let values = picture.store.and_then(|store| store.values.get(&id));
     let dotted =
-        values.map(|values| values.within(view)).filter(|in_view| in_view.len() <= MOST_DOTS);
+        values.map(|values| values.within(view)).filter(|in_view| in_view.len() <= MAX_DOTS);
     for sample in dotted.into_iter().flatten().filter_map(|index| values?.get(index)) {
         let color = sample.task.map_or(scene.palette.faint, |task| scene.color(task));
         let x = axis.x_from_time(sample.at) + 0.5;
@@ -85,7 +86,7 @@ pub(super) fn show(
     for race in races
         .iter()
         .filter(|race| race.written_at >= view.start && race.read_at < view.end)
-        .take(MOST_DOTS)
+        .take(MAX_DOTS)
     {
         let x = axis.xs_from_span(Span::new(race.read_at, race.written_at), 1.0);
         painter.rect_filled(

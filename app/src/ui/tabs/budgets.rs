@@ -1,18 +1,20 @@
 //! Editing budgets, and the runs that break them.
 
-use eframe::egui::{Button, ComboBox, Context, Label, RichText, ScrollArea, TextEdit, Ui, vec2};
-use swoscope_decoder::Hz;
+use crate::base::jobs::Runner;
+use eframe::egui::{Button, ComboBox, Label, RichText, ScrollArea, TextEdit, Ui, vec2};
 
 use super::go_to;
 use crate::analysis::budgets::{
-    Budget, Budgets, Found, Judgement, Outcome, Rule, RunLimit, Verdict, Violation, Violations,
+    Budget, BudgetError, Budgets, FoundViolations, Outcome, Rule, RunLimit, Verdict, Violation,
+    Violations,
 };
-use crate::text::{counted, harmless, sentence};
-use crate::timeline::{Metric, Pages, TaskKind};
-use crate::trace::Trace;
+use crate::base::text::{counted, escape_controls, sentence};
+use crate::model::{Metric, TaskKind};
+use crate::session::Query;
+use crate::session::Trace;
+use crate::storage::Pages;
 use crate::ui::commands::Command;
 use crate::ui::focus;
-use crate::ui::lazy::Lazy;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::view::{Selection, ViewMessage};
@@ -21,7 +23,7 @@ use crate::ui::widgets;
 #[derive(Default)]
 pub(in crate::ui) struct BudgetsTab {
     pub(in crate::ui) budgets: Budgets,
-    violations: Lazy<Vec<RunLimit>, Violations>,
+    violations: Query<Vec<RunLimit>, Violations>,
     list: LongList,
     /// The last budget has just been added, and wants its limit typed.
     has_new_row: bool,
@@ -29,22 +31,20 @@ pub(in crate::ui) struct BudgetsTab {
 
 impl BudgetsTab {
     pub(super) fn forget_trace(&mut self) {
-        self.violations = Lazy::default();
+        self.violations = Query::default();
     }
 
     pub(in crate::ui) fn violations(
         &mut self,
-        ctx: &Context,
+        runner: &Runner,
         trace: &Trace<Pages>,
-        clock: Option<Hz>,
-    ) -> Found {
-        let limit = |budget| RunLimit::of(budget, trace.tasks(), clock).ok().flatten();
-        let limits: Vec<_> = self.budgets.list.iter().filter_map(limit).collect();
+    ) -> FoundViolations {
+        let limits = trace.run_limits(&self.budgets);
         if limits.is_empty() {
             self.forget_trace();
-            return Found::default();
+            return FoundViolations::default();
         }
-        let found = self.violations.get(ctx, trace, limits, |limits| Violations::of(limits));
+        let found = self.violations.get(runner, trace, limits, |limits| Violations::of(limits));
         found.cloned().unwrap_or_default()
     }
 
@@ -107,8 +107,7 @@ impl BudgetsTab {
     }
 
     fn editor(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-        let (judgement, tasks) =
-            (Judgement::of(&self.budgets, scene.trace, scene.clock()), scene.trace.tasks());
+        let (judgement, tasks) = (scene.trace.judge(&self.budgets), scene.trace.tasks());
         let mut removed = None;
         for (index, (budget, outcome)) in
             self.budgets.list.iter_mut().zip(&judgement.outcomes).enumerate()
@@ -122,7 +121,7 @@ impl BudgetsTab {
                     removed = Some(index);
                 }
                 let picker = ComboBox::from_id_salt(("task", index))
-                    .selected_text(harmless(&budget.task))
+                    .selected_text(escape_controls(&budget.task))
                     .width(120.0)
                     .truncate();
                 let picker = picker.show_ui(ui, |ui| {
@@ -153,16 +152,15 @@ impl BudgetsTab {
             });
         }
         removed.map(|index| self.budgets.list.remove(index));
-        judgement
-            .holes
-            .iter()
-            .for_each(|hole| drop(ui.add(Label::new(RichText::new(harmless(hole)).weak()).wrap())));
+        judgement.holes.iter().for_each(|hole| {
+            drop(ui.add(Label::new(RichText::new(escape_controls(hole)).weak()).wrap()))
+        });
     }
 
     fn violation_list(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         ui.horizontal(|ui| {
             ui.weak(counted(scene.violations.count, "violation"));
-            self.violations.status(ui, scene);
+            scene.show_status(ui, self.violations.status());
         });
         let row = |index: usize| {
             let Violation { run, span, rule, value } = *scene.violations.listed.get(index)?;
@@ -187,11 +185,16 @@ impl BudgetsTab {
     }
 }
 
-fn verdict(ui: &mut Ui, scene: Scene<'_>, outcome: &Result<Outcome, String>, out: &mut Outbox) {
+fn verdict(
+    ui: &mut Ui,
+    scene: Scene<'_>,
+    outcome: &Result<Outcome, BudgetError>,
+    out: &mut Outbox,
+) {
     ui.style_mut().wrap_mode = Some(eframe::egui::TextWrapMode::Truncate);
     let Outcome { verdict, detail, witness } = match outcome {
         Ok(outcome) => outcome,
-        Err(problem) => return drop(ui.weak(sentence(problem))),
+        Err(problem) => return drop(ui.weak(sentence(&problem.to_string()))),
     };
     match verdict {
         Verdict::Held => widgets::pill(ui, scene.palette.good, "Held"),

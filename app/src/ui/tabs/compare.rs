@@ -5,9 +5,9 @@ use std::sync::Arc;
 use eframe::egui::{RichText, ScrollArea, Ui};
 
 use super::table::TableRow;
-use crate::analysis::{Comparison, Side};
-use crate::text::{harmless, percent};
-use crate::timeline::{Metric, TaskKind};
+use crate::analysis::{ComparedTrace, Comparison};
+use crate::base::text::{escape_controls, percent};
+use crate::model::{Metric, TaskKind};
 use crate::ui::commands::Command;
 use crate::ui::focus;
 use crate::ui::message::{Outbox, Scene};
@@ -20,13 +20,13 @@ const SHARES: [f32; 11] = [0.95, 0.95, 1.0, 1.0, 0.85, 1.0, 1.0, 0.85, 1.27, 1.2
 
 #[derive(Default)]
 pub(in crate::ui) struct CompareTab {
-    pub(in crate::ui) old: Option<Arc<Side>>,
+    pub(in crate::ui) old: Option<Arc<ComparedTrace>>,
     metric: Option<Metric>,
 }
 
 impl CompareTab {
     pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, title: &str, out: &mut Outbox) {
-        let new = Side { clock: scene.clock(), ..Side::of(title.into(), scene.trace) };
+        let new = scene.trace.to_compare(title.into());
         let metric = self.metric.get_or_insert(Metric::Execution);
         ui.horizontal(|ui| {
             widgets::bind(ui.button("Choose the old trace…"), Command::ChooseBaseline, out);
@@ -47,7 +47,7 @@ impl CompareTab {
             for (label, side) in ["Old", "New"].into_iter().zip(comparison.0) {
                 ui.label(format!(
                     "{label}: {}{}",
-                    harmless(&side.name),
+                    escape_controls(&side.name),
                     if side.is_simulated { " (simulated)" } else { "" }
                 ));
                 let confidence = side.quality.confidence;
@@ -58,7 +58,7 @@ impl CompareTab {
                 );
                 side.quality
                     .doubts()
-                    .fold(pill, |pill, reason| pill.on_hover_text(harmless(&reason.text)));
+                    .fold(pill, |pill, reason| pill.on_hover_text(escape_controls(&reason.text)));
             }
         });
         focus::scrolling(ScrollArea::both().auto_shrink(false), ui, |ui| {

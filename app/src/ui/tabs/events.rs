@@ -6,8 +6,10 @@ use swoscope_decoder::firmware::{MarkAction, MarkKind};
 use swoscope_decoder::{Access, Action, Cycles, Dating, Event, EventKind, GapCause};
 
 use crate::analysis::cause_label;
-use crate::text::{counted, grouped, harmless};
-use crate::timeline::{Leaf, RunId, TaskId, Tasks};
+use crate::base::text::{counted, escape_controls, grouped};
+use crate::ingest::mark_in;
+use crate::model::{CoreId, RunId, TaskId, Tasks};
+use crate::storage::SealedPage;
 use crate::ui::listing::{Filter, Listing};
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene};
@@ -27,18 +29,15 @@ pub(super) struct EventsTab {
 
 /// Who an event is about and what they did, which the filter looks at, and then its data.
 fn describe(tasks: &Tasks, event: &Event) -> (Option<TaskId>, [String; 3]) {
-    let names = tasks.names();
-    if let Some((mark, action)) =
-        names.mark_in(event).and_then(|(byte, action)| Some((names.marks.get(&byte)?, action)))
-    {
-        let verb = match (action, mark.kind) {
+    if let Some(mark) = mark_in(tasks.names(), event) {
+        let verb = match (mark.action, mark.kind) {
             (MarkAction::Ready, _) => "ready",
             (MarkAction::Begin, MarkKind::Lock) => "lock",
             (_, MarkKind::Lock) => "unlock",
             (MarkAction::Begin, _) => "begin",
             _ => "end",
         };
-        let name = harmless(&mark.name);
+        let name = escape_controls(mark.name);
         return (
             tasks.ids().find(|&id| tasks[id].name == name && tasks[id].kind.is_task()),
             [name, verb.into(), String::new()],
@@ -46,7 +45,7 @@ fn describe(tasks: &Tasks, event: &Event) -> (Option<TaskId>, [String; 3]) {
     }
     let (who, what, data) = match event.kind {
         EventKind::Exception { number, action } => {
-            let task = tasks.handler(number);
+            let task = tasks.handler(CoreId::FIRST, number);
             let verb = ["enter", "exit", "resume"]
                 [[Action::Enter, Action::Exit].iter().position(|&a| a == action).unwrap_or(2)];
             return (
@@ -61,7 +60,7 @@ fn describe(tasks: &Tasks, event: &Event) -> (Option<TaskId>, [String; 3]) {
         EventKind::Stimulus { port, width, value } => {
             let text = char::from_u32(value)
                 .filter(char::is_ascii)
-                .map(|c| format!("  '{}'", harmless(&c.to_string())));
+                .map(|c| format!("  '{}'", escape_controls(&c.to_string())));
             (
                 format!("port {}", port.0),
                 "write",
@@ -88,7 +87,7 @@ fn describe(tasks: &Tasks, event: &Event) -> (Option<TaskId>, [String; 3]) {
         }
         EventKind::Text { channel, bytes } => {
             let text = String::from_utf8_lossy(&bytes);
-            (format!("channel {channel}"), "text", harmless(text.trim_end_matches('\0')))
+            (format!("channel {channel}"), "text", escape_controls(text.trim_end_matches('\0')))
         }
         EventKind::PcSample(pc) => {
             ("PC".into(), "sample", pc.map_or("asleep".into(), |pc| pc.to_string()))
@@ -113,8 +112,8 @@ struct Words {
 impl Words {
     /// Equal for events that differ only in their time and their data.
     fn sort_of(&self, event: &Event) -> (u8, u32) {
-        match (self.tasks.names().mark_in(event), event.kind) {
-            (Some((byte, action)), _) => (action as u8, byte.into()),
+        match (mark_in(self.tasks.names(), event), event.kind) {
+            (Some(mark), _) => (mark.action as u8, mark.id.0.into()),
             (_, EventKind::Exception { number, action }) => (3 + action as u8, number.0.into()),
             (_, EventKind::Stimulus { port, .. }) => (6, port.0.into()),
             (_, EventKind::Watch(watch)) => {
@@ -150,8 +149,8 @@ impl Filter for Words {
         rows.extend(events.iter().filter(|event| event.kind != EventKind::Tick).filter(passes));
     }
 
-    fn count(&self, leaf: &Leaf) -> Option<u64> {
-        self.text.is_empty().then_some(leaf.events)
+    fn count(&self, page: &SealedPage) -> Option<u64> {
+        self.text.is_empty().then_some(page.events)
     }
 
     fn time(event: &Event) -> Cycles {
@@ -163,22 +162,18 @@ impl EventsTab {
     pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         let (filter, tasks, pages) =
             (self.filter.trim().to_lowercase(), scene.trace.tasks(), scene.pages());
-        let len = self.listing.refresh(
-            ui.ctx(),
-            scene,
-            (filter.clone(), tasks.ids().count()),
-            |(text, _)| Words {
+        let len =
+            self.listing.refresh(scene, (filter.clone(), tasks.ids().count()), |(text, _)| Words {
                 text: text.clone(),
                 tasks: tasks.clone(),
                 verdicts: FxHashMap::default(),
-            },
-        );
+            });
         ui.horizontal(|ui| {
             let field = TextEdit::singleline(&mut self.filter)
                 .hint_text("Filter, e.g. control enter")
                 .desired_width(220.0);
             ui.add(field).accessible_name("Filter events");
-            let all = counted(scene.trace.nesting.events, "event");
+            let all = counted(scene.trace.timeline().events, "event");
             match len {
                 _ if filter.is_empty() => drop(ui.weak(all)),
                 Some(len) => drop(ui.weak(format!("{} of {all}", grouped(len as u64)))),
@@ -192,7 +187,7 @@ impl EventsTab {
         let is_selected =
             |time| selected.is_some_and(|span| (span.start..=span.end).contains(&time));
         let followed = (selected.map(|span| span.start), filter);
-        if scene.view.motion == Motion::Following && !scene.trace.is_finished {
+        if scene.view.motion == Motion::Following && !scene.trace.is_finished() {
             self.list.scroll_to(len);
         } else if self.followed != followed {
             let time = followed.0.filter(|_| !self.clicked.take().is_some_and(is_selected));

@@ -6,13 +6,14 @@ use swoscope_decoder::Cycles;
 
 use super::plots::{axis_label, fixed_plot, shade_view};
 use super::scope;
-use crate::text::percent;
-use crate::timeline::{Lane, Span, TaskId};
+use crate::base::text::percent;
+use crate::model::{Span, TaskId};
+use crate::storage::Lane;
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::view::ViewMessage;
 use crate::ui::widgets;
 
-const MOST_BINS: u64 = 200;
+const MAX_BINS: u64 = 200;
 
 #[derive(Default)]
 pub(super) struct LoadTab {
@@ -50,7 +51,7 @@ impl LoadTab {
     }
 
     pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-        let (scale, extent) = (scene.scale, scene.trace.nesting.extent().within(scope(scene)));
+        let (scale, extent) = (scene.scale, scene.trace.timeline().extent.within(scope(scene)));
         let mut tasks = scene.trace.tasks().by_priority();
         tasks.retain(|&id| scene.task(id).kind.is_task());
         // A round width holds a whole number of most periods, which keeps the bars from beating.
@@ -60,8 +61,8 @@ impl LoadTab {
         });
         let width = widths
             .into_iter()
-            .find(|&width| width * MOST_BINS > extent.len().0)
-            .unwrap_or(u64::MAX / MOST_BINS);
+            .find(|&width| width * MAX_BINS > extent.len().0)
+            .unwrap_or(u64::MAX / MAX_BINS);
         self.refresh(scene, extent, width);
         let load = |task: TaskId, bin: &Bin| bin.loads.as_ref()?.get(task.index()).copied();
 

@@ -4,7 +4,8 @@ use eframe::egui::{Popup, TextEdit, Ui};
 use swoscope_decoder::firmware::ValueKind;
 use swoscope_decoder::{Cycles, Port};
 
-use crate::timeline::{Leaf, Line, Origin, RunId};
+use crate::model::{LogLine, RunId, SignalOrigin};
+use crate::storage::SealedPage;
 use crate::ui::listing::{Filter, Listing};
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene};
@@ -17,7 +18,7 @@ pub(super) struct LogTab {
     listing: Listing<Search, Search>,
     list: LongList,
     followed: Option<Cycles>,
-    clicked: Option<Line>,
+    clicked: Option<LogLine>,
 }
 
 /// Lets through the lines that have a text, and whose port is not plotted.
@@ -28,33 +29,31 @@ struct Search {
 }
 
 impl Filter for Search {
-    type Row = Line;
+    type Row = LogLine;
     const WANTS_LINES: bool = true;
 
-    fn line(&mut self, line: &Line, rows: &mut Vec<Line>) {
+    fn line(&mut self, line: &LogLine, rows: &mut Vec<LogLine>) {
         if !self.plotted.contains(&line.port) && line.text.to_lowercase().contains(&self.text) {
             rows.push(line.clone());
         }
     }
 
-    fn count(&self, leaf: &Leaf) -> Option<u64> {
-        (leaf.lines == 0 || (self.text.is_empty() && self.plotted.is_empty())).then_some(leaf.lines)
+    fn count(&self, page: &SealedPage) -> Option<u64> {
+        (page.lines == 0 || (self.text.is_empty() && self.plotted.is_empty())).then_some(page.lines)
     }
 
-    fn time(line: &Line) -> Cycles {
+    fn time(line: &LogLine) -> Cycles {
         line.at
     }
 }
 
 impl LogTab {
     pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-        let signals = scene.trace.nesting.signals.iter();
+        let signals = scene.trace.timeline().signals.iter();
         let ports: Vec<_> = signals
-            .filter_map(
-                |(_, signal)| {
-                    if let Origin::Port(port) = signal.origin { Some(port) } else { None }
-                },
-            )
+            .filter_map(|(_, signal)| {
+                if let SignalOrigin::Port(port) = signal.origin { Some(port) } else { None }
+            })
             .collect();
         if ports.is_empty() {
             ui.weak("Nothing was written to a stimulus port. Text from ITM_SendChar, iprintln! or log_byte appears here.");
@@ -62,11 +61,11 @@ impl LogTab {
         }
         let (plotted, pages) = (scene.view.plotted_ports.keys().copied().collect(), scene.pages());
         let search = Search { text: self.search.trim().to_lowercase(), plotted };
-        let len = self.listing.refresh(ui.ctx(), scene, search, Search::clone);
+        let len = self.listing.refresh(scene, search, Search::clone);
         ui.horizontal_wrapped(|ui| {
             ui.add(TextEdit::singleline(&mut self.search).hint_text("Search").desired_width(220.0))
                 .accessible_name("Search the log");
-            if !scene.trace.setup.decoding.is_rtt {
+            if scene.trace.timeline().source.sees.values {
                 ports.into_iter().for_each(|port| port_menu(ui, scene, port, out));
             }
             self.listing.status(ui, scene);
@@ -74,7 +73,7 @@ impl LogTab {
         let Some(len) = len else { return };
         let selected = scene.view.selected_span();
         let start = selected.map(|span| span.start);
-        if scene.view.motion == Motion::Following && !scene.trace.is_finished {
+        if scene.view.motion == Motion::Following && !scene.trace.is_finished() {
             self.list.scroll_to(len);
         } else if let Some(span) =
             selected.filter(|_| std::mem::replace(&mut self.followed, start) != start)
@@ -96,14 +95,7 @@ impl LogTab {
             let cells = vec![
                 (150.0, time),
                 (130.0, task),
-                (
-                    80.0,
-                    format!(
-                        "{} {}",
-                        if scene.trace.setup.decoding.is_rtt { "channel" } else { "port" },
-                        line.port.0
-                    ),
-                ),
+                (80.0, format!("{} {}", scene.trace.timeline().source.log_stream, line.port.0)),
                 (0.0, line.text),
             ];
             Some(Row { cells, color, is_selected })

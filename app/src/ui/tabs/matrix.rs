@@ -5,12 +5,12 @@ use eframe::egui::{RichText, ScrollArea, Ui};
 use super::go_to;
 use super::table::TableRow;
 use crate::analysis::Statistics;
-use crate::text::grouped;
-use crate::timeline::TaskId;
+use crate::base::text::grouped;
+use crate::base::units::Scale;
+use crate::model::TaskId;
 use crate::ui::focus;
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::theme;
-use crate::units::Scale;
 
 pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, statistics: &Statistics, out: &mut Outbox) {
     let intrusions = |victim: TaskId| statistics.task(victim).preempted_by.iter();

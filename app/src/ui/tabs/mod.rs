@@ -19,13 +19,14 @@ use eframe::egui::{ComboBox, Ui};
 
 pub(super) use self::budgets::BudgetsTab;
 pub(super) use self::compare::CompareTab;
-use super::lazy::Lazy;
 use super::message::{Outbox, Scene};
 use super::names::Loaded;
 use super::view::{Selection, ViewMessage};
 use crate::analysis::{Quantity, Statistics, Witness};
-use crate::timeline::{Direction, Metric, Origin, Pages, RunId, Span, TaskId, TaskKind};
-use crate::trace::Trace;
+use crate::model::{Metric, RunId, SignalOrigin, Span, TaskId, TaskKind};
+use crate::session::Query;
+use crate::session::Trace;
+use crate::storage::{Direction, Pages};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Tab {
@@ -125,7 +126,7 @@ impl Subject {
 struct PerTrace {
     subject: Subject,
     followed: Option<Selection>,
-    of_range: Lazy<Span, Statistics>,
+    of_range: Query<Span, Statistics>,
     statistics: statistics::StatisticsTab,
     plots: plots::PlotsTab,
     load: load::LoadTab,
@@ -161,12 +162,12 @@ impl Tabs {
         self.trace = PerTrace::default();
         self.budgets.forget_trace();
         let has_log = trace
-            .nesting
+            .timeline()
             .signals
             .iter()
-            .any(|(_, signal)| matches!(signal.origin, Origin::Port(_)));
+            .any(|(_, signal)| matches!(signal.origin, SignalOrigin::Port(_)));
         let traces_function = trace.link.is_some() && trace.setup.function.is_some();
-        if traces_function || (trace.nesting.events == 0 && trace.windows.count() > 0) {
+        if traces_function || (trace.timeline().events == 0 && trace.windows.count() > 0) {
             self.current = Tab::Instructions;
         } else if trace.tasks().ids().next().is_none() && has_log {
             self.current = Tab::Log;
@@ -214,7 +215,7 @@ impl Tabs {
         let range = scene.view.range.filter(|_| needs_figures);
         let is_stale = range.is_some_and(|range| {
             of_range
-                .get(ui.ctx(), scene.trace, range, |&range| Statistics::of_range(range))
+                .get(scene.runner, scene.trace, range, |&range| Statistics::of_range(range))
                 .is_none()
         });
         ui.horizontal_wrapped(|ui| {
@@ -246,7 +247,7 @@ impl Tabs {
             }
             if range.is_some() {
                 ui.add_space(6.0);
-                of_range.status(ui, scene);
+                scene.show_status(ui, of_range.status());
             }
         });
         ui.add_space(4.0);
@@ -273,7 +274,7 @@ impl Tabs {
             (_, None) => {}
             (Tab::Statistics, Some(figures)) => statistics.show(ui, scene, figures, subject, out),
             (Tab::Preemptions, Some(figures)) => matrix::show(ui, scene, figures, out),
-            _ if !scene.trace.nesting.is_timed() => drop(
+            _ if !scene.trace.timeline().is_timed => drop(
                 ui.weak("This needs timestamps. Switch them on (TSENA in ITM_TCR) when capturing."),
             ),
             (Tab::Plots, _) => plots.show(ui, scene, subject, out),

@@ -6,18 +6,18 @@ use swoscope_decoder::Cycles;
 
 use super::{Subject, go_to, scope, why_none};
 use crate::analysis::{Measurements, Quantity, Series, SeriesCollector, Witness};
-use crate::text::{counted, grouped};
-use crate::timeline::{Span, TaskId};
-use crate::ui::lazy::Lazy;
+use crate::base::text::{counted, grouped};
+use crate::base::units::Scale;
+use crate::model::{Span, TaskId};
+use crate::session::Query;
 use crate::ui::message::{Outbox, Scene};
-use crate::units::Scale;
 
 /// How near a point, in points, a click counts as on it.
 const REACH: f32 = 12.0;
 
 #[derive(Default)]
 pub(super) struct PlotsTab {
-    series: Lazy<(TaskId, Quantity, Span), Measurements<SeriesCollector>>,
+    series: Query<(TaskId, Quantity, Span), Measurements<SeriesCollector>>,
 }
 
 /// A plot that always shows all of its data: the timeline is what zooms.
@@ -58,9 +58,10 @@ fn round_marks(input: GridInput, room: f64) -> Vec<GridMark> {
 pub(super) fn axis_label(scale: Scale, value: f64, step: f64) -> String {
     match scale {
         _ if value < 0.0 => String::new(),
-        Scale::Seconds(_) => {
-            crate::units::nanoseconds((value * 1e9).round() as u64, (step * 1e9).round() as u64)
-        }
+        Scale::Seconds(_) => crate::base::units::nanoseconds(
+            (value * 1e9).round() as u64,
+            (step * 1e9).round() as u64,
+        ),
         _ if value.fract() != 0.0 => String::new(),
         _ => grouped(value as u64),
     }
@@ -88,14 +89,14 @@ impl PlotsTab {
         let heading = ui.horizontal(|ui| {
             let task = subject.pickers(ui, scene)?;
             self.series.get(
-                ui.ctx(),
+                scene.runner,
                 scene.trace,
                 (task, subject.quantity, scope(scene)),
                 |&(task, quantity, range)| {
                     Measurements::new(task, quantity, range, SeriesCollector::default())
                 },
             );
-            self.series.status(ui, scene);
+            scene.show_status(ui, self.series.status());
             Some(task)
         });
         let Some((task, series)) = heading.inner.zip(self.series.current()) else { return };
@@ -179,7 +180,7 @@ impl Plots<'_> {
     fn scatter(&self, ui: &mut Ui, size: Vec2) -> Option<Witness> {
         let (scene, scale) = (self.scene, self.scene.scale);
         let place = |point: &Witness| [scale.number(point.at), scale.number(point.value)];
-        let extent = scene.trace.nesting.extent().within(scope(scene));
+        let extent = scene.trace.timeline().extent.within(scope(scene));
         let label = move |mark: GridMark, _: &_| axis_label(scale, mark.value, mark.step_size);
         let plot = fixed_plot("scatter", scene)
             .width(size.x)

@@ -4,9 +4,9 @@ use eframe::egui::{Popup, ScrollArea, Ui};
 use swoscope_capture::Instruments;
 use swoscope_decoder::Cycles;
 
-use crate::analysis::{Grouping, Statistics, aliasing, bias};
-use crate::text::{grouped, percent};
-use crate::timeline::Span;
+use crate::analysis::{Aliasing, Grouping, Statistics, bias};
+use crate::base::text::{grouped, percent};
+use crate::model::Span;
 use crate::ui::focus;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene, SourceMessage};
@@ -22,7 +22,7 @@ pub(super) struct ProfileTab {
     /// The grouping, the samples, their range and the set-up that the rest was made for.
     made_for: Option<(Grouping, u64, Span, u64)>,
     groups: Vec<(String, u64)>,
-    aliased: Option<(String, Option<Cycles>)>,
+    aliased: Option<Aliasing>,
 }
 
 impl ProfileTab {
@@ -33,7 +33,7 @@ impl ProfileTab {
         statistics: &Statistics,
         out: &mut Outbox,
     ) {
-        let (trace, whole) = (scene.trace, scene.trace.statistics());
+        let trace = scene.trace;
         let wanted = (
             self.grouping,
             statistics.profile.samples,
@@ -43,8 +43,7 @@ impl ProfileTab {
         if self.made_for.replace(wanted) != Some(wanted) {
             self.groups =
                 statistics.profile.grouped(self.grouping, &trace.setup.names, trace.tasks());
-            let interval = trace.setup.instruments.sample_interval.or(statistics.profile.interval);
-            self.aliased = interval.and_then(|interval| aliasing(interval, trace.tasks(), whole));
+            self.aliased = trace.aliasing(statistics);
         }
         let groups = &self.groups;
         let total: u64 = groups.iter().map(|(_, count)| count).sum();
@@ -59,10 +58,10 @@ impl ProfileTab {
             ] {
                 ui.selectable_value(&mut self.grouping, grouping, label);
             }
-            ui.weak(crate::text::counted(total, "sample"));
+            ui.weak(crate::base::text::counted(total, "sample"));
         });
         bias(statistics).inspect(|warning| widgets::callout(ui, scene.palette.warning, warning));
-        if let Some((warning, better)) = self.aliased.clone() {
+        if let Some(Aliasing { warning, better_interval: better }) = self.aliased.clone() {
             widgets::callout(ui, scene.palette.warning, &warning);
             if better.is_some() && scene.has_probe() && ui.button("Use that interval").clicked() {
                 sample_at(scene, better, out);

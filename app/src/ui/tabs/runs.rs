@@ -8,19 +8,19 @@ use swoscope_decoder::Cycles;
 
 use super::{Subject, go_to, scope, why_none};
 use crate::analysis::{Collector, Measurements, Quantity, Witness};
-use crate::text::{counted, grouped, sentence};
-use crate::timeline::{Span, TaskId};
-use crate::ui::lazy::Lazy;
+use crate::base::text::{counted, grouped, sentence};
+use crate::base::units::{optional, parse_time};
+use crate::model::{Span, TaskId};
+use crate::session::Query;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene};
-use crate::units::{optional, parse_time};
 
-const MOST_LISTED: usize = 10_000;
+const MAX_LISTED: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct RunsTab {
     limit: String,
-    found: Lazy<(TaskId, Quantity, Span, Option<Cycles>), Measurements<Worst>>,
+    found: Query<(TaskId, Quantity, Span, Option<Cycles>), Measurements<Worst>>,
     list: LongList,
 }
 
@@ -38,7 +38,7 @@ impl Collector for Worst {
     fn add(&mut self, run: Witness) {
         if Some(run.value) > self.limit {
             self.count += 1;
-            if self.runs.len() < MOST_LISTED {
+            if self.runs.len() < MAX_LISTED {
                 self.runs.push(Reverse(run));
             } else if let Some(mut least) = self.runs.peek_mut().filter(|least| least.0 < run) {
                 *least = Reverse(run);
@@ -61,14 +61,15 @@ impl RunsTab {
     ) {
         let Some(task) = ui.horizontal(|ui| subject.pickers(ui, scene)).inner else { return };
         let in_cycles = |text: &str| {
-            parse_time(text)?
+            parse_time(text)
+                .map_err(|error| error.to_string())?
                 .in_cycles(scene.clock(), false)
                 .ok_or("type the clock, or a limit in cycles like 3400cy".to_owned())
         };
         let limit = optional(&self.limit, in_cycles);
         if let Ok(limit) = limit {
             self.found.get(
-                ui.ctx(),
+                scene.runner,
                 scene.trace,
                 (task, subject.quantity, scope(scene), limit),
                 |&(task, quantity, range, limit)| {
@@ -102,7 +103,7 @@ impl RunsTab {
                     ui.weak(format!("{}, the worst first.{cut}{caveat}", counted(*count, "run")));
                 }
             }
-            self.found.status(ui, scene);
+            scene.show_status(ui, self.found.status());
         });
         let Some((runs, _)) = found else { return };
         let selected = scene.view.selected_span().map(|span| span.start);

@@ -6,8 +6,8 @@ use swoscope_decoder::Cycles;
 use super::table::TableRow;
 use super::{Subject, go_to, why_none};
 use crate::analysis::{Figures, Quantity, Statistics, Witness};
-use crate::text::{counted, grouped, percent};
-use crate::timeline::TaskId;
+use crate::base::text::{counted, grouped, percent};
+use crate::model::TaskId;
 use crate::ui::focus;
 use crate::ui::message::{Outbox, Scene};
 use crate::ui::theme;
@@ -143,7 +143,7 @@ fn row(
     row.text(statistics.load(line.id).map(percent));
 
     let Some((figures, [min, max], count)) = line.figures else {
-        let (reason, cure) = why_none(if scene.trace.nesting.is_timed() {
+        let (reason, cure) = why_none(if scene.trace.timeline().is_timed {
             quantity
         } else {
             Subject::default().quantity

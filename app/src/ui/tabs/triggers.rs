@@ -5,14 +5,14 @@ use swoscope_capture::Rolling;
 
 use crate::analysis::budgets::Budgets;
 use crate::analysis::triggers::Condition;
-use crate::text::{counted, grouped, harmless, sentence};
-use crate::tripwire::{Keeping, USUAL_AFTER};
+use crate::base::text::{counted, escape_controls, grouped, sentence};
+use crate::base::units::{optional, parse_rolling, parse_wall_time};
+use crate::session::watch_spec;
+use crate::session::{KeepPolicy, USUAL_AFTER};
 use crate::ui::focus;
 use crate::ui::long_list::{LongList, Row};
 use crate::ui::message::{Outbox, Scene, SourceMessage};
 use crate::ui::view::{Selection, ViewMessage};
-use crate::units::{optional, parse_rolling, parse_wall_time};
-use crate::watch_spec;
 
 /// The form. Nothing in it takes effect before it is applied.
 #[derive(Default)]
@@ -29,10 +29,10 @@ pub(super) struct TriggersTab {
 }
 
 /// `None` for an empty field.
-fn read<T>(
+fn read<T, E: std::fmt::Display>(
     name: &str,
     text: &str,
-    parse: impl Fn(&str) -> Result<T, String>,
+    parse: impl Fn(&str) -> Result<T, E>,
 ) -> Result<Option<T>, String> {
     optional(text, parse).map_err(|advice| format!("{name}: {advice}"))
 }
@@ -66,7 +66,7 @@ impl TriggersTab {
         &self,
         budgets: &Budgets,
         is_capturing: bool,
-    ) -> Result<(Vec<String>, Keeping), String> {
+    ) -> Result<(Vec<String>, KeepPolicy), String> {
         let mut conditions: Vec<_> =
             Condition::of_budgets(budgets).filter(|_| self.on_budgets).collect();
         if self.on_budgets && conditions.is_empty() {
@@ -79,7 +79,7 @@ impl TriggersTab {
         conditions.extend(read("Log text", &self.log, |text| {
             format!("log:{text}").parse::<Condition>()
         })?);
-        let mut keeping = Keeping::default();
+        let mut keeping = KeepPolicy::default();
         if is_capturing {
             keeping.rolling =
                 read("Keep only the latest", &self.rolling, parse_rolling)?.unwrap_or_default();
@@ -121,8 +121,9 @@ impl TriggersTab {
 
         let (plan, active) =
             (self.plan(budgets, scene.is_capturing()), &scene.trace.setup.triggers);
-        let is_new = |(triggers, keeping): &(Vec<String>, Keeping)| {
-            triggers != active || (scene.is_capturing() && *keeping != scene.tripwire.keeping)
+        let is_new = |(triggers, keeping): &(Vec<String>, KeepPolicy)| {
+            triggers != active
+                || (scene.is_capturing() && *keeping != scene.trace.trigger_stop.policy)
         };
         let (change, problem) = (plan.clone().ok().filter(is_new), plan.err());
         let deletes =
@@ -157,8 +158,10 @@ impl TriggersTab {
         });
         if !active.is_empty() {
             ui.add(
-                Label::new(RichText::new(harmless(&format!("Set: {}", active.join(", ")))).weak())
-                    .wrap(),
+                Label::new(
+                    RichText::new(escape_controls(&format!("Set: {}", active.join(", ")))).weak(),
+                )
+                .wrap(),
             );
         }
         for problem in scene.trace.triggers().problems() {

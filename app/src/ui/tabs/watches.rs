@@ -5,16 +5,16 @@ use swoscope_capture::{Accesses, Watchpoint};
 
 use super::go_to;
 use crate::analysis::{AccessSummary, Witness};
-use crate::text::{counted, grouped, harmless};
-use crate::timeline::{Origin, SignalId, Span};
+use crate::base::text::{counted, escape_controls, grouped};
+use crate::model::{SignalId, SignalOrigin, Span};
+use crate::session::watch_spec::by_address;
 use crate::ui::focus;
 use crate::ui::message::{Outbox, Scene, SourceMessage};
 use crate::ui::view::ViewMessage;
 use crate::ui::widgets;
-use crate::watch_spec::by_address;
 
-const MOST_SUGGESTIONS: usize = 40;
-const MOST_LISTED_RACES: usize = 100;
+const MAX_SUGGESTIONS: usize = 40;
+const MAX_LISTED_RACES: usize = 100;
 
 #[derive(Default)]
 pub(super) struct WatchesTab {
@@ -56,7 +56,7 @@ impl WatchesTab {
             .filter(|variable| variable.name.to_lowercase().contains(&search))
             .cloned();
         let found: Vec<_> =
-            by_address(&search).into_iter().chain(named).take(MOST_SUGGESTIONS).collect();
+            by_address(&search).into_iter().chain(named).take(MAX_SUGGESTIONS).collect();
         if found.is_empty() {
             ui.weak(if setup.names.variables.is_empty() {
                 "Load the ELF to search its variables, or type an address."
@@ -75,9 +75,10 @@ impl WatchesTab {
                     )
                 });
                 let cost = format!("{bytes} bytes each{}", share.unwrap_or_default());
-                let button = Button::new(format!("Watch {}", harmless(&watch.variable.name)))
-                    .shortcut_text(cost)
-                    .truncate();
+                let button =
+                    Button::new(format!("Watch {}", escape_controls(&watch.variable.name)))
+                        .shortcut_text(cost)
+                        .truncate();
                 if ui.add(button.min_size([ui.available_width() - 10.0, 0.0].into())).clicked() {
                     let mut instruments = setup.instruments.clone();
                     instruments.watches.retain(|other| other.variable != watch.variable);
@@ -91,8 +92,8 @@ impl WatchesTab {
 
 fn summaries(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     focus::scrolling(ScrollArea::vertical().id_salt("watched").auto_shrink(false), ui, |ui| {
-        let signals = scene.trace.nesting.signals.iter();
-        let watched = signals.filter(|(_, signal)| matches!(signal.origin, Origin::Watch(_)));
+        let signals = scene.trace.timeline().signals.iter();
+        let watched = signals.filter(|(_, signal)| matches!(signal.origin, SignalOrigin::Watch(_)));
         if watched.map(|(id, _)| summary(ui, scene, id, out)).count() == 0 {
             ui.weak(if scene.has_probe() {
                 "Nothing is watched yet."
@@ -105,7 +106,7 @@ fn summaries(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
 
 fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {
     let (signal, tasks, none) =
-        (&scene.trace.nesting.signals[id], scene.trace.tasks(), AccessSummary::default());
+        (&scene.trace.timeline().signals[id], scene.trace.tasks(), AccessSummary::default());
     let summary = scene.trace.statistics().accesses.get(&id).unwrap_or(&none);
     let mut without = scene.trace.setup.instruments.clone();
     without.watches.retain(|watch| Some(&watch.variable) != signal.variable.as_ref());
@@ -131,12 +132,10 @@ fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {
     } else if summary.readers.is_empty() && summary.writers.keys().flatten().count() > 1 {
         ui.weak("Several tasks write it. Watch both reads and writes to find lost updates.");
     }
-    if summary.lost_updates.len() > MOST_LISTED_RACES {
-        ui.weak(format!(
-            "These are the first {MOST_LISTED_RACES}. The track flags later ones too."
-        ));
+    if summary.lost_updates.len() > MAX_LISTED_RACES {
+        ui.weak(format!("These are the first {MAX_LISTED_RACES}. The track flags later ones too."));
     }
-    for race in summary.lost_updates.iter().take(MOST_LISTED_RACES) {
+    for race in summary.lost_updates.iter().take(MAX_LISTED_RACES) {
         let (lost, overwriter) = (&tasks[race.lost_task].name, &tasks[race.task].name);
         if ui
             .link(format!(

@@ -115,8 +115,8 @@ fn the_event_table_filters_and_follows_the_selection() {
     window.click_containing("max of planner");
     let start = window.selected_start().unwrap();
     window.click("Events");
-    let instant =
-        crate::units::Scale::Seconds(swoscope_decoder::Hz(100_000_000)).instant(Cycles(start));
+    let instant = crate::base::units::Scale::Seconds(swoscope_decoder::Hz(100_000_000))
+        .instant(Cycles(start));
     assert!(window.shows(&format!("{instant} | planner | begin")));
     window.type_into("Filter events", "Telemetry beg");
     window.wait_until(|window| window.shows("100 of 12,"));
@@ -138,8 +138,8 @@ fn a_budget_that_is_set_in_the_window_lists_its_violations_and_can_be_saved() {
     window.click_containing("execution 2,500 cy | SysTick");
     assert!(window.shows("Breaks max_execution"));
 
-    let (ctx, path) = (window.harness.ctx.clone(), window.folder.path().join("budgets.ron"));
-    window.harness.state_mut().apply_analysis(&ctx, AnalysisMessage::SaveBudgets(path.clone()));
+    let path = window.folder.path().join("budgets.ron");
+    window.harness.state_mut().apply_analysis(AnalysisMessage::SaveBudgets(path.clone()));
     let looser = std::fs::read_to_string(path).unwrap().replace("2100", "2500");
     window.drop_file(window.file("looser.ron", looser.as_bytes()));
     window.wait_until(|window| window.shows("Cannot tell") && window.shows("0 violations"));
@@ -152,8 +152,8 @@ fn two_traces_are_compared_with_each_sides_confidence() {
     let mut window = Window::with_trace(WORDS);
     let old =
         window.file("old.bin", &itm("=0@100 >15@10000 <15@12000 =0@12010 >30@13000 <30@13100"));
-    let ctx = window.harness.ctx.clone();
-    window.harness.state_mut().apply_analysis(&ctx, AnalysisMessage::LoadBaseline(old));
+
+    window.harness.state_mut().apply_analysis(AnalysisMessage::LoadBaseline(old));
     window.wait_until(|window| window.shows("Old: old.bin"));
     assert!(
         ["high confidence", "partial confidence", "+25.0%", "IRQ 14", "absent"]

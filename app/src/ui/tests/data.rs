@@ -22,7 +22,7 @@ fn a_watch_that_is_added_while_live_finds_the_racing_writer() {
     assert!(window.shows("Handler of SysTick"));
 
     let lost_at = {
-        let trace = window.harness.state().session.as_ref().unwrap().trace();
+        let trace = window.harness.state().shown.as_ref().unwrap().trace();
         trace.statistics().accesses.values().next().unwrap().lost_updates[0].lost_at
     };
     window.harness.hover_at(window.point("ODOMETER", lost_at.0));

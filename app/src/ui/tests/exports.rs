@@ -1,6 +1,6 @@
 use super::*;
 use crate::export::Format;
-use crate::timeline::Span;
+use crate::model::Span;
 use crate::ui::exports::ExportMessage;
 use crate::ui::view::ViewMessage;
 

@@ -1,7 +1,7 @@
 use eframe::egui::Role;
 
 use super::*;
-use crate::timeline::Span;
+use crate::model::Span;
 use crate::ui::tabs::Tab;
 
 impl Window {

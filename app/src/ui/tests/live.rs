@@ -5,8 +5,9 @@ use eframe::egui::Role;
 use swoscope_capture::Capture;
 
 use super::*;
-use crate::timeline::{Certainty, Metric, Store};
-use crate::trace::Trace;
+use crate::model::{Certainty, Metric};
+use crate::session::Trace;
+use crate::storage::DetailStore;
 use crate::ui::message::SourceMessage;
 use crate::ui::view::Motion;
 
@@ -24,17 +25,17 @@ impl Window {
     }
 
     fn events(&self) -> u64 {
-        self.harness.state().session.as_ref().map_or(0, |session| session.trace().nesting.events)
+        self.harness.state().shown.as_ref().map_or(0, |session| session.trace().timeline().events)
     }
 
-    pub(super) fn stop(&mut self) -> Trace<Store> {
+    pub(super) fn stop(&mut self) -> Trace<DetailStore> {
         self.click("Stop");
         self.wait_until_loaded();
-        let path = self.harness.state().session.as_ref().unwrap().path.clone().unwrap();
-        let mut recorded = Trace::<Store>::default();
+        let path = self.harness.state().shown.as_ref().unwrap().session.path.clone().unwrap();
+        let mut recorded = Trace::<DetailStore>::default();
         let capture = Capture::open(Input::File(path), Default::default());
         capture.for_each(|update| recorded.apply(update).unwrap());
-        assert_eq!(recorded.nesting.events, self.events());
+        assert_eq!(recorded.timeline().events, self.events());
         recorded
     }
 }
@@ -108,7 +109,7 @@ fn a_saved_capture_reopens_as_it_was_live() {
     window.wait_until(|window| window.shows("Saved as"));
     window.drop_file(path);
     assert!(window.shows("kept.swo") && window.shows("Simulated"));
-    let session = window.harness.state().session.as_ref().unwrap();
+    let session = window.harness.state().shown.as_ref().unwrap();
     assert!(session.trace().statistics() == live.statistics());
 }
 
@@ -143,8 +144,8 @@ fn rtt_is_offered_when_the_firmware_has_it() {
     window.settle();
     window.harness.get_by_label_contains("RTT: the marked tasks").click();
     window.wait_until(|window| {
-        let session = window.harness.state().session.as_ref();
-        session.is_some_and(|session| session.trace().setup.decoding.is_rtt)
+        let session = window.harness.state().shown.as_ref();
+        session.is_some_and(|session| session.trace().timeline().source.name == "RTT")
     });
     assert!(!window.shows("Instructions"), "the ETM needs SWO");
 }

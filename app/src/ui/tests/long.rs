@@ -3,8 +3,8 @@
 use eframe::egui::Role;
 
 use super::*;
-use crate::busy_firmware::{BusyFirmware, Overrun};
-use crate::timeline::Span;
+use crate::dev::busy_firmware::{BusyFirmware, Overrun};
+use crate::model::Span;
 use crate::ui::viewport::Viewport;
 
 impl Window {
@@ -14,14 +14,14 @@ impl Window {
         firmware.overrun = Some(Overrun { not_before: Cycles(20_000_000), start: None });
         let path = window.file("night.bin", firmware.bytes(20_000));
         window.drop_file(path);
-        window.harness.state().session.as_ref().unwrap().trace().sink_mut().set_cap(0);
+        window.harness.state().shown.as_ref().unwrap().trace().sink_mut().set_cap(0);
         (window, firmware)
     }
 
     fn look_at(&mut self, start: u64, width: u64) {
         self.press(Key::D);
         let viewport = Viewport::around(Span::new(Cycles(start), Cycles(start + width)), 0.0);
-        self.harness.state_mut().session.as_mut().unwrap().view.viewport = viewport;
+        self.harness.state_mut().shown.as_mut().unwrap().view.viewport = viewport;
         self.settle();
     }
 
@@ -58,7 +58,7 @@ fn events_and_lines_of_any_page_are_listed_and_lead_to_their_run() {
     window.click("Events");
     window.wait_until(|window| window.shows("IRQ 0 | enter"));
     let start = firmware.overrun.unwrap().start.unwrap();
-    assert!(window.shows(&format!("{} cy | IRQ 0 | enter", crate::text::grouped(start.0))));
+    assert!(window.shows(&format!("{} cy | IRQ 0 | enter", crate::base::text::grouped(start.0))));
 
     window.click("Log");
     window.wait_until(|window| window.shows(" rpm"));
@@ -71,8 +71,8 @@ fn events_and_lines_of_any_page_are_listed_and_lead_to_their_run() {
 fn fine_summaries_come_back_for_all_of_a_view_that_is_too_wide_for_detail() {
     let (mut window, _) = Window::with_evicted_trace();
     window.press(Key::D);
-    let session = window.harness.state_mut().session.as_mut().unwrap();
-    let third = Span::new(Cycles::ZERO, Cycles(session.trace().nesting.extent().end.0 / 3));
+    let session = window.harness.state_mut().shown.as_mut().unwrap();
+    let third = Span::new(Cycles::ZERO, Cycles(session.trace().timeline().extent.end.0 / 3));
     assert!(!session.trace().sink().has_detail(third));
     session.view.viewport = Viewport::around(third, 0.0);
     window.harness.step();
@@ -154,9 +154,9 @@ fn a_trigger_stops_a_live_capture_and_the_recording_keeps_its_marker() {
     window.wait_until_loaded();
     assert!(window.shows("Stopped by a trigger") && window.shows("The log says: speed"));
 
-    let session = window.harness.state().session.as_ref().unwrap();
-    let (path, captured) = (session.path.clone().unwrap(), session.trace().nesting.events);
+    let session = window.harness.state().session().unwrap();
+    let (path, captured) = (session.path.clone().unwrap(), session.trace().timeline().events);
     window.drop_file(path);
-    let trace = window.harness.state().session.as_ref().unwrap().trace();
-    assert!(trace.nesting.events + 10_000 < captured && trace.triggers().count > 0);
+    let trace = window.harness.state().shown.as_ref().unwrap().trace();
+    assert!(trace.timeline().events + 10_000 < captured && trace.triggers().count > 0);
 }

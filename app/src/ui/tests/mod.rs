@@ -1,5 +1,6 @@
 //! The real window, driven as a user would.
 
+mod agreement;
 mod analysis;
 mod data;
 mod exports;
@@ -24,8 +25,8 @@ use super::app::App;
 use super::devices::Devices;
 use super::settings::SettingsFile;
 use super::view::View;
-use super::{Host, Launch, Origin};
-use crate::testing::itm;
+use super::{Host, Launch, TraceOrigin};
+use crate::dev::testing::itm;
 
 /// A tick of 2,000 cycles every 10,000, an IRQ that the second tick preempts, and one overflow.
 const WORDS: &str = "=0@100 >15@10000 <15@12000 =0@12010 >22@17000 >15@20000 <15@22000 =22@22010 \
@@ -45,7 +46,7 @@ impl Window {
         let host = Host {
             settings,
             recordings,
-            page_bytes: crate::testing::SHORT_PAGE_BYTES,
+            page_bytes: crate::dev::testing::SHORT_PAGE_BYTES,
             scan: Devices::default,
             board: Box::new(move || shared.clone()),
         };
@@ -64,7 +65,7 @@ impl Window {
         std::fs::write(&path, itm(words)).unwrap();
         let mut window = Self::start(
             folder,
-            Launch { origin: Some(Origin::Saved(Input::File(path))), ..Default::default() },
+            Launch { origin: Some(TraceOrigin::Saved(Input::File(path))), ..Default::default() },
         );
         window.wait_until_loaded();
         window
@@ -93,7 +94,7 @@ impl Window {
         self.wait_until(|window| {
             let app = window.harness.state();
             app.opening.is_none()
-                && app.session.as_ref().is_none_or(|session| session.trace().is_finished)
+                && app.shown.as_ref().is_none_or(|session| session.trace().is_finished())
         });
     }
 
@@ -102,7 +103,7 @@ impl Window {
     }
 
     fn view(&self) -> &View {
-        &self.harness.state().session.as_ref().unwrap().view
+        &self.harness.state().shown.as_ref().unwrap().view
     }
 
     fn shows(&self, text: &str) -> bool {

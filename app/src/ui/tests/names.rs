@@ -43,7 +43,7 @@ fn the_elf_is_compared_with_the_running_target_and_a_rebuild_is_noticed() {
     let mut window = Window::connected();
     window.board.load_flash(Elf::parse(&example("rtic2-motor")).unwrap().image());
     let verdict =
-        |window: &Window| window.harness.state().session.as_ref().unwrap().trace().setup.firmware;
+        |window: &Window| window.harness.state().shown.as_ref().unwrap().trace().setup.firmware;
     window.drop_file_while_live(window.file("firmware", &example("rtic2-motor")));
     window.wait_until(|window| verdict(window) == swoscope_capture::FirmwareMatch::Match);
 

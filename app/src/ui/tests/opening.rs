@@ -45,7 +45,10 @@ fn a_trace_is_usable_while_it_loads_and_cancel_keeps_it() {
     assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
     let mut window = Window::start(
         folder,
-        Launch { origin: Some(Origin::Saved(Input::File(pipe.clone()))), ..Default::default() },
+        Launch {
+            origin: Some(TraceOrigin::Saved(Input::File(pipe.clone()))),
+            ..Default::default()
+        },
     );
     let mut writer = std::fs::File::create(pipe).unwrap();
     let ticks = itm(">15@1000 <15@1100 =0@1110").repeat(200);
@@ -101,7 +104,7 @@ fn folders_that_cannot_be_written_cost_only_the_settings() {
     window.wait_until(|window| window.shows("control track"));
     assert!(window.shows("Cannot save the settings"));
     window.stop();
-    let path = window.harness.state().session.as_ref().unwrap().path.clone().unwrap();
+    let path = window.harness.state().shown.as_ref().unwrap().session.path.clone().unwrap();
     assert_eq!(path.parent(), Some(&*std::env::temp_dir()));
     std::fs::remove_file(path).unwrap();
 }

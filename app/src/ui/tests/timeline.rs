@@ -1,7 +1,7 @@
 use eframe::egui::{MouseWheelSource, MouseWheelUnit, Role, TouchPhase, vec2};
 
 use super::*;
-use crate::timeline::Span;
+use crate::model::Span;
 
 #[test]
 fn keys_and_the_wheel_zoom_from_the_whole_trace_to_single_cycles() {

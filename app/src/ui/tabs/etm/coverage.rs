@@ -3,7 +3,7 @@
 use eframe::egui::{Button, Label, RichText, TextEdit, Ui};
 
 use crate::analysis::Coverage;
-use crate::text::{counted, elided, file_name, grouped, harmless, percent};
+use crate::base::text::{counted, elided, escape_controls, file_name, grouped, percent};
 use crate::ui::analysis_files::AnalysisMessage;
 use crate::ui::long_list::{self, LongList, Row};
 use crate::ui::message::{Outbox, Scene};
@@ -67,7 +67,8 @@ impl CoverageTab {
                 source.map_or("-".into(), |at| format!("{}:{}", file_name(&at.file), at.line)),
                 elided(&function.name, room),
             ];
-            let cells = COLUMNS.iter().zip(cells).map(|(column, text)| (column.0, harmless(&text)));
+            let cells =
+                COLUMNS.iter().zip(cells).map(|(column, text)| (column.0, escape_controls(&text)));
             let color = match tally.covered {
                 0 => scene.palette.faint,
                 covered if covered < tally.total => scene.palette.warning,

@@ -8,10 +8,10 @@ use eframe::egui::{Ui, UiBuilder};
 use swoscope_decoder::etm::{Contradiction, Frame, Packet, Walk, Window};
 use swoscope_decoder::firmware::Flow;
 
-use crate::analysis::Code;
-use crate::files;
-use crate::firmware::find_source;
-use crate::text::{counted, file_name, grouped, harmless};
+use crate::analysis::Disassembly;
+use crate::base::files;
+use crate::base::text::{counted, escape_controls, file_name, grouped};
+use crate::session::find_source;
 use crate::ui::long_list::{self, LongList, Row};
 use crate::ui::message::Scene;
 use crate::ui::widgets;
@@ -23,7 +23,7 @@ const DEEPEST_INDENT: usize = 12;
 
 struct Walked {
     window: Arc<Window>,
-    code: Arc<Code>,
+    code: Arc<Disassembly>,
     walk: Result<Walk, Contradiction>,
     /// The frames' places, callers first.
     order: Vec<usize>,
@@ -44,7 +44,7 @@ impl InstructionsTab {
         &mut self,
         ui: &mut Ui,
         scene: Scene<'_>,
-        code: Option<&Arc<Code>>,
+        code: Option<&Arc<Disassembly>>,
         elf_path: &Path,
     ) {
         let (left, rest) = {
@@ -160,8 +160,10 @@ impl InstructionsTab {
                 line.map(|(file, line)| format!("{}:{line}", file_name(file))).unwrap_or_default(),
                 source.unwrap_or_default(),
             ];
-            let cells =
-                STEP_COLUMNS.iter().zip(cells).map(|(column, text)| (column.0, harmless(&text)));
+            let cells = STEP_COLUMNS
+                .iter()
+                .zip(cells)
+                .map(|(column, text)| (column.0, escape_controls(&text)));
             let color = step.is_skipped.then_some(scene.palette.faint);
             Some(Row { cells: cells.collect(), color, is_selected: self.frame == Some(step.frame) })
         });
@@ -173,7 +175,7 @@ impl InstructionsTab {
     }
 }
 
-fn frame_label(frame: &Frame, code: &Code) -> String {
+fn frame_label(frame: &Frame, code: &Disassembly) -> String {
     let name = frame.function.map_or("no symbol", |index| &code.program.functions()[index].name);
     let ends = match (frame.is_entered, frame.is_left) {
         (true, true) => "",
@@ -183,7 +185,7 @@ fn frame_label(frame: &Frame, code: &Code) -> String {
     };
     let exception = frame.exception.map(|number| format!(", exception {}", number.0));
     let indent = "  ".repeat(frame.depth.min(DEEPEST_INDENT));
-    format!("{indent}{}{}{ends}", harmless(&short_name(name)), exception.unwrap_or_default())
+    format!("{indent}{}{}{ends}", escape_controls(&short_name(name)), exception.unwrap_or_default())
 }
 
 /// The last part of a path that names something, and any closure in it.

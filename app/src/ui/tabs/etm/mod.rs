@@ -6,15 +6,15 @@ mod instructions;
 use std::path::Path;
 use std::sync::Arc;
 
-use crossbeam_channel::Receiver;
-use eframe::egui::{Context, Key, Label, Popup, PopupCloseBehavior, ScrollArea, TextEdit, Ui};
+use crate::base::jobs::Job;
+use eframe::egui::{Key, Label, Popup, PopupCloseBehavior, ScrollArea, TextEdit, Ui};
 use swoscope_capture::FirmwareMatch;
 use swoscope_decoder::firmware::Firmware;
 
 use super::Tab;
-use crate::analysis::{Code, Coverage, MISMATCH, why_no_windows};
-use crate::text::{elided, harmless, sentence};
-use crate::traced_function::{self, BANDWIDTH_WARNING};
+use crate::analysis::{Coverage, CoverageError, Disassembly, MISMATCH, why_no_windows};
+use crate::base::text::{elided, escape_controls, sentence};
+use crate::session::traced_function::{self, BANDWIDTH_WARNING};
 use crate::ui::commands::Command;
 use crate::ui::message::{Outbox, Scene, SourceMessage};
 use crate::ui::names::Loaded;
@@ -24,16 +24,16 @@ use crate::ui::widgets;
 /// The windows, followed through one ELF.
 struct Study {
     firmware: Arc<Firmware>,
-    code: Arc<Code>,
+    code: Arc<Disassembly>,
     /// How much of the ETM's stream it is of.
     bytes: u64,
-    coverage: Result<Coverage, String>,
+    coverage: Result<Coverage, CoverageError>,
 }
 
 #[derive(Default)]
 pub(super) struct EtmTabs {
     study: Option<Study>,
-    next: Option<Receiver<Option<Study>>>,
+    next: Option<Job<Option<Study>>>,
     search: String,
     instructions: instructions::InstructionsTab,
     coverage: coverage::CoverageTab,
@@ -54,15 +54,15 @@ impl EtmTabs {
         out: &mut Outbox,
     ) {
         let firmware = names.firmware.as_ref().filter(|firmware| firmware.elf.is_some());
-        self.refresh(ui.ctx(), scene, firmware);
-        let why_none = why_no_windows(scene.trace);
+        self.refresh(scene, firmware);
+        let why_none = why_no_windows(&scene.trace.windows);
         let problem = match &self.study {
             _ if firmware.is_none() => Some(
                 "ETM says only which way each branch went. The instructions come from the firmware's ELF."
                     .into(),
             ),
             _ if scene.trace.setup.firmware == FirmwareMatch::Mismatch => Some(MISMATCH.into()),
-            Some(Study { coverage: Err(why), .. }) => Some(sentence(&harmless(why))),
+            Some(Study { coverage: Err(why), .. }) => Some(sentence(&why.to_string())),
             _ => None,
         };
         let study = self.study.as_ref().filter(|_| problem.is_none());
@@ -99,9 +99,11 @@ impl EtmTabs {
     }
 
     /// Disassembling and walking can take seconds, so they have a thread of their own.
-    fn refresh(&mut self, ctx: &Context, scene: Scene<'_>, firmware: Option<&Arc<Firmware>>) {
-        if let Some(study) = self.next.as_ref().and_then(|next| next.try_recv().ok()) {
-            (self.study, self.next) = (study, None);
+    fn refresh(&mut self, scene: Scene<'_>, firmware: Option<&Arc<Firmware>>) {
+        // A job that has failed stays in its place, so that it is not tried in every frame.
+        if let Some(Ok(study)) = self.next.as_ref().and_then(Job::poll) {
+            self.study = study;
+            self.next = None;
         }
         self.study.take_if(|study| firmware.is_none_or(|now| !Arc::ptr_eq(now, &study.firmware)));
         let windows = &scene.trace.windows;
@@ -112,34 +114,24 @@ impl EtmTabs {
             return;
         };
         let code = self.study.as_ref().map(|study| Arc::clone(&study.code));
-        let ((sender, next), paths, ctx) =
-            (crossbeam_channel::bounded(1), windows.paths(), ctx.clone());
-        self.next = Some(next);
-        std::thread::spawn(move || {
-            let code = code.or_else(|| Some(Arc::new(Code::of(firmware.elf.as_ref()?))));
-            let study = code.map(|code| Study {
-                coverage: Coverage::of(&code, &paths),
-                firmware,
-                code,
-                bytes,
-            });
-            if sender.send(study).is_ok() {
-                ctx.request_repaint();
-            }
-        });
+        let paths = windows.paths();
+        self.next = Some(scene.runner.start("following the instructions", move |_| {
+            let code = code.or_else(|| Some(Arc::new(Disassembly::of(firmware.elf.as_ref()?))))?;
+            Some(Study { coverage: Coverage::of(&code, &paths), firmware, code, bytes })
+        }));
     }
 }
 
 fn function_menu(
     ui: &mut Ui,
     scene: Scene<'_>,
-    code: &Code,
+    code: &Disassembly,
     search: &mut String,
     out: &mut Outbox,
 ) {
     let traced = scene.trace.setup.function.as_ref();
     let label = traced.map_or("Trace a function".into(), |traced| {
-        format!("Tracing {}", harmless(traced.name.rsplit("::").next().unwrap_or_default()))
+        format!("Tracing {}", escape_controls(traced.name.rsplit("::").next().unwrap_or_default()))
     });
     let button = ui.add(widgets::menu_button(&label));
     let menu = Popup::menu(&button);
@@ -179,7 +171,7 @@ fn function_menu(
             |ui, rows| {
                 ui.style_mut().wrap_mode = Some(eframe::egui::TextWrapMode::Truncate);
                 for function in &found[rows] {
-                    if ui.button(harmless(&elided(&function.name, 60))).clicked() {
+                    if ui.button(escape_controls(&elided(&function.name, 60))).clicked() {
                         choose(ui, Some(traced_function::of(program, function)));
                     }
                 }

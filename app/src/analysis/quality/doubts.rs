@@ -1,0 +1,98 @@
+//! The reasons that lower the confidence.
+
+use swoscope_capture::FirmwareMatch;
+use swoscope_decoder::{Counts, GapCause};
+
+use super::{Confidence, MISMATCH, Quality};
+use crate::analysis::{TraceFacts, cause_story};
+use crate::base::text::{counted, grouped, percent};
+use crate::model::MAX_TRACKS;
+
+/// With less of the trace observed than this, its figures say little about the firmware.
+const MIN_USEFUL_SHARE: f64 = 0.5;
+const GIVE_THE_RIGHT_ELF: &str =
+    "Give the ELF that the target was flashed with, or flash this one.";
+
+impl Quality {
+    pub(super) fn doubt_the_whole(&mut self, facts: TraceFacts<'_>) {
+        let TraceFacts { counts, timeline, .. } = facts;
+        let is_empty =
+            timeline.events == 0 && facts.windows.count() == 0 && timeline.extent.is_empty();
+        let observed = facts.statistics.observed_share();
+        if counts.is_noise() {
+            let text = format!(
+                "This looks like noise from a wrong baud rate: {} of {} bytes are malformed.",
+                grouped(counts.malformed_bytes),
+                grouped(counts.itm_bytes),
+            );
+            let advice =
+                "Make the receiver's baud rate equal the core clock divided by the SWO prescaler.";
+            self.add(Confidence::Low, text, Some(advice));
+        } else if is_empty && timeline.is_finished {
+            let advice = timeline.source.advice_if_empty;
+            self.add(Confidence::Low, "The trace holds no events.", Some(advice));
+        } else if observed < MIN_USEFUL_SHARE {
+            let text = format!("Only {} of the trace was observed.", percent(observed));
+            self.add(Confidence::Low, text, None);
+        }
+    }
+
+    pub(super) fn doubt_losses(&mut self, facts: TraceFacts<'_>) {
+        let unexplained = facts.timeline.contradictions - facts.timeline.restarts;
+        if unexplained > 0 {
+            let text = format!(
+                "An entry or exit is missing in {} with no loss reported, so bytes may have been dropped.",
+                counted(unexplained, "place")
+            );
+            let (_, advice) = cause_story(GapCause::ClockAudit);
+            self.add(Confidence::Partial, text, Some(advice));
+        }
+        for &(cause, count) in &facts.statistics.gaps {
+            let (what, advice) = cause_story(cause);
+            let mut text = format!("{} where {what}.", counted(count, "gap"));
+            if cause.loses_time() {
+                text += " An unknown amount of time is missing there.";
+            }
+            self.add(Confidence::Partial, text, Some(advice));
+        }
+    }
+
+    pub(super) fn doubt_names(&mut self, facts: TraceFacts<'_>) {
+        let timeline = facts.timeline;
+        if facts.setup.firmware == FirmwareMatch::Mismatch {
+            self.add(Confidence::Low, MISMATCH, Some(GIVE_THE_RIGHT_ELF));
+        }
+        if timeline.tasks.is_overfull {
+            let text = format!(
+                "The trace needs over {} tracks, so further marked tasks, spans and locks are left out.",
+                grouped(MAX_TRACKS as u64)
+            );
+            let advice = "Mark fewer functions. Each has a track in every task that calls it.";
+            self.add(Confidence::Partial, text, Some(advice));
+        }
+        // Junk makes the odd stray mark, and only another firmware's names make this many.
+        let has_many_strays = timeline.marks.unknown * 10 > timeline.marks.all;
+        let marks_leave = if has_many_strays { Confidence::Low } else { Confidence::Partial };
+        for (count, what, limit) in [
+            (timeline.foreign_addresses, "sampled instruction", Confidence::Partial),
+            (timeline.marks.unknown, "mark", marks_leave),
+        ] {
+            if count > 0 {
+                let text = format!("The ELF does not account for {}.", counted(count, what));
+                self.add(limit, text, Some(GIVE_THE_RIGHT_ELF));
+            }
+        }
+    }
+
+    pub(super) fn doubt_left_out_marks(&mut self, counts: Counts) {
+        if counts.dropped_records > 0 {
+            let records = counted(counts.dropped_records, "record");
+            self.add(Confidence::Partial, format!("The firmware had no room for {records}."), None);
+        }
+        if counts.stray_marks > 0 {
+            let marks = counted(counts.stray_marks, "span or lock mark");
+            let text = format!("Left out {marks} from a handler that is not traced.");
+            self.add(Confidence::Partial, text, Some("Add #[trace] to every handler."));
+        }
+    }
+}

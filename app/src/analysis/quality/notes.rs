@@ -1,0 +1,152 @@
+//! What a reader should know of a trace, although it leaves the confidence as it is.
+
+use swoscope_decoder::etm::Version;
+use swoscope_decoder::{Framing, Prescaler, Streams};
+
+use super::Quality;
+use crate::analysis::TraceFacts;
+use crate::base::text::{counted, sentence};
+use crate::model::{EtmWindows, Timeline};
+
+/// Why a trace has no instructions to show, if it has none.
+pub(crate) fn why_no_windows(windows: &EtmWindows) -> Option<&'static str> {
+    if windows.count() > 0 {
+        return None;
+    }
+    Some(match windows.totals.version {
+        Some(Version::V4) => {
+            "its instruction trace is ETMv4, that of the Cortex-M7, M33 and later. Only ETMv3, that of the M3 and M4, is decoded"
+        }
+        Some(_) => "the ETM sent no window that could be read. Check that the traced function runs",
+        None => "the trace has no ETM windows. Record some with --etm FUNCTION",
+    })
+}
+
+impl Quality {
+    pub(super) fn note_origin(&mut self, facts: TraceFacts<'_>) {
+        for text in &facts.setup.names.notes {
+            self.note(text, None);
+        }
+        if facts.setup.simulated {
+            self.note("This trace is simulated. It does not come from a real chip.", None);
+        }
+        for text in &facts.setup.notes {
+            self.note(text, None);
+        }
+        if facts.is_cut_short {
+            let text =
+                "The file was not closed, or was cut off, so its last moments may be missing.";
+            self.note(text, None);
+        }
+    }
+
+    pub(super) fn note_timeline(&mut self, facts: TraceFacts<'_>) {
+        let timeline = facts.timeline;
+        let tasks = &timeline.tasks;
+        if !timeline.is_timed && timeline.events > 0 {
+            let remark = timeline.source.if_untimed;
+            self.note(remark.text, Some(remark.advice));
+        }
+        let bounded: u64 = tasks.ids().map(|id| facts.statistics.task(id).bounded_runs).sum();
+        if bounded > 0 {
+            let runs = counted(bounded, "run");
+            let text = format!("Late timestamps leave {runs} with bounds instead of exact times.");
+            self.note(text, Some("A faster baud rate makes them rarer."));
+        }
+        if timeline.restarts > 0 {
+            let places = counted(timeline.restarts, "place");
+            let text = format!(
+                "Thread mode starts anew in {places} with a handler still active, as after a reset."
+            );
+            self.note(text, None);
+        }
+        for id in tasks.ids() {
+            if tasks[id].exception.is_some_and(|number| number.is_fault()) {
+                self.note(format!("The firmware faulted: {} ran.", tasks[id].name), None);
+            }
+        }
+    }
+
+    pub(super) fn note_decoding(&mut self, facts: TraceFacts<'_>) {
+        let counts = facts.counts;
+        let decoding = &facts.setup.decoding;
+        if facts.lacks_sync_period() {
+            let text = "The sync period is not known, so bytes that a probe dropped silently may have gone unnoticed.";
+            let advice = "Give the period, usually --sync-period 16777216, to have that checked.";
+            self.note(text, Some(advice));
+        }
+        let has_frames = facts.streams.is_some() || decoding.framing == Some(Framing::Formatted);
+        if decoding.stream.is_some() && !has_frames && facts.timeline.is_finished {
+            self.note("The trace has no formatter frames, so --stream has no effect.", None);
+        }
+        if counts.malformed_bytes > 0 && counts.resyncs == 0 && !counts.is_noise() {
+            let bytes = counted(counts.malformed_bytes, "byte");
+            self.note(format!("Skipped {bytes} that began no packet."), None);
+        }
+        if counts.reserved_packets > 0 {
+            let packets = counted(counts.reserved_packets, "packet");
+            self.note(format!("Skipped {packets} of a reserved kind."), None);
+        }
+        if decoding.prescaler != Prescaler::By1 {
+            let cycles = decoding.prescaler.divisor();
+            self.note(
+                format!("Timestamps are prescaled, so times are good to {cycles} cycles."),
+                None,
+            );
+        }
+        if let Some(streams) = facts.streams {
+            self.note_other_streams(streams, facts.windows);
+        }
+    }
+
+    fn note_other_streams(&mut self, streams: &Streams, windows: &EtmWindows) {
+        let Some(chosen) = streams.chosen else { return };
+        if streams.itm.len() + streams.other.len() <= 1 {
+            return;
+        }
+        let is_etm = streams.other.len() == 1 && windows.totals.version.is_some();
+        let other_kind = if is_etm { "ETM" } else { "not ITM" };
+        let itm = streams.itm.iter().filter(|&&id| id != chosen).map(|id| (id, "ITM"));
+        let others = itm.chain(streams.other.iter().map(|id| (id, other_kind)));
+        let others: Vec<_> = others.map(|(id, kind)| format!("stream {} ({kind})", id.0)).collect();
+        let text = format!(
+            "This is formatter stream {}. The trace also has {}.",
+            chosen.0,
+            others.join(", ")
+        );
+        let advice = "Choose another with --stream, or in the window's toolbar.";
+        self.note(text, (streams.itm.len() > 1).then_some(advice));
+    }
+
+    pub(super) fn note_source(&mut self, timeline: &Timeline) {
+        if let Some(caveat) = timeline.source.caveat
+            && timeline.is_timed
+            && timeline.events > 0
+        {
+            self.note(caveat, None);
+        }
+    }
+
+    /// A loss in the ETM's own stream cuts a window, and leaves the timeline as it is.
+    pub(super) fn note_etm(&mut self, windows: &EtmWindows) {
+        let totals = windows.totals;
+        match why_no_windows(windows) {
+            None => {
+                let count = counted(windows.count(), "ETM window");
+                let advice =
+                    "See them with the ELF, in the Instructions tab or with `swoscope coverage`.";
+                self.note(format!("The trace has {count} of instructions."), Some(advice));
+            }
+            Some(why) if totals.version.is_some() => self.note(sentence(why), None),
+            Some(_) => {}
+        }
+        if totals.overflows > 0 {
+            let text =
+                format!("The ETM's FIFO overflowed in {}.", counted(totals.overflows, "place"));
+            self.note(text, Some("Trace a shorter function, or raise the baud rate."));
+        }
+        if totals.losses > 0 {
+            self.note(format!("ETM bytes were lost in {}.", counted(totals.losses, "place")), None);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Reading and writing clocks, times and sizes.
+
+mod parse;
+mod scale;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use self::parse::{
+    ParseError, Time, optional, parse_baud, parse_clock, parse_count, parse_priority,
+    parse_rolling, parse_share, parse_size, parse_sync_period, parse_time, parse_wall_time,
+};
+pub(crate) use self::scale::{Scale, nanoseconds, size, stopwatch};

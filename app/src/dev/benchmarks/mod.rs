@@ -1,0 +1,100 @@
+//! The benchmarks of `docs/performance.md`. They read Linux's `/proc` for memory.
+
+mod live;
+mod process;
+mod throughput;
+mod window;
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::{Parser, ValueEnum};
+
+use crate::dev::busy_firmware::BusyFirmware;
+
+const FEW_EVENTS: u64 = 1_000_000;
+const USUAL_EVENTS: u64 = 100_000_000;
+const GIGABYTE_EVENTS: u64 = 170_000_000;
+
+/// Measures Swoscope's speed and memory, beside the itm crate.
+#[derive(Parser)]
+struct Args {
+    /// The benchmarks to run [default: all]
+    only: Vec<Benchmark>,
+    /// Multiplies the size of every trace
+    #[arg(long, default_value_t = 1.0)]
+    scale: f64,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Benchmark {
+    Decode,
+    Report,
+    Frames,
+    Open,
+    Live,
+    Soak,
+}
+
+/// Runs the benchmarks that the command line names. `folder` keeps the traces that they make.
+pub fn main(folder: &Path, program: &Path) -> anyhow::Result<()> {
+    let args = Args::parse();
+    let events = (USUAL_EVENTS as f64 * args.scale) as u64;
+    let [benchmark] = args.only[..] else {
+        // Each gets a process of its own, so that none finds memory that another has freed.
+        let chosen = if args.only.is_empty() { Benchmark::value_variants() } else { &args.only };
+        for name in chosen.iter().filter_map(Benchmark::to_possible_value) {
+            let mut command = Command::new(std::env::current_exe()?);
+            let status =
+                command.args([name.get_name(), "--scale", &args.scale.to_string()]).status()?;
+            anyhow::ensure!(status.success(), "the benchmark {} failed", name.get_name());
+        }
+        return Ok(());
+    };
+    match benchmark {
+        Benchmark::Decode => throughput::decode(events),
+        Benchmark::Report => throughput::report(program, &trace_file(folder, events)?),
+        Benchmark::Frames => {
+            window::frames(&trace_file(folder, FEW_EVENTS)?, &trace_file(folder, events)?)
+        }
+        Benchmark::Open => {
+            window::open(&trace_file(folder, (GIGABYTE_EVENTS as f64 * args.scale) as u64)?)
+        }
+        Benchmark::Live => live::full_speed(folder, args.scale),
+        Benchmark::Soak => live::soak(folder, args.scale),
+    }
+}
+
+/// A raw file of the synthetic firmware's trace, which is made once.
+fn trace_file(folder: &Path, events: u64) -> anyhow::Result<PathBuf> {
+    let path = folder.join(format!("synthetic-{events}.bin"));
+    let write = || {
+        let draft = path.with_extension("part");
+        let (mut file, mut firmware) = (File::create(&draft)?, BusyFirmware::new(1));
+        while firmware.events < events {
+            file.write_all(firmware.bytes(100_000))?;
+        }
+        file.sync_all().and_then(|()| std::fs::rename(draft, &path))
+    };
+    if !path.exists() {
+        write().with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(path)
+}
+
+fn percentile(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[(values.len() * percent).div_ceil(100) - 1]
+}
+
+fn milliseconds(times: &[Duration], percent: usize) -> f64 {
+    percentile(times.iter().map(|time| time.as_secs_f64() * 1e3), percent)
+}

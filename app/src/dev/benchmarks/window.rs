@@ -1,0 +1,127 @@
+//! The window on a file: opening it, its memory, and its frames.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use rustix::time::ClockId::ThreadCPUTime;
+use swoscope_capture::Input;
+use swoscope_decoder::Cycles;
+
+use super::{milliseconds, process};
+use crate::base::text::grouped;
+use crate::base::units::size;
+use crate::dev::busy_firmware::CLOCK;
+use crate::model::Span;
+use crate::session::TraceOrigin;
+use crate::ui::Launch;
+use crate::ui::headless::HeadlessWindow;
+
+pub(super) const FRAME: Duration = Duration::from_micros(16_667);
+/// Twice as often as on most screens, which leaves half the time for fetching detail.
+const QUICK_FRAME: Duration = Duration::from_micros(8_333);
+const FRAMES_PER_ZOOM: usize = 200;
+/// What a held key pans by in a frame, as a share of the view.
+const PAN_WIDTHS: f64 = 0.018;
+
+fn start(trace: &Path) -> HeadlessWindow {
+    let mut launch =
+        Launch { origin: Some(TraceOrigin::Saved(Input::File(trace.into()))), ..Launch::default() };
+    launch.overrides.clock = Some(CLOCK);
+    HeadlessWindow::new(launch, Path::new(""))
+}
+
+pub(super) fn is_finished(window: &mut HeadlessWindow) -> bool {
+    window.trace().is_some_and(|trace| trace.is_finished())
+}
+
+/// The events and the extent of the trace.
+fn facts(window: &HeadlessWindow) -> anyhow::Result<(u64, Span)> {
+    let trace = window.trace().context("the trace did not open")?;
+    Ok((trace.timeline().events, trace.timeline().extent))
+}
+
+pub(super) fn open(trace: &Path) -> anyhow::Result<()> {
+    let (before, began) = (process::own_memory("VmRSS"), Instant::now());
+    let mut window = start(trace);
+    window.frames(FRAME, |window| {
+        window.trace().is_some_and(|trace| trace.tasks().ids().count() == 32)
+    });
+    window.frame();
+    let first = began.elapsed().as_secs_f64();
+    println!("Open, {}: all 32 tracks drawn after {first:.3} s", size(trace.metadata()?.len()));
+    let times = window.frames(FRAME, is_finished);
+    let (all, (events, extent)) = (began.elapsed().as_secs_f64(), facts(&window)?);
+    println!(
+        "  {} events loaded in {all:.1} s, frames meanwhile p99 {:.1} ms",
+        grouped(events),
+        milliseconds(&times, 99)
+    );
+
+    let began = Instant::now();
+    window.measure(Span::new(extent.start + Cycles(1), extent.end));
+    let times = window.frames(FRAME, |window| window.has_range_figures());
+    let (all, p99, worst) =
+        (began.elapsed().as_secs_f64(), milliseconds(&times, 99), milliseconds(&times, 100));
+    println!(
+        "  statistics of it all as a range in {all:.1} s, frames meanwhile p99 {p99:.1} ms, worst {worst:.1} ms"
+    );
+    let memory = process::own_memory("VmHWM") - before;
+    println!(
+        "  peak memory {}, {:.2} bytes for each event",
+        size(memory),
+        memory as f64 / events as f64
+    );
+    Ok(())
+}
+
+/// Pans at every zoom, and returns the p99 of all frames' CPU time.
+fn pan(trace: &Path) -> anyhow::Result<f64> {
+    let mut window = start(trace);
+    window.frames(FRAME, is_finished);
+    let (events, extent) = facts(&window)?;
+    let (mut all, mut jumps, mut worst, mut rough) =
+        (Vec::new(), Vec::new(), (0.0, Cycles::ZERO), 0);
+    let mut elapsed = Vec::new();
+    for width in
+        (0..64).map(|halvings| Cycles(extent.len().0 >> halvings)).take_while(|width| width.0 >= 8)
+    {
+        window.jump(Cycles((extent.len() - width).0 / 4), width);
+        jumps.push(window.frame());
+        // It turns round before it would run off the trace.
+        let (leg, mut count) =
+            ((extent.len().0 as f64 / width.0 as f64 / 2.0 / PAN_WIDTHS) as usize, 0);
+        let mut clock = vec![process::cpu_time(ThreadCPUTime)];
+        let waited = window.frames(QUICK_FRAME, |window| {
+            clock.push(process::cpu_time(ThreadCPUTime));
+            window.pan(if (count / leg).is_multiple_of(2) { PAN_WIDTHS } else { -PAN_WIDTHS });
+            (count, rough) = (count + 1, rough + usize::from(window.is_rough()));
+            count == FRAMES_PER_ZOOM
+        });
+        let times: Vec<_> = clock.array_windows().map(|&[before, after]| after - before).collect();
+        elapsed.extend(waited);
+        worst = if milliseconds(&times, 99) > worst.0 {
+            (milliseconds(&times, 99), width)
+        } else {
+            worst
+        };
+        all.extend(times);
+    }
+    let [p50, p99] = [50, 99].map(|percent| milliseconds(&all, percent));
+    println!("Frames, {} events: CPU time p50 {p50:.2} ms, p99 {p99:.2} ms", grouped(events));
+    println!("  p99 by the wall clock {:.2} ms", milliseconds(&elapsed, 99));
+    println!(
+        "  p99 at the worst zoom {:.2} ms, with {} cycles in view",
+        worst.0,
+        grouped(worst.1.0)
+    );
+    println!("  the first frame at a new zoom {:.1} ms at the most", milliseconds(&jumps, 100));
+    println!("  {rough} of {} frames waited for detail", grouped(all.len() as u64));
+    Ok(p99)
+}
+
+pub(super) fn frames(small: &Path, large: &Path) -> anyhow::Result<()> {
+    let (small, large) = (pan(small)?, pan(large)?);
+    println!("  the p99 is {:.2}x that of the small trace", large / small);
+    Ok(())
+}

@@ -1,0 +1,35 @@
+//! What the decoder's events mean in every protocol: their time, exceptions, and losses.
+
+use swoscope_decoder::{Action, Dating, Event, Exception};
+
+use crate::ingest::vocabulary::{Change, Context, Moment, Step};
+use crate::model::{CoreId, Edge, Gap, Span};
+
+/// A stream of events is that of one core.
+#[inline(always)]
+pub(super) fn step(event: &Event, change: Change) -> Step {
+    let edge = match event.dating {
+        Dating::Exact => Edge::EXACT,
+        Dating::Late => Edge::Timed { slack: event.cycles - event.earliest() },
+        Dating::Unsure => Edge::Open,
+        Dating::Ordinal => Edge::Untimed,
+    };
+    Step { core: CoreId::FIRST, when: Moment { at: event.cycles, edge }, change }
+}
+
+#[inline(always)]
+pub(super) fn exception(number: Exception, action: Action) -> Change {
+    match (number, action) {
+        // Some chips report going back to thread mode as entering it.
+        (Exception::THREAD, Action::Enter) => Change::ThreadEntered,
+        (Exception::THREAD, Action::Return) => Change::ThreadResumed,
+        (Exception::THREAD, Action::Exit) => Change::Mentioned(Context::Exception(number)),
+        (_, Action::Enter) => Change::HandlerEntered(number),
+        (_, Action::Exit) => Change::HandlerLeft(number),
+        (_, Action::Return) => Change::HandlerResumed(number),
+    }
+}
+
+pub(super) fn loss(event: &Event, gap: swoscope_decoder::Gap) -> Change {
+    Change::Lost(Gap { span: Span::new(event.earliest(), gap.end()), cause: gap.cause })
+}

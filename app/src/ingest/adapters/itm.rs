@@ -1,0 +1,63 @@
+//! ITM and DWT packets: exception trace, marks, watches, PC samples, counters and ports.
+
+use swoscope_decoder::firmware::Names;
+use swoscope_decoder::{Event, EventKind};
+
+use super::marks::MarkTranslator;
+use super::{Adapter, events};
+use crate::ingest::vocabulary::{Change, Step, Value};
+use crate::model::{MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
+
+pub(super) static SOURCE: SourceProfile = SourceProfile {
+    sees: Sight { every_handler: true, values: true },
+    name: "SWO",
+    strength: "every handler, watches and the profile",
+    badge: None,
+    log_stream: "port",
+    advice_if_empty: "Check that the ITM and exception trace were switched on.",
+    caveat: None,
+    if_untimed: Remark {
+        text: "The trace has no timestamps, so it is shown in event order and has no durations.",
+        advice: "Switch on local timestamps (TSENA in ITM_TCR) when capturing.",
+    },
+};
+
+#[derive(Clone, Debug)]
+pub(in crate::ingest) struct ItmAdapter {
+    marks: MarkTranslator,
+}
+
+impl ItmAdapter {
+    pub(super) fn new(names: &Names) -> Self {
+        Self { marks: MarkTranslator::new(names) }
+    }
+}
+
+impl Adapter for ItmAdapter {
+    #[inline(always)]
+    fn translate(&self, event: &Event, counts: &mut MarkCounts) -> Step {
+        let change = match event.kind {
+            EventKind::Exception { number, action } => events::exception(number, action),
+            EventKind::Gap(gap) => events::loss(event, gap),
+            EventKind::PcSample(pc) => {
+                Change::Value(Value { origin: SignalOrigin::Pc, access: None, bits: None, pc })
+            }
+            EventKind::Counter(counters) => Change::CountersWrapped(counters),
+            _ if let Some(change) = self.marks.translate(event, counts) => change,
+            EventKind::Stimulus { port, width, value } => Change::Value(Value {
+                origin: SignalOrigin::Port(port),
+                access: None,
+                bits: Some((width, value)),
+                pc: None,
+            }),
+            EventKind::Watch(watch) => Change::Value(Value {
+                origin: SignalOrigin::Watch(watch.comparator),
+                access: watch.access(),
+                bits: watch.value(),
+                pc: watch.pc(),
+            }),
+            _ => Change::Nothing,
+        };
+        events::step(event, change)
+    }
+}

@@ -1,0 +1,46 @@
+//! One adapter for each protocol. It says what its source can see, and puts its events into the
+//! builder's vocabulary. Nothing else in the program asks which protocol a trace has.
+
+mod events;
+mod itm;
+mod marks;
+mod rtt;
+
+use swoscope_capture::Setup;
+use swoscope_decoder::{Event, Protocol};
+
+use self::itm::ItmAdapter;
+pub(crate) use self::marks::{SentMark, mark_in};
+use self::rtt::RttAdapter;
+use super::vocabulary::Step;
+use crate::model::{MarkCounts, SourceProfile};
+
+/// The ways in which a probe can read a firmware that offers them all.
+pub(crate) static PROBE_SOURCES: [(Protocol, &SourceProfile); 2] =
+    [(Protocol::Itm, &itm::SOURCE), (Protocol::Rtt, &rtt::SOURCE)];
+
+pub(super) trait Adapter {
+    fn translate(&self, event: &Event, counts: &mut MarkCounts) -> Step;
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum AnyAdapter {
+    Itm(ItmAdapter),
+    Rtt(RttAdapter),
+}
+
+impl AnyAdapter {
+    pub(super) fn of(setup: &Setup) -> Self {
+        match setup.decoding.protocol() {
+            Protocol::Rtt => Self::Rtt(RttAdapter::new(&setup.names)),
+            _ => Self::Itm(ItmAdapter::new(&setup.names)),
+        }
+    }
+
+    pub(super) fn source(&self) -> &'static SourceProfile {
+        match self {
+            Self::Itm(_) => &itm::SOURCE,
+            Self::Rtt(_) => &rtt::SOURCE,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The marker crate's RTT records, and the text of other RTT channels.
+//!
+//! The decoder hands out a marked handler's records as exception events, and the others as marks.
+
+use swoscope_decoder::firmware::Names;
+use swoscope_decoder::{Event, EventKind, Port};
+
+use super::marks::MarkTranslator;
+use super::{Adapter, events};
+use crate::ingest::vocabulary::{Change, Step, Value};
+use crate::model::{MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
+
+pub(super) static SOURCE: SourceProfile = SourceProfile {
+    sees: Sight { every_handler: false, values: false },
+    name: "RTT",
+    strength: "the marked tasks, with room for bursts",
+    badge: Some("RTT"),
+    log_stream: "channel",
+    advice_if_empty: "Check that the firmware calls swoscope_trace::rtt::start, and that a task has #[trace].",
+    caveat: Some(
+        "These are marks sent over RTT. The time of a dispatcher itself, and of a handler without #[trace], counts towards what it preempts.",
+    ),
+    if_untimed: Remark {
+        text: "RTT carried only text, which has no times.",
+        advice: "For tasks, call swoscope_trace::rtt::start in the firmware.",
+    },
+};
+
+#[derive(Clone, Debug)]
+pub(in crate::ingest) struct RttAdapter {
+    marks: MarkTranslator,
+}
+
+impl RttAdapter {
+    pub(super) fn new(names: &Names) -> Self {
+        Self { marks: MarkTranslator::new(names) }
+    }
+}
+
+impl Adapter for RttAdapter {
+    #[inline(always)]
+    fn translate(&self, event: &Event, counts: &mut MarkCounts) -> Step {
+        let change = match event.kind {
+            EventKind::Exception { number, action } => events::exception(number, action),
+            EventKind::Gap(gap) => events::loss(event, gap),
+            EventKind::Text { channel, bytes } => Change::Text { stream: Port(channel), bytes },
+            _ if let Some(change) = self.marks.translate(event, counts) => change,
+            // Without the firmware's names, a mark is only a byte.
+            EventKind::Stimulus { port, width, value } => Change::Value(Value {
+                origin: SignalOrigin::Port(port),
+                access: None,
+                bits: Some((width, value)),
+                pc: None,
+            }),
+            _ => Change::Nothing,
+        };
+        events::step(event, change)
+    }
+}

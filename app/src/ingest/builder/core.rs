@@ -1,0 +1,407 @@
+//! Follows one core's stack, and forgets it whenever the stream stops vouching for it.
+
+use std::collections::VecDeque;
+
+use swoscope_decoder::{Cycles, Exception};
+
+use super::Output;
+use super::stack::{Frame, Stack};
+use crate::ingest::Sink;
+use crate::ingest::vocabulary::Moment;
+use crate::model::{
+    Certainty, CoreId, Edge, Gap, Ongoing, OpenRun, Preemption, Ready, Run, Span, TaskId, TaskKind,
+    Tasks,
+};
+
+/// A span or a lock that is open in the frame at `depth`, counted from 1.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Region {
+    pub(super) task: TaskId,
+    pub(super) run: Run,
+    pub(super) depth: usize,
+    pub(super) recursion: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct TaskState {
+    pub(super) is_active: bool,
+    /// The `epoch` in which it last started.
+    pub(super) started_in: Option<u64>,
+    /// A loss cut its last run off, so what is seen of it next may be the same run.
+    pub(super) is_cut_off: bool,
+    /// The ready marks that no run has answered yet.
+    pub(super) ready: VecDeque<Ready>,
+}
+
+/// What a core's latest steps have for a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Dating {
+    /// Exact or late: both are on the clock.
+    Timed,
+    /// They lie in a gap, or after the last timestamp.
+    Unsure,
+    Untimed,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Core {
+    pub(super) id: CoreId,
+    pub(super) stack: Stack,
+    pub(super) regions: Vec<Region>,
+    /// By task.
+    pub(super) states: Vec<TaskState>,
+    cut_off: Vec<TaskId>,
+    /// When the innermost run got the core, or when it became unknown who has it.
+    pub(super) since: Cycles,
+    /// Counts losses, so that no period spans one.
+    pub(super) epoch: u64,
+    /// A ready mark may have been lost, and the thread has not run since.
+    pub(super) may_hide_ready: bool,
+    /// Until then, exception trace may not be on yet.
+    pub(super) has_exceptions: bool,
+    dating: Option<Dating>,
+    last_gap: Option<Gap>,
+}
+
+impl Core {
+    pub(super) fn new(id: CoreId, now: Cycles) -> Self {
+        Self {
+            id,
+            stack: Stack::default(),
+            regions: Vec::new(),
+            states: Vec::new(),
+            cut_off: Vec::new(),
+            since: now,
+            epoch: 0,
+            may_hide_ready: false,
+            has_exceptions: false,
+            dating: None,
+            last_gap: None,
+        }
+    }
+
+    pub(super) fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&self.states[..]) + self.stack.depth() * size_of::<Frame>()
+    }
+
+    #[inline]
+    pub(super) fn running(&self) -> Option<TaskId> {
+        self.stack.innermost().map(|frame| frame.task)
+    }
+
+    /// Inside a gap the stack is only a guess.
+    #[inline]
+    pub(super) fn known_task_at(&self, time: Cycles) -> Option<TaskId> {
+        if self.is_before_gap_end(time) { None } else { self.running() }
+    }
+
+    pub(super) fn open_runs(&self, tasks: &Tasks, now: Cycles) -> impl Iterator<Item = OpenRun> {
+        let frames =
+            self.stack.frames().zip(1..).map(|(frame, depth)| (frame.task, frame.run, depth));
+        let regions = self.regions.iter().map(|region| (region.task, region.run, region.depth));
+        frames.chain(regions).map(move |(task, run, depth)| {
+            let preemption = self.stack.frames().nth(depth).map(|above| Preemption {
+                span: Span::new(above.run.span.start, now),
+                by: above.task,
+                counts: preempts(tasks, above.task),
+            });
+            OpenRun { task, run: Run { span: Span::new(run.span.start, now), ..run }, preemption }
+        })
+    }
+
+    pub(super) fn ongoing(&self, now: Cycles) -> Ongoing {
+        Ongoing {
+            task: self.running(),
+            regions: self.innermost_regions().collect(),
+            span: Span::new(self.since.min(now), now),
+            is_in_gap: self.is_before_gap_end(self.since),
+        }
+    }
+
+    /// To be called with each step, before what it says.
+    #[inline(always)]
+    pub(super) fn note_dating(&mut self, when: Moment, out: &mut Output<'_, impl Sink>) {
+        let dating = match when.edge {
+            Edge::Timed { .. } => Dating::Timed,
+            Edge::Open => Dating::Unsure,
+            Edge::Untimed => Dating::Untimed,
+        };
+        if self.dating != Some(dating) {
+            self.change_dating(dating, when.at, out);
+        }
+    }
+
+    #[cold]
+    fn change_dating(&mut self, dating: Dating, now: Cycles, out: &mut Output<'_, impl Sink>) {
+        match (self.dating, dating) {
+            (None, _) => {}
+            // Steps without a time are followed so that they can be drawn, up to the loss that
+            // took their timestamp. What they say of the stack is not carried further.
+            (Some(Dating::Timed), Dating::Unsure) => {}
+            (Some(_), _) => self.forget(out.timeline.extent.end.min(now), out),
+        }
+        self.dating = Some(dating);
+        out.timeline.is_timed |= dating == Dating::Timed;
+    }
+
+    #[inline(always)]
+    pub(super) fn enter_handler(
+        &mut self,
+        number: Exception,
+        when: Moment,
+        out: &mut Output<'_, impl Sink>,
+    ) {
+        let task = self.handler(number, &mut out.timeline.tasks);
+        self.start(task, when, out);
+    }
+
+    #[inline(always)]
+    pub(super) fn leave_handler(
+        &mut self,
+        number: Exception,
+        when: Moment,
+        out: &mut Output<'_, impl Sink>,
+    ) {
+        let task = self.handler(number, &mut out.timeline.tasks);
+        self.end(task, when, out);
+    }
+
+    #[inline(always)]
+    pub(super) fn resume_handler(
+        &mut self,
+        number: Exception,
+        now: Cycles,
+        out: &mut Output<'_, impl Sink>,
+    ) {
+        let task = self.handler(number, &mut out.timeline.tasks);
+        if !self.agrees_with_return_to(task, &out.timeline.tasks) {
+            self.repair(now, out);
+            self.resume(task, now, out);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn resume_thread(&mut self, now: Cycles, out: &mut Output<'_, impl Sink>) {
+        self.resume_handler(Exception::THREAD, now, out);
+        // Whatever a loss cut off or hid has had its turn by now.
+        if self.may_hide_ready {
+            self.may_hide_ready = false;
+            for task in self.cut_off.drain(..) {
+                self.states[task.index()].is_cut_off = false;
+            }
+        }
+    }
+
+    pub(super) fn enter_thread(&mut self, now: Cycles, out: &mut Output<'_, impl Sink>) {
+        let contradictions = out.timeline.contradictions;
+        self.resume_thread(now, out);
+        out.timeline.restarts += out.timeline.contradictions - contradictions;
+    }
+
+    /// Returns the part of `gap` that is new, if there is one.
+    #[cold]
+    pub(super) fn lose(&mut self, mut gap: Gap, out: &mut Output<'_, impl Sink>) -> Option<Gap> {
+        self.forget(gap.span.start, out);
+        self.since = self.since.max(gap.span.end);
+        let extent = &mut out.timeline.extent;
+        extent.end = extent.end.max(gap.span.end);
+        gap.span = gap.span.within(Span::new(extent.start, Cycles::MAX));
+        if let Some(last) = self.last_gap {
+            // Several losses between the same two timestamps are one gap.
+            let is_repeat = gap.cause == last.cause || gap.span.end < last.span.end;
+            if gap.span.end <= last.span.end && is_repeat {
+                return None;
+            }
+            gap.span = gap.span.within(Span::new(last.span.end, Cycles::MAX));
+        }
+        self.last_gap = Some(gap);
+        Some(gap)
+    }
+
+    /// Ends every run at `at` with an open edge.
+    #[cold]
+    pub(super) fn forget(&mut self, at: Cycles, out: &mut Output<'_, impl Sink>) {
+        self.epoch += 1;
+        self.may_hide_ready = true;
+        for state in &mut self.states {
+            state.ready.clear();
+        }
+        let at = at.max(self.since);
+        while let Some(task) = self.running() {
+            self.pop(Moment::unseen(at), out);
+            self.remember_cut(task);
+        }
+        self.switch(at, out.sink);
+    }
+
+    #[inline(always)]
+    fn handler(&mut self, number: Exception, tasks: &mut Tasks) -> TaskId {
+        self.has_exceptions = true;
+        tasks.of_exception(self.id, number)
+    }
+
+    #[inline(always)]
+    fn agrees_with_return_to(&self, task: TaskId, tasks: &Tasks) -> bool {
+        match self.stack.find(|frame| tasks[frame.task].kind != TaskKind::Software) {
+            Some(frame) => frame.task == task,
+            // Which of its tasks a dispatcher is in stays unknown until a mark says.
+            None => tasks[task].serves_marked || !self.stack.is_empty(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn start(&mut self, task: TaskId, when: Moment, out: &mut Output<'_, impl Sink>) {
+        if task.slot(&mut self.states).is_active {
+            self.repair(when.at, out);
+        }
+        let run = self.new_run(task, when);
+        self.activate(task, when.at, out.sink);
+        self.stack.push(Frame { task, run });
+    }
+
+    #[inline(always)]
+    pub(super) fn new_run(&mut self, task: TaskId, when: Moment) -> Run {
+        let state = task.slot(&mut self.states);
+        let follows = state.started_in == Some(self.epoch);
+        state.started_in = Some(self.epoch);
+        state.is_cut_off = false;
+        Run { follows, ready: state.ready.pop_front(), ..Run::begin(when.at, when.edge) }
+    }
+
+    /// A run whose start was not seen.
+    pub(super) fn resumed_run(&mut self, task: TaskId, at: Cycles) -> Run {
+        let continues = std::mem::take(&mut task.slot(&mut self.states).is_cut_off);
+        Run { continues, ..Run::begin(at, Edge::Open) }
+    }
+
+    #[inline(always)]
+    pub(super) fn end(&mut self, task: TaskId, when: Moment, out: &mut Output<'_, impl Sink>) {
+        if self.running() != Some(task) {
+            // With no loss since, it has been running for as long as nobody was known to.
+            let start = if self.stack.is_empty() { self.since.min(when.at) } else { when.at };
+            self.repair(when.at, out);
+            self.resume(task, start, out);
+        }
+        if out.timeline.tasks[task].serves_marked && out.timeline.source.sees.every_handler {
+            self.drop_stale_ready_marks(&out.timeline.tasks);
+        }
+        self.pop(when, out);
+    }
+
+    /// Makes `task` the innermost run although its start was not seen.
+    #[inline(never)]
+    pub(super) fn resume(&mut self, task: TaskId, at: Cycles, out: &mut Output<'_, impl Sink>) {
+        let frame = Frame { task, run: self.resumed_run(task, at) };
+        self.activate(task, at, out.sink);
+        if out.timeline.tasks[task].kind == TaskKind::Thread {
+            self.stack.set_thread(frame);
+        } else {
+            self.stack.push(frame);
+        }
+    }
+
+    /// The stack was wrong, and nobody can say since when: only what came before stands.
+    #[cold]
+    fn repair(&mut self, now: Cycles, out: &mut Output<'_, impl Sink>) {
+        if self.stack.is_empty() {
+            return;
+        }
+        if !self.is_unsure() {
+            out.timeline.contradictions += 1;
+        }
+        // What went missing may have taken a part of the last timestamps with it.
+        for frame in self.stack.frames_mut() {
+            frame.run.follows = false;
+        }
+        self.forget(self.since.min(now), out);
+    }
+
+    #[inline(always)]
+    fn activate(&mut self, task: TaskId, now: Cycles, sink: &mut impl Sink) {
+        self.switch(now, sink);
+        self.states[task.index()].is_active = true;
+    }
+
+    /// Ends the innermost run, and the regions that are still open in it.
+    #[inline(always)]
+    fn pop(&mut self, end: Moment, out: &mut Output<'_, impl Sink>) {
+        self.switch(end.at, out.sink);
+        let depth = self.stack.depth();
+        while let Some(Region { task, run, .. }) =
+            self.regions.pop_if(|region| region.depth == depth)
+        {
+            out.sink.run(task, &Run { span: Span::new(run.span.start, end.at), ..run });
+            self.remember_cut(task);
+        }
+        let Some(Frame { task, mut run }) = self.stack.pop() else { return };
+        run.span.end = end.at;
+        run.end = end.edge;
+        // A timestamp that an entry shares with its exit is exact only for the exit.
+        if run.span.is_empty() && run.certainty() == Certainty::Measured {
+            run.start = Edge::Open;
+        }
+        self.states[task.index()].is_active = false;
+
+        let is_doubtful = self.is_unsure() && run.start == Edge::Open;
+        let counts = !is_doubtful && preempts(&out.timeline.tasks, task);
+        let preemption = Preemption { span: run.span, by: task, counts };
+        if let Some(below) = self.stack.innermost_mut() {
+            below.run.charge(&run);
+            out.sink.preemption(below.task, &preemption);
+        }
+        for region in self.regions.iter_mut().filter(|region| region.depth == depth - 1) {
+            region.run.charge(&run);
+            out.sink.preemption(region.task, &preemption);
+        }
+        out.sink.run(task, &run);
+    }
+
+    /// Tells `sink` who has had the core from the last change of context until `now`.
+    #[inline(always)]
+    pub(super) fn switch(&mut self, now: Cycles, sink: &mut impl Sink) {
+        let span = Span::new(self.since, now);
+        self.since = now;
+        if span.is_empty() {
+            return;
+        }
+        match self.running() {
+            Some(_) if self.is_before_gap_end(span.start) => {}
+            Some(task) => {
+                sink.busy(task, span);
+                for region in self.innermost_regions() {
+                    sink.busy(region, span);
+                }
+            }
+            None => sink.unknown(span),
+        }
+    }
+
+    #[inline(always)]
+    fn innermost_regions(&self) -> impl Iterator<Item = TaskId> {
+        let innermost = self.regions.iter().filter(|region| region.depth == self.stack.depth());
+        innermost.map(|region| region.task)
+    }
+
+    #[inline(always)]
+    fn is_before_gap_end(&self, time: Cycles) -> bool {
+        self.last_gap.is_some_and(|gap| time < gap.span.end)
+    }
+
+    fn is_unsure(&self) -> bool {
+        self.dating == Some(Dating::Unsure)
+    }
+
+    fn remember_cut(&mut self, task: TaskId) {
+        let state = &mut self.states[task.index()];
+        if !state.is_cut_off {
+            state.is_cut_off = true;
+            self.cut_off.push(task);
+        }
+    }
+}
+
+/// A software task does not preempt the dispatcher that runs it.
+#[inline]
+fn preempts(tasks: &Tasks, task: TaskId) -> bool {
+    tasks[task].kind != TaskKind::Software
+}

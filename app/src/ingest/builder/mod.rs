@@ -1,0 +1,222 @@
+//! Builds the timeline from steps. It knows what their source can see, and not which source it is.
+
+mod core;
+mod lines;
+mod marked;
+mod stack;
+
+use swoscope_capture::{Accesses, Setup};
+use swoscope_decoder::{Cycles, Port, Width};
+
+use self::core::Core;
+use self::lines::LineAssembler;
+use super::Sink;
+use super::vocabulary::{Change, Moment, Step, Value};
+use crate::model::{
+    CoreId, Edge, Sample, SignalOrigin, SourceProfile, Span, TaskId, Timeline, WatchedVariable,
+};
+
+/// A DWT event counter wraps after this many events.
+const COUNTER_WRAP: u32 = 256;
+/// What the signals, the unfinished lines and the shorter lists usually take together.
+const SMALL_PARTS_BYTES: usize = 1024;
+
+/// What the cores share, and where their runs go.
+struct Output<'a, S> {
+    timeline: &'a mut Timeline,
+    sink: &'a mut S,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Builder {
+    pub(super) timeline: Timeline,
+    cores: Vec<Core>,
+    lines: LineAssembler,
+}
+
+impl Builder {
+    pub(super) fn new(source: &'static SourceProfile) -> Self {
+        Self { timeline: Timeline::new(source), cores: Vec::new(), lines: LineAssembler::default() }
+    }
+
+    pub(super) fn describe(
+        &mut self,
+        setup: &Setup,
+        source: &'static SourceProfile,
+        sink: &mut impl Sink,
+    ) {
+        // Runs that began under other marks would never see their ends.
+        if setup.names.marks != self.timeline.tasks.names().marks {
+            self.forget_all(sink);
+        }
+        self.timeline.source = source;
+        self.timeline.tasks.describe(&setup.names, &setup.priorities);
+        self.timeline.signals.set_watches(&watched_variables(setup), self.timeline.extent.end);
+    }
+
+    #[inline(always)]
+    pub(super) fn take(&mut self, step: Step, sink: &mut impl Sink) {
+        let Step { core, when, change } = step;
+        if let Change::Text { stream, bytes } = change
+            && when.edge == Edge::Open
+        {
+            return self.text(when.at, stream, bytes, sink);
+        }
+        if self.cores.len() <= core.index() {
+            self.add_cores(core, when.at);
+        }
+        let core = &mut self.cores[core.index()];
+        let out = &mut Output { timeline: &mut self.timeline, sink };
+        core.note_dating(when, out);
+        match change {
+            Change::HandlerEntered(number) => core.enter_handler(number, when, out),
+            Change::HandlerLeft(number) => core.leave_handler(number, when, out),
+            Change::HandlerResumed(number) => core.resume_handler(number, when.at, out),
+            Change::ThreadResumed => core.resume_thread(when.at, out),
+            Change::ThreadEntered => core.enter_thread(when.at, out),
+            Change::TaskBegan(mark) => core.begin_task(mark, when, out),
+            Change::TaskEnded(mark) => core.end_task(mark, when, out),
+            Change::BecameReady(context) => core.make_ready(context, when, out.timeline),
+            Change::Mentioned(context) => _ = core.track_of(context, &mut out.timeline.tasks),
+            Change::RegionBegan(mark) => core.begin_region(mark, when, out),
+            Change::RegionEnded(mark) => core.end_region(mark, when, out),
+            Change::Value(value) => {
+                let task = core.known_task_at(when.at);
+                self.sample(when.at, task, value, sink);
+            }
+            Change::CountersWrapped(counters) => {
+                let task = core.known_task_at(when.at);
+                for name in counters.names() {
+                    self.count(when.at, task, name, sink);
+                }
+            }
+            Change::Text { stream, bytes } => self.text(when.at, stream, bytes, sink),
+            Change::Lost(gap) => {
+                if let Some(gap) = core.lose(gap, out) {
+                    self.lines.end_all(" [gap]", sink);
+                    sink.gap(&gap);
+                }
+            }
+            Change::Nothing => {}
+        }
+        self.reach(when);
+    }
+
+    pub(super) fn finish(&mut self, sink: &mut impl Sink) {
+        self.forget_all(sink);
+        self.lines.end_all("", sink);
+        self.timeline.is_finished = true;
+    }
+
+    /// Ends a batch: puts what is still going on into the timeline, and shows that to `sink`.
+    pub(super) fn settle(&mut self, sink: &mut impl Sink) {
+        let Timeline { tasks, extent, open_runs, ongoing, .. } = &mut self.timeline;
+        open_runs.clear();
+        ongoing.clear();
+        for core in &self.cores {
+            open_runs.extend(core.open_runs(tasks, extent.end));
+            ongoing.push(core.ongoing(extent.end));
+        }
+        sink.settle(&self.timeline);
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        let cores: usize = self.cores.iter().map(Core::memory_bytes).sum();
+        cores + size_of_val(&self.timeline.open_runs[..]) + SMALL_PARTS_BYTES
+    }
+
+    /// The timeline starts with the first step of any core.
+    #[cold]
+    fn add_cores(&mut self, last: CoreId, now: Cycles) {
+        if self.cores.is_empty() {
+            self.timeline.extent = Span::new(now, now);
+        }
+        for number in self.cores.len() as u8..=last.0 {
+            self.cores.push(Core::new(CoreId(number), now));
+        }
+    }
+
+    #[inline(always)]
+    fn reach(&mut self, when: Moment) {
+        self.timeline.extent.end = self.timeline.extent.end.max(when.at);
+        self.timeline.ends_exactly = when.edge == Edge::EXACT;
+    }
+
+    fn forget_all(&mut self, sink: &mut impl Sink) {
+        let end = self.timeline.extent.end;
+        for core in &mut self.cores {
+            core.forget(end, &mut Output { timeline: &mut self.timeline, sink });
+        }
+    }
+
+    #[inline(always)]
+    fn sample(&mut self, at: Cycles, task: Option<TaskId>, value: Value, sink: &mut impl Sink) {
+        let Value { origin, access, bits, pc } = value;
+        let sample = Sample { at, task, access, value: bits, pc };
+        let is_foreign = pc.is_some_and(|pc| self.timeline.tasks.names().is_foreign_code(pc));
+        self.timeline.foreign_addresses += u64::from(is_foreign);
+        sink.sample(self.timeline.signals.of_origin(origin), origin, &sample);
+        if let SignalOrigin::Port(port) = origin
+            && sink.wants_lines()
+        {
+            self.lines.push(port, &sample, sink);
+        }
+    }
+
+    fn count(
+        &mut self,
+        at: Cycles,
+        task: Option<TaskId>,
+        name: &'static str,
+        sink: &mut impl Sink,
+    ) {
+        let origin = SignalOrigin::Counter(name);
+        let signal = self.timeline.signals.of_origin(origin);
+        let total = self.timeline.signals.count(signal, COUNTER_WRAP);
+        let bits = Some((Width::Word, total));
+        self.sample(at, task, Value { origin, access: None, bits, pc: None }, sink);
+    }
+
+    fn text(&mut self, at: Cycles, stream: Port, bytes: [u8; 4], sink: &mut impl Sink) {
+        let bits = Some((Width::Word, u32::from_le_bytes(bytes)));
+        let value = Value { origin: SignalOrigin::Port(stream), access: None, bits, pc: None };
+        self.sample(at, None, value, sink);
+        self.timeline.extent.end = self.timeline.extent.end.max(at);
+    }
+}
+
+fn watched_variables(setup: &Setup) -> Vec<WatchedVariable> {
+    let watches = setup.comparators.iter().map(|(&comparator, watch)| WatchedVariable {
+        comparator,
+        variable: watch.variable.clone(),
+        sees_writes: watch.accesses != Accesses::Reads && setup.instruments.watches.contains(watch),
+    });
+    watches.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use swoscope_capture::Watchpoint;
+    use swoscope_decoder::Comparator;
+    use swoscope_decoder::firmware::Variable;
+
+    use super::*;
+    use crate::model::{SignalId, Signals};
+
+    #[test]
+    fn a_value_is_not_held_through_time_in_which_writes_were_not_watched() {
+        let mut signals = Signals::default();
+        let changes = [Some(Accesses::Writes), None, Some(Accesses::Both), Some(Accesses::Reads)];
+        for (step, accesses) in (0..).zip(changes) {
+            let mut setup = Setup::default();
+            let watch =
+                accesses.map(|accesses| Watchpoint::new(Variable::default(), accesses, false));
+            // A comparator keeps its description after its watch is removed.
+            setup.comparators.insert(Comparator(0), watch.clone().unwrap_or_default());
+            setup.instruments.watches.extend(watch);
+            signals.set_watches(&watched_variables(&setup), Cycles(step * 100));
+        }
+        let ends = [50, 250, 350].map(|at| signals[SignalId(0)].blind_from(Cycles(at)));
+        assert_eq!(ends, [100, 300, 350].map(|end| Some(Cycles(end))));
+    }
+}

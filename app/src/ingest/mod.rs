@@ -1,0 +1,78 @@
+//! Events in, runs out. An adapter puts each event into one vocabulary, and the builder follows
+//! that to find who ran when, and what is not known.
+//!
+//! It knows nothing of storage or egui.
+
+mod adapters;
+mod builder;
+mod sink;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
+
+use swoscope_capture::Setup;
+use swoscope_decoder::{Event, EventKind};
+
+use self::adapters::{Adapter, AnyAdapter};
+pub(crate) use self::adapters::{PROBE_SOURCES, SentMark, mark_in};
+use self::builder::Builder;
+pub(crate) use self::sink::Sink;
+use crate::model::Timeline;
+
+/// A trace's adapter and builder. A clone goes on from the same place, so it is a checkpoint.
+#[derive(Clone, Debug)]
+pub(crate) struct Ingest {
+    adapter: AnyAdapter,
+    builder: Builder,
+}
+
+impl Default for Ingest {
+    fn default() -> Self {
+        let adapter = AnyAdapter::of(&Setup::default());
+        Self { builder: Builder::new(adapter.source()), adapter }
+    }
+}
+
+impl Ingest {
+    pub(crate) fn timeline(&self) -> &Timeline {
+        &self.builder.timeline
+    }
+
+    /// Takes in how the trace is made from here on.
+    pub(crate) fn describe(&mut self, setup: &Setup, sink: &mut impl Sink) {
+        sink.setup(setup);
+        self.adapter = AnyAdapter::of(setup);
+        self.builder.describe(setup, self.adapter.source(), sink);
+        self.builder.settle(sink);
+    }
+
+    pub(crate) fn feed(&mut self, events: &[Event], sink: &mut impl Sink) {
+        sink.events(events);
+        match &self.adapter {
+            AnyAdapter::Itm(adapter) => build(adapter, events, &mut self.builder, sink),
+            AnyAdapter::Rtt(adapter) => build(adapter, events, &mut self.builder, sink),
+        }
+        self.builder.settle(sink);
+    }
+
+    /// The trace has ended, so what is still running has no known end.
+    pub(crate) fn finish(&mut self, sink: &mut impl Sink) {
+        sink.finish();
+        self.builder.finish(sink);
+        self.builder.settle(sink);
+    }
+
+    /// About how much memory a clone takes. It shares the tasks and their names.
+    pub(crate) fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + self.builder.heap_bytes()
+    }
+}
+
+/// The hot loop. It is compiled for each adapter, so that no step is ever built in memory.
+fn build(adapter: &impl Adapter, events: &[Event], builder: &mut Builder, sink: &mut impl Sink) {
+    for event in events {
+        let step = adapter.translate(event, &mut builder.timeline.marks);
+        builder.take(step, sink);
+        builder.timeline.events += u64::from(event.kind != EventKind::Tick);
+    }
+}

@@ -1,0 +1,102 @@
+//! Where a timeline goes as it becomes known.
+
+use swoscope_capture::{Passage, Setup};
+use swoscope_decoder::Event;
+use swoscope_decoder::etm::Window;
+
+use super::Ingest;
+use crate::model::{
+    Gap, LogLine, Preemption, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline,
+};
+
+/// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
+pub(crate) trait Sink {
+    fn sample(&mut self, _signal: SignalId, _origin: SignalOrigin, _sample: &Sample) {}
+    /// Putting lines together takes time, so they come only when asked for.
+    fn wants_lines(&self) -> bool {
+        false
+    }
+    fn line(&mut self, _line: &LogLine) {}
+    /// These three come before anything that follows from them.
+    fn setup(&mut self, _setup: &Setup) {}
+    fn events(&mut self, _events: &[Event]) {}
+    fn finish(&mut self) {}
+    /// The events since the last passage can be had again from this one.
+    fn passage(&mut self, _passage: Passage, _after: &Ingest) {}
+    /// The ETM windows that have been completed since the last call.
+    fn etm_windows(&mut self, _windows: &[Window]) {}
+    fn run(&mut self, _task: TaskId, _run: &Run) {}
+    fn preemption(&mut self, _victim: TaskId, _preemption: &Preemption) {}
+    /// The task was seen to have the core. Stretches inside gaps are left out.
+    fn busy(&mut self, _task: TaskId, _span: Span) {}
+    fn gap(&mut self, _gap: &Gap) {}
+    /// Nothing was lost, but the stream has not said who was running.
+    fn unknown(&mut self, _span: Span) {}
+    /// A batch of events is done, and `timeline` holds the runs that are still open.
+    fn settle(&mut self, _timeline: &Timeline) {}
+}
+
+impl Sink for () {}
+
+impl<A: Sink, B: Sink> Sink for (A, B) {
+    #[inline]
+    fn sample(&mut self, signal: SignalId, origin: SignalOrigin, sample: &Sample) {
+        self.0.sample(signal, origin, sample);
+        self.1.sample(signal, origin, sample);
+    }
+    #[inline]
+    fn wants_lines(&self) -> bool {
+        self.0.wants_lines() || self.1.wants_lines()
+    }
+    fn line(&mut self, line: &LogLine) {
+        self.0.line(line);
+        self.1.line(line);
+    }
+    fn setup(&mut self, setup: &Setup) {
+        self.0.setup(setup);
+        self.1.setup(setup);
+    }
+    fn finish(&mut self) {
+        self.0.finish();
+        self.1.finish();
+    }
+    /// Only the last of some sinks can keep passages.
+    fn passage(&mut self, passage: Passage, after: &Ingest) {
+        self.1.passage(passage, after);
+    }
+    fn etm_windows(&mut self, windows: &[Window]) {
+        self.0.etm_windows(windows);
+        self.1.etm_windows(windows);
+    }
+    fn events(&mut self, events: &[Event]) {
+        self.0.events(events);
+        self.1.events(events);
+    }
+    #[inline]
+    fn run(&mut self, task: TaskId, run: &Run) {
+        self.0.run(task, run);
+        self.1.run(task, run);
+    }
+    #[inline]
+    fn preemption(&mut self, victim: TaskId, preemption: &Preemption) {
+        self.0.preemption(victim, preemption);
+        self.1.preemption(victim, preemption);
+    }
+    #[inline]
+    fn busy(&mut self, task: TaskId, span: Span) {
+        self.0.busy(task, span);
+        self.1.busy(task, span);
+    }
+    fn gap(&mut self, gap: &Gap) {
+        self.0.gap(gap);
+        self.1.gap(gap);
+    }
+    fn unknown(&mut self, span: Span) {
+        self.0.unknown(span);
+        self.1.unknown(span);
+    }
+    fn settle(&mut self, timeline: &Timeline) {
+        self.0.settle(timeline);
+        self.1.settle(timeline);
+    }
+}

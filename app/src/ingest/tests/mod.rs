@@ -1,0 +1,4 @@
+mod adapters;
+mod cores;
+mod handlers;
+mod marks;

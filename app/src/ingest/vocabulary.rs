@@ -1,0 +1,78 @@
+//! The few things that every source says about scheduling. The builder knows only these.
+
+use swoscope_decoder::{Access, Address, Counters, Cycles, Exception, Port, Width};
+
+use crate::model::{CoreId, Edge, Gap, MarkId, SignalOrigin};
+
+/// One thing that happened on one core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Step {
+    pub(super) core: CoreId,
+    pub(super) when: Moment,
+    pub(super) change: Change,
+}
+
+/// A range of time: the latest that something can have happened, and what is known of the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Moment {
+    pub(super) at: Cycles,
+    pub(super) edge: Edge,
+}
+
+impl Moment {
+    /// Where something is drawn to start or end that was not seen to.
+    pub(super) fn unseen(at: Cycles) -> Self {
+        Self { at, edge: Edge::Open }
+    }
+}
+
+/// Something that a core is given to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Context {
+    /// A handler, or thread mode.
+    Exception(Exception),
+    /// A software or async task, which a dispatcher or thread mode runs.
+    Task(MarkId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Change {
+    HandlerEntered(Exception),
+    HandlerLeft(Exception),
+    /// The core went back to a handler that had been preempted.
+    HandlerResumed(Exception),
+    /// No handler is active any more, and the current thread goes on.
+    ThreadResumed,
+    /// The same, in the words that a core also uses after a reset.
+    ThreadEntered,
+    /// A software task, or one poll of an async one, began inside whatever had the core.
+    TaskBegan(MarkId),
+    TaskEnded(MarkId),
+    /// It was spawned, woken or pended.
+    BecameReady(Context),
+    /// It exists, and no more is said.
+    Mentioned(Context),
+    /// A span or a lock.
+    RegionBegan(MarkId),
+    RegionEnded(MarkId),
+    /// Whoever had the core touched a watched variable, wrote to a port, or was sampled.
+    Value(Value),
+    CountersWrapped(Counters),
+    /// Up to four bytes of log text from an unknown writer. Where its time is not known, that
+    /// says nothing about the steps around it.
+    Text {
+        stream: Port,
+        bytes: [u8; 4],
+    },
+    Lost(Gap),
+    /// Time went by.
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Value {
+    pub(super) origin: SignalOrigin,
+    pub(super) access: Option<Access>,
+    pub(super) bits: Option<(Width, u32)>,
+    pub(super) pc: Option<Address>,
+}

@@ -1,0 +1,23 @@
+//! What a timeline is made of: tasks, their runs, gaps and signals.
+//!
+//! It knows nothing of where events came from, only what their source can see.
+
+mod etm_windows;
+mod run;
+mod signals;
+mod source;
+mod span;
+mod tasks;
+mod timeline;
+
+pub(crate) use self::etm_windows::EtmWindows;
+pub(crate) use self::run::{
+    Bounds, Certainty, Edge, Metric, Preemption, PreviousRun, Ready, Run, RunId,
+};
+pub(crate) use self::signals::{LogLine, Sample, SignalId, SignalOrigin, Signals, WatchedVariable};
+pub(crate) use self::source::{Remark, Sight, SourceProfile};
+pub(crate) use self::span::{Gap, Span};
+pub(crate) use self::tasks::{
+    CoreId, MAX_TRACKS, MarkId, Task, TaskId, TaskKind, Tasks, has_run_marks, tasks_served_by,
+};
+pub(crate) use self::timeline::{MarkCounts, Ongoing, OpenRun, Timeline};

@@ -1,0 +1,163 @@
+//! The sources of data in a trace: watched variables, stimulus ports, counters and PC samples.
+
+use swoscope_decoder::firmware::{ValueKind, Variable};
+use swoscope_decoder::{Access, Address, Comparator, Cycles, Port, Width};
+
+use super::{Span, TaskId};
+use crate::base::text::escape_controls;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SignalId(pub(crate) usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum SignalOrigin {
+    Watch(Comparator),
+    Port(Port),
+    Counter(&'static str),
+    Pc,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Signal {
+    pub(crate) origin: SignalOrigin,
+    pub(crate) variable: Option<Variable>,
+    /// For a counter, what it has counted so far.
+    total: u32,
+    /// Where its writes were not watched. The last has no end while that lasts.
+    blind: Vec<Span>,
+}
+
+impl Signal {
+    fn new(origin: SignalOrigin, variable: Option<Variable>) -> Self {
+        Self { origin, variable, total: 0, blind: Vec::new() }
+    }
+
+    /// The first time from `at` on when a write would have gone unreported.
+    pub(crate) fn blind_from(&self, at: Cycles) -> Option<Cycles> {
+        self.blind.iter().find(|span| span.end > at).map(|span| span.start.max(at))
+    }
+
+    pub(crate) fn name(&self) -> String {
+        match (&self.variable, self.origin) {
+            (Some(variable), _) => escape_controls(&variable.name),
+            (_, SignalOrigin::Watch(comparator)) => format!("Comparator {}", comparator.0),
+            (_, SignalOrigin::Port(port)) => format!("Port {}", port.0),
+            (_, SignalOrigin::Counter(name)) => format!("{} count", name.to_uppercase()),
+            (_, SignalOrigin::Pc) => "PC".into(),
+        }
+    }
+
+    pub(crate) fn kind(&self) -> ValueKind {
+        self.variable.as_ref().map(|variable| variable.kind.clone()).unwrap_or_default()
+    }
+}
+
+/// One access, write to a port, counter wrap or PC sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Sample {
+    pub(crate) at: Cycles,
+    /// Who had the core, where the stream says.
+    pub(crate) task: Option<TaskId>,
+    pub(crate) access: Option<Access>,
+    pub(crate) value: Option<(Width, u32)>,
+    pub(crate) pc: Option<Address>,
+}
+
+impl Sample {
+    /// Its value, if that is finite.
+    pub(crate) fn number(&self, kind: &ValueKind) -> Option<f64> {
+        self.value.map(|(width, bits)| kind.number(width, bits)).filter(|value| value.is_finite())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct LogLine {
+    /// When its first byte was written, and by whom.
+    pub(crate) at: Cycles,
+    pub(crate) task: Option<TaskId>,
+    pub(crate) port: Port,
+    pub(crate) text: String,
+}
+
+/// What a comparator watches, or last watched.
+#[derive(Clone, Debug)]
+pub(crate) struct WatchedVariable {
+    pub(crate) comparator: Comparator,
+    pub(crate) variable: Variable,
+    pub(crate) sees_writes: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Signals {
+    signals: Vec<Signal>,
+    /// Each origin's latest signal. There are few, and PC samples are the most common by far.
+    current: Vec<(SignalOrigin, SignalId)>,
+}
+
+impl Signals {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (SignalId, &Signal)> {
+        self.signals.iter().enumerate().map(|(index, signal)| (SignalId(index), signal))
+    }
+
+    #[inline(always)]
+    fn current(&self, origin: SignalOrigin) -> Option<SignalId> {
+        self.current.iter().find(|(known, _)| *known == origin).map(|&(_, id)| id)
+    }
+
+    #[cold]
+    fn add(&mut self, origin: SignalOrigin, variable: Option<Variable>) -> SignalId {
+        let id = SignalId(self.signals.len());
+        self.signals.push(Signal::new(origin, variable));
+        self.current.retain(|(known, _)| *known != origin);
+        self.current
+            .insert(if origin == SignalOrigin::Pc { 0 } else { self.current.len() }, (origin, id));
+        id
+    }
+
+    /// The signal that `origin` feeds now.
+    #[inline(always)]
+    pub(crate) fn of_origin(&mut self, origin: SignalOrigin) -> SignalId {
+        self.current(origin).unwrap_or_else(|| self.add(origin, None))
+    }
+
+    /// Adds to a counter, and returns its total.
+    pub(crate) fn count(&mut self, counter: SignalId, more: u32) -> u32 {
+        let total = &mut self.signals[counter.0].total;
+        *total = total.wrapping_add(more);
+        *total
+    }
+
+    /// A comparator that is given another variable starts another signal.
+    pub(crate) fn set_watches(&mut self, watches: &[WatchedVariable], now: Cycles) {
+        let mut seeing_writes = Vec::new();
+        for watch in watches {
+            let origin = SignalOrigin::Watch(watch.comparator);
+            let id = match self.current(origin) {
+                Some(id) if self[id].variable.as_ref() == Some(&watch.variable) => id,
+                _ => self.add(origin, Some(watch.variable.clone())),
+            };
+            if watch.sees_writes {
+                seeing_writes.push(id);
+            }
+        }
+        for (index, signal) in self.signals.iter_mut().enumerate() {
+            if signal.variable.is_none() {
+                continue;
+            }
+            let sees_writes = seeing_writes.contains(&SignalId(index));
+            match signal.blind.last_mut().filter(|span| span.end == Cycles::MAX) {
+                Some(open) if sees_writes => open.end = now.max(open.start),
+                None if !sees_writes => signal.blind.push(Span::new(now, Cycles::MAX)),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl std::ops::Index<SignalId> for Signals {
+    type Output = Signal;
+
+    fn index(&self, id: SignalId) -> &Signal {
+        &self.signals[id.0]
+    }
+}

@@ -1,0 +1,49 @@
+//! Stretches of time, and those in which something was lost.
+
+use swoscope_decoder::{Cycles, GapCause};
+
+/// A stretch of time that includes its start but not its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub(crate) start: Cycles,
+    pub(crate) end: Cycles,
+}
+
+impl Span {
+    pub(crate) const ALL: Self = Self { start: Cycles::ZERO, end: Cycles::MAX };
+
+    pub(crate) fn new(start: Cycles, end: Cycles) -> Self {
+        Self { start, end }
+    }
+
+    /// The one cycle at `time`.
+    pub(crate) fn at(time: Cycles) -> Self {
+        Self::new(time, time + Cycles(1))
+    }
+
+    pub(crate) fn len(self) -> Cycles {
+        self.end - self.start
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.end <= self.start
+    }
+
+    #[inline]
+    pub(crate) fn contains(self, time: Cycles) -> bool {
+        self.start <= time && time < self.end
+    }
+
+    /// The part inside `other`, which is empty if there is none.
+    pub(crate) fn within(self, other: Self) -> Self {
+        let start = self.start.max(other.start);
+        Self { start, end: self.end.min(other.end).max(start) }
+    }
+}
+
+/// A stretch in which events are missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Gap {
+    pub(crate) span: Span,
+    pub(crate) cause: GapCause,
+}

@@ -1,0 +1,77 @@
+//! Where a timeline stands. Its finished runs, gaps and samples go by, and are kept elsewhere.
+
+use super::{Preemption, Run, Signals, SourceProfile, Span, TaskId, Tasks};
+
+/// A run that has not ended, drawn up to the latest event.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OpenRun {
+    pub(crate) task: TaskId,
+    pub(crate) run: Run,
+    /// What is on top of it now.
+    pub(crate) preemption: Option<Preemption>,
+}
+
+/// What a core has been doing since its last change of context.
+#[derive(Clone, Debug)]
+pub(crate) struct Ongoing {
+    /// `None` means unknown, never idle.
+    pub(crate) task: Option<TaskId>,
+    /// The spans and locks that are open in that task.
+    pub(crate) regions: Vec<TaskId>,
+    pub(crate) span: Span,
+    /// It began inside a gap, where the task is only a guess.
+    pub(crate) is_in_gap: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct MarkCounts {
+    pub(crate) all: u64,
+    /// Those that the firmware's names do not have.
+    pub(crate) unknown: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Timeline {
+    pub(crate) source: &'static SourceProfile,
+    pub(crate) tasks: Tasks,
+    pub(crate) signals: Signals,
+    /// From the first event to the last.
+    pub(crate) extent: Span,
+    pub(crate) open_runs: Vec<OpenRun>,
+    /// One for each core.
+    pub(crate) ongoing: Vec<Ongoing>,
+    /// Whether any event has a timestamp.
+    pub(crate) is_timed: bool,
+    /// Whether the latest event has an exact time, so that the open runs are those at the end.
+    pub(crate) ends_exactly: bool,
+    pub(crate) is_finished: bool,
+    pub(crate) events: u64,
+    pub(crate) marks: MarkCounts,
+    /// Events that contradicted the stack although no loss was reported.
+    pub(crate) contradictions: u64,
+    /// Those of them in which thread mode was entered anew, as after a reset, with nothing lost.
+    pub(crate) restarts: u64,
+    /// Code addresses that the firmware's names do not have.
+    pub(crate) foreign_addresses: u64,
+}
+
+impl Timeline {
+    pub(crate) fn new(source: &'static SourceProfile) -> Self {
+        Self {
+            source,
+            tasks: Tasks::default(),
+            signals: Signals::default(),
+            extent: Span::default(),
+            open_runs: Vec::new(),
+            ongoing: Vec::new(),
+            is_timed: false,
+            ends_exactly: false,
+            is_finished: false,
+            events: 0,
+            marks: MarkCounts::default(),
+            contradictions: 0,
+            restarts: 0,
+            foreign_addresses: 0,
+        }
+    }
+}

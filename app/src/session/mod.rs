@@ -1,0 +1,120 @@
+//! An open trace, with its names, its budgets and its background jobs. Both faces open a trace
+//! here and ask their questions here, so they cannot disagree.
+//!
+//! It knows nothing of egui or of flags.
+
+mod background;
+pub(crate) mod budget_files;
+mod exporting;
+mod firmware_files;
+mod query;
+mod range;
+pub(crate) mod sources;
+#[cfg(test)]
+mod tests;
+mod trace;
+pub(crate) mod traced_function;
+mod trigger_stop;
+pub(crate) mod watch_spec;
+
+use swoscope_capture::{Capture, Control, Input, Live, Overrides};
+
+pub(crate) use self::background::{Applied, BackgroundSession, Storage, TraceOrigin};
+pub(crate) use self::exporting::ExportError;
+pub(crate) use self::firmware_files::{FileKind, FirmwareFiles, Manifest, find_source, read_toml};
+pub(crate) use self::query::{Query, QueryStatus};
+pub(crate) use self::range::{RangeError, TimeRange};
+pub(crate) use self::trace::Trace;
+pub(crate) use self::trigger_stop::{KeepPolicy, TriggerStop, USUAL_AFTER};
+use crate::base::jobs::JobFailed;
+use crate::ingest::Sink;
+use crate::storage::Pages;
+
+/// Why a trace could not be read to its end.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReadError {
+    #[error(transparent)]
+    Capture(#[from] swoscope_capture::Error),
+    #[error(transparent)]
+    Range(#[from] RangeError),
+    #[error("reading stopped before the end of the trace")]
+    Unfinished,
+    #[error(transparent)]
+    Job(JobFailed),
+}
+
+/// A trace and the capture that feeds it. `S` is what else the timeline goes to.
+pub(crate) struct Session<S> {
+    trace: Trace<S>,
+    capture: Capture,
+}
+
+impl<S: Sink> Session<S> {
+    pub(crate) fn open(input: Input, overrides: Overrides, sink: S) -> Self {
+        Self::open_with(overrides, sink, |overrides| Capture::open(input, overrides))
+    }
+
+    /// The trace applies the user's clock, so that clearing it brings the file's own back.
+    fn open_with(
+        mut overrides: Overrides,
+        sink: S,
+        open: impl FnOnce(Overrides) -> Capture,
+    ) -> Self {
+        let trace = Trace::new(sink, overrides.clock.take());
+        Self { trace, capture: open(overrides) }
+    }
+
+    pub(crate) fn start(live: Live, sink: S) -> Self {
+        let capture = Capture::start(live);
+        let mut trace = Trace::new(sink, None);
+        trace.trigger_stop = TriggerStop::of(capture.control());
+        Self { trace, capture }
+    }
+
+    pub(crate) fn trace(&self) -> &Trace<S> {
+        &self.trace
+    }
+
+    pub(crate) fn trace_mut(&mut self) -> &mut Trace<S> {
+        &mut self.trace
+    }
+
+    pub(crate) fn control(&self) -> Control {
+        self.capture.control()
+    }
+
+    /// Waits for the capture's next update, and takes it in. `None` once there are no more.
+    pub(crate) fn advance(&mut self) -> Option<Result<(), swoscope_capture::Error>> {
+        let update = self.capture.next()?;
+        Some(self.trace.apply(update))
+    }
+
+    /// Reads all of the trace, with statistics of `range`. `observe` sees it after each update.
+    pub(crate) fn read_to_end(
+        mut self,
+        range: TimeRange,
+        mut observe: impl FnMut(&Trace<S>),
+    ) -> Result<Trace<S>, ReadError> {
+        while let Some(applied) = self.advance() {
+            applied?;
+            // The clock is the one that the first event has.
+            if self.trace.timeline().events == 0 {
+                self.trace.restrict(range.span(self.trace.setup.clock)?);
+            }
+            observe(&self.trace);
+        }
+        if !self.trace.is_finished() {
+            return Err(ReadError::Unfinished);
+        }
+        range::check_inside(self.trace.statistics().range, &self.trace)?;
+        Ok(self.trace)
+    }
+}
+
+impl Session<Pages> {
+    pub(crate) fn open_in_pages(input: Input, overrides: Overrides, page_bytes: usize) -> Self {
+        Self::open_with(overrides, Pages::default(), |overrides| {
+            Capture::open_in_passages(input, overrides, page_bytes)
+        })
+    }
+}

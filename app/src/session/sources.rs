@@ -1,0 +1,18 @@
+//! What the window and the command line agree on about live sources.
+
+use std::path::PathBuf;
+
+use swoscope_capture::{Baud, SimulatedBoard, Source};
+
+pub(crate) const DEMO_SEED: u64 = 1;
+/// A serial adapter cannot say what the chip sends at. This is what most tools set up.
+pub(crate) const SERIAL_BAUD: Baud = Baud(2_000_000);
+
+pub(crate) fn demo() -> Source {
+    Source::simulated(SimulatedBoard::new(DEMO_SEED))
+}
+
+/// Where the window records to.
+pub(crate) fn recordings_folder() -> PathBuf {
+    dirs::data_local_dir().unwrap_or_else(std::env::temp_dir).join("swoscope").join("recordings")
+}

@@ -1,0 +1,251 @@
+//! Everything known about one trace, and the questions that both faces ask of it.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use swoscope_capture::{Error, LinkStatus, Overrides, Progress, Setup, Update};
+use swoscope_decoder::firmware::Firmware;
+use swoscope_decoder::{Counts, Hz, Streams};
+
+use super::{KeepPolicy, TriggerStop};
+use crate::analysis::budgets::{Budgets, Judgement, RunLimit};
+use crate::analysis::triggers::Triggers;
+use crate::analysis::{Aliasing, ComparedTrace, Quality, Statistics, TraceFacts, aliasing, bias};
+use crate::base::text::{escape_controls, sentence};
+use crate::base::units::Scale;
+use crate::ingest::{Ingest, Sink};
+use crate::model::{EtmWindows, Span, Tasks, Timeline};
+
+/// Statistics and triggers, and then the face's own.
+type Sinks<S> = ((Statistics, Triggers), S);
+
+/// `S` is what else the timeline goes to: the window keeps pages, a report next to nothing.
+#[derive(Debug)]
+pub(crate) struct Trace<S> {
+    /// Its clock is the user's, where they have given one.
+    pub(crate) setup: Setup,
+    own_clock: Option<Hz>,
+    given_clock: Option<Hz>,
+    pub(crate) streams: Option<Streams>,
+    pub(crate) counts: Counts,
+    pub(crate) progress: Progress,
+    pub(crate) windows: EtmWindows,
+    /// Only a live trace has one.
+    pub(crate) link: Option<LinkStatus>,
+    /// Its recording was never closed.
+    pub(crate) is_cut_short: bool,
+    /// An error ended its capture.
+    pub(super) has_failed: bool,
+    /// When the latest batch was read.
+    pub(crate) host_time: Range<Duration>,
+    pub(crate) trigger_stop: TriggerStop,
+    ingest: Ingest,
+    sinks: Sinks<S>,
+    /// It takes milliseconds to find, so it is kept until the timeline changes.
+    known_aliasing: RefCell<Option<Option<Aliasing>>>,
+}
+
+impl<S: Default> Default for Trace<S> {
+    fn default() -> Self {
+        Self::new(S::default(), None)
+    }
+}
+
+impl<S> Trace<S> {
+    pub(super) fn new(sink: S, given_clock: Option<Hz>) -> Self {
+        Self {
+            setup: Setup::default(),
+            own_clock: None,
+            given_clock,
+            streams: None,
+            counts: Counts::default(),
+            progress: Progress::default(),
+            windows: EtmWindows::default(),
+            link: None,
+            is_cut_short: false,
+            has_failed: false,
+            host_time: Range::default(),
+            trigger_stop: TriggerStop::default(),
+            ingest: Ingest::default(),
+            sinks: (Default::default(), sink),
+            known_aliasing: RefCell::default(),
+        }
+    }
+
+    pub(crate) fn timeline(&self) -> &Timeline {
+        self.ingest.timeline()
+    }
+
+    pub(crate) fn tasks(&self) -> &Tasks {
+        &self.timeline().tasks
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.timeline().is_finished
+    }
+
+    pub(crate) fn statistics(&self) -> &Statistics {
+        let ((statistics, _), _) = &self.sinks;
+        statistics
+    }
+
+    pub(crate) fn triggers(&self) -> &Triggers {
+        let ((_, triggers), _) = &self.sinks;
+        triggers
+    }
+
+    pub(crate) fn sink(&self) -> &S {
+        &self.sinks.1
+    }
+
+    pub(crate) fn sink_mut(&mut self) -> &mut S {
+        &mut self.sinks.1
+    }
+
+    pub(crate) fn into_sink(self) -> S {
+        self.sinks.1
+    }
+
+    /// Limits the statistics to what starts in `range`. It must come before the first event.
+    pub(crate) fn restrict(&mut self, range: Span) {
+        let ((statistics, _), _) = &mut self.sinks;
+        statistics.range = range;
+    }
+
+    /// Sets what a live capture keeps, and whether a trigger from now on ends it.
+    pub(crate) fn keep(&mut self, policy: KeepPolicy) {
+        let hits = self.triggers().count;
+        self.trigger_stop.arm(policy, hits, &self.host_time);
+    }
+
+    pub(crate) fn scale(&self) -> Scale {
+        Scale::new(self.timeline().is_timed, self.setup.clock)
+    }
+
+    /// The chip, its own clock, and how it is read, as far as they are known.
+    pub(crate) fn source_facts(&self) -> Vec<String> {
+        let chip = self.setup.chip.as_deref().map(escape_controls);
+        let clock = self.own_clock.map(|clock| clock.to_string());
+        let badge = self.timeline().source.badge.map(String::from);
+        let link = badge.or(self.setup.baud.map(|baud| baud.to_string()));
+        [chip, clock, link].into_iter().flatten().collect()
+    }
+
+    pub(crate) fn facts(&self) -> TraceFacts<'_> {
+        TraceFacts {
+            setup: &self.setup,
+            counts: self.counts,
+            streams: self.streams.as_ref(),
+            is_cut_short: self.is_cut_short,
+            timeline: self.timeline(),
+            windows: &self.windows,
+            statistics: self.statistics(),
+        }
+    }
+
+    /// How far its events can be trusted. That is all that bears on an export or a comparison.
+    pub(crate) fn quality_of_events(&self) -> Quality {
+        Quality::of(self.facts())
+    }
+
+    /// The same confidence, and also what a reader of its profile and its triggers should know.
+    pub(crate) fn quality(&self) -> Quality {
+        let mut quality = self.quality_of_events();
+        let mut known = self.known_aliasing.borrow_mut();
+        if let Some(aliasing) = known.get_or_insert_with(|| self.aliasing(self.statistics())) {
+            quality.note(&aliasing.warning, None);
+        }
+        if let Some(warning) = bias(self.statistics()) {
+            quality.note(warning, None);
+        }
+        for problem in self.triggers().problems() {
+            quality.note(sentence(&problem), None);
+        }
+        quality
+    }
+
+    /// Of the profile in `statistics`, which are those of this trace or of a range of it.
+    pub(crate) fn aliasing(&self, statistics: &Statistics) -> Option<Aliasing> {
+        aliasing(statistics, self.tasks(), self.setup.instruments.sample_interval)
+    }
+
+    pub(crate) fn judge(&self, budgets: &Budgets) -> Judgement {
+        Judgement::of(budgets, self.facts())
+    }
+
+    /// The budgets that single runs of this trace can break.
+    pub(crate) fn run_limits(&self, budgets: &Budgets) -> Vec<RunLimit> {
+        let limit = |budget| RunLimit::of(budget, self.tasks(), self.setup.clock).ok()?;
+        budgets.list.iter().filter_map(limit).collect()
+    }
+
+    pub(crate) fn to_compare(&self, name: String) -> ComparedTrace {
+        ComparedTrace::of(name, self.facts())
+    }
+}
+
+impl<S: Sink> Trace<S> {
+    /// Returns the error that ended the capture, if this update is that.
+    pub(crate) fn apply(&mut self, update: Update) -> Result<(), Error> {
+        let mut result = Ok(());
+        match update {
+            Update::Setup(setup) => self.describe(*setup),
+            Update::Link(status) => self.link = Some(status),
+            Update::CutShort => self.is_cut_short = true,
+            Update::Streams(streams) => self.streams = Some(streams),
+            Update::Batch(batch) => {
+                self.ingest.feed(&batch.events, &mut self.sinks);
+                self.known_aliasing.take();
+                self.counts = batch.counts;
+                self.progress = batch.progress;
+                self.host_time = batch.host_time;
+            }
+            Update::Instructions(new) => {
+                self.sinks.etm_windows(&new.windows);
+                self.windows.take(new.windows, new.open, new.totals);
+            }
+            Update::Passage(passage) => self.sinks.passage(*passage, &self.ingest),
+            Update::Finished(outcome) => {
+                self.ingest.finish(&mut self.sinks);
+                self.known_aliasing.take();
+                self.has_failed = outcome.is_err();
+                result = outcome;
+            }
+            _ => {}
+        }
+        let hits = self.triggers().count;
+        self.trigger_stop.observe(hits, &self.host_time);
+        result
+    }
+
+    /// Figures and labels follow at once, and triggers from here on. `None` brings its own back.
+    pub(super) fn set_clock(&mut self, clock: Option<Hz>) {
+        self.given_clock = clock;
+        self.describe(self.own_setup());
+    }
+
+    /// Labels the tasks with other names. Marks that have gone by are not read again.
+    pub(super) fn relabel(&mut self, firmware: Option<Arc<Firmware>>) {
+        let mut overrides = Overrides::default();
+        overrides.firmware = firmware;
+        let mut setup = self.own_setup();
+        overrides.apply(&mut setup);
+        self.describe(setup);
+    }
+
+    fn own_setup(&self) -> Setup {
+        let mut setup = self.setup.clone();
+        setup.clock = self.own_clock;
+        setup
+    }
+
+    fn describe(&mut self, mut setup: Setup) {
+        self.own_clock = setup.clock;
+        setup.clock = self.given_clock.or(setup.clock);
+        self.ingest.describe(&setup, &mut self.sinks);
+        self.known_aliasing.take();
+        self.setup = setup;
+    }
+}

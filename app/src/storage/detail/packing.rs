@@ -1,0 +1,90 @@
+//! Runs, preemptions and gaps as rows of numbers. What is usually the same is 0, and costs nothing.
+
+use swoscope_decoder::Cycles;
+
+use super::spans::{Row, Spans};
+use crate::model::{Edge, Preemption, Ready, Run, Span, TaskId};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GapRow {
+    pub(super) span: Span,
+    /// Its place among the causes that the store has seen.
+    pub(super) cause: usize,
+}
+
+impl Row<3> for GapRow {
+    fn pack(&self) -> [u64; 3] {
+        [self.span.start.0, self.span.len().0, self.cause as u64]
+    }
+
+    fn unpack([start, len, cause]: [u64; 3]) -> Self {
+        Self { span: Span::unpack([start, len]), cause: cause as usize }
+    }
+}
+
+impl Row<3> for Preemption {
+    fn pack(&self) -> [u64; 3] {
+        let by = u64::from(self.by.0) | u64::from(self.counts) << 16;
+        [self.span.start.0, self.span.len().0, by]
+    }
+
+    fn unpack([start, len, by]: [u64; 3]) -> Self {
+        Self { span: Span::unpack([start, len]), by: TaskId(by as u16), counts: by >> 16 == 1 }
+    }
+}
+
+impl Spans<Run, 11> {
+    /// Whether a run has an open edge, which is quicker to ask than to unpack it.
+    pub(crate) fn is_open(&self, index: usize) -> bool {
+        [2, 3].into_iter().any(|edge| self.cell(index, edge) == Cycles(1))
+    }
+}
+
+impl Row<11> for Run {
+    fn pack(&self) -> [u64; 11] {
+        let edge = |edge: Edge| match edge {
+            Edge::Timed { slack } => slack.0 + 2,
+            Edge::Open => 1,
+            Edge::Untimed => 0,
+        };
+        [
+            self.span.start.0,
+            self.span.len().0,
+            edge(self.start),
+            edge(self.end),
+            self.preempted.0,
+            self.inner_start_slack.0,
+            self.inner_end_slack.0,
+            u64::from(self.follows) | u64::from(self.continues) << 1,
+            self.ready.map_or(0, |ready| (self.span.start - ready.at).0 + 1),
+            self.ready.map_or(0, |ready| ready.slack.0),
+            self.ready.and_then(|ready| ready.by).map_or(0, |by| u64::from(by.0) + 1),
+        ]
+    }
+
+    fn unpack(cells: [u64; 11]) -> Self {
+        let [start, len, start_edge, end_edge, preempted, inner_start, inner_end, flags, ..] =
+            cells;
+        let [.., wait, ready_slack, ready_by] = cells;
+        let edge = |cell: u64| match cell {
+            0 => Edge::Untimed,
+            1 => Edge::Open,
+            _ => Edge::Timed { slack: Cycles(cell - 2) },
+        };
+        Self {
+            span: Span::unpack([start, len]),
+            start: edge(start_edge),
+            end: edge(end_edge),
+            ready: wait.checked_sub(1).map(|wait| Ready {
+                at: Cycles(start - wait),
+                slack: Cycles(ready_slack),
+                by: ready_by.checked_sub(1).map(|by| TaskId(by as u16)),
+            }),
+            preempted: Cycles(preempted),
+            inner_start_slack: Cycles(inner_start),
+            inner_end_slack: Cycles(inner_end),
+            follows: flags & 1 != 0,
+            continues: flags & 2 != 0,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Questions that take a pass through the trace's pages.
+
+use std::ops::ControlFlow;
+
+use swoscope_decoder::Cycles;
+
+use super::replay_log::{ReplayLog, SealedPage};
+use crate::ingest::Sink;
+use crate::model::Span;
+
+/// A sink that works something out by going through a trace again.
+pub(crate) trait Question: Sink + Clone + Send + 'static {
+    type Value: Send + 'static;
+
+    /// The part of the trace that it is about. It may be handed more.
+    fn range(&self) -> Span {
+        Span::ALL
+    }
+
+    /// Whether it has all that it needs of a page without its events.
+    fn skims(&mut self, _page: &SealedPage) -> bool {
+        false
+    }
+
+    /// A page is over. The open one never is.
+    fn end_page(&mut self, _page: usize) {}
+
+    fn answer(self) -> Self::Value;
+}
+
+pub(crate) struct Answer<V> {
+    pub(crate) value: V,
+    /// What came before this time is no longer in the recording, and was left out.
+    pub(crate) since: Option<Cycles>,
+}
+
+/// A question's way through a trace. As the trace grows, it goes on from where it was.
+pub(crate) struct QuestionPass<Q> {
+    blank: Q,
+    question: Q,
+    next_page: usize,
+    since: Option<Cycles>,
+}
+
+impl<Q: Question> QuestionPass<Q> {
+    pub(crate) fn new(question: Q) -> Self {
+        Self { blank: question.clone(), question, next_page: 0, since: None }
+    }
+
+    /// `progress` is told the share that is done. If it breaks, there is no answer.
+    pub(crate) fn run(
+        &mut self,
+        log: &ReplayLog,
+        mut progress: impl FnMut(f32) -> ControlFlow<()>,
+    ) -> Option<Answer<Q::Value>> {
+        let pages = log.touching(self.question.range());
+        for page in self.next_page.max(pages.start)..pages.end.min(log.open_page()) {
+            if progress((page - pages.start) as f32 / pages.len() as f32).is_break() {
+                return None;
+            }
+            let sealed = &log.sealed[page];
+            if self.question.skims(sealed) || log.replay(page, &mut self.question).is_ok() {
+                self.question.end_page(page);
+            } else {
+                // No period may be measured across the hole.
+                self.question = self.blank.clone();
+                self.since = Some(sealed.end);
+            }
+            self.next_page = page + 1;
+        }
+        let mut question = self.question.clone();
+        if pages.contains(&log.open_page()) {
+            let ingest = log.replay(log.open_page(), &mut question).ok()?;
+            for open in &ingest.timeline().open_runs {
+                question.run(open.task, &open.run);
+            }
+        } else {
+            log.replay_late_items(pages.end - 1, &mut question);
+        }
+        Some(Answer { value: question.answer(), since: self.since })
+    }
+}

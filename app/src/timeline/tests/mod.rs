@@ -1,2 +1,0 @@
-mod handlers;
-mod marks;

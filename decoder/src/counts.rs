@@ -1,5 +1,7 @@
 //! How much has been decoded, and how much of it was damaged.
 
+use crate::Cycles;
+
 /// Running totals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -24,6 +26,8 @@ pub struct Counts {
     pub dropped_records: u64,
     /// RTT marks of spans and locks that were left out, because their handler is not traced.
     pub stray_marks: u64,
+    /// The time on the clock that lies between syncs which the audit has vouched for.
+    pub audited_cycles: Cycles,
 }
 
 impl Counts {
@@ -41,6 +45,7 @@ impl Counts {
             resyncs: self.resyncs.saturating_sub(earlier.resyncs),
             dropped_records: self.dropped_records.saturating_sub(earlier.dropped_records),
             stray_marks: self.stray_marks.saturating_sub(earlier.stray_marks),
+            audited_cycles: self.audited_cycles - earlier.audited_cycles,
         }
     }
 

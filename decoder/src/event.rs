@@ -14,6 +14,7 @@ pub struct Event {
     /// What happened.
     pub kind: EventKind,
     slack: u32,
+    is_doubted: bool,
 }
 
 const _: () = assert!(size_of::<Event>() == 32);
@@ -22,7 +23,7 @@ impl Event {
     /// An event that happened exactly at `cycles`.
     #[inline]
     pub const fn new(cycles: Cycles, kind: EventKind) -> Self {
-        Self { cycles, dating: Dating::Exact, kind, slack: 0 }
+        Self { cycles, dating: Dating::Exact, kind, slack: 0, is_doubted: false }
     }
 
     /// The same event with another dating, and the earliest time that it allows.
@@ -30,8 +31,24 @@ impl Event {
     #[must_use]
     pub fn dated(mut self, dating: Dating, earliest: Cycles) -> Self {
         self.dating = dating;
+        self.is_doubted = false;
         self.slack = u32::try_from((self.cycles - earliest).0).unwrap_or(u32::MAX);
         self
+    }
+
+    /// Whether it is [`Dating::Unsure`] only because its stretch is in doubt. `cycles` then holds
+    /// a timestamp of its own, which may well be right, and proves nothing.
+    #[inline]
+    pub const fn is_doubted(&self) -> bool {
+        self.is_doubted
+    }
+
+    /// Withdraws the trust in its timestamp, if it has one.
+    pub(crate) fn doubt(&mut self) {
+        if matches!(self.dating, Dating::Exact | Dating::Late) {
+            self.dating = Dating::Unsure;
+            self.is_doubted = true;
+        }
     }
 
     /// The earliest that it can have happened. For a gap, where the gap starts.

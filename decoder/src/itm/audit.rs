@@ -40,11 +40,13 @@ pub(super) struct Audit {
     /// A sync that awaits its next timestamp, and how many came with it.
     arrived: Option<(SyncPoint, u32)>,
     due: Cycles,
+    /// The time between syncs that added up.
+    pub(super) vouched: Cycles,
 }
 
 impl Audit {
     pub(super) fn new(period: Cycles) -> Self {
-        Self { period, syncs: Vec::new(), arrived: None, due: Cycles::MAX }
+        Self { period, syncs: Vec::new(), arrived: None, due: Cycles::MAX, vouched: Cycles::ZERO }
     }
 
     pub(super) fn sync(&mut self, before: ClockReading, undated: Range<usize>) {
@@ -78,6 +80,7 @@ impl Audit {
                 let max_elapsed = sync.after - anchor.before.floor + room;
                 let periods = max_elapsed.0 / self.period.0;
                 if periods > 0 && periods * self.period.0 >= min_elapsed.0 {
+                    self.vouched += sync.after - anchor.after;
                     self.syncs.clear();
                 } else if periods == 0 && self.syncs.len() <= MAX_STRAY_SYNCS {
                     break;

@@ -123,6 +123,10 @@ impl Clock {
         &self.staged[..self.released]
     }
 
+    pub(super) fn audited_cycles(&self) -> Cycles {
+        self.audit.as_ref().map_or(Cycles::ZERO, |audit| audit.vouched)
+    }
+
     pub(super) fn held(&self) -> usize {
         self.staged.len() - self.released
     }
@@ -314,7 +318,7 @@ impl Clock {
         for Failure { events, start, end } in failures.into_iter().rev() {
             let events = events.start..events.end.min(self.staged.len());
             for event in &mut self.staged[events.clone()] {
-                event.dating = Dating::Unsure;
+                event.doubt();
             }
             let gap = EventKind::Gap(Gap::new(GapCause::ClockAudit, end));
             self.staged.insert(

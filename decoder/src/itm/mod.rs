@@ -100,6 +100,7 @@ impl ProtocolDecoder for ItmDecoder {
             syncs: self.clock.syncs,
             overflows: self.clock.overflows,
             resyncs: self.clock.resyncs,
+            audited_cycles: self.clock.audited_cycles(),
             ..Counts::default()
         }
     }

@@ -37,3 +37,11 @@ fn extra_syncs_are_no_loss() {
     assert_eq!(audit(&[&period(7), &period(10), &period(12), &period(18), TICK].concat()), "");
     assert_eq!(audit(&["sync ", &period(7), &period(10), "sync ", TICK].concat()), "");
 }
+
+#[test]
+fn only_stretches_that_add_up_count_as_audited() {
+    let words = [&period(7), &period(40), &period(30), &period(40), TICK].concat();
+    let (events, decoder) = decode_with(&stream(&words), audited(4000));
+    assert_eq!(decoder.counts().audited_cycles.0, 8000);
+    assert_eq!(events.iter().filter(|event| event.is_doubted()).count(), 60);
+}

@@ -32,9 +32,8 @@ pub(crate) struct AccessSummary {
 impl AccessSummary {
     pub(super) fn add(&mut self, sample: &Sample) {
         let Some(access) = sample.access else { return };
-        *if access == Access::Write { &mut self.writers } else { &mut self.readers }
-            .entry(sample.task)
-            .or_default() += 1;
+        let counts = if access == Access::Write { &mut self.writers } else { &mut self.readers };
+        *counts.entry(sample.task).or_default() += 1;
         let Some(task) = sample.task else { return };
         if access == Access::Read {
             self.open_reads.insert(task, (sample.at, None));
@@ -43,12 +42,13 @@ impl AccessSummary {
         if let Some((read_at, Some((lost_task, lost_at)))) = self.open_reads.remove(&task) {
             self.lost_update_count += 1;
             let race = LostUpdate { task, read_at, written_at: sample.at, lost_task, lost_at };
-            self.lost_updates
-                .extend(Some(race).filter(|_| self.lost_update_count as usize <= MAX_LISTED_RACES));
+            if self.lost_updates.len() < MAX_LISTED_RACES {
+                self.lost_updates.push(race);
+            }
         }
-        self.open_reads
-            .values_mut()
-            .for_each(|(_, intruder)| *intruder = intruder.or(Some((task, sample.at))));
+        for (_, intruder) in self.open_reads.values_mut() {
+            intruder.get_or_insert((task, sample.at));
+        }
     }
 
     /// A read is not carried into the task's next run, or across a gap.
@@ -65,10 +65,8 @@ mod tests {
     fn races(words: &str) -> Vec<(u16, u16)> {
         let mut summary = AccessSummary::default();
         for word in words.split(' ') {
-            let (task, access) = (
-                TaskId(word[1..].parse().unwrap()),
-                if word.starts_with('r') { Access::Read } else { Access::Write },
-            );
+            let task = TaskId(word[1..].parse().unwrap());
+            let access = if word.starts_with('r') { Access::Read } else { Access::Write };
             let sample = Sample {
                 at: Cycles::ZERO,
                 task: Some(task),

@@ -3,9 +3,8 @@
 use swoscope_decoder::{Cycles, Hz};
 
 use super::{Distribution, Figures, Quality, Statistics, TraceFacts};
-use crate::model::{Metric, TaskId, TaskKind, Tasks};
-
 use crate::base::units::Scale;
+use crate::model::{Metric, TaskId, TaskKind, Tasks};
 
 /// One side of a comparison.
 #[derive(Clone, Debug)]

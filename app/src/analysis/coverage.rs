@@ -185,7 +185,8 @@ impl<'a> CoverageCounter<'a> {
             return Err(CoverageError::Stripped);
         }
         functions.sort_by(|a, b| {
-            let (a, b) = (a.instructions, b.instructions);
+            let a = a.instructions;
+            let b = b.instructions;
             (a.covered * b.total).cmp(&(b.covered * a.total)).then(b.total.cmp(&a.total))
         });
         let mut files = BTreeMap::<_, Vec<_>>::new();

@@ -77,7 +77,8 @@ impl Distribution {
     fn sort_group(&mut self) {
         for value in self.unsorted {
             let bucket = &mut self.buckets[bucket_of(value) - self.first];
-            (bucket.count, bucket.largest) = (bucket.count + 1, bucket.largest.max(value));
+            bucket.count += 1;
+            bucket.largest = bucket.largest.max(value);
             self.sum += u128::from(value);
         }
     }
@@ -85,10 +86,14 @@ impl Distribution {
     #[cold]
     fn widen(&mut self, value: Witness) {
         if self.count == 0 {
-            (self.min, self.max, self.first) = (value, value, bucket_of(value.value.0));
+            self.min = value;
+            self.max = value;
+            self.first = bucket_of(value.value.0);
         }
-        (self.min, self.max) = (self.min.min(value), self.max.max(value));
-        let (first, last) = (bucket_of(self.min.value.0), bucket_of(self.max.value.0));
+        self.min = self.min.min(value);
+        self.max = self.max.max(value);
+        let first = bucket_of(self.min.value.0);
+        let last = bucket_of(self.max.value.0);
         if (first, last + 1 - first) == (self.first, self.buckets.len()) {
             return;
         }
@@ -107,7 +112,8 @@ impl Distribution {
     }
 
     pub(crate) fn figures(&self) -> Option<Figures> {
-        let (mut unsorted, len) = (self.unsorted, self.count as usize % GROUP);
+        let mut unsorted = self.unsorted;
+        let len = self.count as usize % GROUP;
         let unsorted = &mut unsorted[..len];
         unsorted.sort_unstable();
         let sum = self.sum + unsorted.iter().map(|&value| u128::from(value)).sum::<u128>();
@@ -122,12 +128,14 @@ impl Distribution {
 
     /// By the nearest rank. `rest` is the values that are in no bucket, in order.
     fn percentile(&self, percent: u64, rest: &[u64]) -> Cycles {
-        let (rank, mut seen) = ((self.count * percent).div_ceil(100), 0);
+        let rank = (self.count * percent).div_ceil(100);
+        let mut seen = 0;
         let mut rest = rest.iter().map(|&value| (bucket_of(value), value)).peekable();
         for (number, &Bucket { count, mut largest }) in (self.first..).zip(&self.buckets) {
             seen += count;
             while let Some((_, value)) = rest.next_if(|&(bucket, _)| bucket == number) {
-                (seen, largest) = (seen + 1, largest.max(value));
+                seen += 1;
+                largest = largest.max(value);
             }
             if seen >= rank {
                 return Cycles(largest);
@@ -148,7 +156,9 @@ mod tests {
             let bits = rng.u32(1..50);
             let mut values: Vec<_> = (0..rng.usize(1..500)).map(|_| rng.u64(..1 << bits)).collect();
             let mut distribution = Distribution::default();
-            values.iter().for_each(|&value| distribution.add(Cycles(value), Cycles::ZERO));
+            for &value in &values {
+                distribution.add(Cycles(value), Cycles::ZERO);
+            }
             values.sort_unstable();
             let figures = distribution.figures().unwrap();
             assert_eq!((figures.min.0, figures.max.0), (values[0], values[values.len() - 1]));

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use swoscope_decoder::Cycles;
 
-use crate::model::{Run, RunId, Span, TaskId, TaskKind, Tasks};
+use crate::model::{Preemption, Run, RunId, Span, TaskId, TaskKind, Tasks};
 use crate::storage::DetailStore;
 
 /// The most that pending and entering an interrupt costs the code below it. A lower task that
@@ -49,38 +49,45 @@ impl Part {
 /// The wait, the preemptions and the run's own execution, each group with its largest part first.
 /// Late timestamps are taken as stamped.
 pub(crate) fn explain(store: &DetailStore, tasks: &Tasks, id: RunId, run: &Run) -> Vec<Part> {
-    let mut parts = run.ready.map_or(Vec::new(), |ready| {
-        explain_wait(store, tasks, id.task, Span::new(ready.at, run.span.start))
-    });
-    let preemptions = &store.track(id.task).preemptions;
-    let mut preemptors: Vec<(Part, Cycles)> = Vec::new();
-    for preemption in preemptions.rows(preemptions.starting_in(run.span)) {
-        let by =
-            |(part, _): &(Part, _)| part.culprit.is_some_and(|(task, _)| task == preemption.by);
-        let index = preemptors.iter().position(by).unwrap_or_else(|| {
-            preemptors.push((
-                Part { cause: Cause::Preempted { times: 0 }, cycles: Cycles::ZERO, culprit: None },
-                Cycles::ZERO,
-            ));
-            preemptors.len() - 1
-        });
-        let (part, longest) = &mut preemptors[index];
-        part.cycles += preemption.span.len();
-        if let Cause::Preempted { times } = &mut part.cause {
-            *times += 1;
-        }
-        if preemption.span.len() >= *longest {
-            (*longest, part.culprit) = (
-                preemption.span.len(),
-                Some((preemption.by, RunId { task: preemption.by, at: preemption.span.start })),
-            );
-        }
-    }
-    preemptors.sort_by_key(|(part, _)| Reverse(part.cycles));
-    parts.extend(preemptors.into_iter().map(|(part, _)| part));
+    let mut parts = match run.ready {
+        Some(ready) => explain_wait(store, tasks, id.task, Span::new(ready.at, run.span.start)),
+        None => Vec::new(),
+    };
+    parts.extend(preemptors(store, id.task, run.span));
     let own = store.track(id.task).busy(run.span);
     parts.push(Part { cause: Cause::Own, cycles: own, culprit: Some((id.task, id)) });
     parts
+}
+
+/// One part for each task that preempted a run, with its longest preemption as the culprit.
+fn preemptors(store: &DetailStore, victim: TaskId, run: Span) -> Vec<Part> {
+    struct Preemptor {
+        task: TaskId,
+        times: usize,
+        cycles: Cycles,
+        longest: Span,
+    }
+
+    let preemptions = &store.track(victim).preemptions;
+    let mut found: Vec<Preemptor> = Vec::new();
+    for Preemption { span, by, .. } in preemptions.rows(preemptions.starting_in(run)) {
+        let Some(known) = found.iter_mut().find(|known| known.task == by) else {
+            found.push(Preemptor { task: by, times: 1, cycles: span.len(), longest: span });
+            continue;
+        };
+        known.times += 1;
+        known.cycles += span.len();
+        if span.len() >= known.longest.len() {
+            known.longest = span;
+        }
+    }
+    found.sort_by_key(|preemptor| Reverse(preemptor.cycles));
+    let parts = found.into_iter().map(|Preemptor { task, times, cycles, longest }| Part {
+        cause: Cause::Preempted { times },
+        cycles,
+        culprit: Some((task, RunId { task, at: longest.start })),
+    });
+    parts.collect()
 }
 
 /// Who had the core while `task` was ready, the largest part first.
@@ -99,7 +106,8 @@ pub(crate) fn explain_wait(
         runs.rows(runs.starting_in(Span::new(wait.start, wait.end + Cycles(1)))).take(MAX_STARTS)
     });
     let allowance = ENTRY_CYCLES + starts.filter_map(|run| run.start.slack()).sum();
-    let (mut parts, mut entry) = (Vec::new(), Cycles::ZERO);
+    let mut parts = Vec::new();
+    let mut entry = Cycles::ZERO;
     for other in tasks.ids().filter(|&id| !tasks[id].kind.is_region()) {
         let mut busy = store.track(other).busy(wait);
         let is_lower = match (priority_of(other), priority_of(task)) {

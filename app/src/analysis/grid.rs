@@ -52,7 +52,8 @@ impl ReleaseGrid {
     #[inline]
     pub(crate) fn push(&mut self, run: &Run, emit: &mut impl FnMut(Witness)) {
         if run.start != Edge::EXACT {
-            return self.skipped_a_run = true;
+            self.skipped_a_run = true;
+            return;
         }
         let follows = !std::mem::take(&mut self.skipped_a_run) && run.follows;
         self.starts.push(Start { at: run.span.start, follows });
@@ -75,7 +76,8 @@ impl ReleaseGrid {
     }
 
     fn fit(&mut self, len: usize, used: usize, emit: &mut impl FnMut(Witness)) {
-        let (starts, mut points) = (&self.starts[..len], Vec::with_capacity(len));
+        let starts = &self.starts[..len];
+        let mut points = Vec::with_capacity(len);
         match fit(starts, &mut points) {
             Some(line) => {
                 for (start, &point) in starts.iter().zip(&points).take(used) {
@@ -117,7 +119,10 @@ impl Line {
 }
 
 fn fit(starts: &[Start], points: &mut Vec<Point>) -> Option<Line> {
-    let first = starts.first().filter(|_| starts.len() >= MIN_STARTS)?.at;
+    if starts.len() < MIN_STARTS {
+        return None;
+    }
+    let first = starts[0].at;
     let mut steps: Vec<_> = starts.windows(2).map(|pair| pair[1].at - pair[0].at).collect();
     let typical = *steps.select_nth_unstable((starts.len() - 1) / 2).1;
     number(
@@ -141,9 +146,12 @@ fn fit(starts: &[Start], points: &mut Vec<Point>) -> Option<Line> {
 /// has no branch to mispredict, which makes it quicker than one scan with a stack.
 fn lower_hull(mut points: Vec<Point>) -> Vec<Point> {
     loop {
-        let (len, mut kept, mut a) = (points.len(), 1, points[0]);
+        let len = points.len();
+        let mut kept = 1;
+        let mut a = points[0];
         for index in 1..len - 1 {
-            let (b, c) = (points[index], points[index + 1]);
+            let b = points[index];
+            let c = points[index + 1];
             points[kept] = b;
             kept += usize::from(
                 (b.time - a.time) * (c.slot - b.slot) < (c.time - b.time) * (b.slot - a.slot),
@@ -160,7 +168,9 @@ fn lower_hull(mut points: Vec<Point>) -> Vec<Point> {
 
 /// Numbers the starts by their grid points. `None` if two fall on one.
 fn number(times: impl Iterator<Item = f64>, period: f64, points: &mut Vec<Point>) -> Option<()> {
-    let (mut release, mut release_before, mut slot) = (0.0, 0.0, 0.0);
+    let mut release = 0.0;
+    let mut release_before = 0.0;
+    let mut slot = 0.0;
     let one_step = (1.0 - EARLY_SHARE) * period..(2.0 - EARLY_SHARE) * period;
     points.push(Point { slot, time: 0.0 });
     for time in times.skip(1) {
@@ -186,7 +196,8 @@ fn number(times: impl Iterator<Item = f64>, period: f64, points: &mut Vec<Point>
         let expected = release + steps * period;
         // The estimate drops to an early start at once, and creeps towards late ones.
         let creep = lesser((time - expected) / 4.0, period / 50.0);
-        (release_before, release) = (release, lesser(time, expected + creep));
+        release_before = release;
+        release = lesser(time, expected + creep);
     }
     Some(())
 }
@@ -203,9 +214,12 @@ mod tests {
     use super::*;
 
     fn fitted(starts: impl Iterator<Item = u64>) -> (Option<Lateness>, Vec<Witness>) {
-        let (mut grid, mut emitted) = (ReleaseGrid::default(), Vec::new());
+        let mut grid = ReleaseGrid::default();
+        let mut emitted = Vec::new();
         let run = |at| Run { follows: true, ..Run::begin(Cycles(at), Edge::EXACT) };
-        starts.for_each(|at| grid.push(&run(at), &mut |late| emitted.push(late)));
+        for at in starts {
+            grid.push(&run(at), &mut |late| emitted.push(late));
+        }
         let summary = grid.summary();
         grid.flush(&mut |late| emitted.push(late));
         (summary, emitted)
@@ -215,11 +229,14 @@ mod tests {
     fn lateness_and_missed_releases_are_found_under_drift() {
         for seed in 0..40 {
             let mut rng = Rng::with_seed(seed);
-            let (mut release, mut period, mut missed) = (0.0, rng.f64() * 50_000.0 + 50_000.0, 0);
+            let mut release = 0.0;
+            let mut period = rng.f64() * 50_000.0 + 50_000.0;
+            let mut missed = 0;
             let drift = if seed % 2 == 0 { 0.0 } else { 0.01 };
             let mut truth = Vec::new();
             for index in 0..2000 {
-                (release, period) = (release + period, period + drift);
+                release += period;
+                period += drift;
                 match rng.u8(..100) {
                     0 if (1..1999).contains(&index) => missed += 1,
                     1..4 => truth.push((release as u64, rng.u64(..(period * 0.7) as u64))),
@@ -253,7 +270,8 @@ mod tests {
     #[test]
     fn a_task_that_is_not_periodic_gets_no_grid() {
         for seed in 0..50 {
-            let (mut rng, mut now) = (Rng::with_seed(seed), 0);
+            let mut rng = Rng::with_seed(seed);
+            let mut now = 0;
             let least = [1, 400][seed as usize % 2];
             let sporadic = |_| {
                 now += rng.u64(least..1000);

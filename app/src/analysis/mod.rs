@@ -20,7 +20,7 @@ mod tests;
 pub(crate) mod triggers;
 
 pub(crate) use accesses::AccessSummary;
-pub(crate) use compare::{ComparedTrace, Comparison};
+pub(crate) use compare::{ComparedTrace, Comparison, Pair};
 pub(crate) use coverage::{Coverage, CoverageCounter, CoverageError, Disassembly};
 pub(crate) use distribution::{Distribution, Figures};
 pub(crate) use explain::{Cause, Part, explain, explain_wait};

@@ -41,7 +41,8 @@ impl Place {
     }
 
     fn parts(self) -> (Option<Address>, Option<TaskId>) {
-        let (pc, task) = ((self.0 >> 24).checked_sub(1), (self.0 & 0xff_ffff).checked_sub(1));
+        let pc = (self.0 >> 24).checked_sub(1);
+        let task = (self.0 & 0xff_ffff).checked_sub(1);
         (pc.map(|pc| Address(pc as u32)), task.map(|task| TaskId(task as u16)))
     }
 }
@@ -184,8 +185,11 @@ mod tests {
 
     #[test]
     fn a_range_has_its_own_samples_by_task() {
-        let (enter, leave) = ([0x0e, 15, 0x10], [0x0e, 15, 0x20, 0x0e, 0, 0x30]);
-        let (sample, asleep, time) = ([0x17, 0, 1, 0, 8], [0x15, 0], [0xc0, 99]);
+        let enter = [0x0e, 15, 0x10];
+        let leave = [0x0e, 15, 0x20, 0x0e, 0, 0x30];
+        let sample = [0x17, 0, 1, 0, 8];
+        let asleep = [0x15, 0];
+        let time = [0xc0, 99];
         let parts: [&[u8]; 12] = [
             &enter, &time, &sample, &time, &sample, &time, &leave, &time, &sample, &time, &asleep,
             &time,

@@ -122,18 +122,18 @@ impl Bin {
     }
 }
 
-/// Bins of `1 << shift` cycles, which double whenever more than `MOST` would lie side by side.
+/// Bins of `1 << shift` cycles, which double whenever more than `MAX_BINS` would lie side by side.
 #[derive(Clone, Debug, Default)]
-struct Bins<const MOST: u64> {
+struct Bins<const MAX_BINS: u64> {
     shift: u32,
     filled: BTreeMap<u64, Bin>,
 }
 
-impl<const MOST: u64> Bins<MOST> {
+impl<const MAX_BINS: u64> Bins<MAX_BINS> {
     fn add(&mut self, place: Cycles, point: Witness) {
         let bin = Bin { count: 1, least: Some(point), largest: Some(point) };
         self.filled.entry(place.0 >> self.shift).or_default().merge(bin);
-        while self.numbers().is_some_and(|numbers| numbers.end() - numbers.start() >= MOST) {
+        while self.numbers().is_some_and(|numbers| numbers.end() - numbers.start() >= MAX_BINS) {
             self.shift += 1;
             for (number, bin) in std::mem::take(&mut self.filled) {
                 self.filled.entry(number / 2).or_default().merge(bin);
@@ -167,7 +167,9 @@ impl Collector for SeriesCollector {
     type Value = Series;
 
     fn add(&mut self, point: Witness) {
-        self.first.extend(Some(point).filter(|_| self.first.len() as u64 <= 2 * SCATTER_COLUMNS));
+        if self.first.len() as u64 <= 2 * SCATTER_COLUMNS {
+            self.first.push(point);
+        }
         self.by_time.add(point.at, point);
         self.by_value.add(point.value, point);
     }

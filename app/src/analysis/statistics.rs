@@ -94,7 +94,9 @@ impl TaskStatistics {
 
     #[inline]
     fn add(&mut self, run: &Run) {
-        let (certainty, at, past) = (run.certainty(), run.span.start, self.past);
+        let certainty = run.certainty();
+        let at = run.span.start;
+        let past = self.past;
         self.measured_runs += u64::from(certainty == Certainty::Measured);
         self.bounded_runs += u64::from(certainty == Certainty::Bounded);
         self.unmeasured_runs += u64::from(certainty != Certainty::Measured && !run.continues);

@@ -16,13 +16,17 @@ const TASKS: [&str; 6] = ["adc", "control", "tick", "uart_rx", "planner", "telem
 /// The limit switch first bounces after 0.7 s, and the first sync delays a timestamp after
 /// 0.1 s, so a shorter capture at 2 Mbaud is exact throughout.
 fn capture(seed: u64, milliseconds: u64, baud: u32) -> (Trace<(DetailStore, Pages)>, Vec<TrueRun>) {
-    let (board, mut options) =
-        (SimulatedBoard::unpaced(seed, Duration::MAX), ProbeOptions::default());
-    (options.board, options.baud) = (Some(board.clone()), Some(Baud(baud)));
-    let (mut live, mut trace) = (Live::new(Source::Probe(options)), Trace::default());
+    let board = SimulatedBoard::unpaced(seed, Duration::MAX);
+    let mut options = ProbeOptions::default();
+    options.board = Some(board.clone());
+    options.baud = Some(Baud(baud));
+    let mut live = Live::new(Source::Probe(options));
+    let mut trace = Trace::default();
     live.duration = Some(Duration::from_millis(milliseconds));
     live.passage_bytes = Some(SHORT_PAGE_BYTES);
-    Capture::start(live).for_each(|update| trace.apply(update).unwrap());
+    for update in Capture::start(live) {
+        trace.apply(update).unwrap();
+    }
     (trace, board.true_runs())
 }
 
@@ -75,8 +79,8 @@ fn without_loss_every_figure_is_the_truth() {
         for name in TASKS {
             let runs: Vec<_> =
                 truth.iter().filter(|run| run.task == name && range.contains(run.start)).collect();
-            let (id, numbers) =
-                (task_named(&trace, name), statistics.task(task_named(&trace, name)));
+            let id = task_named(&trace, name);
+            let numbers = statistics.task(task_named(&trace, name));
             assert_eq!((numbers.measured_runs, numbers.unmeasured_runs), (runs.len() as u64, 0));
             assert_eq!(
                 numbers.preemptions(),
@@ -97,23 +101,23 @@ fn without_loss_every_figure_is_the_truth() {
 
 #[test]
 fn with_loss_every_value_is_true_and_every_bound_holds() {
-    let (mut exact, mut bounded) = (0, 0);
+    let mut exact = 0;
+    let mut bounded = 0;
     for (seed, baud) in
         [(1, 2_000_000), (2, 2_000_000), (3, 1_600_000), (4, 1_250_000), (5, 1_000_000)]
     {
         let (trace, truth) = capture(seed, 1000, baud);
         assert!(trace.statistics().gap_count() > 0 && trace.sink().0.breaks.len() == 0);
         for name in TASKS {
-            let (id, runs) = (
-                task_named(&trace, name),
-                truth.iter().filter(|run| run.task == name).collect::<Vec<_>>(),
-            );
+            let id = task_named(&trace, name);
+            let runs = truth.iter().filter(|run| run.task == name).collect::<Vec<_>>();
             let mut values = Metric::ALL.map(|_| Vec::new());
             each_run(&trace.sink().0, id, |_, run, past| {
                 // Its true self is the last to have started by the time that it is stamped with.
                 let runs =
                     &runs[..runs.partition_point(|true_run| true_run.start <= run.span.start)];
-                for metric in Metric::ALL.into_iter().filter(|_| run.start.slack().is_some()) {
+                let metrics = if run.start.slack().is_some() { &Metric::ALL[..] } else { &[] };
+                for &metric in metrics {
                     let (Some(bounds), Some(truth)) =
                         (run.evidence(metric, past), true_value(runs, metric))
                     else {
@@ -153,7 +157,8 @@ fn the_range_of_everything_gives_the_streamed_figures() {
 #[test]
 fn an_explanation_adds_up_exactly_and_names_the_lock_holder() {
     let (trace, _) = capture(1, 1000, 2_000_000);
-    let (store, tasks) = (&trace.sink().0, trace.tasks());
+    let store = &trace.sink().0;
+    let tasks = trace.tasks();
     let mut inversions = Vec::new();
     for name in TASKS {
         each_run(store, task_named(&trace, name), |id: RunId, run, _| {
@@ -209,7 +214,8 @@ fn inferred_lateness_is_the_true_latency_above_its_minimum() {
 #[test]
 fn a_series_keeps_its_spike_and_counts_every_run() {
     let (trace, _) = capture(1, 4000, 2_000_000);
-    let (id, quantity) = (task_named(&trace, "control"), Quantity::Of(Metric::Latency));
+    let id = task_named(&trace, "control");
+    let quantity = Quantity::Of(Metric::Latency);
     let series = ask(
         &trace.sink().1,
         Measurements::new(id, quantity, Span::ALL, SeriesCollector::default()),

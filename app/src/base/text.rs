@@ -21,7 +21,7 @@ pub(crate) fn sentence(message: &str) -> String {
     let is_plain_word =
         message.split(' ').next().is_some_and(|word| word.chars().all(char::is_alphabetic));
     let mut text = escape_controls(message);
-    if let Some(first) = text.get_mut(..1).filter(|_| is_plain_word) {
+    if is_plain_word && let Some(first) = text.get_mut(..1) {
         first.make_ascii_uppercase();
     }
     if text.ends_with(['.', '?']) { text } else { text + "." }
@@ -54,7 +54,8 @@ pub(crate) fn suggestion<'a>(word: &str, candidates: impl Iterator<Item = &'a st
 
 /// Leaves out the middle of a long name, since its end tells it from its neighbours.
 pub(crate) fn elided(name: &str, most_chars: usize) -> String {
-    let (len, head) = (name.chars().count(), most_chars / 3);
+    let len = name.chars().count();
+    let head = most_chars / 3;
     if len <= most_chars {
         return name.into();
     }

@@ -16,9 +16,8 @@ use crate::base::units::{
 };
 use crate::export::Format;
 use crate::ingest::Sink;
-use crate::session::FirmwareFiles;
 use crate::session::sources::DEMO_SEED;
-use crate::session::{KeepPolicy, Session, TimeRange, USUAL_AFTER};
+use crate::session::{FirmwareFiles, KeepPolicy, Session, TimeRange, USUAL_AFTER};
 
 /// Shows what a Cortex-M really did, from its SWO trace.
 ///
@@ -190,12 +189,12 @@ pub(super) struct Record {
     #[command(flatten)]
     pub(super) options: TraceOptions,
     #[command(flatten)]
-    pub(super) keeping: KeepingArgs,
+    pub(super) keep: KeepArgs,
 }
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Triggers")]
-pub(super) struct KeepingArgs {
+pub(super) struct KeepArgs {
     /// Trigger on any run that breaks a budget in this file
     #[arg(long, value_name = "FILE")]
     pub(super) budgets: Option<PathBuf>,
@@ -213,8 +212,8 @@ pub(super) struct KeepingArgs {
     rolling: Option<Rolling>,
 }
 
-impl KeepingArgs {
-    pub(super) fn keeping(&self) -> KeepPolicy {
+impl KeepArgs {
+    pub(super) fn policy(&self) -> KeepPolicy {
         let mut rolling = self.rolling.unwrap_or_default();
         rolling.time = self.before.or(rolling.time);
         let stops = self.stop || self.before.is_some() || self.after.is_some();
@@ -395,7 +394,8 @@ impl TraceOptions {
         overrides.clock = self.clock;
         overrides.stream = self.stream.map(StreamId);
         overrides.prescaler = self.prescaler;
-        (overrides.channel, overrides.baud) = (self.channel.clone(), self.baud);
+        overrides.channel.clone_from(&self.channel);
+        overrides.baud = self.baud;
         overrides.sync_period = self.sync_period;
         overrides.priorities.extend(self.priority.iter().copied());
         overrides.triggers = (!self.trigger.is_empty())

@@ -10,10 +10,10 @@ use swoscope_capture::{Baud, Overrides, ProbeOptions, Source};
 use swoscope_decoder::Hz;
 
 use super::output;
+use super::table::Table;
 use crate::base::text::escape_controls;
 use crate::base::units::{parse_baud, parse_clock};
-use crate::session::TraceOrigin;
-use crate::session::{FirmwareFiles, Manifest, read_toml};
+use crate::session::{FirmwareFiles, Manifest, TraceOrigin, read_toml};
 use crate::ui::Launch;
 
 #[derive(Debug, Parser)]
@@ -58,26 +58,22 @@ pub(super) fn run(Cargo::Swoscope(args): Cargo) -> anyhow::Result<()> {
             .and_then(|value| u32::try_from(value).ok())
             .filter(|&value| value > 0)
     };
-    let (mut options, mut overrides) = (ProbeOptions::default(), Overrides::default());
-    (options.selector, options.reset) = (args.probe, !args.no_flash);
+    let mut options = ProbeOptions::default();
+    options.selector = args.probe;
+    options.reset = !args.no_flash;
     options.baud = args.baud.or(setting("tpiu_baud").map(Baud));
+    let mut overrides = Overrides::default();
     overrides.clock = args.clock.or(setting("tpiu_freq").map(|hertz| Hz(hertz.into())));
     let chip = args.chip.or_else(runner_chip).or(std::env::var("PROBE_RS_CHIP").ok());
 
     if args.dry_run {
-        let rows = [
-            ("ELF", elf.display().to_string()),
-            ("Chip", chip.unwrap_or("read from the chip".into())),
-            ("Clock", overrides.clock.map_or("measured".into(), |clock| clock.to_string())),
-            (
-                "Baud rate",
-                options.baud.map_or("the probe's fastest".into(), |baud| baud.to_string()),
-            ),
-        ];
-        return output::print(&super::table::table(
-            &rows.map(|(name, value)| vec![name.into(), value]),
-            2,
-        ));
+        let mut table = Table::untitled(2);
+        table.row(["ELF", &elf.to_string_lossy()]);
+        table.row(["Chip", chip.as_deref().unwrap_or("read from the chip")]);
+        table.row(["Clock", &overrides.clock.map_or("measured".into(), |clock| clock.to_string())]);
+        let baud = options.baud.map_or("the probe's fastest".into(), |baud| baud.to_string());
+        table.row(["Baud rate", &baud]);
+        return output::print(&table.into_text());
     }
     if !args.no_flash {
         output::note(&format!("Flashing {}", escape_controls(&elf.to_string_lossy())));

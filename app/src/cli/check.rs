@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::anyhow;
 use serde_json::json;
 
-use super::table::table;
+use super::table::Table;
 use super::{args, output, reading};
 use crate::analysis::budgets::{Budget, Budgets, Judgement, Outcome, Verdict};
 use crate::base::text::escape_controls;
@@ -16,7 +16,9 @@ const JUNIT_HEAD: &str =
     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"swoscope\"";
 
 pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
-    args.junit.iter().try_for_each(|path| output::refuse_the_trace(path, &args.trace.trace))?;
+    if let Some(path) = &args.junit {
+        output::refuse_the_trace(path, &args.trace.trace)?;
+    }
     let file = args.budgets.display();
     let budgets = read_budgets(&args.budgets)?;
     let trace = reading::read::<()>(args.trace.open()?, args.range.range())?;
@@ -64,12 +66,15 @@ fn word(verdict: Verdict) -> &'static str {
 }
 
 fn text(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()>) -> String {
-    let row = |(budget, outcome): &(&Budget, Outcome)| {
+    let mut table = Table::untitled(4);
+    for (budget, outcome) in results {
         let limit = format!("{} {}", budget.rule.key(), budget.limit);
-        vec![word(outcome.verdict).into(), budget.task.clone(), limit, outcome.detail.clone()]
-    };
-    let mut out = table(&results.iter().map(row).collect::<Vec<_>>(), 4) + "\n";
-    out.extend(judgement.holes.iter().map(|hole| format!("{}\n", escape_controls(hole))));
+        table.row([word(outcome.verdict), &budget.task, &limit, &outcome.detail]);
+    }
+    let mut out = table.into_text() + "\n";
+    for hole in &judgement.holes {
+        out += &format!("{}\n", escape_controls(hole));
+    }
     let count = |verdict| results.iter().filter(|(_, outcome)| outcome.verdict == verdict).count();
     let [broken, unsure, held] = [Verdict::Broken, Verdict::Unsure, Verdict::Held].map(count);
     let label = if trace.setup.simulated { ", on a simulated trace" } else { "" };

@@ -6,9 +6,9 @@ use anyhow::ensure;
 use serde_json::{Map, Value, json};
 
 use super::report::TaskReport;
-use super::table::{or_dash, table};
+use super::table::{Table, or_dash};
 use super::{args, output, reading};
-use crate::analysis::{ComparedTrace, Comparison};
+use crate::analysis::{ComparedTrace, Comparison, Pair};
 use crate::base::text::{escape_controls, grouped, percent};
 use crate::model::{Metric, TaskKind};
 use crate::session::{Session, TimeRange};
@@ -24,7 +24,8 @@ pub(super) fn run(args: &args::Compare) -> anyhow::Result<()> {
         let session = Session::open(input.clone(), overrides.clone(), ());
         anyhow::Ok(reading::read(session, TimeRange::default())?.to_compare(input.name()))
     };
-    let (old, new) = (read(&args.old)?, read(&args.new)?);
+    let old = read(&args.old)?;
+    let new = read(&args.new)?;
     let comparison = Comparison([&old, &new]);
     if args.json {
         output::print_json(&json(&comparison))
@@ -61,20 +62,27 @@ fn json(comparison: &Comparison<'_>) -> Value {
 fn text(comparison: &Comparison<'_>) -> String {
     let mut out = String::new();
     for (label, side) in ["Old", "New"].into_iter().zip(comparison.0) {
+        let name = escape_controls(&side.name);
         let simulated = if side.is_simulated { " (simulated)" } else { "" };
         out += &format!(
-            "{label}: {}{simulated}, {} confidence\n",
-            escape_controls(&side.name),
+            "{label}: {name}{simulated}, {} confidence\n",
             side.quality.confidence.label()
         );
-        out.extend(
-            side.quality.doubts().map(|reason| format!("  {}\n", escape_controls(&reason.text))),
-        );
+        for reason in side.quality.doubts() {
+            out += &format!("  {}\n", escape_controls(&reason.text));
+        }
     }
     let pairs = comparison.pairs();
-    let mut rows =
-        vec![["Task", "Old runs", "New runs", "Old load", "New load"].map(String::from).to_vec()];
-    rows.extend(pairs.iter().map(|pair| {
+    out += &format!("\n{}", overview(comparison, &pairs).into_text());
+    for metric in Metric::ALL {
+        out += &changes(comparison, &pairs, metric).into_section();
+    }
+    out
+}
+
+fn overview(comparison: &Comparison<'_>, pairs: &[Pair]) -> Table {
+    let mut table = Table::new(["Task", "Old runs", "New runs", "Old load", "New load"], 1);
+    for pair in pairs {
         let sides = [0, 1].map(|side| pair.ids[side].map(|id| (comparison.0[side], id)));
         let runs = sides.map(|found| match found {
             Some((side, id)) if side.tasks[id].kind == TaskKind::Thread => "-".into(),
@@ -84,30 +92,29 @@ fn text(comparison: &Comparison<'_>) -> String {
         let loads = sides.map(|found| {
             or_dash(found.and_then(|(side, id)| side.statistics.load(id)).map(percent))
         });
-        [&[pair.name.clone()][..], &runs, &loads].concat()
-    }));
-    out += &format!("\n{}", table(&rows, 1));
-
-    for metric in Metric::ALL {
-        let titles = Comparison::FIGURES
-            .map(|(name, _)| [format!("old {name}"), format!("new {name}"), "change".into()]);
-        let mut rows = vec![[vec![metric.label().into()], titles.concat()].concat()];
-        for pair in &pairs {
-            let changes = Comparison::FIGURES
-                .map(|(name, figure)| (name, comparison.change(pair, metric, figure)));
-            let cells = changes.map(|(name, change)| {
-                [
-                    comparison.cell(pair, 0, name, &change),
-                    comparison.cell(pair, 1, name, &change),
-                    change.label(),
-                ]
-            });
-            rows.extend(
-                (changes[0].1.values != [None; 2])
-                    .then(|| [vec![pair.name.clone()], cells.concat()].concat()),
-            );
-        }
-        out.extend((rows.len() > 1).then(|| format!("\n{}", table(&rows, 1))));
+        table.row([&pair.name].into_iter().chain(&runs).chain(&loads));
     }
-    out
+    table
+}
+
+fn changes(comparison: &Comparison<'_>, pairs: &[Pair], metric: Metric) -> Table {
+    let mut titles = vec![metric.label().to_owned()];
+    for (name, _) in Comparison::FIGURES {
+        titles.extend([format!("old {name}"), format!("new {name}"), "change".into()]);
+    }
+    let mut table = Table::new(titles, 1);
+    for pair in pairs {
+        let mut row = vec![pair.name.clone()];
+        let mut has_values = false;
+        for (name, figure) in Comparison::FIGURES {
+            let change = comparison.change(pair, metric, figure);
+            has_values |= change.values != [None; 2];
+            row.extend([0, 1].map(|side| comparison.cell(pair, side, name, &change)));
+            row.push(change.label());
+        }
+        if has_values {
+            table.row(row);
+        }
+    }
+    table
 }

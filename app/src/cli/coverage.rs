@@ -4,14 +4,16 @@ use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 use swoscope_capture::FirmwareMatch;
 
-use super::table::table;
+use super::table::Table;
 use super::{args, output, reading};
 use crate::analysis::{Coverage, CoverageCounter, Disassembly, why_no_windows};
 use crate::base::text::{elided, escape_controls, grouped, percent};
 use crate::session::{Session, TimeRange};
 
 pub(super) fn run(args: &args::Coverage) -> anyhow::Result<()> {
-    args.lcov.iter().try_for_each(|path| output::refuse_the_trace(path, &args.trace.trace))?;
+    if let Some(path) = &args.lcov {
+        output::refuse_the_trace(path, &args.trace.trace)?;
+    }
     let overrides = args.trace.options.overrides_with_names()?;
     let elf = overrides.firmware.as_ref().and_then(|firmware| firmware.elf.as_ref());
     let code = Disassembly::of(elf.context(
@@ -72,17 +74,19 @@ fn json(is_simulated: bool, coverage: &Coverage) -> Value {
 fn text(coverage: &Coverage) -> String {
     /// A longer name is cut, so that one generic function does not widen the whole table.
     const LONGEST_NAME: usize = 70;
-    let totals: Vec<_> = coverage.summary().map(|(name, text)| vec![name.into(), text]).collect();
-    let titles = ["Function", "Covered", "Instructions", "Lines", "Entries"];
-    let mut rows = vec![titles.map(String::from).to_vec()];
-    rows.extend(coverage.functions.iter().map(|function| {
-        vec![
+    let mut totals = Table::untitled(2);
+    for (name, text) in coverage.summary() {
+        totals.row([name, &text]);
+    }
+    let mut functions = Table::new(["Function", "Covered", "Instructions", "Lines", "Entries"], 1);
+    for function in &coverage.functions {
+        functions.row([
             elided(&function.name, LONGEST_NAME),
             percent(function.instructions.share().unwrap_or(0.0)),
             function.instructions.label(),
             function.lines.label(),
             grouped(function.entries),
-        ]
-    }));
-    format!("{}\n\n{}\n{}", coverage.scope(), table(&totals, 2), table(&rows, 1))
+        ]);
+    }
+    format!("{}\n{}{}", coverage.scope(), totals.into_section(), functions.into_section())
 }

@@ -12,7 +12,9 @@ use crate::session::ExportError;
 
 pub(super) fn run(args: &args::Export) -> anyhow::Result<()> {
     let path = args.output.as_deref().filter(|&path| path != Path::new("-"));
-    path.map_or(Ok(()), |path| output::refuse_the_trace(path, &args.trace.trace))?;
+    if let Some(path) = path {
+        output::refuse_the_trace(path, &args.trace.trace)?;
+    }
     let is_binary = matches!(args.format, Some(Format::Perfetto | Format::Raw));
     ensure!(
         !(is_binary && path.is_none() && std::io::stdout().is_terminal()),
@@ -49,7 +51,8 @@ fn raw(args: &args::Export) -> anyhow::Result<()> {
         args.range.range().is_whole(),
         "raw bytes have no times to cut them by. Leave out --from and --to, or choose another format"
     );
-    let (input, overrides) = (args::input(&args.trace.trace), args.trace.options.overrides());
+    let input = args::input(&args.trace.trace);
+    let overrides = args.trace.options.overrides();
     let create = || output::create(args.output.as_deref(), args.force);
     let losses = swoscope_capture::copy_raw_with(&input, &overrides, create)?;
     if losses > 0 {

@@ -9,7 +9,7 @@ use swoscope_decoder::firmware::{
     Dispatcher, Mark, Monotonic, Names, Priority, Resource, Task, TaskKind,
 };
 
-use super::table::{or_dash, table};
+use super::table::{Table, or_dash};
 use super::{args, output};
 use crate::base::text::escape_controls;
 use crate::session::FileKind;
@@ -40,7 +40,9 @@ pub(super) fn run(args: &args::Inspect) -> anyhow::Result<()> {
     };
     *files.slot(kind) = Some(args.file.clone());
     let names = files.load()?.unwrap_or_default().names(&Names::default());
-    names.notes.iter().for_each(|note| output::note(&format!("note: {}", escape_controls(note))));
+    for note in &names.notes {
+        output::note(&format!("note: {}", escape_controls(note)));
+    }
     if !args.json {
         return output::print(&text(&names));
     }
@@ -59,75 +61,89 @@ pub(super) fn run(args: &args::Inspect) -> anyhow::Result<()> {
 }
 
 fn text(names: &Names) -> String {
-    let level = |priority: Option<Priority>| or_dash(priority.map(|priority| priority.0));
-    let number = |exception: Option<Exception>| or_dash(exception.map(|number| number.0));
-    let section = |header: &[&str], text_columns, rows: Vec<Vec<String>>| {
-        let header = vec![header.iter().map(|&title| title.into()).collect()];
-        (!rows.is_empty()).then(|| table(&[header, rows].concat(), text_columns))
-    };
-    let tasks = names.tasks.iter().map(|task| {
+    let mut tables =
+        vec![tasks(names), dispatchers(names), monotonics(names), resources(names), marks(names)];
+    // Beside tasks or notes, the chip's whole list would only be in the way.
+    if names.tasks.is_empty() && names.notes.is_empty() {
+        tables.push(interrupts(names));
+    }
+    let version = names.rtic.map(|version| format!("RTIC {}\n", version as u8));
+    let tables = tables.into_iter().filter(|table| !table.is_empty()).map(Table::into_text);
+    let text = version.into_iter().chain(tables).collect::<Vec<_>>().join("\n");
+    if text.is_empty() { "No tasks or handlers were found.\n".into() } else { text }
+}
+
+fn level(priority: Option<Priority>) -> String {
+    or_dash(priority.map(|priority| priority.0))
+}
+
+fn number(exception: Option<Exception>) -> String {
+    or_dash(exception.map(|number| number.0))
+}
+
+fn tasks(names: &Names) -> Table {
+    let mut table = Table::new(["Task", "Kind", "Priority", "Interrupt", "Exception", "Source"], 6);
+    for task in &names.tasks {
         let kind = if task.kind == TaskKind::Software { "software" } else { "hardware" };
-        let condition = task
-            .condition
-            .as_ref()
-            .map(|condition| format!(" (if {condition})"))
-            .unwrap_or_default();
-        let (name, interrupt) =
-            (format!("{}{condition}", task.name), or_dash(task.interrupt.as_ref()));
-        vec![
-            name,
+        table.row([
+            match &task.condition {
+                Some(condition) => format!("{} (if {condition})", task.name),
+                None => task.name.clone(),
+            },
             kind.into(),
             level(task.priority),
-            interrupt,
+            or_dash(task.interrupt.as_ref()),
             number(task.exception),
             or_dash(task.location.as_ref()),
-        ]
-    });
-    let dispatchers = names.dispatchers.iter().map(|dispatcher| {
+        ]);
+    }
+    table
+}
+
+fn dispatchers(names: &Names) -> Table {
+    let mut table = Table::new(["Dispatcher", "Priority", "Exception"], 1);
+    for dispatcher in &names.dispatchers {
         let priority =
             dispatcher.priority.map_or("spare".into(), |priority| priority.0.to_string());
-        vec![dispatcher.interrupt.clone(), priority, number(dispatcher.exception)]
-    });
-    let monotonics = names.monotonics.iter().map(|timer| {
-        vec![
-            timer.name.clone(),
-            or_dash(timer.interrupt.as_ref()),
-            level(timer.priority),
-            number(timer.exception),
-        ]
-    });
-    let resources = names.resources.iter().map(|resource| {
-        let users = names.tasks.iter().filter(|task| task.shared.contains(&resource.name));
-        let idle = resource.used_by_idle.then_some("idle");
-        vec![
-            resource.name.clone(),
-            level(resource.ceiling),
-            users.map(|task| task.name.as_str()).chain(idle).collect::<Vec<_>>().join(", "),
-        ]
-    });
-    let marks = names.marks.iter().map(|(id, mark)| {
-        vec![mark.name.clone(), format!("{:?}", mark.kind).to_lowercase(), id.to_string()]
-    });
-    // Beside tasks or notes, the chip's whole list would only be in the way.
-    let interrupts =
-        names.interrupts.iter().filter(|_| names.tasks.is_empty() && names.notes.is_empty());
-    let sections = [
-        names.rtic.map(|version| format!("RTIC {}\n", version as u8)),
-        section(
-            &["Task", "Kind", "Priority", "Interrupt", "Exception", "Source"],
-            6,
-            tasks.collect(),
-        ),
-        section(&["Dispatcher", "Priority", "Exception"], 1, dispatchers.collect()),
-        section(&["Monotonic", "Interrupt", "Priority", "Exception"], 2, monotonics.collect()),
-        section(&["Resource", "Ceiling", "Tasks that use it"], 3, resources.collect()),
-        section(&["Mark", "Kind", "ID"], 2, marks.collect()),
-        section(
-            &["Interrupt", "Exception"],
-            1,
-            interrupts.map(|(n, name)| vec![name.clone(), n.0.to_string()]).collect(),
-        ),
-    ];
-    let text = sections.into_iter().flatten().collect::<Vec<_>>().join("\n");
-    if text.is_empty() { "No tasks or handlers were found.\n".into() } else { text }
+        table.row([dispatcher.interrupt.clone(), priority, number(dispatcher.exception)]);
+    }
+    table
+}
+
+fn monotonics(names: &Names) -> Table {
+    let mut table = Table::new(["Monotonic", "Interrupt", "Priority", "Exception"], 2);
+    for timer in &names.monotonics {
+        let interrupt = or_dash(timer.interrupt.as_ref());
+        table.row([timer.name.clone(), interrupt, level(timer.priority), number(timer.exception)]);
+    }
+    table
+}
+
+fn resources(names: &Names) -> Table {
+    let mut table = Table::new(["Resource", "Ceiling", "Tasks that use it"], 3);
+    for resource in &names.resources {
+        let tasks = names.tasks.iter().filter(|task| task.shared.contains(&resource.name));
+        let mut users: Vec<_> = tasks.map(|task| task.name.as_str()).collect();
+        if resource.used_by_idle {
+            users.push("idle");
+        }
+        table.row([resource.name.clone(), level(resource.ceiling), users.join(", ")]);
+    }
+    table
+}
+
+fn marks(names: &Names) -> Table {
+    let mut table = Table::new(["Mark", "Kind", "ID"], 2);
+    for (id, mark) in &names.marks {
+        table.row([mark.name.clone(), format!("{:?}", mark.kind).to_lowercase(), id.to_string()]);
+    }
+    table
+}
+
+fn interrupts(names: &Names) -> Table {
+    let mut table = Table::new(["Interrupt", "Exception"], 1);
+    for (number, name) in &names.interrupts {
+        table.row([name.clone(), number.0.to_string()]);
+    }
+    table
 }

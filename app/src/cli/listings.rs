@@ -1,8 +1,8 @@
 //! `swoscope probes` and `swoscope list`.
 
-use swoscope_capture::{Diagnosis, RecordingInfo, SimulatedBoard};
+use swoscope_capture::{Diagnosis, SimulatedBoard};
 
-use super::table::table;
+use super::table::Table;
 use super::{args, output};
 use crate::base::text::{escape_controls, sentence};
 use crate::base::units::{size, stopwatch};
@@ -13,13 +13,13 @@ pub(super) fn probes(args: &args::Probes) -> anyhow::Result<()> {
         return output::print(include_str!("../../assets/69-swoscope.rules"));
     }
     let probes = swoscope_capture::probes();
-    let mut rows = vec![vec!["Probe".into(), "Record with".into()]];
+    let mut table = Table::new(["Probe", "Record with"], 2);
     for probe in &probes {
         let note = if probe.accessible { "" } else { " (no permission)" };
-        rows.push(vec![format!("{}{note}", probe.name), format!("--probe {}", probe.selector)]);
+        table.row([format!("{}{note}", probe.name), format!("--probe {}", probe.selector)]);
     }
-    rows.push(vec![SimulatedBoard::NAME.into(), "--simulated".into()]);
-    output::print(&table(&rows, 2))?;
+    table.row([SimulatedBoard::NAME, "--simulated"]);
+    output::print(&table.into_text())?;
     if probes.is_empty() {
         output::note(&format!("note: {}", sentence(&Diagnosis::NoProbe.to_string())));
     } else if probes.iter().any(|probe| !probe.accessible) {
@@ -39,20 +39,17 @@ pub(super) fn recordings(args: &args::List) -> anyhow::Result<()> {
         ));
         return Ok(());
     }
-    let row = |info: &RecordingInfo| {
+    let mut table = Table::new(["Recording", "Started", "Source", "Length", "Size"], 3);
+    for info in found {
         let started =
             jiff::Zoned::try_from(info.started).map(|time| time.strftime("%F %T").to_string());
-        vec![
+        table.row([
             info.path.display().to_string(),
             started.unwrap_or_default(),
-            info.setup.source.clone().unwrap_or_default(),
+            info.setup.source.unwrap_or_default(),
             stopwatch(info.duration),
             size(info.size_bytes),
-        ]
-    };
-    let header = ["Recording", "Started", "Source", "Length", "Size"].map(String::from).to_vec();
-    output::print(&table(
-        &std::iter::once(header).chain(found.iter().map(row)).collect::<Vec<_>>(),
-        3,
-    ))
+        ]);
+    }
+    output::print(&table.into_text())
 }

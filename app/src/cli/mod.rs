@@ -15,7 +15,7 @@ mod output;
 mod reading;
 mod record;
 mod report;
-mod report_data;
+
 mod table;
 #[cfg(feature = "gui")]
 mod window;

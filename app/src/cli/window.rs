@@ -3,9 +3,8 @@
 use anyhow::{bail, ensure};
 
 use super::{args, output, reading};
-use crate::session::Trace;
-use crate::session::TraceOrigin;
 use crate::session::sources;
+use crate::session::{Trace, TraceOrigin};
 use crate::ui::{self, Batch, Launch, Picture};
 
 pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
@@ -14,7 +13,9 @@ pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
         "--from and --to choose what --png shows. Give that too"
     );
     if let Some(path) = &args.png {
-        args.trace.iter().try_for_each(|trace| output::refuse_the_trace(path, trace))?;
+        if let Some(trace) = &args.trace {
+            output::refuse_the_trace(path, trace)?;
+        }
         output::refuse_to_replace(path, args.force)?;
     }
     let asked = args.range.range();

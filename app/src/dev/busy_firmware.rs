@@ -94,7 +94,9 @@ impl BusyFirmware {
         let release = self.releases.peek().map_or(u64::MAX, |&Reverse((at, _))| at);
         let end = self.stack.last().map_or(u64::MAX, |&(_, left)| self.now + left);
         let next = release.min(end).min(self.next_sample).min(self.next_sync).max(self.now);
-        self.stack.last_mut().into_iter().for_each(|(_, left)| *left -= next - self.now);
+        if let Some((_, left)) = self.stack.last_mut() {
+            *left -= next - self.now;
+        }
         self.now = next;
         if next >= end {
             self.finish();
@@ -123,7 +125,8 @@ impl BusyFirmware {
             if let Some(overrun) = self.overrun.as_mut().filter(|overrun| {
                 handler == 0 && overrun.start.is_none() && overrun.not_before.0 <= self.now
             }) {
-                (overrun.start, self.is_overrunning) = (Some(Cycles(self.now)), true);
+                overrun.start = Some(Cycles(self.now));
+                self.is_overrunning = true;
                 work = Overrun::EXECUTION.0;
             }
             self.packet(&[0x0e, 16 + handler as u8, 0x10]);

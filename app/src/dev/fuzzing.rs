@@ -9,8 +9,7 @@ use crate::analysis::triggers::Condition;
 use crate::base::units;
 use crate::export::{Export, Format, NewItems};
 use crate::model::{RunId, Span};
-use crate::session::Trace;
-use crate::session::{Session, watch_spec};
+use crate::session::{Session, Trace, watch_spec};
 use crate::storage::{Direction, Lane, Pages};
 
 /// Short, so that a small input has several pages.
@@ -32,7 +31,8 @@ pub fn file(bytes: &[u8]) {
     }
     let mut in_pages = Session::open_in_pages(input, Overrides::default(), PAGE_BYTES);
     while in_pages.advance().is_some() {}
-    let (trace, paged) = (session.trace(), in_pages.trace_mut());
+    let trace = session.trace();
+    let paged = in_pages.trace_mut();
     assert!(trace.is_finished() && paged.is_finished());
     assert_eq!(trace.quality(), paged.quality());
     let extent = trace.timeline().extent;
@@ -42,7 +42,8 @@ pub fn file(bytes: &[u8]) {
 
 /// Asks what drawing and the inspector ask, of the whole and of each task's first run.
 fn look_closely(trace: &mut Trace<Pages>) {
-    let (extent, tasks) = (trace.timeline().extent, trace.tasks().clone());
+    let extent = trace.timeline().extent;
+    let tasks = trace.tasks().clone();
     let pages = trace.sink_mut();
     let shift = extent.end.0.max(1).ilog2().saturating_sub(6);
     pages.shades(Span::new(Cycles::ZERO, Cycles(128 << shift)), shift);

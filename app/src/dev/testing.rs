@@ -16,7 +16,8 @@ pub(crate) const SHORT_PAGE_BYTES: usize = 3000;
 /// sleeping core. `~` for `@` makes
 /// the timestamp late, and `junk` is malformed.
 pub(crate) fn itm(words: &str) -> Vec<u8> {
-    let (mut bytes, mut now) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut now = 0;
     for word in words.split_whitespace() {
         let Some((what, time)) = word.split_once(['@', '~']) else {
             bytes.extend(if word == "overflow" { &[0x70][..] } else { &[0x08, 0x80, 0x80][..] });
@@ -64,7 +65,8 @@ pub(crate) fn load(bytes: &[u8]) -> Trace<DetailStore> {
 pub(crate) fn load_into<S: Sink + Default>(bytes: &[u8], names: Names) -> Trace<S> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    let (mut trace, input) = (Trace::default(), Input::File(file.path().into()));
+    let mut trace = Trace::default();
+    let input = Input::File(file.path().into());
     for mut update in Capture::open_in_passages(input, Overrides::default(), SHORT_PAGE_BYTES) {
         if let Update::Setup(setup) = &mut update {
             setup.names = names.clone();
@@ -87,7 +89,8 @@ pub(crate) fn each_run(
     task: TaskId,
     mut visit: impl FnMut(RunId, &Run, Option<&PreviousRun>),
 ) {
-    let (runs, mut past) = (&store.track(task).runs, None);
+    let runs = &store.track(task).runs;
+    let mut past = None;
     for run in runs.rows(0..runs.len()) {
         visit(RunId { task, at: run.span.start }, &run, past.as_ref());
         past = Some(run.past(past.as_ref()));
@@ -162,7 +165,8 @@ impl Schedule {
                 inner.extend(self.chain(rng, exception));
             }
             let last = self.step(format!("<{exception}"), rng.u64(4..3000));
-            let (start, end) = (self.steps[first].1, self.now);
+            let start = self.steps[first].1;
+            let end = self.now;
             let execution = end - start - inner.iter().map(|run| run.end - run.start).sum::<u64>();
             let inner_steps = inner.iter().flat_map(|run| [run.steps.0, run.steps.1]).collect();
             TrueRun { exception, start, end, execution, steps: (first, last), inner_steps }

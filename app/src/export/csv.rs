@@ -2,106 +2,123 @@
 
 use std::io::{self, Write};
 
-use swoscope_decoder::Cycles;
+use csv::{QuoteStyle, Terminator, WriterBuilder};
+use serde::Serialize;
+use swoscope_decoder::{Access, Cycles};
 
-use super::{ExportedTrace, Item, Writer, certainty, clock};
+use super::{ExportedTrace, FormatWriter, Item, certainty};
 use crate::analysis::cause_key;
 use crate::base::text::escape_controls;
-use crate::model::{Metric, Span};
+use crate::model::{Metric, Sample, SignalId, Span};
 
 /// The byte order mark tells spreadsheets that it is UTF-8.
 const HEADER: &str = "\u{feff}type,name,start_seconds,start_cycles,end_cycles,elapsed_cycles,\
                       execution_cycles,latency_cycles,certainty,value,task,simulated\r\n";
+
+/// In the order of the header. Text from a trace has been through [`quoted`].
+#[derive(Default, Serialize)]
+struct Row {
+    kind: &'static str,
+    name: String,
+    start_seconds: Option<String>,
+    start_cycles: Option<Cycles>,
+    end_cycles: Option<Cycles>,
+    elapsed_cycles: Option<Cycles>,
+    execution_cycles: Option<Cycles>,
+    latency_cycles: Option<Cycles>,
+    certainty: &'static str,
+    value: String,
+    task: String,
+    simulated: bool,
+}
+
+/// Text is always in quotes, and keywords never are, which no style of the `csv` crate does. A
+/// spreadsheet takes text that starts with a sign for a formula, also inside quotes.
+fn quoted(text: &str) -> String {
+    let text = escape_controls(text);
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    if text.is_empty() { text } else { format!("\"{guard}{}\"", text.replace('"', "\"\"")) }
+}
+
+impl Row {
+    fn new(trace: ExportedTrace<'_>, kind: &'static str, name: &str, start: Cycles) -> Self {
+        Self {
+            kind,
+            name: quoted(name),
+            start_seconds: trace.clock().map(|hz| format!("{:.9}", start.0 as f64 / hz.0 as f64)),
+            start_cycles: trace.timeline.is_timed.then_some(start),
+            simulated: trace.setup.simulated,
+            ..Self::default()
+        }
+    }
+
+    fn spanning(trace: ExportedTrace<'_>, kind: &'static str, name: &str, span: Span) -> Self {
+        let end_cycles = trace.timeline.is_timed.then_some(span.end);
+        Self { end_cycles, ..Self::new(trace, kind, name, span.start) }
+    }
+
+    fn of_value(trace: ExportedTrace<'_>, signal: SignalId, sample: &Sample) -> Self {
+        let signal = &trace.timeline.signals[signal];
+        let text = sample.value.map(|(width, bits)| signal.kind().text(width, bits));
+        let text = text.unwrap_or_default();
+        let kind = if sample.access == Some(Access::Read) { "read" } else { "value" };
+        Self {
+            value: if text.parse().is_ok_and(f64::is_finite) { text } else { quoted(&text) },
+            task: quoted(trace.timeline.tasks.context(sample.task)),
+            ..Self::new(trace, kind, &signal.name(), sample.at)
+        }
+    }
+
+    fn of(trace: ExportedTrace<'_>, item: &Item) -> Option<Self> {
+        let tasks = &trace.timeline.tasks;
+        Some(match item {
+            Item::Busy(..) => return None,
+            Item::Run(task, run) => Self {
+                elapsed_cycles: run.value(Metric::Elapsed, None),
+                execution_cycles: run.value(Metric::Execution, None),
+                latency_cycles: run.value(Metric::Latency, None),
+                certainty: certainty(run),
+                task: tasks[*task].host.map(|host| quoted(&tasks[host].name)).unwrap_or_default(),
+                ..Self::spanning(trace, "run", &tasks[*task].name, run.span)
+            },
+            Item::Gap(gap) => Self::spanning(trace, "gap", cause_key(gap.cause), gap.span),
+            Item::Value(signal, sample) => Self::of_value(trace, *signal, sample),
+            Item::Line(line) => Self {
+                value: quoted(&line.text),
+                task: quoted(tasks.context(line.task)),
+                ..Self::new(trace, "log", &format!("port {}", line.port.0), line.at)
+            },
+        })
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Csv {
     has_header: bool,
 }
 
-/// A spreadsheet takes text that starts with a sign for a formula, also inside quotes.
-fn cell(text: &str) -> String {
-    let text = escape_controls(text);
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    if text.is_empty() { text } else { format!("\"{guard}{}\"", text.replace('"', "\"\"")) }
-}
-
-impl Csv {
-    fn header(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        match std::mem::replace(&mut self.has_header, true) {
-            true => Ok(()),
-            false => out.write_all(HEADER.as_bytes()),
-        }
-    }
-}
-
-impl Writer for Csv {
-    fn item(
+impl FormatWriter for Csv {
+    fn items(
         &mut self,
         trace: ExportedTrace<'_>,
-        item: &Item,
+        items: &[Item],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let (tasks, none) = (&trace.timeline.tasks, String::new);
-        let time = |cycles: Option<Cycles>| {
-            cycles.filter(|_| trace.timeline.is_timed).map_or(none(), |cycles| cycles.0.to_string())
-        };
-        let who = |task| cell(tasks.context(task));
-        let (kind, name, start, end, value, task) = match item {
-            Item::Busy(..) => return Ok(()),
-            Item::Run(task, run) => {
-                let host = tasks[*task].host.map_or(none(), |host| who(Some(host)));
-                ("run", tasks[*task].name.clone(), run.span.start, Some(run.span.end), none(), host)
-            }
-            Item::Gap(gap) => (
-                "gap",
-                cause_key(gap.cause).into(),
-                gap.span.start,
-                Some(gap.span.end),
-                none(),
-                none(),
-            ),
-            Item::Value(signal, sample) => {
-                let signal = &trace.timeline.signals[*signal];
-                let text =
-                    sample.value.map_or(none(), |(width, bits)| signal.kind().text(width, bits));
-                let value = if text.parse().is_ok_and(f64::is_finite) { text } else { cell(&text) };
-                let is_read = sample.access == Some(swoscope_decoder::Access::Read);
-                (
-                    if is_read { "read" } else { "value" },
-                    signal.name(),
-                    sample.at,
-                    None,
-                    value,
-                    who(sample.task),
-                )
-            }
-            Item::Line(line) => (
-                "log",
-                format!("port {}", line.port.0),
-                line.at,
-                None,
-                cell(&line.text),
-                who(line.task),
-            ),
-        };
-        let run = if let Item::Run(_, run) = item { Some(run) } else { None };
-        let [elapsed, execution, latency] = [Metric::Elapsed, Metric::Execution, Metric::Latency]
-            .map(|metric| time(run.and_then(|run| run.value(metric, None))));
-        let seconds =
-            clock(trace).map_or(none(), |hz| format!("{:.9}", start.0 as f64 / hz.0 as f64));
-        self.header(out)?;
-        write!(
-            out,
-            "{kind},{},{seconds},{},{},{elapsed},{execution},{latency},{},{value},{task},{}\r\n",
-            cell(&name),
-            time(Some(start)),
-            time(end),
-            run.map_or("", certainty),
-            trace.setup.simulated
-        )
-    }
-
-    fn end(&mut self, _: ExportedTrace<'_>, _: Span, out: &mut dyn Write) -> io::Result<()> {
-        self.header(out)
+        if !self.has_header {
+            self.has_header = true;
+            out.write_all(HEADER.as_bytes())?;
+        }
+        // The crate's error would hide that the reader has closed a pipe, so it writes to memory.
+        let mut bytes = Vec::new();
+        let mut table = WriterBuilder::new()
+            .has_headers(false)
+            .quote_style(QuoteStyle::Never)
+            .terminator(Terminator::CRLF)
+            .from_writer(&mut bytes);
+        for row in items.iter().filter_map(|item| Row::of(trace, item)) {
+            table.serialize(row)?;
+        }
+        drop(table);
+        out.write_all(&bytes)
     }
 }

@@ -9,12 +9,14 @@ use serde_json::{Value, json};
 use swoscope_decoder::firmware::{MarkAction, MarkKind};
 use swoscope_decoder::{Action, Cycles, Dating, Event, EventKind};
 
-use super::{Export, ExportedTrace, Writer, clock, in_units};
+use super::{Export, ExportedTrace, FormatWriter};
+use crate::base::jobs::{Job, Runner};
 use crate::ingest::mark_in;
 use crate::model::{CoreId, TaskKind};
 
 /// How long it gets to say where its socket is, and to end once that is closed.
 const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_PATH_BYTES: u64 = 4096;
 const NANOSECONDS: u64 = 1_000_000_000;
 
 /// The frontend's process. It is waited for, so that its last words are not cut off.
@@ -33,6 +35,7 @@ impl Drop for Process {
 struct Connection {
     socket: Box<dyn Write>,
     _process: Process,
+    _relay: Job<io::Result<u64>>,
 }
 
 impl Write for Connection {
@@ -73,13 +76,12 @@ pub(crate) fn start(name: &str) -> anyhow::Result<Export<'static>> {
         .map_err(|_| {
             anyhow!("cannot start {usual}, or {name} as a program. Install it, or give its path")
         })?;
-    let (mut output, (sender, first_line)) = (
-        BufReader::new(child.stdout.take().context("it has no output")?),
-        crossbeam_channel::bounded(1),
-    );
-    std::thread::spawn(move || {
+    let mut output = BufReader::new(child.stdout.take().context("it has no output")?);
+    let (sender, first_line) = crossbeam_channel::bounded(1);
+    let relay = Runner::default().start("reading the frontend", move |_| {
         let mut line = String::new();
-        let _ = sender.send(output.by_ref().take(4096).read_line(&mut line).map(|_| line));
+        let _ =
+            sender.send(output.by_ref().take(MAX_PATH_BYTES).read_line(&mut line).map(|_| line));
         // Standard output is for our own results.
         io::copy(&mut output, &mut io::stderr())
     });
@@ -88,9 +90,13 @@ pub(crate) fn start(name: &str) -> anyhow::Result<Export<'static>> {
     let socket = path
         .context("it did not print the path of its socket")
         .and_then(|path| Ok(connect(path.trim())?))
-        .with_context(|| format!("cannot use the frontend {name}"))
-        .inspect_err(|_| drop(child.kill().and_then(|()| child.wait())))?;
-    let connection = Connection { socket, _process: Process(child) };
+        .with_context(|| format!("cannot use the frontend {name}"));
+    if socket.is_err() {
+        // It may have ended already.
+        let _ = child.kill();
+    }
+    let process = Process(child);
+    let connection = Connection { socket: socket?, _process: process, _relay: relay };
     Ok(Export::with(Box::new(Frontend), Box::new(|| Ok(Box::new(connection)))))
 }
 
@@ -98,7 +104,8 @@ struct Frontend;
 
 /// Dispatchers and thread mode are withheld, as RTIC Scope withholds them.
 fn describe(trace: ExportedTrace<'_>, event: &Event) -> Option<Value> {
-    let (tasks, names) = (&trace.timeline.tasks, &trace.setup.names);
+    let tasks = &trace.timeline.tasks;
+    let names = &trace.setup.names;
     let (name, action) = match (mark_in(names, event), event.kind) {
         (Some(mark), _) if mark.kind == MarkKind::Task => {
             let is_handler =
@@ -127,7 +134,7 @@ fn describe(trace: ExportedTrace<'_>, event: &Event) -> Option<Value> {
     Some(json!({ "Task": { "name": format!("{module}{name}"), "action": action } }))
 }
 
-impl Writer for Frontend {
+impl FormatWriter for Frontend {
     fn takes_events(&self) -> bool {
         true
     }
@@ -139,18 +146,17 @@ impl Writer for Frontend {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let time = |cycles: Cycles| {
-            let nanos = in_units(trace, cycles, NANOSECONDS);
+            let nanos = trace.in_units(cycles, NANOSECONDS);
             json!({ "secs": nanos / NANOSECONDS, "nanos": nanos % NANOSECONDS })
         };
         for group in events.chunk_by(|a, b| (a.cycles, a.dating) == (b.cycles, b.dating)) {
-            let (first, events) =
-                (group[0], group.iter().filter_map(|event| describe(trace, event)));
-            let events: Vec<_> = events.collect();
+            let first = group[0];
+            let events: Vec<_> = group.iter().filter_map(|event| describe(trace, event)).collect();
             if events.is_empty() {
                 continue;
             }
             if first.dating == Dating::Ordinal
-                || (first.dating == Dating::Exact && clock(trace).is_none())
+                || (first.dating == Dating::Exact && trace.clock().is_none())
             {
                 return Err(io::Error::other(
                     "a frontend needs times in seconds. Give --clock, and a trace with timestamps",

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use serde::Serialize;
 use swoscope_decoder::firmware::{MarkAction, MarkKind, Names};
 use swoscope_decoder::{
-    Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, Port,
+    Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, Port, Width,
 };
 
-use super::{ExportedTrace, Writer};
+use super::{ExportedTrace, FormatWriter};
 use crate::analysis::cause_key;
 use crate::ingest::{SentMark, mark_in};
 
@@ -77,7 +77,7 @@ enum What<'a> {
 
 pub(super) struct Ndjson;
 
-impl Writer for Ndjson {
+impl FormatWriter for Ndjson {
     fn takes_events(&self) -> bool {
         true
     }
@@ -89,7 +89,9 @@ impl Writer for Ndjson {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let mut lines = Vec::new();
-        events.iter().try_for_each(|event| write(&mut lines, event, &trace.setup.names))?;
+        for event in events {
+            write(&mut lines, event, &trace.setup.names)?;
+        }
         out.write_all(&lines)
     }
 }
@@ -109,7 +111,10 @@ fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::Result<()> {
             access: watch.access(),
             value: watch.value().map(|(_, value)| value),
             pc: watch.pc(),
-            pc_low: watch.pc_bits().filter(|_| watch.pc().is_none()).map(|(_, bits)| bits),
+            pc_low: watch
+                .pc_bits()
+                .filter(|&(width, _)| width != Width::Word)
+                .map(|(_, bits)| bits),
             address_low: watch.address_bits().map(|(_, bits)| bits),
         },
         EventKind::PcSample(pc) => What::PcSample { pc },

@@ -7,9 +7,9 @@ use std::io::{self, Write};
 use prost::Message;
 use swoscope_decoder::Cycles;
 
-use super::{ExportedTrace, Item, Writer, caveats, certainty, in_units};
+use super::{ExportedTrace, FormatWriter, Item, certainty};
 use crate::analysis::cause_label;
-use crate::model::{Certainty, Metric, SignalId, Span, TaskId};
+use crate::model::{Certainty, Metric, SignalId, Span, TaskId, TaskKind};
 
 #[derive(Message)]
 struct TraceFile {
@@ -76,7 +76,7 @@ enum Track {
     Gaps,
     Log,
     Task(TaskId),
-    Signal(usize),
+    Signal(SignalId),
 }
 
 #[derive(Default)]
@@ -93,13 +93,13 @@ impl Perfetto {
         let parent_uuid = if track == Track::Root { 0 } else { self.uuid(trace, Track::Root) };
         let name = match track {
             Track::Root => {
-                ["Swoscope"].into_iter().chain(caveats(trace)).collect::<Vec<_>>().join(", ")
+                ["Swoscope"].into_iter().chain(trace.caveats()).collect::<Vec<_>>().join(", ")
             }
             Track::Cpu => "CPU".into(),
             Track::Gaps => "Gaps: data is missing".into(),
             Track::Log => "Log".into(),
             Track::Task(task) => trace.timeline.tasks.full_name(task),
-            Track::Signal(signal) => trace.timeline.signals[SignalId(signal)].name(),
+            Track::Signal(signal) => trace.timeline.signals[signal].name(),
         };
         let uuid = ROOT_UUID + self.uuids.len() as u64;
         let counter = matches!(track, Track::Signal(_)).then_some(());
@@ -111,7 +111,7 @@ impl Perfetto {
 
     fn event(&mut self, trace: ExportedTrace<'_>, track: Track, at: Cycles, event: TrackEvent) {
         let track_event = Some(TrackEvent { track_uuid: self.uuid(trace, track), ..event });
-        let timestamp = Some(in_units(trace, at, 1_000_000_000));
+        let timestamp = Some(trace.in_units(at, 1_000_000_000));
         self.packets.push(TracePacket { timestamp, track_event, ..TracePacket::default() });
     }
 
@@ -127,27 +127,24 @@ impl Perfetto {
 
     fn flush(&mut self, out: &mut dyn Write) -> io::Result<()> {
         let mut packet = std::mem::take(&mut self.packets);
-        packet.iter_mut().for_each(|packet| packet.trusted_packet_sequence_id = 1);
+        for packet in &mut packet {
+            packet.trusted_packet_sequence_id = 1;
+        }
         // Files that are put end to end are one file.
         out.write_all(&TraceFile { packet }.encode_to_vec())
     }
 }
 
-impl Writer for Perfetto {
-    fn item(
-        &mut self,
-        trace: ExportedTrace<'_>,
-        item: &Item,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let (tasks, named) =
-            (&trace.timeline.tasks, |name| TrackEvent { name, ..TrackEvent::default() });
+impl Perfetto {
+    fn add(&mut self, trace: ExportedTrace<'_>, item: &Item) {
+        let tasks = &trace.timeline.tasks;
+        let named = |name| TrackEvent { name, ..TrackEvent::default() };
         match item {
             Item::Busy(task, _) if tasks[*task].kind.is_region() => {}
             Item::Busy(task, span) => {
                 self.slice(trace, Track::Cpu, *span, named(tasks[*task].name.clone()))
             }
-            Item::Run(task, _) if tasks[*task].kind == crate::model::TaskKind::Thread => {}
+            Item::Run(task, _) if tasks[*task].kind == TaskKind::Thread => {}
             Item::Run(task, run) => {
                 let name = match (&tasks[*task].name, run.certainty()) {
                     (name, Certainty::Measured) => name.clone(),
@@ -182,7 +179,7 @@ impl Writer for Perfetto {
                         double_counter_value: value,
                         ..TrackEvent::default()
                     };
-                    self.event(trace, Track::Signal(signal.0), sample.at, event);
+                    self.event(trace, Track::Signal(*signal), sample.at, event);
                 }
             }
             Item::Line(line) => self.event(
@@ -191,6 +188,19 @@ impl Writer for Perfetto {
                 line.at,
                 TrackEvent { r#type: INSTANT, ..named(line.text.clone()) },
             ),
+        }
+    }
+}
+
+impl FormatWriter for Perfetto {
+    fn items(
+        &mut self,
+        trace: ExportedTrace<'_>,
+        items: &[Item],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        for item in items {
+            self.add(trace, item);
         }
         self.flush(out)
     }

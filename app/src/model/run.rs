@@ -231,7 +231,8 @@ impl Run {
             }
             Metric::Period => self.period(past),
             Metric::Jitter => {
-                let (before, now) = (past?.period?, self.period(past)?);
+                let before = past?.period?;
+                let now = self.period(past)?;
                 let least = (now.least - before.most).max(before.least - now.most);
                 Some(Bounds { least, most: (now.most - before.least).max(before.most - now.least) })
             }

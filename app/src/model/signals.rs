@@ -6,7 +6,7 @@ use swoscope_decoder::{Access, Address, Comparator, Cycles, Port, Width};
 use super::{Span, TaskId};
 use crate::base::text::escape_controls;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SignalId(pub(crate) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -81,8 +81,10 @@ impl FirmwareFiles {
             (None, Some((elf, path))) => find_app(elf, path),
             (None, None) => None,
         };
-        (firmware.app, firmware.scope) =
-            source.map_or((None, None), |(app, scope)| (Some(app), scope));
+        if let Some((app, scope)) = source {
+            firmware.app = Some(app);
+            firmware.scope = scope;
+        }
         Ok(self.paths().next().map(|_| firmware))
     }
 }

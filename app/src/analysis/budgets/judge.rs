@@ -85,7 +85,8 @@ fn holes(budgets: &Budgets, facts: TraceFacts<'_>) -> Vec<String> {
             "Time is missing from the trace, so the share that its {gaps} hide is not known."
         ));
     } else if statistics.gap_count() > 0 && (unobserved > accepted || accepted == 0.0) {
-        let (unobserved, accepted) = (percent(unobserved), percent(accepted));
+        let unobserved = percent(unobserved);
+        let accepted = percent(accepted);
         holes.push(format!(
             "{unobserved} of the trace lies in {gaps}, and accept_unobserved allows {accepted}."
         ));

@@ -131,7 +131,8 @@ mod tests {
 
     #[test]
     fn violations_beyond_the_list_are_counted_and_placed() {
-        let (task, exact) = (TaskId(0), Edge::Timed { slack: Cycles::ZERO });
+        let task = TaskId(0);
+        let exact = Edge::Timed { slack: Cycles::ZERO };
         let mut violations = Violations::of(&[RunLimit {
             task,
             rule: Rule::Max(Metric::Elapsed),

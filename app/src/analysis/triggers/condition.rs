@@ -85,7 +85,8 @@ impl ValueTest {
             .into_iter()
             .find(|(sign, _)| rest.starts_with(sign))
             .ok_or(ConditionError::NoComparison)?;
-        let (name, operand) = (name.trim(), rest[sign.0.len()..].trim());
+        let name = name.trim();
+        let operand = rest[sign.0.len()..].trim();
         let digits = operand.to_lowercase().replace('_', "");
         let number = match digits.strip_prefix("0x") {
             Some(hex) => u32::from_str_radix(hex, 16).ok().map(f64::from),

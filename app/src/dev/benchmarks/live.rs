@@ -76,11 +76,13 @@ impl Write for Digest {
 }
 
 pub(super) fn full_speed(folder: &Path, scale: f64) -> anyhow::Result<()> {
-    let (recordings, time) =
-        (tempfile::tempdir_in(folder)?, Duration::from_secs_f64(SECONDS * scale));
+    let recordings = tempfile::tempdir_in(folder)?;
+    let time = Duration::from_secs_f64(SECONDS * scale);
     let (mut window, server) = connect(Launch::default(), recordings.path(), move |mut socket| {
-        let (mut firmware, mut digest, mut sent, began) =
-            (BusyFirmware::new(1), Digest::default(), 0, Instant::now());
+        let mut firmware = BusyFirmware::new(1);
+        let mut digest = Digest::default();
+        let mut sent = 0;
+        let began = Instant::now();
         while began.elapsed() < time {
             // About a millisecond's worth, as USB would bring it.
             let bytes = firmware.bytes(400);
@@ -113,15 +115,17 @@ pub(super) fn full_speed(folder: &Path, scale: f64) -> anyhow::Result<()> {
 pub(super) fn soak(folder: &Path, scale: f64) -> anyhow::Result<()> {
     let at =
         move |share: f64| Cycles((share * SOAK_HOURS * scale * 3600.0 * CLOCK.0 as f64) as u64);
-    let (cap, recordings, began) =
-        ((SOAK_CAP_BYTES * scale) as u64, tempfile::tempdir_in(folder)?, Instant::now());
+    let cap = (SOAK_CAP_BYTES * scale) as u64;
+    let recordings = tempfile::tempdir_in(folder)?;
+    let began = Instant::now();
     let mut launch = Launch { memory_bytes: Some(cap), ..Launch::default() };
     launch.overrides.triggers =
         Some(vec![format!("budget:{}.max_execution=1ms", Overrun::HANDLER)]);
     let decoded = Arc::new(AtomicU64::new(0));
     let seen = Arc::downgrade(&decoded);
     let (mut window, server) = connect(launch, recordings.path(), move |mut socket| {
-        let (mut firmware, mut sent) = (BusyFirmware::new(1), 0);
+        let mut firmware = BusyFirmware::new(1);
+        let mut sent = 0;
         firmware.overrun = Some(Overrun { not_before: at(0.9), start: None });
         while firmware.now() < at(1.0) {
             let bytes = firmware.bytes(10_000);
@@ -149,14 +153,13 @@ pub(super) fn soak(folder: &Path, scale: f64) -> anyhow::Result<()> {
     memory.resize(6, process::own_memory("VmRSS"));
 
     let trace = window.trace().context("the capture did not start")?;
-    let (task, time) = (
-        trace
-            .tasks()
-            .handler(crate::model::CoreId::FIRST, Overrun::HANDLER)
-            .context("the handler never ran")?,
-        Scale::Seconds(CLOCK),
-    );
-    let (events, seconds) = (grouped(trace.timeline().events), began.elapsed().as_secs());
+    let task = trace
+        .tasks()
+        .handler(crate::model::CoreId::FIRST, Overrun::HANDLER)
+        .context("the handler never ran")?;
+    let time = Scale::Seconds(CLOCK);
+    let events = grouped(trace.timeline().events);
+    let seconds = began.elapsed().as_secs();
     println!(
         "Soak, {} hours, {}, {events} events, in {seconds} s",
         SOAK_HOURS * scale,
@@ -180,8 +183,8 @@ pub(super) fn soak(folder: &Path, scale: f64) -> anyhow::Result<()> {
         format!("{} in {:.2} s", time.length(Cycles(width)), began.elapsed().as_secs_f64())
     });
     println!("  from its start, the detail of {}", slowest.join(" and of "));
-    let (memory, peak) =
-        (memory.into_iter().map(size).collect::<Vec<_>>(), process::own_memory("VmHWM"));
+    let memory = memory.into_iter().map(size).collect::<Vec<_>>();
+    let peak = process::own_memory("VmHWM");
     println!(
         "  memory after each sixth {}; peak {} under a cap of {}",
         memory.join(", "),

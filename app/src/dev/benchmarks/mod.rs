@@ -77,7 +77,8 @@ fn trace_file(folder: &Path, events: u64) -> anyhow::Result<PathBuf> {
     let path = folder.join(format!("synthetic-{events}.bin"));
     let write = || {
         let draft = path.with_extension("part");
-        let (mut file, mut firmware) = (File::create(&draft)?, BusyFirmware::new(1));
+        let mut file = File::create(&draft)?;
+        let mut firmware = BusyFirmware::new(1);
         while firmware.events < events {
             file.write_all(firmware.bytes(100_000))?;
         }

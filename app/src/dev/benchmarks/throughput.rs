@@ -20,7 +20,8 @@ const ITM_EVENTS: u64 = 2_000_000;
 fn itm_rate() -> f64 {
     let mut firmware = BusyFirmware::new(1);
     let bytes = firmware.bytes(ITM_EVENTS);
-    let (start, options) = (Instant::now(), itm::DecoderOptions { ignore_eof: false });
+    let start = Instant::now();
+    let options = itm::DecoderOptions { ignore_eof: false };
     let packets = itm::Decoder::new(bytes, options).singles().map(black_box);
     let good = packets.filter(Result::is_ok).count() as u64;
     assert!(good > ITM_EVENTS, "the itm crate gave up after {good} packets");
@@ -29,18 +30,26 @@ fn itm_rate() -> f64 {
 
 fn print_rates(what: &str, rounds: &[(f64, f64)]) {
     let of = |pick: fn(&(f64, f64)) -> f64| percentile(rounds.iter().map(pick), 50);
-    let (ours, theirs, ratio) = (of(|r| r.0 / 1e6), of(|r| r.1 / 1e6), of(|r| r.0 / r.1));
+    let ours = of(|r| r.0 / 1e6);
+    let theirs = of(|r| r.1 / 1e6);
+    let ratio = of(|r| r.0 / r.1);
     println!("{what}: {ours:.0} MB/s, itm {theirs:.1} MB/s, {ratio:.1}x");
 }
 
 pub(super) fn decode(events: u64) -> anyhow::Result<()> {
-    let (mut firmware, mut decoder) = (BusyFirmware::new(1), Decoder::new(Options::default()));
+    let mut firmware = BusyFirmware::new(1);
+    let mut decoder = Decoder::new(Options::default());
     let round = |round: u64| {
-        let (mut time, mut len) = (Duration::ZERO, 0);
+        let mut time = Duration::ZERO;
+        let mut len = 0;
         while firmware.events < events * round / ROUNDS as u64 {
-            let (bytes, start) = (firmware.bytes(1_000_000), Instant::now());
-            bytes.chunks(32 * 1024).for_each(|bytes| _ = black_box(decoder.feed(bytes)));
-            (time, len) = (time + start.elapsed(), len + bytes.len());
+            let bytes = firmware.bytes(1_000_000);
+            let start = Instant::now();
+            for bytes in bytes.chunks(32 * 1024) {
+                black_box(decoder.feed(bytes));
+            }
+            time += start.elapsed();
+            len += bytes.len();
         }
         (len as f64 / time.as_secs_f64(), itm_rate())
     };
@@ -51,9 +60,12 @@ pub(super) fn decode(events: u64) -> anyhow::Result<()> {
 }
 
 pub(super) fn report(program: &Path, trace: &Path) -> anyhow::Result<()> {
-    let (bytes, mut peak, mut rounds) = (trace.metadata()?.len(), 0, Vec::new());
+    let bytes = trace.metadata()?.len();
+    let mut peak = 0;
+    let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
-        let (mut command, start) = (Command::new(program), Instant::now());
+        let mut command = Command::new(program);
+        let start = Instant::now();
         command.arg("report").arg(trace).stdout(Stdio::null()).stderr(Stdio::null());
         let mut child = command.spawn()?;
         while let Some(memory) = process::memory(child.id(), "VmHWM") {

@@ -42,7 +42,8 @@ fn facts(window: &HeadlessWindow) -> anyhow::Result<(u64, Span)> {
 }
 
 pub(super) fn open(trace: &Path) -> anyhow::Result<()> {
-    let (before, began) = (process::own_memory("VmRSS"), Instant::now());
+    let before = process::own_memory("VmRSS");
+    let began = Instant::now();
     let mut window = start(trace);
     window.frames(FRAME, |window| {
         window.trace().is_some_and(|trace| trace.tasks().ids().count() == 32)
@@ -61,8 +62,9 @@ pub(super) fn open(trace: &Path) -> anyhow::Result<()> {
     let began = Instant::now();
     window.measure(Span::new(extent.start + Cycles(1), extent.end));
     let times = window.frames(FRAME, |window| window.has_range_figures());
-    let (all, p99, worst) =
-        (began.elapsed().as_secs_f64(), milliseconds(&times, 99), milliseconds(&times, 100));
+    let all = began.elapsed().as_secs_f64();
+    let p99 = milliseconds(&times, 99);
+    let worst = milliseconds(&times, 100);
     println!(
         "  statistics of it all as a range in {all:.1} s, frames meanwhile p99 {p99:.1} ms, worst {worst:.1} ms"
     );
@@ -80,8 +82,10 @@ fn pan(trace: &Path) -> anyhow::Result<f64> {
     let mut window = start(trace);
     window.frames(FRAME, is_finished);
     let (events, extent) = facts(&window)?;
-    let (mut all, mut jumps, mut worst, mut rough) =
-        (Vec::new(), Vec::new(), (0.0, Cycles::ZERO), 0);
+    let mut all = Vec::new();
+    let mut jumps = Vec::new();
+    let mut worst = (0.0, Cycles::ZERO);
+    let mut rough = 0;
     let mut elapsed = Vec::new();
     for width in
         (0..64).map(|halvings| Cycles(extent.len().0 >> halvings)).take_while(|width| width.0 >= 8)
@@ -89,13 +93,14 @@ fn pan(trace: &Path) -> anyhow::Result<f64> {
         window.jump(Cycles((extent.len() - width).0 / 4), width);
         jumps.push(window.frame());
         // It turns round before it would run off the trace.
-        let (leg, mut count) =
-            ((extent.len().0 as f64 / width.0 as f64 / 2.0 / PAN_WIDTHS) as usize, 0);
+        let leg = (extent.len().0 as f64 / width.0 as f64 / 2.0 / PAN_WIDTHS) as usize;
+        let mut count = 0;
         let mut clock = vec![process::cpu_time(ThreadCPUTime)];
         let waited = window.frames(QUICK_FRAME, |window| {
             clock.push(process::cpu_time(ThreadCPUTime));
             window.pan(if (count / leg).is_multiple_of(2) { PAN_WIDTHS } else { -PAN_WIDTHS });
-            (count, rough) = (count + 1, rough + usize::from(window.is_rough()));
+            count += 1;
+            rough += usize::from(window.is_rough());
             count == FRAMES_PER_ZOOM
         });
         let times: Vec<_> = clock.array_windows().map(|&[before, after]| after - before).collect();
@@ -121,7 +126,8 @@ fn pan(trace: &Path) -> anyhow::Result<f64> {
 }
 
 pub(super) fn frames(small: &Path, large: &Path) -> anyhow::Result<()> {
-    let (small, large) = (pan(small)?, pan(large)?);
+    let small = pan(small)?;
+    let large = pan(large)?;
     println!("  the p99 is {:.2}x that of the small trace", large / small);
     Ok(())
 }

@@ -11,15 +11,20 @@ use crate::storage::DetailStore;
 fn picture(trace: &Trace<DetailStore>) -> String {
     let mut words = Vec::new();
     for id in trace.tasks().by_priority() {
-        let (runs, number) = (&trace.sink().track(id).runs, trace.tasks()[id].exception.unwrap().0);
-        for run in runs.rows(0..runs.len()).filter(|_| number != 0) {
+        let runs = &trace.sink().track(id).runs;
+        let number = trace.tasks()[id].exception.unwrap().0;
+        if number == 0 {
+            continue;
+        }
+        for run in runs.rows(0..runs.len()) {
             let open = |edge, mark| if edge == Edge::Open { mark } else { "" };
             let execution = match run.measure(Metric::Execution, None) {
                 None => String::new(),
                 Some(Bounds { least, most }) if least == most => format!("={}", most.0),
                 Some(Bounds { least, most }) => format!("={}~{}", least.0, most.0),
             };
-            let (start, end) = (run.span.start.0, run.span.end.0);
+            let start = run.span.start.0;
+            let end = run.span.end.0;
             words.push(format!(
                 "{number}:{}{start}..{end}{}{execution}",
                 open(run.start, "("),
@@ -141,7 +146,8 @@ enum Fate {
 
 /// Sends a schedule down a link that loses some packets and stamps others late.
 fn transmit(schedule: &Schedule, rng: &mut Rng, trouble: u8) -> (Vec<u8>, Vec<Fate>) {
-    let (mut words, mut fates) = (String::new(), Vec::<Fate>::new());
+    let mut words = String::new();
+    let mut fates = Vec::<Fate>::new();
     for (index, (word, time)) in schedule.steps.iter().enumerate() {
         let next = schedule.steps.get(index + 1).map_or(time + 5, |step| step.1);
         let is_burst = fates.last() == Some(&Fate::Lost) && rng.bool();
@@ -231,15 +237,18 @@ fn stretches_add_up_to_the_busy_time_at_every_zoom() {
     let schedule = Schedule::random(&mut rng, 400);
     let trace = load(&transmit(&schedule, &mut rng, 0).0);
     for id in trace.tasks().ids() {
-        let (track, number) = (trace.sink().track(id), trace.tasks()[id].exception.unwrap().0);
+        let track = trace.sink().track(id);
+        let number = trace.tasks()[id].exception.unwrap().0;
         let own =
             schedule.runs.iter().filter(|run| run.exception == number).map(|run| run.execution);
         let others = schedule.runs.iter().map(|run| run.execution).sum::<u64>();
         let truth = if number == 0 { trace.timeline().extent.len().0 - others } else { own.sum() };
         for zoom in 0..26 {
-            let (mut busy, mut count) = (0, 0);
+            let mut busy = 0;
+            let mut count = 0;
             track.stretches(Span::ALL, Cycles(1 << zoom), |s| {
-                (busy, count) = (busy + s.busy.0, count + 1)
+                busy += s.busy.0;
+                count += 1;
             });
             assert_eq!(busy, truth, "exception {number} with buckets of 2^{zoom}");
             assert!(count <= 4 * (trace.timeline().extent.end.0 >> zoom) + 4);

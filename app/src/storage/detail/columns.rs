@@ -82,7 +82,8 @@ impl<const N: usize> Columns<N> {
 
     /// How many rows have less than `limit` in their first column, which has to be sorted.
     pub(super) fn below(&self, limit: u64) -> usize {
-        let (mut low, mut high) = (0, self.len());
+        let mut low = 0;
+        let mut high = self.len();
         while low < high {
             let middle = low.midpoint(high);
             if self.cell(middle, 0) < limit { low = middle + 1 } else { high = middle }

@@ -26,7 +26,8 @@ impl<S: Summary> Forest<S> {
         let leaves = self.nodes.len() / 2 + 1;
         self.nodes.extend([leaf, leaf]);
         for height in 1..=leaves.trailing_zeros() {
-            let (node, reach) = (2 * leaves - 1 - (1 << height), 1 << (height - 1));
+            let node = 2 * leaves - 1 - (1 << height);
+            let reach = 1 << (height - 1);
             self.nodes[node] = self.nodes[node - reach].merge(self.nodes[node + reach]);
         }
     }

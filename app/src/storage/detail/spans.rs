@@ -71,7 +71,8 @@ impl<R, const N: usize> Default for Spans<R, N> {
 
 impl<R: Row<N>, const N: usize> Spans<R, N> {
     pub(super) fn push(&mut self, row: &R) {
-        let (cells, index) = (row.pack(), self.columns.len());
+        let cells = row.pack();
+        let index = self.columns.len();
         debug_assert!(index == 0 || self.span(index - 1).end.0 <= cells[0], "spans overlap");
         if index.is_multiple_of(BLOCK) {
             self.block_starts.push(Cycles(cells[0]));
@@ -163,7 +164,8 @@ impl<R: Row<N>, const N: usize> Spans<R, N> {
         if indexes.is_empty() {
             return Cycles::ZERO;
         }
-        let (first, last) = (self.span(indexes.start), self.span(indexes.end - 1));
+        let first = self.span(indexes.start);
+        let last = self.span(indexes.end - 1);
         self.total(indexes) - (range.start - first.start) - (last.end - range.end)
     }
 
@@ -173,8 +175,8 @@ impl<R: Row<N>, const N: usize> Spans<R, N> {
         let parts = if blocks.is_empty() {
             [self.scan(indexes), None, None]
         } else {
-            let (head, tail) =
-                (indexes.start..blocks.start * BLOCK, blocks.end * BLOCK..indexes.end);
+            let head = indexes.start..blocks.start * BLOCK;
+            let tail = blocks.end * BLOCK..indexes.end;
             [self.scan(head), self.longest.query(blocks), self.scan(tail)]
         };
         parts.into_iter().flatten().reduce(Longest::merge).map(|longest| longest.index)
@@ -260,7 +262,8 @@ mod tests {
                     let span = rng.choice(&naive).copied().unwrap_or_default();
                     span.start + Cycles(rng.u64(..60)) - Cycles(20)
                 };
-                let (a, b) = (near(), near());
+                let a = near();
+                let b = near();
                 let range = Span::new(a.min(b), a.max(b));
                 let touches = |&i: &usize| {
                     let Span { start, end } = naive[i];

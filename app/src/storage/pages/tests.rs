@@ -67,8 +67,8 @@ fn detail_that_comes_back_from_the_file_is_what_was_there() {
         let stores = [whole.sink(), paged.sink().peek(span).unwrap()];
         for task in whole.tasks().ids() {
             let [expected, found] = stores.map(|store| {
-                let (track, past) =
-                    (store.track(task), |run: &Run| store.past(RunId { task, at: run.span.start }));
+                let track = store.track(task);
+                let past = |run: &Run| store.past(RunId { task, at: run.span.start });
                 let runs: Vec<_> = track
                     .runs
                     .rows(track.runs.touching(span))
@@ -89,8 +89,10 @@ fn detail_that_comes_back_from_the_file_is_what_was_there() {
 #[test]
 fn summaries_that_come_back_change_the_outline_and_not_the_content() {
     let (_, mut paged) = busy();
-    let (pages, span) = (paged.sink_mut(), Span::new(Cycles::ZERO, Cycles(1 << 22)));
-    let (outline, content) = (pages.outline_version(), pages.content_version());
+    let pages = paged.sink_mut();
+    let span = Span::new(Cycles::ZERO, Cycles(1 << 22));
+    let outline = pages.outline_version();
+    let content = pages.content_version();
     assert!(pages.shades(span, 12).rough_pages > 0);
     serve_all(pages, |pages| pages.rough_pages(span, 12) == 0);
     assert!(pages.shades(span, 12).rough_pages == 0 && pages.outline_version() > outline);
@@ -100,7 +102,8 @@ fn summaries_that_come_back_change_the_outline_and_not_the_content() {
 #[test]
 fn summaries_agree_with_the_detail_at_every_zoom_and_lose_no_run() {
     let (whole, mut paged) = busy();
-    let (store, pages) = (whole.sink(), paged.sink_mut());
+    let store = whole.sink();
+    let pages = paged.sink_mut();
     for shift in [12, 15, 17, 20, 23, 27] {
         let span =
             Span::new(Cycles::ZERO, Cycles(((pages.open.end.0 >> shift) + 1).min(3000) << shift));
@@ -134,8 +137,8 @@ fn summaries_agree_with_the_detail_at_every_zoom_and_lose_no_run() {
         .filter(|span| span.len().0 > 15_000_000)
     {
         for task in whole.tasks().ids() {
-            let (found, expected) =
-                (pages.occupancy(span, None).busy(task), store.track(task).busy(span));
+            let found = pages.occupancy(span, None).busy(task);
+            let expected = store.track(task).busy(span);
             assert!(
                 found.0.abs_diff(expected.0) < span.len().0 / 100,
                 "{found:?} for {expected:?}"
@@ -147,9 +150,11 @@ fn summaries_agree_with_the_detail_at_every_zoom_and_lose_no_run() {
 #[test]
 fn runs_and_gaps_are_found_in_pages_that_have_left_memory() {
     let ((whole, mut paged), mut rng) = (busy(), Rng::with_seed(1));
-    let (store, pages) = (whole.sink(), paged.sink_mut());
+    let store = whole.sink();
+    let pages = paged.sink_mut();
     for task in whole.tasks().ids() {
-        let (runs, time) = (&store.track(task).runs, random_span(&mut rng, &whole, 2).start);
+        let runs = &store.track(task).runs;
+        let time = random_span(&mut rng, &whole, 2).start;
         let starts = || runs.rows(0..runs.len()).map(|run| run.span.start);
         assert_eq!(
             pages.start_beside(Lane::Task(task), time, Direction::Forward),
@@ -214,8 +219,8 @@ fn a_growing_trace_keeps_to_its_cap_and_its_detail_and_answers_keep_up() {
     const CAP: usize = 2_000_000;
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, BusyFirmware::new(2).bytes(25_000)).unwrap();
-    let (mut trace, mut pass) =
-        (Trace::<(DetailStore, Pages)>::default(), QuestionPass::new(Statistics::default()));
+    let mut trace = Trace::<(DetailStore, Pages)>::default();
+    let mut pass = QuestionPass::new(Statistics::default());
     trace.sink_mut().1.set_cap(CAP);
     for update in Capture::open_in_passages(
         Input::File(file.path().into()),
@@ -223,15 +228,16 @@ fn a_growing_trace_keeps_to_its_cap_and_its_detail_and_answers_keep_up() {
         SHORT_PAGE_BYTES,
     ) {
         trace.apply(update).unwrap();
-        let (end, tasks) = (trace.timeline().extent.end, trace.tasks().ids());
+        let end = trace.timeline().extent.end;
+        let tasks = trace.tasks().ids();
         let (newest, (whole, pages)) = (Span::new(end - Cycles(500_000), end), trace.sink_mut());
         serve_all(pages, |pages| pages.detail(newest).is_some());
-        tasks.for_each(|task| {
+        for task in tasks {
             assert_eq!(
                 pages.peek(newest).unwrap().track(task).busy(newest),
                 whole.track(task).busy(newest)
             )
-        });
+        }
         assert!(pages.memory_bytes() <= CAP);
         pass.run(pages.replay_log(), |_| ControlFlow::Continue(()));
     }
@@ -245,7 +251,8 @@ fn a_growing_trace_keeps_to_its_cap_and_its_detail_and_answers_keep_up() {
 
 #[test]
 fn what_is_no_longer_in_the_file_is_said_to_be_missing() {
-    let (file, bytes) = (tempfile::NamedTempFile::new().unwrap(), itm(&ticks(1, 4000, 0)));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let bytes = itm(&ticks(1, 4000, 0));
     std::fs::write(&file, &bytes).unwrap();
     let mut trace = Trace::<Pages>::default();
     let capture = Capture::open_in_passages(
@@ -253,7 +260,9 @@ fn what_is_no_longer_in_the_file_is_said_to_be_missing() {
         Overrides::default(),
         SHORT_PAGE_BYTES,
     );
-    capture.for_each(|update| trace.apply(update).unwrap());
+    for update in capture {
+        trace.apply(update).unwrap();
+    }
     trace.sink_mut().set_cap(0);
     std::fs::write(&file, [&vec![1; 20_000], &bytes[20_000..]].concat()).unwrap();
 
@@ -261,7 +270,8 @@ fn what_is_no_longer_in_the_file_is_said_to_be_missing() {
     let answer = QuestionPass::new(Statistics::default())
         .run(trace.sink().replay_log(), |_| ControlFlow::Continue(()))
         .unwrap();
-    let (since, numbers) = (answer.since.unwrap(), answer.value.task(task));
+    let since = answer.since.unwrap();
+    let numbers = answer.value.task(task);
     assert!(numbers.measured_runs.abs_diff(4000 - since.0 / 1000) <= 1);
     assert_eq!(
         numbers.distribution(crate::model::Metric::Period).figures().unwrap().max,

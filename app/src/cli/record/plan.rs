@@ -1,0 +1,114 @@
+//! Turns `record`'s flags into a live capture's plan.
+
+use std::time::Duration;
+
+use anyhow::{anyhow, bail, ensure};
+use swoscope_capture::{Destination, Live, Overrides, ProbeOptions, SimulatedBoard, Source};
+use swoscope_decoder::firmware::{Names, Program};
+use swoscope_decoder::{Cycles, Hz};
+
+use crate::analysis::triggers::Condition;
+use crate::base::units::Time;
+use crate::cli::{args, check, output};
+use crate::session::sources::SERIAL_BAUD;
+use crate::session::traced_function::{self, BANDWIDTH_WARNING};
+use crate::session::watch_spec::{self, WatchError};
+
+pub(super) fn of(args: &args::Record) -> anyhow::Result<Live> {
+    ensure!(args.output.as_os_str() != "-", "a recording needs a file. Name one with -o");
+    let mut overrides = args.options.overrides_with_names()?;
+    let conditions = conditions(args)?;
+    overrides.triggers = Some(conditions.iter().map(Condition::to_string).collect());
+    let source = if let Some(address) = &args.source.tcp {
+        Source::Tcp(address.clone())
+    } else if let Some(device) = &args.source.serial {
+        Source::Serial(device.clone(), args.options.baud.unwrap_or(SERIAL_BAUD))
+    } else {
+        Source::Probe(probe_options(args, &overrides, &conditions)?)
+    };
+    let mut destination = Destination::new(args.output.clone());
+    destination.replace = args.force;
+    let mut live = Live::new(source);
+    live.duration = duration(args.duration, overrides.clock)?;
+    live.overrides = overrides;
+    live.destination = Some(destination);
+    Ok(live)
+}
+
+/// The conditions that the flags and the budget file give.
+fn conditions(args: &args::Record) -> anyhow::Result<Vec<Condition>> {
+    let mut conditions = args.options.trigger.clone();
+    if let Some(path) = &args.keep.budgets {
+        conditions.extend(Condition::of_budgets(&check::read_budgets(path)?));
+        ensure!(
+            conditions.len() > args.options.trigger.len(),
+            "no budget in {} is on single runs, so none can trigger. Add one such as max_execution",
+            path.display()
+        );
+    }
+    ensure!(
+        args.keep.policy().stop_after.is_none() || !conditions.is_empty(),
+        "there is no trigger to stop at. Give one with --trigger or --budgets"
+    );
+    Ok(conditions)
+}
+
+fn probe_options(
+    args: &args::Record,
+    overrides: &Overrides,
+    conditions: &[Condition],
+) -> anyhow::Result<ProbeOptions> {
+    let mut options = ProbeOptions::default();
+    options.selector = args.source.probe.clone().flatten();
+    options.board = args.source.simulated.then(|| SimulatedBoard::new(args.seed));
+    options.chip.clone_from(&args.chip);
+    options.baud = args.options.baud;
+    options.reset = args.reset;
+    options.rtt = args.rtt;
+    options.instruments.sample_interval = args.sample.map(Cycles);
+
+    let mut names: Names = options.board.as_ref().map(SimulatedBoard::names).unwrap_or_default();
+    if let Some(firmware) = &overrides.firmware {
+        names = firmware.names(&names);
+    }
+    let watches = &mut options.instruments.watches;
+    for text in &args.watch {
+        watches.push(watch_spec::parse(text, &names).map_err(in_terms_of_flags)?);
+    }
+    if let Some(name) = &args.etm
+        && let Some(elf) = overrides.firmware.as_ref().and_then(|firmware| firmware.elf.as_ref())
+    {
+        options.function = Some(traced_function::named(&Program::of(elf), &names, name)?);
+        output::note(&format!("warning: {BANDWIDTH_WARNING}"));
+    }
+    if !args.rtt {
+        watch_spec::add_for(conditions, &names, watches);
+    }
+    // These need no probe to be refused.
+    for watch in watches {
+        watch.check()?;
+    }
+    Ok(options)
+}
+
+fn in_terms_of_flags(error: WatchError) -> anyhow::Error {
+    match error {
+        WatchError::NoVariables(name) => {
+            anyhow!("{name:?} needs --elf to be found. Or give an address, like 0x20000010:i16")
+        }
+        other => other.into(),
+    }
+}
+
+fn duration(time: Option<Time>, clock: Option<Hz>) -> anyhow::Result<Option<Duration>> {
+    Ok(match (time, clock) {
+        (None, _) => None,
+        (Some(Time::Wall(time)), _) => Some(time),
+        (Some(Time::Cycles(cycles)), Some(clock)) => {
+            Duration::try_from_secs_f64(cycles.0 as f64 / clock.0 as f64).ok()
+        }
+        (Some(Time::Cycles(_)), None) => {
+            bail!("a --duration in cycles needs --clock. Give that, or a time such as 10s")
+        }
+    })
+}

@@ -1,0 +1,260 @@
+//! `report --json`. Its keys are a public contract.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use swoscope_capture::FirmwareMatch;
+use swoscope_decoder::{Comparator, Cycles, Exception, Hz};
+
+use super::FirstGaps;
+use crate::analysis::{
+    Confidence, Figures, Grouping, Quality, Quantity, Reason, Statistics, TaskStatistics, cause_key,
+};
+use crate::model::{Gap, Metric, SignalOrigin, TaskId, TaskKind, Tasks};
+use crate::session::Trace;
+
+#[derive(Serialize)]
+pub(super) struct Report<'a> {
+    simulated: bool,
+    chip: Option<&'a str>,
+    clock_hz: Option<Hz>,
+    duration_cycles: Option<Cycles>,
+    tasks: Vec<TaskReport<'a>>,
+    watches: Vec<WatchReport>,
+    profile: Vec<ProfileEntry>,
+    /// Spans and locks.
+    regions: Vec<TaskReport<'a>>,
+    trigger_count: u64,
+    triggers: Vec<HitReport>,
+    quality: QualityReport<'a>,
+}
+
+#[derive(Serialize)]
+pub(in crate::cli) struct TaskReport<'a> {
+    name: &'a str,
+    kind: TaskKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<&'a str>,
+    exception: Option<Exception>,
+    priority: Option<u16>,
+    runs: u64,
+    unmeasured_runs: u64,
+    bounded_runs: u64,
+    preemptions: u64,
+    load: Option<f64>,
+    execution_cycles: Option<Figures>,
+    elapsed_cycles: Option<Figures>,
+    period_cycles: Option<Figures>,
+    latency_cycles: Option<Figures>,
+    response_cycles: Option<Figures>,
+    jitter_cycles: Option<Figures>,
+    /// For a task with bounded runs: what they and the measured ones together say of each maximum.
+    max_bounds_cycles: Option<BTreeMap<String, MaxBounds>>,
+    inferred: Option<GridReport>,
+    preempted_by: Vec<IntrusionReport<'a>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct MaxBounds {
+    pub(super) at_least: Cycles,
+    pub(super) at_most: Cycles,
+}
+
+impl MaxBounds {
+    pub(super) fn of(task: &TaskStatistics, metric: Metric) -> Option<Self> {
+        if task.bounded_runs == 0 {
+            return None;
+        }
+        let evidence = task.evidence(metric);
+        let at_least = evidence.max_at_least?.value;
+        Some(Self { at_least, at_most: evidence.max_at_most?.value.max(at_least) })
+    }
+}
+
+#[derive(Serialize)]
+struct GridReport {
+    period_cycles: f64,
+    missed_releases: u64,
+    lateness_cycles: Option<Figures>,
+}
+
+#[derive(Serialize)]
+struct IntrusionReport<'a> {
+    name: &'a str,
+    count: u64,
+    cycles: Option<Cycles>,
+}
+
+impl<'a> TaskReport<'a> {
+    pub(in crate::cli) fn new(tasks: &'a Tasks, statistics: &Statistics, id: TaskId) -> Self {
+        let task = &tasks[id];
+        let numbers = statistics.task(id);
+        let figures = |metric| numbers.distribution(metric).figures();
+        let lateness =
+            if Quantity::Lateness.applies_to(task.kind) { numbers.lateness() } else { None };
+        let inferred = lateness.map(|lateness| GridReport {
+            period_cycles: lateness.period_cycles(),
+            missed_releases: lateness.missed_releases,
+            lateness_cycles: lateness.distribution.figures(),
+        });
+        let preempted_by = numbers.preempted_by.iter().map(|intrusion| IntrusionReport {
+            name: &tasks[intrusion.by].name,
+            count: intrusion.count,
+            cycles: statistics.duration().map(|_| intrusion.cost),
+        });
+        Self {
+            name: &task.name,
+            kind: task.kind,
+            task: tasks.region_host(id).map(|host| tasks[host].name.as_str()),
+            exception: task.exception,
+            priority: task.priority,
+            runs: numbers.measured_runs,
+            unmeasured_runs: numbers.unmeasured_runs,
+            bounded_runs: numbers.bounded_runs,
+            preemptions: numbers.preemptions(),
+            load: statistics.load(id),
+            execution_cycles: figures(Metric::Execution),
+            elapsed_cycles: figures(Metric::Elapsed),
+            period_cycles: figures(Metric::Period),
+            latency_cycles: figures(Metric::Latency),
+            response_cycles: figures(Metric::Response),
+            jitter_cycles: figures(Metric::Jitter),
+            max_bounds_cycles: (numbers.bounded_runs > 0).then(|| {
+                Metric::ALL
+                    .into_iter()
+                    .filter_map(|metric| {
+                        Some((metric.label().to_lowercase(), MaxBounds::of(numbers, metric)?))
+                    })
+                    .collect()
+            }),
+            inferred,
+            preempted_by: preempted_by.collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct QualityReport<'a> {
+    confidence: Confidence,
+    reasons: &'a [Reason],
+    timestamps: bool,
+    overflows: u64,
+    resyncs: u64,
+    malformed_bytes: u64,
+    firmware: FirmwareMatch,
+    observed_share: f64,
+    gap_count: u64,
+    gaps: Vec<GapReport>,
+}
+
+#[derive(Serialize)]
+struct GapReport {
+    start_cycles: Option<Cycles>,
+    end_cycles: Option<Cycles>,
+    cause: &'static str,
+}
+
+pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
+    let statistics = trace.statistics();
+    let is_timed = trace.timeline().is_timed;
+    let task_report = |id| TaskReport::new(trace.tasks(), statistics, id);
+    let (regions, tasks) = trace
+        .tasks()
+        .by_priority()
+        .into_iter()
+        .map(task_report)
+        .partition(|task| task.kind.is_region());
+    let gap_report = |gap: &Gap| GapReport {
+        start_cycles: is_timed.then_some(gap.span.start),
+        end_cycles: is_timed.then_some(gap.span.end),
+        cause: cause_key(gap.cause),
+    };
+    Report {
+        simulated: trace.setup.simulated,
+        chip: trace.setup.chip.as_deref(),
+        clock_hz: trace.setup.clock,
+        duration_cycles: statistics.duration(),
+        tasks,
+        watches: watches(trace),
+        profile: profile(trace),
+        regions,
+        trigger_count: trace.triggers().count,
+        triggers: hits(trace),
+        quality: QualityReport {
+            confidence: quality.confidence,
+            reasons: &quality.reasons,
+            timestamps: is_timed,
+            overflows: trace.counts.overflows,
+            resyncs: trace.counts.resyncs,
+            malformed_bytes: trace.counts.malformed_bytes,
+            firmware: trace.setup.firmware,
+            observed_share: statistics.observed_share(),
+            gap_count: statistics.gap_count(),
+            gaps: trace
+                .sink()
+                .0
+                .iter()
+                .filter(|gap| statistics.covers(gap))
+                .map(gap_report)
+                .collect(),
+        },
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct WatchReport {
+    pub(super) comparator: Comparator,
+    pub(super) name: Option<String>,
+    writes: u64,
+    reads: u64,
+    pub(super) writers: BTreeMap<String, u64>,
+    pub(super) readers: BTreeMap<String, u64>,
+    pub(super) lost_updates: u64,
+}
+
+pub(super) fn watches(trace: &Trace<FirstGaps>) -> Vec<WatchReport> {
+    let by_name = |counts: &BTreeMap<Option<TaskId>, u64>| {
+        counts.iter().map(|(&task, &count)| (trace.tasks().context(task).into(), count)).collect()
+    };
+    let mut reports = Vec::new();
+    for (id, signal) in trace.timeline().signals.iter() {
+        let SignalOrigin::Watch(comparator) = signal.origin else { continue };
+        let summary = trace.statistics().accesses.get(&id).cloned().unwrap_or_default();
+        reports.push(WatchReport {
+            comparator,
+            name: signal.variable.as_ref().map(|variable| variable.name.clone()),
+            writes: summary.writers.values().sum(),
+            reads: summary.readers.values().sum(),
+            writers: by_name(&summary.writers),
+            readers: by_name(&summary.readers),
+            lost_updates: summary.lost_update_count,
+        });
+    }
+    reports
+}
+
+#[derive(Serialize)]
+pub(super) struct ProfileEntry {
+    pub(super) function: String,
+    pub(super) samples: u64,
+}
+
+pub(super) fn profile(trace: &Trace<FirstGaps>) -> Vec<ProfileEntry> {
+    let groups =
+        trace.statistics().profile.grouped(Grouping::Function, &trace.setup.names, trace.tasks());
+    groups.into_iter().map(|(function, samples)| ProfileEntry { function, samples }).collect()
+}
+
+#[derive(Serialize)]
+struct HitReport {
+    cycles: Option<Cycles>,
+    text: String,
+}
+
+fn hits(trace: &Trace<FirstGaps>) -> Vec<HitReport> {
+    let reports = trace.triggers().hits.iter().map(|hit| HitReport {
+        cycles: trace.timeline().is_timed.then_some(hit.at),
+        text: hit.text(trace.tasks(), trace.scale()),
+    });
+    reports.collect()
+}

@@ -5,7 +5,7 @@ use anyhow::{bail, ensure};
 use super::{args, output, reading};
 use crate::session::sources;
 use crate::session::{Trace, TraceOrigin};
-use crate::ui::{self, Batch, Launch, Picture};
+use crate::ui::{self, Launch, PendingPicture, PictureRequest};
 
 pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
     ensure!(
@@ -29,7 +29,10 @@ pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
         files: args.options.names.files(),
         budgets: args.budgets,
         memory_bytes: args.memory,
-        picture: args.png.clone().map(|path| Picture::new(path, Some(Batch { range, result }))),
+        picture: args
+            .png
+            .clone()
+            .map(|path| PendingPicture::new(path, Some(PictureRequest { range, result }))),
     })?;
     match (args.png, pictured.try_recv()) {
         (Some(_), Err(_)) => bail!("the window was closed before its picture was taken"),

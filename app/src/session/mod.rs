@@ -5,8 +5,11 @@
 
 mod background;
 pub(crate) mod budget_files;
+mod current_firmware;
+mod etm_study;
 mod exporting;
 mod firmware_files;
+mod listing;
 mod query;
 mod range;
 pub(crate) mod sources;
@@ -20,8 +23,11 @@ pub(crate) mod watch_spec;
 use swoscope_capture::{Capture, Control, Input, Live, Overrides};
 
 pub(crate) use self::background::{Applied, BackgroundSession, Storage, TraceOrigin};
+pub(crate) use self::current_firmware::{CurrentFirmware, LoadedFirmware};
+pub(crate) use self::etm_study::{EtmQuery, EtmStudy, instruction_count};
 pub(crate) use self::exporting::ExportError;
 pub(crate) use self::firmware_files::{FileKind, FirmwareFiles, Manifest, find_source, read_toml};
+pub(crate) use self::listing::{EventFilter, EventText, LineFilter, Listing};
 pub(crate) use self::query::{Query, QueryStatus};
 pub(crate) use self::range::{RangeError, TimeRange};
 pub(crate) use self::trace::Trace;

@@ -1,43 +1,17 @@
-//! The window. Drawing reads the state and emits messages, which are applied afterwards.
+//! The window. Each folder is a part that uses only those before it: `widgets`, `scene`, `panels`,
+//! `gantt`, `tabs` and `app`. Views read the scene and send messages, and only `app` applies them.
+//!
+//! It knows nothing of packets or registers.
 
-mod actions;
-mod analysis_files;
 mod app;
-mod banners;
-mod command_palette;
-mod commands;
-mod connect;
-mod describe;
-mod devices;
-mod explanation;
-mod exports;
-mod focus;
-mod gantt;
-mod help;
-mod inspector;
-mod jobs;
-
 #[cfg(feature = "benchmarks")]
-pub(crate) mod headless;
-mod listing;
-mod long_list;
-mod message;
-mod names;
-mod open_trace;
-mod quality;
-
-mod sessions;
-mod settings;
-mod status;
+pub(crate) mod dev;
+mod gantt;
+mod panels;
+mod scene;
 mod tabs;
 #[cfg(test)]
 mod tests;
-mod theme;
-mod toolbar;
-mod track_layout;
-mod view;
-mod viewport;
-mod welcome;
 mod widgets;
 
 use std::panic;
@@ -45,33 +19,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use eframe::egui::ViewportBuilder;
-use swoscope_capture::{Overrides, SimulatedBoard};
+use swoscope_capture::SimulatedBoard;
 
-use self::app::App;
-use self::devices::Devices;
-pub(crate) use self::exports::{Batch, Picture};
-use self::settings::SettingsFile;
-use crate::session::TraceOrigin;
+use self::app::{App, Host};
+pub(crate) use self::app::{Launch, PendingPicture, PictureRequest};
+use self::scene::Devices;
 use crate::session::sources::{DEMO_SEED, recordings_folder};
+use crate::storage::PAGE_BYTES;
 
-/// What the command line asked the window to start with.
-#[derive(Debug, Default)]
-pub(crate) struct Launch {
-    pub(crate) origin: Option<TraceOrigin>,
-    pub(crate) overrides: Overrides,
-    pub(crate) files: crate::session::FirmwareFiles,
-    pub(crate) budgets: Option<std::path::PathBuf>,
-    pub(crate) memory_bytes: Option<u64>,
-    pub(crate) picture: Option<Picture>,
-}
-
-/// What the window takes from the computer that it runs on.
-struct Host {
-    settings: SettingsFile,
-    recordings: std::path::PathBuf,
-    page_bytes: usize,
-    scan: fn() -> Devices,
-    board: Box<dyn Fn() -> SimulatedBoard>,
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot open a window, which needs a display, OpenGL and the system's window libraries. \
+     `swoscope report TRACE` needs none of them. The cause: {cause}"
+)]
+struct NoWindow {
+    cause: String,
 }
 
 pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
@@ -87,9 +49,10 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
     let create = |creation: &eframe::CreationContext<'_>| {
         is_open.store(true, Ordering::Relaxed);
         let host = Host {
-            settings: SettingsFile::of_user(),
+            settings_path: dirs::config_dir()
+                .map(|folder| folder.join("swoscope").join("settings.ron")),
             recordings: recordings_folder(),
-            page_bytes: crate::storage::PAGE_BYTES,
+            page_bytes: PAGE_BYTES,
             scan: Devices::attached,
             board: Box::new(|| SimulatedBoard::new(DEMO_SEED)),
         };
@@ -97,12 +60,7 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
         Ok(Box::new(app) as Box<dyn eframe::App>)
     };
     let run = || eframe::run_native("Swoscope", options, Box::new(create));
-    before_the_window(&is_open, run).map_err(|cause| {
-        anyhow::anyhow!(
-            "cannot open a window, which needs a display, OpenGL and the system's window \
-             libraries. `swoscope report TRACE` needs none of them. The cause: {cause}"
-        )
-    })
+    Ok(before_the_window(&is_open, run)?)
 }
 
 /// The windowing library panics where a system library is missing. Until the window `is_open`,
@@ -110,7 +68,7 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
 fn before_the_window(
     is_open: &Arc<AtomicBool>,
     run: impl FnOnce() -> eframe::Result,
-) -> Result<(), String> {
+) -> Result<(), NoWindow> {
     let (usual, is_loud) = (panic::take_hook(), Arc::clone(is_open));
     panic::set_hook(Box::new(move |info| {
         if is_loud.load(Ordering::Relaxed) {
@@ -127,5 +85,5 @@ fn before_the_window(
         },
     };
     // The part before the last colon is a place in the library's source.
-    Err(cause.rsplit(": ").next().unwrap_or_default().into())
+    Err(NoWindow { cause: cause.rsplit(": ").next().unwrap_or_default().into() })
 }

@@ -22,7 +22,7 @@ use crate::dev::busy_firmware::{BusyFirmware, CLOCK, Overrun};
 use crate::model::RunId;
 use crate::session::TraceOrigin;
 use crate::ui::Launch;
-use crate::ui::headless::HeadlessWindow;
+use crate::ui::dev::HeadlessWindow;
 
 const BAUD: Baud = Baud(24_000_000);
 const SECONDS: f64 = 20.0;

@@ -15,7 +15,7 @@ use crate::dev::busy_firmware::CLOCK;
 use crate::model::Span;
 use crate::session::TraceOrigin;
 use crate::ui::Launch;
-use crate::ui::headless::HeadlessWindow;
+use crate::ui::dev::HeadlessWindow;
 
 pub(super) const FRAME: Duration = Duration::from_micros(16_667);
 /// Twice as often as on most screens, which leaves half the time for fetching detail.

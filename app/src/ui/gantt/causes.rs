@@ -8,8 +8,7 @@ use super::rows::Rows;
 use crate::analysis::budgets::Violation;
 use crate::model::{Run, TaskId};
 use crate::storage::DetailStore;
-use crate::ui::message::Scene;
-use crate::ui::viewport::Axis;
+use crate::ui::scene::{Axis, Scene};
 
 const MAX_ARROWS: usize = 24;
 /// A run narrower than this has no room for arrows.

@@ -9,11 +9,9 @@ use super::rows::{Row, Rows};
 use crate::base::text::percent;
 use crate::base::units::Scale;
 use crate::model::{TaskId, TaskKind};
-use crate::ui::message::{Outbox, Scene};
-use crate::ui::track_layout::TrackMessage;
-use crate::ui::view::{Selection, ViewMessage};
-use crate::ui::widgets::paint_label;
-use crate::ui::{describe, theme};
+use crate::ui::panels::describe;
+use crate::ui::scene::{Outbox, Scene, Selection, TrackMessage, ViewMessage};
+use crate::ui::widgets::{self, theme};
 
 pub(super) fn filter_id() -> Id {
     Id::unique("track filter")
@@ -47,7 +45,7 @@ pub(super) fn corner(ui: &mut Ui, scene: Scene<'_>, rect: Rect, out: &mut Outbox
     };
     let unseen = scene.trace.tasks().ids().count() - layout.shown(scene.trace.tasks()).len();
     let show_all = |ui: &mut Ui| unseen > 0 && ui.link(format!("Show {unseen} hidden")).clicked();
-    if crate::ui::widgets::row(ui, show_all, unit) {
+    if widgets::row(ui, show_all, unit) {
         out.send(TrackMessage::ShowAll);
     }
     ui.painter().hline(rect.x_range(), rect.bottom() - 0.5, Stroke::new(1.0, scene.palette.line));
@@ -85,7 +83,7 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
     let statistics = scene.trace.statistics();
     let mut text_x = Rangef::new(rect.left() + 12.0, rect.right() - 10.0);
     if let Some(id) = row.signal {
-        paint_label(
+        widgets::paint_label(
             &painter,
             text_x,
             middle,
@@ -118,7 +116,7 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
                 - 6.0;
     }
     let Some(task) = row.task else {
-        paint_label(&painter, text_x, middle, "CPU", theme::bold(12.5), palette.strong);
+        widgets::paint_label(&painter, text_x, middle, "CPU", theme::bold(12.5), palette.strong);
         return;
     };
     let is_region = scene.task(task).kind.is_region();
@@ -132,7 +130,7 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
         painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0.0, palette.accent);
     }
     text_x.min += 18.0;
-    paint_label(
+    widgets::paint_label(
         &painter,
         text_x,
         middle,

@@ -1,4 +1,6 @@
 //! The Gantt chart: the overview, the ruler and the tracks.
+//!
+//! It reads the scene and sends messages. It knows nothing of the tabs or the app.
 
 mod causes;
 mod headers;
@@ -21,24 +23,22 @@ use self::paint::Patterns;
 use self::pointer::Pointer;
 use self::rows::Rows;
 use self::tiles::Tiles;
-use super::message::{Outbox, Scene};
-use super::theme;
-use super::view::Selection;
-use super::viewport::{Axis, Viewport};
 use crate::model::Span;
 use crate::storage::Pages;
+use crate::ui::scene::{Axis, Outbox, Scene, Selection, Viewport};
+use crate::ui::widgets::theme;
 
 const HEADER_WIDTH: f32 = 208.0;
 const OVERVIEW_HEIGHT: f32 = 38.0;
 const RULER_HEIGHT: f32 = 26.0;
 
-pub(super) struct Gantt {
+pub(crate) struct Gantt {
     patterns: Patterns,
     pointer: Pointer,
     tiles: Tiles,
     overview: Overview,
     #[cfg(feature = "benchmarks")]
-    pub(super) is_rough: bool,
+    pub(crate) is_rough: bool,
     /// Where the tracks lay last frame.
     x: Rangef,
     /// How far the unpinned tracks are scrolled, in points.
@@ -51,7 +51,7 @@ pub(super) struct Gantt {
 }
 
 impl Gantt {
-    pub(super) fn new(ctx: &Context) -> Self {
+    pub(crate) fn new(ctx: &Context) -> Self {
         let (patterns, pointer) = (Patterns::new(ctx), Pointer::default());
         let (tiles, overview, x) =
             (Tiles::default(), Overview::default(), Rangef::new(0.0, 1000.0));
@@ -70,28 +70,28 @@ impl Gantt {
         }
     }
 
-    pub(super) fn forget_trace(&mut self) {
+    pub(crate) fn forget_trace(&mut self) {
         (self.tiles, self.overview) = Default::default();
     }
 
     /// The span whose detail it will take to draw `viewport`, if it takes any.
-    pub(super) fn near_span(&self, viewport: Viewport, pages: &Pages) -> Option<Span> {
+    pub(crate) fn near_span(&self, viewport: Viewport, pages: &Pages) -> Option<Span> {
         tiles::near_span(&Axis { viewport, x: self.x, pixels_per_point: 1.0 }, pages)
     }
 
-    pub(super) fn zoom_anchor(&self) -> f64 {
+    pub(crate) fn zoom_anchor(&self) -> f64 {
         self.zoom_anchor
     }
 
-    pub(super) fn pointer_time(&self) -> Option<Cycles> {
+    pub(crate) fn pointer_time(&self) -> Option<Cycles> {
         self.pointer.time
     }
 
-    pub(super) fn focus_filter(&self, ctx: &Context) {
+    pub(crate) fn focus_filter(&self, ctx: &Context) {
         ctx.memory_mut(|memory| memory.request_focus(headers::filter_id()));
     }
 
-    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    pub(crate) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         let area = ui.max_rect();
         let (left, right) = area.split_left_right_at_x(area.left() + HEADER_WIDTH);
         let (overview_rect, timed) = right.split_top_bottom_at_y(area.top() + OVERVIEW_HEIGHT);

@@ -9,11 +9,8 @@ use super::tiles::Picture;
 use crate::analysis::cause_label;
 use crate::model::Span;
 use crate::storage::Piece;
-use crate::ui::message::Scene;
-use crate::ui::theme;
-use crate::ui::view::Selection;
-use crate::ui::viewport::Axis;
-use crate::ui::widgets::paint_label;
+use crate::ui::scene::{Axis, Scene, Selection};
+use crate::ui::widgets::{self, theme};
 
 /// No gap is drawn narrower, whatever the zoom.
 pub(super) const NARROWEST_GAP: f32 = 3.0;
@@ -75,7 +72,7 @@ pub(super) fn losses(
     let caption = |x: Rangef, text: &str, color| {
         let x = x.intersection(axis.x).shrink(6.0);
         if x.span() > 56.0 {
-            paint_label(painter, x, y.min + 13.0, text, theme::bold(11.0), color);
+            widgets::paint_label(painter, x, y.min + 13.0, text, theme::bold(11.0), color);
         }
     };
 

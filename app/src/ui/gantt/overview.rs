@@ -10,9 +10,7 @@ use super::paint::{self, Patterns, Quads};
 use super::stack::{Slab, Stack};
 use crate::model::Span;
 use crate::storage::Lane;
-use crate::ui::message::{Outbox, Scene};
-use crate::ui::view::ViewMessage;
-use crate::ui::viewport::{Axis, Viewport};
+use crate::ui::scene::{Axis, Outbox, Scene, ViewMessage, Viewport};
 
 const NARROWEST_WINDOW: f32 = 5.0;
 /// A growing trace is summed up again no more often than this.

@@ -9,8 +9,8 @@ use eframe::egui::{
 use eframe::epaint::{Vertex, WHITE_UV};
 
 use super::stack::Slab;
-use crate::ui::theme;
-use crate::ui::viewport::Axis;
+use crate::ui::scene::Axis;
+use crate::ui::widgets::theme;
 
 const PATTERN_SIZE: usize = 8;
 

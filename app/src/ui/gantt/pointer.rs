@@ -8,10 +8,9 @@ use super::rows::Rows;
 use crate::base::text::counted;
 use crate::model::{Gap, RunId, Sample, SignalId, Span, TaskId, TaskKind};
 use crate::storage::{DetailStore, Row, Spans};
-use crate::ui::message::{Outbox, Scene};
-use crate::ui::view::{Selection, ViewMessage};
-use crate::ui::viewport::Axis;
-use crate::ui::{describe, widgets};
+use crate::ui::panels::describe;
+use crate::ui::scene::{Axis, Outbox, Scene, Selection, ViewMessage};
+use crate::ui::widgets;
 
 /// How near, in points, counts as on a run, and as on an edge.
 const HIT_RADIUS: f32 = 3.0;

@@ -3,8 +3,8 @@
 use eframe::egui::{Rangef, Rect, Role, Sense, Ui, WidgetInfo};
 
 use crate::model::{SignalId, TaskId};
-use crate::ui::message::Scene;
-use crate::ui::theme::Palette;
+use crate::ui::scene::Scene;
+use crate::ui::widgets::Palette;
 
 /// Tracks grow within these heights to use the room that there is.
 const HEIGHTS: Rangef = Rangef { min: 24.0, max: 40.0 };

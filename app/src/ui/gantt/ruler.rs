@@ -8,9 +8,8 @@ use super::paint::Tag;
 use super::tiles::Picture;
 use crate::base::text::grouped;
 use crate::base::units::{Scale, nanoseconds};
-use crate::ui::message::Scene;
-use crate::ui::theme;
-use crate::ui::viewport::Axis;
+use crate::ui::scene::{Axis, Scene};
+use crate::ui::widgets::theme;
 
 /// Ticks appear when they are this many points apart, and are at full strength at the other end.
 const TICK_FADE: Rangef = Rangef { min: 7.0, max: 110.0 };

@@ -10,8 +10,7 @@ use super::stack::{Slab, Stack};
 use crate::analysis::{Part, explain_wait};
 use crate::model::{Edge, Run, SignalId, Span, TaskId, TaskKind};
 use crate::storage::{BusyStretch, DetailStore, Lane, Piece, Row, Spans, ValueBand};
-use crate::ui::message::Scene;
-use crate::ui::viewport::Axis;
+use crate::ui::scene::{Axis, Scene};
 
 /// A tile has 64 buckets.
 const TILE_SHIFT: u32 = 6;

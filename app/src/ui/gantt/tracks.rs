@@ -9,11 +9,10 @@ use super::tiles::{LONE, Picture, SOLID};
 use crate::base::units::Scale;
 use crate::model::{Edge, Metric, Run, Span, TaskId, TaskKind};
 use crate::storage::BusyStretch;
-use crate::ui::explanation;
-use crate::ui::message::Scene;
-use crate::ui::theme::{self, INK};
-use crate::ui::viewport::Axis;
-use crate::ui::widgets::paint_label;
+use crate::ui::panels::explanation;
+use crate::ui::scene::{Axis, Scene};
+use crate::ui::widgets;
+use crate::ui::widgets::theme::{self, INK};
 
 /// The faintest that a bucket with any run in it gets, so that a lone spike still shows.
 const FAINTEST: f32 = 0.5;
@@ -198,7 +197,7 @@ impl Lane<'_> {
             let text = Some(text()).filter(|text| {
                 !text.contains(char::is_numeric) || 6.2 * text.chars().count() as f32 <= x.span()
             });
-            paint_label(
+            widgets::paint_label(
                 &self.painter,
                 x,
                 self.row.y.center(),

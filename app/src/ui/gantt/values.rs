@@ -10,9 +10,8 @@ use super::rows::Row;
 use super::tiles::Picture;
 use crate::model::{SignalId, Span};
 use crate::storage::ValueBand;
-use crate::ui::message::Scene;
-use crate::ui::theme;
-use crate::ui::viewport::Axis;
+use crate::ui::scene::{Axis, Scene};
+use crate::ui::widgets::theme;
 
 /// Accesses get a dot in their task's colour while there are no more than this in view.
 const MAX_DOTS: usize = 300;

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use eframe::egui::{RichText, ScrollArea, Ui};
 
-use super::table::TableRow;
-use crate::analysis::{ComparedTrace, Comparison};
+use super::shared::{Shared, Tab};
+use crate::analysis::Comparison;
 use crate::base::text::{escape_controls, percent};
 use crate::model::{Metric, TaskKind};
-use crate::ui::commands::Command;
-use crate::ui::focus;
-use crate::ui::message::{Outbox, Scene};
-use crate::ui::{theme, widgets};
+use crate::ui::scene::{AnalysisMessage, Command, Outbox, Scene, bind};
+use crate::ui::widgets::{self, TableRow, focus, theme};
+
+pub(super) const TITLE: &str = "Compare";
 
 /// A change smaller than this is not coloured.
 const NOTABLE_SHARE: f64 = 0.05;
@@ -19,26 +19,35 @@ const NOTABLE_SHARE: f64 = 0.05;
 const SHARES: [f32; 11] = [0.95, 0.95, 1.0, 1.0, 0.85, 1.0, 1.0, 0.85, 1.27, 1.27, 0.86];
 
 #[derive(Default)]
-pub(in crate::ui) struct CompareTab {
-    pub(in crate::ui) old: Option<Arc<ComparedTrace>>,
+pub(super) struct CompareTab {
     metric: Option<Metric>,
 }
 
-impl CompareTab {
-    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, title: &str, out: &mut Outbox) {
-        let new = scene.trace.to_compare(title.into());
+impl Tab for CompareTab {
+    fn title(&self) -> &'static str {
+        TITLE
+    }
+
+    fn outlives_trace(&self) -> bool {
+        true
+    }
+
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
+        let new = scene.trace.to_compare(scene.source.title.clone());
         let metric = self.metric.get_or_insert(Metric::Execution);
         ui.horizontal(|ui| {
-            widgets::bind(ui.button("Choose the old trace…"), Command::ChooseBaseline, out);
+            bind(ui.button("Choose the old trace…"), Command::ChooseBaseline, out);
             if ui.button("Keep this one as old").clicked() {
-                self.old = Some(Arc::new(new.clone()));
+                out.send(AnalysisMessage::SetBaseline(Arc::new(new.clone())));
             }
             ui.spacing_mut().item_spacing.x = 2.0;
-            for choice in Metric::ALL.into_iter().filter(|_| self.old.is_some()) {
-                ui.selectable_value(metric, choice, choice.label());
+            if scene.baseline.is_some() {
+                for choice in Metric::ALL {
+                    ui.selectable_value(metric, choice, choice.label());
+                }
             }
         });
-        let Some(old) = &self.old else {
+        let Some(old) = scene.baseline else {
             ui.weak("Choose an earlier trace to compare this one with. Or keep this one, and then open or capture the next.");
             return;
         };

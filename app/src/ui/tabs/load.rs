@@ -4,13 +4,12 @@ use eframe::egui::{Stroke, Ui};
 use egui_plot::{Bar, BarChart, Points};
 use swoscope_decoder::Cycles;
 
-use super::plots::{axis_label, fixed_plot, shade_view};
-use super::scope;
+use super::shared::charts::{axis_label, fixed_plot, shade_view};
+use super::shared::{Needs, RangeUse, Shared, Tab, scope};
 use crate::base::text::percent;
 use crate::model::{Span, TaskId};
 use crate::storage::Lane;
-use crate::ui::message::{Outbox, Scene};
-use crate::ui::view::ViewMessage;
+use crate::ui::scene::{Outbox, Scene, ViewMessage};
 use crate::ui::widgets;
 
 const MAX_BINS: u64 = 200;
@@ -29,28 +28,20 @@ struct Bin {
     loads: Option<Vec<f64>>,
 }
 
-impl LoadTab {
-    fn refresh(&mut self, scene: Scene<'_>, extent: Span, width: u64) {
-        let (pages, store) = (scene.pages(), scene.pages().detail(extent));
-        let bin = |index: u64| {
-            let span = Span::new(Cycles(index * width), Cycles((index + 1) * width)).within(extent);
-            let occupancy = pages.occupancy(span, store);
-            let observed = span.len() - occupancy.of(Lane::Gap);
-            let loads = scene
-                .trace
-                .tasks()
-                .ids()
-                .map(|task| occupancy.busy(task).0 as f64 / observed.0 as f64);
-            let is_known = 2 * observed.0 > width && !occupancy.has_break();
-            Bin { span, has_gap: occupancy.has_gap(), loads: is_known.then(|| loads.collect()) }
-        };
-        let wanted = (pages.version(), extent, width);
-        if std::mem::replace(&mut self.made_for, wanted) != wanted {
-            self.bins = (extent.start.0 / width..=extent.end.0 / width).map(bin).collect();
-        }
+impl Tab for LoadTab {
+    fn title(&self) -> &'static str {
+        "CPU load"
     }
 
-    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    fn range_use(&self) -> RangeUse {
+        RangeUse::Scope
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::TimedTasks
+    }
+
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
         let (scale, extent) = (scene.scale, scene.trace.timeline().extent.within(scope(scene)));
         let mut tasks = scene.trace.tasks().by_priority();
         tasks.retain(|&id| scene.task(id).kind.is_task());
@@ -132,6 +123,28 @@ impl LoadTab {
         });
         if response.clicked() {
             out.send(ViewMessage::Show(bin.span));
+        }
+    }
+}
+
+impl LoadTab {
+    fn refresh(&mut self, scene: Scene<'_>, extent: Span, width: u64) {
+        let (pages, store) = (scene.pages(), scene.pages().detail(extent));
+        let bin = |index: u64| {
+            let span = Span::new(Cycles(index * width), Cycles((index + 1) * width)).within(extent);
+            let occupancy = pages.occupancy(span, store);
+            let observed = span.len() - occupancy.of(Lane::Gap);
+            let loads = scene
+                .trace
+                .tasks()
+                .ids()
+                .map(|task| occupancy.busy(task).0 as f64 / observed.0 as f64);
+            let is_known = 2 * observed.0 > width && !occupancy.has_break();
+            Bin { span, has_gap: occupancy.has_gap(), loads: is_known.then(|| loads.collect()) }
+        };
+        let wanted = (pages.version(), extent, width);
+        if std::mem::replace(&mut self.made_for, wanted) != wanted {
+            self.bins = (extent.start.0 / width..=extent.end.0 / width).map(bin).collect();
         }
     }
 }

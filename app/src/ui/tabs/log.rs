@@ -4,90 +4,52 @@ use eframe::egui::{Popup, TextEdit, Ui};
 use swoscope_decoder::firmware::ValueKind;
 use swoscope_decoder::{Cycles, Port};
 
+use super::shared::{Shared, Tab};
 use crate::model::{LogLine, RunId, SignalOrigin};
-use crate::storage::SealedPage;
-use crate::ui::listing::{Filter, Listing};
-use crate::ui::long_list::{LongList, Row};
-use crate::ui::message::{Outbox, Scene};
-use crate::ui::view::{Motion, Selection, ViewMessage};
-use crate::ui::widgets;
+use crate::session::{LineFilter, Listing, Trace};
+use crate::storage::Pages;
+use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
+use crate::ui::widgets::{self, ListRow, LongList};
 
 #[derive(Default)]
 pub(super) struct LogTab {
     search: String,
-    listing: Listing<Search, Search>,
+    listing: Listing<LineFilter, LineFilter>,
     list: LongList,
     followed: Option<Cycles>,
     clicked: Option<LogLine>,
 }
 
-/// Lets through the lines that have a text, and whose port is not plotted.
-#[derive(Clone, PartialEq)]
-struct Search {
-    text: String,
-    plotted: Vec<Port>,
-}
-
-impl Filter for Search {
-    type Row = LogLine;
-    const WANTS_LINES: bool = true;
-
-    fn line(&mut self, line: &LogLine, rows: &mut Vec<LogLine>) {
-        if !self.plotted.contains(&line.port) && line.text.to_lowercase().contains(&self.text) {
-            rows.push(line.clone());
-        }
+impl Tab for LogTab {
+    fn title(&self) -> &'static str {
+        "Log"
     }
 
-    fn count(&self, page: &SealedPage) -> Option<u64> {
-        (page.lines == 0 || (self.text.is_empty() && self.plotted.is_empty())).then_some(page.lines)
+    fn is_first_for(&self, trace: &Trace<Pages>) -> bool {
+        trace.tasks().ids().next().is_none() && written_ports(trace).next().is_some()
     }
 
-    fn time(line: &LogLine) -> Cycles {
-        line.at
-    }
-}
-
-impl LogTab {
-    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-        let signals = scene.trace.timeline().signals.iter();
-        let ports: Vec<_> = signals
-            .filter_map(|(_, signal)| {
-                if let SignalOrigin::Port(port) = signal.origin { Some(port) } else { None }
-            })
-            .collect();
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
+        let ports: Vec<_> = written_ports(scene.trace).collect();
         if ports.is_empty() {
             ui.weak("Nothing was written to a stimulus port. Text from ITM_SendChar, iprintln! or log_byte appears here.");
             return;
         }
         let (plotted, pages) = (scene.view.plotted_ports.keys().copied().collect(), scene.pages());
-        let search = Search { text: self.search.trim().to_lowercase(), plotted };
-        let len = self.listing.refresh(scene, search, Search::clone);
+        let search = LineFilter { text: self.search.trim().to_lowercase(), plotted };
+        let len = self.listing.refresh(scene.runner, scene.trace, search, LineFilter::clone);
         ui.horizontal_wrapped(|ui| {
             ui.add(TextEdit::singleline(&mut self.search).hint_text("Search").desired_width(220.0))
                 .accessible_name("Search the log");
             if scene.trace.timeline().source.sees.values {
                 ports.into_iter().for_each(|port| port_menu(ui, scene, port, out));
             }
-            self.listing.status(ui, scene);
+            scene.show_status(ui, self.listing.status());
         });
         let Some(len) = len else { return };
-        let selected = scene.view.selected_span();
-        let start = selected.map(|span| span.start);
-        if scene.view.motion == Motion::Following && !scene.trace.is_finished() {
-            self.list.scroll_to(len);
-        } else if let Some(span) =
-            selected.filter(|_| std::mem::replace(&mut self.followed, start) != start)
-        {
-            // The row that was clicked stays under the pointer.
-            let was_clicked = self
-                .clicked
-                .as_ref()
-                .is_some_and(|line| (span.start..=span.end).contains(&line.at));
-            let row = self.listing.before(pages, span.start).filter(|_| !was_clicked);
-            row.into_iter().for_each(|row| self.list.scroll_to(row));
-        }
+        self.follow_view(scene, len);
         let row = |row: usize| {
-            let Some(line) = self.listing.row(pages, row) else { return Some(Row::gone()) };
+            let Some(line) = self.listing.row(pages, row) else { return Some(ListRow::gone()) };
             let (time, task) =
                 (scene.scale.instant(line.at), scene.trace.tasks().context(line.task).into());
             let (color, is_selected) =
@@ -98,7 +60,7 @@ impl LogTab {
                 (80.0, format!("{} {}", scene.trace.timeline().source.log_stream, line.port.0)),
                 (0.0, line.text),
             ];
-            Some(Row { cells, color, is_selected })
+            Some(ListRow { cells, color, is_selected })
         };
         if let Some(line) =
             self.list.show(ui, len, row).and_then(|row| self.listing.row(pages, row))
@@ -110,6 +72,33 @@ impl LogTab {
             self.clicked = Some(line);
         }
     }
+}
+
+impl LogTab {
+    /// Scrolls to the newest of `len` lines, or to a new selection.
+    fn follow_view(&mut self, scene: Scene<'_>, len: usize) {
+        if scene.is_following() {
+            self.list.scroll_to(len);
+        } else if let Some(span) = scene.view.selected_span()
+            && self.followed != Some(span.start)
+        {
+            self.followed = Some(span.start);
+            // The row that was clicked stays under the pointer.
+            let is_inside = |line: &LogLine| (span.start..=span.end).contains(&line.at);
+            if !self.clicked.as_ref().is_some_and(is_inside)
+                && let Some(row) = self.listing.before(scene.pages(), span.start)
+            {
+                self.list.scroll_to(row);
+            }
+        }
+    }
+}
+
+fn written_ports(trace: &Trace<Pages>) -> impl Iterator<Item = Port> {
+    trace.timeline().signals.iter().filter_map(|(_, signal)| match signal.origin {
+        SignalOrigin::Port(port) => Some(port),
+        _ => None,
+    })
 }
 
 fn port_menu(ui: &mut Ui, scene: Scene<'_>, port: Port, out: &mut Outbox) {

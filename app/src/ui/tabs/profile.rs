@@ -4,13 +4,12 @@ use eframe::egui::{Popup, ScrollArea, Ui};
 use swoscope_capture::Instruments;
 use swoscope_decoder::Cycles;
 
-use crate::analysis::{Aliasing, Grouping, Statistics, bias};
+use super::shared::{RangeUse, Shared, Tab};
+use crate::analysis::{Aliasing, Grouping, bias};
 use crate::base::text::{grouped, percent};
 use crate::model::Span;
-use crate::ui::focus;
-use crate::ui::long_list::{LongList, Row};
-use crate::ui::message::{Outbox, Scene, SourceMessage};
-use crate::ui::widgets;
+use crate::ui::scene::{Outbox, Scene, SourceMessage};
+use crate::ui::widgets::{self, ListRow, LongList, focus};
 
 /// A sample with its timestamp.
 const BYTES_PER_SAMPLE: f64 = 8.0;
@@ -25,14 +24,17 @@ pub(super) struct ProfileTab {
     aliased: Option<Aliasing>,
 }
 
-impl ProfileTab {
-    pub(super) fn show(
-        &mut self,
-        ui: &mut Ui,
-        scene: Scene<'_>,
-        statistics: &Statistics,
-        out: &mut Outbox,
-    ) {
+impl Tab for ProfileTab {
+    fn title(&self) -> &'static str {
+        "Profile"
+    }
+
+    fn range_use(&self) -> RangeUse {
+        RangeUse::Statistics
+    }
+
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: Shared<'_>, out: &mut Outbox) {
+        let statistics = shared.statistics;
         let trace = scene.trace;
         let wanted = (
             self.grouping,
@@ -77,7 +79,7 @@ impl ProfileTab {
                 (90.0, grouped(*count)),
                 (0.0, name.clone()),
             ];
-            Some(Row { cells, color: None, is_selected: false })
+            Some(ListRow { cells, color: None, is_selected: false })
         });
     }
 }

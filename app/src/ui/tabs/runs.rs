@@ -6,14 +6,14 @@ use std::collections::BinaryHeap;
 use eframe::egui::{TextEdit, Ui};
 use swoscope_decoder::Cycles;
 
-use super::{Subject, go_to, scope, why_none};
+use super::shared::{Needs, RangeUse, Shared, Tab, go_to, scope, why_none};
 use crate::analysis::{Collector, Measurements, Quantity, Witness};
 use crate::base::text::{counted, grouped, sentence};
 use crate::base::units::{optional, parse_time};
 use crate::model::{Span, TaskId};
 use crate::session::Query;
-use crate::ui::long_list::{LongList, Row};
-use crate::ui::message::{Outbox, Scene};
+use crate::ui::scene::{Outbox, Scene};
+use crate::ui::widgets::{ListRow, LongList};
 
 const MAX_LISTED: usize = 10_000;
 
@@ -51,14 +51,21 @@ impl Collector for Worst {
     }
 }
 
-impl RunsTab {
-    pub(super) fn show(
-        &mut self,
-        ui: &mut Ui,
-        scene: Scene<'_>,
-        subject: &mut Subject,
-        out: &mut Outbox,
-    ) {
+impl Tab for RunsTab {
+    fn title(&self) -> &'static str {
+        "Find runs"
+    }
+
+    fn range_use(&self) -> RangeUse {
+        RangeUse::Scope
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::TimedTasks
+    }
+
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: Shared<'_>, out: &mut Outbox) {
+        let subject = shared.subject;
         let Some(task) = ui.horizontal(|ui| subject.pickers(ui, scene)).inner else { return };
         let in_cycles = |text: &str| {
             parse_time(text)
@@ -113,7 +120,7 @@ impl RunsTab {
                 (190.0, scene.scale.exact_length(run.value)),
                 (0.0, format!("at {}", scene.scale.instant(run.at))),
             ];
-            Some(Row {
+            Some(ListRow {
                 cells,
                 color: Some(scene.color(task)),
                 is_selected: selected == Some(run.at),

@@ -3,15 +3,12 @@
 use eframe::egui::{Align, Label, Layout, RichText, ScrollArea, Sense, Ui};
 use swoscope_decoder::Cycles;
 
-use super::table::TableRow;
-use super::{Subject, go_to, why_none};
+use super::shared::{Needs, RangeUse, Shared, Subject, Tab, go_to, why_none};
 use crate::analysis::{Figures, Quantity, Statistics, Witness};
 use crate::base::text::{counted, grouped, percent};
 use crate::model::TaskId;
-use crate::ui::focus;
-use crate::ui::message::{Outbox, Scene};
-use crate::ui::theme;
-use crate::ui::view::Selection;
+use crate::ui::scene::{Outbox, Scene, Selection};
+use crate::ui::widgets::{TableRow, focus, theme};
 
 const COUNTS: [&str; 4] = ["Runs", "Unmeasured", "Preempted", "Load"];
 
@@ -29,15 +26,21 @@ struct Line {
     keys: Vec<Option<f64>>,
 }
 
-impl StatisticsTab {
-    pub(super) fn show(
-        &mut self,
-        ui: &mut Ui,
-        scene: Scene<'_>,
-        statistics: &Statistics,
-        subject: &mut Subject,
-        out: &mut Outbox,
-    ) {
+impl Tab for StatisticsTab {
+    fn title(&self) -> &'static str {
+        "Statistics"
+    }
+
+    fn range_use(&self) -> RangeUse {
+        RangeUse::Statistics
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Tasks
+    }
+
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: Shared<'_>, out: &mut Outbox) {
+        let Shared { statistics, subject, .. } = shared;
         let lines = self.lines(scene, statistics, subject.quantity);
         ui.horizontal(|ui| {
             subject.quantity_picker(ui);
@@ -56,7 +59,9 @@ impl StatisticsTab {
             });
         });
     }
+}
 
+impl StatisticsTab {
     fn lines(&self, scene: Scene<'_>, statistics: &Statistics, quantity: Quantity) -> Vec<Line> {
         let line = |id| {
             let (numbers, distribution) =

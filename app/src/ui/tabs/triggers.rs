@@ -3,16 +3,14 @@
 use eframe::egui::{Button, Label, RichText, ScrollArea, TextEdit, Ui};
 use swoscope_capture::Rolling;
 
+use super::shared::{Shared, Tab};
 use crate::analysis::budgets::Budgets;
 use crate::analysis::triggers::Condition;
 use crate::base::text::{counted, escape_controls, grouped, sentence};
 use crate::base::units::{optional, parse_rolling, parse_wall_time};
-use crate::session::watch_spec;
-use crate::session::{KeepPolicy, USUAL_AFTER};
-use crate::ui::focus;
-use crate::ui::long_list::{LongList, Row};
-use crate::ui::message::{Outbox, Scene, SourceMessage};
-use crate::ui::view::{Selection, ViewMessage};
+use crate::session::{KeepPolicy, USUAL_AFTER, watch_spec};
+use crate::ui::scene::{Outbox, Scene, Selection, SourceMessage, ViewMessage};
+use crate::ui::widgets::{ListRow, LongList, focus};
 
 /// The form. Nothing in it takes effect before it is applied.
 #[derive(Default)]
@@ -46,22 +44,26 @@ fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str, width: f32) ->
     field.lost_focus() && ui.input(|input| input.key_pressed(eframe::egui::Key::Enter))
 }
 
-impl TriggersTab {
-    pub(super) fn show(
-        &mut self,
-        ui: &mut Ui,
-        scene: Scene<'_>,
-        budgets: &Budgets,
-        out: &mut Outbox,
-    ) {
+impl Tab for TriggersTab {
+    fn title(&self) -> &'static str {
+        "Triggers"
+    }
+
+    fn outlives_trace(&self) -> bool {
+        true
+    }
+
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
         ui.columns_const(|[left, right]| {
             focus::scrolling(ScrollArea::vertical().auto_shrink(false), left, |ui| {
-                ui.vertical(|ui| self.form(ui, scene, budgets, out))
+                ui.vertical(|ui| self.form(ui, scene, out))
             });
             right.vertical(|ui| self.hits(ui, scene, out));
         });
     }
+}
 
+impl TriggersTab {
     fn plan(
         &self,
         budgets: &Budgets,
@@ -95,7 +97,7 @@ impl TriggersTab {
         Ok((conditions.iter().map(Condition::to_string).collect(), keeping))
     }
 
-    fn form(&mut self, ui: &mut Ui, scene: Scene<'_>, budgets: &Budgets, out: &mut Outbox) {
+    fn form(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         let mut is_entered = false;
         ui.horizontal_wrapped(|ui| {
             ui.checkbox(&mut self.on_fault, "A fault");
@@ -120,7 +122,7 @@ impl TriggersTab {
         }
 
         let (plan, active) =
-            (self.plan(budgets, scene.is_capturing()), &scene.trace.setup.triggers);
+            (self.plan(scene.budgets, scene.is_capturing()), &scene.trace.setup.triggers);
         let is_new = |(triggers, keeping): &(Vec<String>, KeepPolicy)| {
             triggers != active
                 || (scene.is_capturing() && *keeping != scene.trace.trigger_stop.policy)
@@ -187,7 +189,7 @@ impl TriggersTab {
                 (0.0, hit.text(tasks, scene.scale)),
             ];
             let is_selected = scene.view.selected_span().is_some_and(|span| span.contains(hit.at));
-            Some(Row { cells, color: Some(scene.palette.fault), is_selected })
+            Some(ListRow { cells, color: Some(scene.palette.fault), is_selected })
         };
         if let Some(hit) =
             self.list.show(ui, triggers.hits.len(), row).map(|index| &triggers.hits[index])

@@ -3,15 +3,13 @@
 use eframe::egui::{Button, ScrollArea, TextEdit, Ui};
 use swoscope_capture::{Accesses, Watchpoint};
 
-use super::go_to;
+use super::shared::{Shared, Tab, go_to};
 use crate::analysis::{AccessSummary, Witness};
 use crate::base::text::{counted, escape_controls, grouped};
 use crate::model::{SignalId, SignalOrigin, Span};
 use crate::session::watch_spec::by_address;
-use crate::ui::focus;
-use crate::ui::message::{Outbox, Scene, SourceMessage};
-use crate::ui::view::ViewMessage;
-use crate::ui::widgets;
+use crate::ui::scene::{Outbox, Scene, SourceMessage, ViewMessage};
+use crate::ui::widgets::{self, focus};
 
 const MAX_SUGGESTIONS: usize = 40;
 const MAX_LISTED_RACES: usize = 100;
@@ -23,8 +21,12 @@ pub(super) struct WatchesTab {
     with_pc: bool,
 }
 
-impl WatchesTab {
-    pub(super) fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+impl Tab for WatchesTab {
+    fn title(&self) -> &'static str {
+        "Watches"
+    }
+
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
         if !scene.has_probe() {
             return summaries(ui, scene, out);
         }
@@ -33,7 +35,9 @@ impl WatchesTab {
             summaries(right, scene, out);
         });
     }
+}
 
+impl WatchesTab {
     fn picker(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         ui.horizontal_wrapped(|ui| {
             let field = TextEdit::singleline(&mut self.search)

@@ -4,8 +4,8 @@ use eframe::egui::{OutputCommand, Role};
 use swoscope_capture::{Capture, Destination, Live, Source};
 
 use super::*;
-use crate::ui::analysis_files::AnalysisMessage;
-use crate::ui::view::Selection;
+use crate::ui::scene::AnalysisMessage;
+use crate::ui::scene::Selection;
 
 impl Window {
     /// A second of the simulated board, in which the planner once holds its lock for too long.
@@ -139,7 +139,7 @@ fn a_budget_that_is_set_in_the_window_lists_its_violations_and_can_be_saved() {
     assert!(window.shows("Breaks max_execution"));
 
     let path = window.folder.path().join("budgets.ron");
-    window.harness.state_mut().apply_analysis(AnalysisMessage::SaveBudgets(path.clone()));
+    window.send(AnalysisMessage::SaveBudgets(path.clone()));
     let looser = std::fs::read_to_string(path).unwrap().replace("2100", "2500");
     window.drop_file(window.file("looser.ron", looser.as_bytes()));
     window.wait_until(|window| window.shows("Cannot tell") && window.shows("0 violations"));
@@ -153,7 +153,7 @@ fn two_traces_are_compared_with_each_sides_confidence() {
     let old =
         window.file("old.bin", &itm("=0@100 >15@10000 <15@12000 =0@12010 >30@13000 <30@13100"));
 
-    window.harness.state_mut().apply_analysis(AnalysisMessage::LoadBaseline(old));
+    window.send(AnalysisMessage::LoadBaseline(old));
     window.wait_until(|window| window.shows("Old: old.bin"));
     assert!(
         ["high confidence", "partial confidence", "+25.0%", "IRQ 14", "absent"]

@@ -1,5 +1,5 @@
 use super::*;
-use crate::ui::names::NamesMessage;
+use crate::ui::scene::NamesMessage;
 
 const ELF: &[u8] = include_bytes!("../../../../decoder/tests/firmware/c/dwarf5.elf");
 /// A frame of stream 2: a sync, an I-sync at the reset handler, and 12 instructions.
@@ -12,8 +12,8 @@ fn a_trace_of_only_instructions_opens_on_them_and_is_walked_with_its_elf() {
     assert!(window.shows("8 ETM windows") && window.shows("Load the ELF"));
     assert!(!window.shows("No timestamps"));
 
-    let (ctx, elf) = (window.harness.ctx.clone(), window.file("motor.elf", ELF));
-    window.harness.state_mut().apply(&ctx, NamesMessage::Add(elf).into());
+    let elf = window.file("motor.elf", ELF);
+    window.send(NamesMessage::Add(elf));
     window.wait_until(|window| window.shows("0x0800010c | adds r3, #1"));
     window.command("tab coverage");
     window.wait_until(|window| window.shows("100.00% | 12 of 12"));
@@ -22,8 +22,8 @@ fn a_trace_of_only_instructions_opens_on_them_and_is_walked_with_its_elf() {
 #[test]
 fn a_function_that_is_picked_while_live_is_traced() {
     let mut window = Window::connected();
-    let (ctx, elf) = (window.harness.ctx.clone(), window.file("motor.elf", ELF));
-    window.harness.state_mut().apply(&ctx, NamesMessage::Add(elf).into());
+    let elf = window.file("motor.elf", ELF);
+    window.send(NamesMessage::Add(elf));
     window.command("tab instructions");
     for label in ["Trace a function", "Reset_Handler"] {
         window.wait_until(|window| window.shows(label));

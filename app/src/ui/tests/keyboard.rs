@@ -2,7 +2,6 @@ use eframe::egui::Role;
 
 use super::*;
 use crate::model::Span;
-use crate::ui::tabs::Tab;
 
 impl Window {
     pub(super) fn command(&mut self, words: &str) {
@@ -28,12 +27,12 @@ fn the_palette_and_the_keys_reach_every_tab() {
     window.type_text("tab: p");
     window.press(Key::ArrowDown);
     window.press(Key::Enter);
-    assert_eq!(window.harness.state().tabs.current, Tab::Load);
+    assert_eq!(window.harness.state().tabs.current_title(), "CPU load");
     assert!(!window.shows("Tab: Plots"), "it has closed");
     (0..3).for_each(|_| window.press_with_ctrl(Key::PageUp));
-    assert_eq!(window.harness.state().tabs.current, Tab::Compare, "it passes those of ETM");
+    assert_eq!(window.harness.state().tabs.current_title(), "Compare", "it passes those of ETM");
     window.press_with_ctrl(Key::PageDown);
-    assert_eq!(window.harness.state().tabs.current, Tab::Statistics);
+    assert_eq!(window.harness.state().tabs.current_title(), "Statistics");
 }
 
 #[test]
@@ -107,7 +106,7 @@ fn tab_leads_into_the_panel_and_a_choice_closes_its_menu() {
     for key in [Key::Enter, Key::Tab, Key::Tab, Key::Enter] {
         window.press(key);
     }
-    assert_eq!(window.harness.state().tabs.budgets.budgets.list[0].task, "IRQ 6");
+    assert_eq!(window.harness.state().budgets.budgets.list[0].task, "IRQ 6");
     assert!(!eframe::egui::Popup::is_any_open(&window.harness.ctx));
     assert!(window.harness.get_by_label("Budget's task").is_focused());
     window.command("longest execution systick");

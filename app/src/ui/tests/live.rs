@@ -8,8 +8,8 @@ use super::*;
 use crate::model::{Certainty, Metric};
 use crate::session::Trace;
 use crate::storage::DetailStore;
-use crate::ui::message::SourceMessage;
-use crate::ui::view::Motion;
+use crate::ui::scene::Motion;
+use crate::ui::scene::SourceMessage;
 
 impl Window {
     pub(super) fn connected() -> Self {
@@ -104,8 +104,8 @@ fn unplugging_keeps_the_data_and_offers_reconnect() {
 fn a_saved_capture_reopens_as_it_was_live() {
     let mut window = Window::connected();
     let live = window.stop();
-    let (ctx, path) = (window.harness.ctx.clone(), window.folder.path().join("kept.swo"));
-    window.harness.state_mut().apply_source(&ctx, SourceMessage::SaveAs(path.clone()));
+    let path = window.folder.path().join("kept.swo");
+    window.send(SourceMessage::SaveAs(path.clone()));
     window.wait_until(|window| window.shows("Saved as"));
     window.drop_file(path);
     assert!(window.shows("kept.swo") && window.shows("Simulated"));

@@ -5,7 +5,7 @@ use eframe::egui::Role;
 use super::*;
 use crate::dev::busy_firmware::{BusyFirmware, Overrun};
 use crate::model::Span;
-use crate::ui::viewport::Viewport;
+use crate::ui::scene::Viewport;
 
 impl Window {
     /// About 40 pages, of which nothing but the outline is left in memory.

@@ -21,12 +21,10 @@ use swoscope_capture::{Input, SimulatedBoard};
 use swoscope_decoder::Cycles;
 use tempfile::TempDir;
 
-use super::app::App;
-use super::devices::Devices;
-use super::settings::SettingsFile;
-use super::view::View;
-use super::{Host, Launch, TraceOrigin};
 use crate::dev::testing::itm;
+use crate::session::TraceOrigin;
+use crate::ui::app::{App, Host, Launch};
+use crate::ui::scene::{Devices, Message, View};
 
 /// A tick of 2,000 cycles every 10,000, an IRQ that the second tick preempts, and one overflow.
 const WORDS: &str = "=0@100 >15@10000 <15@12000 =0@12010 >22@17000 >15@20000 <15@22000 =22@22010 \
@@ -40,12 +38,11 @@ struct Window {
 
 impl Window {
     fn start(folder: TempDir, launch: Launch) -> Self {
-        let settings = SettingsFile(Some(folder.path().join("settings.ron")));
         let board = SimulatedBoard::unpaced(1, std::time::Duration::from_secs(2));
-        let (recordings, shared) = (folder.path().join("recordings"), board.clone());
+        let shared = board.clone();
         let host = Host {
-            settings,
-            recordings,
+            settings_path: Some(folder.path().join("settings.ron")),
+            recordings: folder.path().join("recordings"),
             page_bytes: crate::dev::testing::SHORT_PAGE_BYTES,
             scan: Devices::default,
             board: Box::new(move || shared.clone()),
@@ -96,6 +93,12 @@ impl Window {
             app.opening.is_none()
                 && app.shown.as_ref().is_none_or(|session| session.trace().is_finished())
         });
+    }
+
+    /// For what would take a file dialog.
+    fn send(&mut self, message: impl Into<Message>) {
+        let ctx = self.harness.ctx.clone();
+        self.harness.state_mut().apply(&ctx, message.into());
     }
 
     fn settle(&mut self) {

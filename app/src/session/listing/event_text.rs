@@ -1,0 +1,100 @@
+//! A single event in words.
+
+use swoscope_decoder::firmware::{MarkAction, MarkKind};
+use swoscope_decoder::{Access, Action, Dating, Event, EventKind};
+
+use crate::analysis::cause_label;
+use crate::base::text::escape_controls;
+use crate::base::units::Scale;
+use crate::ingest::{SentMark, mark_in};
+use crate::model::{CoreId, TaskId, Tasks};
+
+pub(crate) struct EventText {
+    /// The task that it is about.
+    pub(crate) task: Option<TaskId>,
+    pub(crate) is_gap: bool,
+    /// A filter looks at `who` and `what`, and not at `data`.
+    pub(crate) who: String,
+    pub(crate) what: &'static str,
+    pub(crate) data: String,
+}
+
+impl EventText {
+    fn new(who: String, what: &'static str, data: String) -> Self {
+        Self { task: None, is_gap: false, who, what, data }
+    }
+
+    pub(crate) fn of(tasks: &Tasks, event: &Event) -> Self {
+        if let Some(mark) = mark_in(tasks.names(), event) {
+            return Self::of_mark(tasks, mark);
+        }
+        match event.kind {
+            EventKind::Exception { number, action } => {
+                let task = tasks.handler(CoreId::FIRST, number);
+                let who = task.map_or(number.to_string(), |id| tasks[id].name.clone());
+                let what = match action {
+                    Action::Enter => "enter",
+                    Action::Exit => "exit",
+                    _ => "resume",
+                };
+                Self { task, ..Self::new(who, what, format!("exception {}", number.0)) }
+            }
+            EventKind::Stimulus { port, width, value } => {
+                let mut data = format!("{value:#0digits$x}", digits = 2 + 2 * width.bytes());
+                if let Some(character) = char::from_u32(value).filter(char::is_ascii) {
+                    data += &format!("  '{}'", escape_controls(&character.to_string()));
+                }
+                Self::new(format!("port {}", port.0), "write", data)
+            }
+            EventKind::Watch(watch) => {
+                let what = match watch.access() {
+                    Some(Access::Read) => "read",
+                    Some(Access::Write) => "write",
+                    None => "match",
+                };
+                let value = watch.value().map(|(_, value)| format!("{value} ({value:#x})"));
+                let place = watch.pc().map(|pc| format!("at {pc}"));
+                let parts: Vec<_> = [value, place].into_iter().flatten().collect();
+                Self::new(format!("comparator {}", watch.comparator.0), what, parts.join(" "))
+            }
+            EventKind::Text { channel, bytes } => {
+                let text = escape_controls(String::from_utf8_lossy(&bytes).trim_end_matches('\0'));
+                Self::new(format!("channel {channel}"), "text", text)
+            }
+            EventKind::PcSample(pc) => {
+                Self::new("PC".into(), "sample", pc.map_or("asleep".into(), |pc| pc.to_string()))
+            }
+            EventKind::Counter(counters) => {
+                Self::new("counter".into(), "wrap", counters.names().collect::<Vec<_>>().join(", "))
+            }
+            EventKind::Gap(gap) => Self {
+                is_gap: true,
+                ..Self::new("gap".into(), cause_label(gap.cause), String::new())
+            },
+            _ => Self::new("PMU".into(), "overflow", String::new()),
+        }
+    }
+
+    fn of_mark(tasks: &Tasks, mark: SentMark<'_>) -> Self {
+        let what = match (mark.action, mark.kind) {
+            (MarkAction::Ready, _) => "ready",
+            (MarkAction::Begin, MarkKind::Lock) => "lock",
+            (_, MarkKind::Lock) => "unlock",
+            (MarkAction::Begin, _) => "begin",
+            _ => "end",
+        };
+        let name = escape_controls(mark.name);
+        let task = tasks.ids().find(|&id| tasks[id].name == name && tasks[id].kind.is_task());
+        Self { task, ..Self::new(name, what, String::new()) }
+    }
+
+    /// When `event` happened, as far as its timestamp says.
+    pub(crate) fn time(event: &Event, scale: Scale) -> String {
+        let doubt = match event.dating {
+            Dating::Late => "by ",
+            Dating::Unsure => "after ",
+            _ => "",
+        };
+        format!("{doubt}{}", scale.instant(event.cycles))
+    }
+}

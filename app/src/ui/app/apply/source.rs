@@ -1,0 +1,153 @@
+//! Applies the messages about where the trace comes from: opening, connecting and saving.
+
+use std::path::PathBuf;
+
+use eframe::egui::Context;
+use swoscope_capture::{Input, Overrides, ProbeOptions, Source};
+use swoscope_decoder::{Cycles, Protocol, StreamId};
+
+use crate::base::files::is_same_file;
+use crate::base::text::sentence;
+use crate::session::{Applied, BackgroundSession, FileKind, TraceOrigin, budget_files};
+use crate::ui::app::App;
+use crate::ui::scene::{Message, NamesMessage, SourceChoice, SourceMessage};
+
+impl App {
+    pub(super) fn apply_source(&mut self, ctx: &Context, message: SourceMessage) {
+        match message {
+            SourceMessage::Open(path) if FileKind::of(&path).is_some() => {
+                self.apply_names(NamesMessage::Add(path))
+            }
+            SourceMessage::Open(path) if budget_files::is_meant_as_budgets(&path) => {
+                self.load_budgets(&path)
+            }
+            SourceMessage::Open(path) => {
+                self.open(TraceOrigin::Saved(Input::File(path)), Overrides::default())
+            }
+            SourceMessage::Connect(choice) => self.connect(ctx, choice),
+            SourceMessage::Reconnect => {
+                if let Some(session) = self.session() {
+                    session.control.reconnect();
+                }
+            }
+            SourceMessage::SetInstruments(instruments) => {
+                if let Some(session) = self.session() {
+                    session.control.set_instruments(instruments);
+                }
+            }
+            SourceMessage::SetTriggers(triggers, policy) => {
+                self.tell_session(|session| session.set_triggers(triggers, policy))
+            }
+            SourceMessage::SetClock(clock) => self.tell_session(|session| session.set_clock(clock)),
+            SourceMessage::ChooseStream(stream) => self.choose_stream(stream),
+            SourceMessage::SetSyncPeriod(period) => self.set_sync_period(period),
+            SourceMessage::UseProtocol(protocol) => self.connect_anew(|options| {
+                options.rtt = protocol == Protocol::Rtt;
+                options.function = None;
+            }),
+            SourceMessage::TraceFunction(function) => {
+                self.connect_anew(|options| options.function = function)
+            }
+            SourceMessage::ChooseChannel(name) => self.choose_channel(name),
+            SourceMessage::SaveAs(path) => self.save_as(path),
+            SourceMessage::Saved(path) => {
+                self.settings.remember(&path, None);
+                self.save_settings();
+                self.notices.tell_saved(&path);
+            }
+            SourceMessage::Stop => {
+                if self.opening.take().is_none()
+                    && let Some(session) = self.session()
+                {
+                    session.control.stop();
+                }
+            }
+        }
+    }
+
+    /// Tells the session that is shown something new, and reads its file again if that takes it.
+    fn tell_session(&mut self, tell: impl FnOnce(&mut BackgroundSession) -> Applied) {
+        let Some(shown) = &mut self.shown else { return };
+        let applied = tell(&mut shown.session);
+        let overrides = shown.session.overrides();
+        // The clock is remembered first, since opening the file looks it up.
+        self.remember_session();
+        if applied == Applied::NeedsReadingAgain {
+            self.read_again(overrides);
+        }
+    }
+
+    fn choose_stream(&mut self, stream: StreamId) {
+        let Some(session) = self.session() else { return };
+        let mut overrides = session.overrides();
+        overrides.stream = Some(stream);
+        self.open(session.origin.clone(), overrides);
+    }
+
+    fn set_sync_period(&mut self, period: Cycles) {
+        let Some(session) = self.session() else { return };
+        let mut overrides = session.overrides();
+        overrides.sync_period = Some(period);
+        self.read_again(overrides);
+    }
+
+    fn choose_channel(&mut self, name: Option<String>) {
+        let Some(mut question) = self.channel_question.take() else { return };
+        if name.is_some() {
+            question.overrides.channel = name;
+            self.open(question.origin, question.overrides);
+        }
+    }
+
+    fn connect(&mut self, ctx: &Context, choice: SourceChoice) {
+        let Ok((source, overrides)) = self.connect_form.plan(choice, &self.host.board) else {
+            // The form says what is wrong with it.
+            self.connect_form.is_open = true;
+            return;
+        };
+        // A probe serves one capture at a time.
+        if self.is_capturing() {
+            self.close(ctx);
+        }
+        self.settings.address.clone_from(&self.connect_form.address);
+        self.settings.device.clone_from(&self.connect_form.device);
+        self.open(TraceOrigin::Live(source), overrides);
+        if self.names.loaded.is_stale {
+            self.apply_names(NamesMessage::Reload);
+        }
+    }
+
+    fn connect_anew(&mut self, change: impl FnOnce(&mut ProbeOptions)) {
+        let Some(session) = self.session() else { return };
+        let TraceOrigin::Live(Source::Probe(mut options)) = session.origin.clone() else { return };
+        let overrides = session.overrides();
+        options.reset = false;
+        options.instruments = session.trace().setup.instruments.clone();
+        change(&mut options);
+        if options.rtt {
+            options.instruments = Default::default();
+        }
+        // The capture so far stays on screen if the new one is refused.
+        if let Some(shown) = &mut self.shown {
+            shown.session.finish();
+        }
+        self.open(TraceOrigin::Live(Source::Probe(options)), overrides);
+    }
+
+    fn save_as(&mut self, path: PathBuf) {
+        let Some(session) = self.session() else { return };
+        let Some(original) = &session.path else { return };
+        if session.is_live() && is_same_file(&path, original) {
+            self.notices.inform("The capture is already saved there.".into());
+            return;
+        }
+        let input = Input::File(original.clone());
+        let overrides = session.overrides();
+        self.jobs.start("saving", move || {
+            match swoscope_capture::save_as(&input, &overrides, &path) {
+                Ok(()) => SourceMessage::Saved(path).into(),
+                Err(error) => Message::Notify(sentence(&error.to_string())),
+            }
+        });
+    }
+}

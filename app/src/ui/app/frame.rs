@@ -1,0 +1,198 @@
+//! One frame of the [`App`]: take in the news, draw the views, and apply what they sent.
+
+use std::time::Duration;
+
+use eframe::egui::{
+    CentralPanel, Context, Event, Frame, Margin, Panel, Popup, RawInput, ThemePreference, Ui,
+    UiBuilder,
+};
+
+use super::App;
+use super::open_trace::OpenTrace;
+use crate::base::units::Scale;
+use crate::ui::gantt::Gantt;
+use crate::ui::panels::{PaletteSources, banners, help, inspector, status, welcome};
+use crate::ui::scene::{
+    KeyRouting, Outbox, Scene, SourceInfo, SourceMessage, ThemeChoice, keyboard_commands,
+};
+use crate::ui::tabs::Tabs;
+use crate::ui::widgets::Palette;
+
+/// After a jump, a frame waits this long for detail before it goes on with the summary.
+const PATIENCE: Duration = Duration::from_millis(12);
+
+impl eframe::App for App {
+    /// A picture shows nothing of where the pointer happens to be.
+    fn raw_input_hook(&mut self, _: &Context, input: &mut RawInput) {
+        if self.picture.is_some() {
+            input.events.push(Event::PointerGone);
+        }
+    }
+
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        self.frame(ui);
+    }
+}
+
+impl App {
+    pub(crate) fn frame(&mut self, ui: &mut Ui) {
+        let ctx = ui.ctx().clone();
+        ctx.set_theme(match self.settings.theme {
+            ThemeChoice::Dark => ThemePreference::Dark,
+            ThemeChoice::Light => ThemePreference::Light,
+            ThemeChoice::System => ThemePreference::System,
+        });
+        self.poll_sessions(&ctx);
+        self.take_picture(&ctx);
+        let is_covered = self.shows_help
+            || self.command_palette.is_some()
+            || self.connect_form.is_open
+            || Popup::is_any_open(&ctx);
+        let commands =
+            keyboard_commands(&ctx, if is_covered { KeyRouting::Taken } else { self.key_routing });
+        let first_stop =
+            if self.shown.is_some() && !is_covered { self.tabs.title_id() } else { None };
+        self.focus.begin_frame(&ctx, first_stop);
+        self.advance_view(ui);
+        let mut out = Outbox::default();
+        self.draw(ui, &mut out);
+        self.focus.end_frame(ui);
+        self.key_routing = KeyRouting::of(&ctx);
+
+        self.jobs.send_results(&mut out);
+        for file in ctx.input(|input| input.raw.dropped_files.clone()) {
+            out.send(SourceMessage::Open(file.path().into()));
+        }
+        let messages = out.into_messages();
+        if self.names.notice_rebuild() || !messages.is_empty() || !commands.is_empty() {
+            ctx.request_repaint();
+        }
+        for message in messages {
+            self.apply(&ctx, message);
+        }
+        for (command, seconds) in commands {
+            self.apply_command(&ctx, command, seconds);
+        }
+    }
+
+    /// Moves the view on, and asks for the detail that it will take.
+    fn advance_view(&mut self, ui: &Ui) {
+        let Some(shown) = &mut self.shown else { return };
+        let (mut trace, view) = shown.trace_and_view();
+        if view.advance(&trace, ui.input(|input| input.unstable_dt)) {
+            ui.ctx().request_repaint();
+        }
+        let near = self.gantt.near_span(view.viewport, trace.sink());
+        trace.sink_mut().serve(near, PATIENCE, &self.runner);
+    }
+
+    fn draw(&mut self, ui: &mut Ui, out: &mut Outbox) {
+        let palette = Palette::of(ui);
+        let devices = self.devices.devices();
+        // This locks the trace, so it comes before the scene does.
+        let is_capturing = self.is_capturing();
+        let trace = self.shown.as_ref().map(OpenTrace::trace);
+        let source;
+        let violations;
+        let scene = match (&self.shown, trace.as_deref()) {
+            (Some(shown), Some(trace)) => {
+                source = SourceInfo::of(&shown.session);
+                violations = self.budgets.violations(&self.runner, trace);
+                let clock = if self.settings.prefer_cycles { None } else { trace.setup.clock };
+                Some(Scene {
+                    trace,
+                    source: &source,
+                    view: &shown.view,
+                    scale: Scale::new(trace.timeline().is_timed, clock),
+                    palette,
+                    names: &self.names.loaded,
+                    baseline: self.baseline.as_deref(),
+                    budgets: &self.budgets.budgets,
+                    violations: &violations,
+                    violations_status: self.budgets.status(),
+                    runner: &self.runner,
+                })
+            }
+            _ => None,
+        };
+
+        Panel::top("toolbar").frame(bar(palette, 12, 0)).exact_size(42.0).show(ui, |ui| {
+            self.toolbar.show(ui, scene, is_capturing, &self.settings, &self.names.loaded, out);
+        });
+        self.draw_banners(ui, scene, out);
+        // With IDs of its own, a banner that comes or goes costs no click and no focus below it.
+        let body = UiBuilder::new().scope_id(ui.scope_id().with("body"));
+        let ui = &mut ui.new_child(body.max_rect(ui.available_rect_before_wrap()));
+        Panel::bottom("status").frame(bar(palette, 12, 0)).exact_size(26.0).show(ui, |ui| {
+            let opening = self
+                .opening
+                .as_ref()
+                .map(|opening| (SourceInfo::of(&opening.session), opening.trace().progress));
+            status::show(ui, scene, opening, out);
+        });
+        if let Some(scene) = scene {
+            draw_trace(ui, scene, &mut self.gantt, &mut self.tabs, out);
+        } else {
+            canvas(palette).show(ui, |ui| welcome::show(ui, &self.settings, &devices, out));
+        }
+        welcome::drop_hint(ui);
+
+        if self.connect_form.is_open {
+            self.connect_form.show(ui.ctx(), &devices, out);
+        }
+        if let Some(command_palette) = &mut self.command_palette {
+            let tabs = scene.map(|scene| self.tabs.offered_titles(scene)).unwrap_or_default();
+            let sources =
+                PaletteSources { scene, tabs: &tabs, settings: &self.settings, devices: &devices };
+            if !command_palette.show(ui.ctx(), sources, out) {
+                self.command_palette = None;
+            }
+        }
+        if self.shows_help {
+            help::show(ui.ctx(), out);
+        }
+    }
+
+    fn draw_banners(&self, ui: &mut Ui, scene: Option<Scene<'_>>, out: &mut Outbox) {
+        banners::notices(ui, self.notices.all(), out);
+        if let Some(question) = &self.channel_question {
+            banners::channels(ui, &question.names, out);
+        }
+        if let Some(scene) = scene {
+            banners::link(ui, scene, out);
+            banners::unflagged(ui, scene);
+        }
+        banners::firmware(ui, scene, &self.names.loaded, out);
+    }
+}
+
+fn draw_trace(ui: &mut Ui, scene: Scene<'_>, gantt: &mut Gantt, tabs: &mut Tabs, out: &mut Outbox) {
+    let palette = scene.palette;
+    if scene.has_only_instructions() {
+        // There is nothing to put on a timeline, or to inspect.
+        CentralPanel::default().frame(bar(palette, 10, 6)).show(ui, |ui| tabs.show(ui, scene, out));
+    } else {
+        let panel = Panel::right("inspector").frame(bar(palette, 0, 0)).default_size(310.0);
+        panel.size_range(240.0..=520.0).show(ui, |ui| inspector::show(ui, scene, out));
+        let height = ui.available_height();
+        let panel = Panel::bottom("tabs")
+            .frame(bar(palette, 10, 6))
+            .resizable(true)
+            .default_size(height * 0.38);
+        panel
+            .size_range(36.0..=(height - 140.0).max(36.0))
+            .show(ui, |ui| tabs.show(ui, scene, out));
+        canvas(palette).show(ui, |ui| gantt.show(ui, scene, out));
+    }
+    if scene.pages().has_requests() {
+        ui.ctx().request_repaint();
+    }
+}
+
+fn bar(palette: &Palette, x_margin: i8, y_margin: i8) -> Frame {
+    Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(x_margin, y_margin))
+}
+
+fn canvas(palette: &Palette) -> CentralPanel {
+    CentralPanel::default().frame(Frame::new().fill(palette.canvas))
+}

@@ -1,0 +1,130 @@
+//! The strips under the toolbar: messages, and what is wrong with a live source.
+
+use eframe::egui::{Align, AsIdSalt, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui};
+use swoscope_capture::{FirmwareMatch, LinkState};
+
+use crate::analysis::MISMATCH;
+use crate::base::text::{escape_controls, sentence};
+use crate::session::LoadedFirmware;
+use crate::ui::scene::{Command, Message, NamesMessage, Outbox, Scene, SourceMessage, bind};
+use crate::ui::widgets::{self, Palette};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Notice {
+    pub(crate) text: String,
+    pub(crate) is_warning: bool,
+    /// A source could not be opened, which no longer matters once another has been.
+    pub(crate) is_about_source: bool,
+}
+
+pub(crate) fn notices(ui: &mut Ui, notices: &[Notice], out: &mut Outbox) {
+    let palette = Palette::of(ui);
+    for (index, notice) in notices.iter().enumerate() {
+        let (color, sign) =
+            if notice.is_warning { (palette.warning, '⚠') } else { (palette.good, '✓') };
+        banner(ui, ("notice", index), color, &format!("{sign}  {}", notice.text), |ui| {
+            if ui.add(widgets::quiet_button("Dismiss")).clicked() {
+                out.send(Message::DismissNotice(index));
+            }
+        });
+    }
+}
+
+pub(crate) fn channels(ui: &mut Ui, names: &[String], out: &mut Outbox) {
+    let text = "More than one channel of this file could be SWO. Which is it?";
+    banner(ui, "channels", Palette::of(ui).accent, text, |ui| {
+        if ui.add(widgets::quiet_button("Cancel")).clicked() {
+            out.send(SourceMessage::ChooseChannel(None));
+        }
+        for name in names.iter().rev() {
+            if ui.button(escape_controls(name)).clicked() {
+                out.send(SourceMessage::ChooseChannel(Some(name.clone())));
+            }
+        }
+    });
+}
+
+pub(crate) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    let Some(link) = scene.trace.link.as_ref().filter(|_| !scene.trace.is_finished()) else {
+        return;
+    };
+    if let LinkState::Disconnected(reason) = &link.state {
+        let text = format!("⚠  {} Everything captured so far is kept.", sentence(reason));
+        banner(ui, "link", scene.palette.warning, &text, |ui| {
+            if ui.add(widgets::primary_button(ui, "Reconnect")).clicked() {
+                out.send(SourceMessage::Reconnect);
+            }
+        });
+    } else if let Some(diagnosis) = &link.diagnosis {
+        banner(
+            ui,
+            "link",
+            scene.palette.warning,
+            &format!("⚠  {}", sentence(&diagnosis.to_string())),
+            |ui| {
+                if scene.has_probe() && scene.trace.setup.has_rtt && ui.button("Use RTT").clicked()
+                {
+                    out.send(SourceMessage::UseProtocol(swoscope_decoder::Protocol::Rtt));
+                }
+            },
+        );
+    }
+}
+
+/// Without it, the rest of the timeline would look clean.
+pub(crate) fn unflagged(ui: &mut Ui, scene: Scene<'_>) {
+    let Some(first) = scene.violations.first_unlisted else { return };
+    let (task, rule) = (scene.trace.tasks().full_name(first.run.task), first.rule.key());
+    let text = format!(
+        "⚠  So many runs of {task} break {rule} that none is flagged from {} on.",
+        scene.scale.length(first.run.at)
+    );
+    banner(ui, "unflagged", scene.palette.warning, &text, |_| {});
+}
+
+pub(crate) fn firmware(
+    ui: &mut Ui,
+    scene: Option<Scene<'_>>,
+    loaded: &LoadedFirmware,
+    out: &mut Outbox,
+) {
+    let palette = Palette::of(ui);
+    if scene.is_some_and(|scene| scene.trace.setup.firmware == FirmwareMatch::Mismatch) {
+        banner(ui, "mismatch", palette.fault, &format!("✗  {MISMATCH}"), |ui| {
+            bind(ui.button("Load another ELF…"), Command::LoadNames, out);
+        });
+    }
+    if loaded.is_stale {
+        let text =
+            "The ELF has been rebuilt. The names shown are still those of the earlier build.";
+        banner(ui, "rebuilt", palette.accent, text, |ui| {
+            if ui.button("Reload the ELF").clicked() {
+                out.send(NamesMessage::Reload);
+            }
+        });
+    }
+}
+
+fn banner(
+    ui: &mut Ui,
+    id: impl AsIdSalt,
+    color: Color32,
+    text: &str,
+    buttons: impl FnOnce(&mut Ui),
+) {
+    let palette = Palette::of(ui);
+    let frame = Frame::new()
+        .fill(palette.panel.lerp_to_gamma(color, 0.16))
+        .inner_margin(Margin::symmetric(12, 7));
+    Panel::top(id).frame(frame).show(ui, |ui| {
+        ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
+            buttons(ui);
+            ui.with_layout(Layout::top_down(Align::Min), |ui| {
+                ui.add_space(3.0);
+                ui.add(
+                    Label::new(RichText::new(widgets::quoted(text)).color(palette.strong)).wrap(),
+                );
+            });
+        });
+    });
+}

@@ -1,0 +1,236 @@
+//! Choosing a live source: the list of probes, and the dialog with the other sources and overrides.
+
+use eframe::egui::{
+    Button, Context, Frame, Grid, Id, Key, Label, Margin, Modal, Popup, Response, RichText,
+    TextEdit, Ui, vec2,
+};
+use swoscope_capture::{Diagnosis, Overrides, ProbeInfo, ProbeOptions, SimulatedBoard, Source};
+
+use crate::base::text::{escape_controls, sentence};
+use crate::base::units::{
+    ParseError, optional, parse_baud, parse_clock, parse_priority, parse_sync_period,
+};
+use crate::session::sources::SERIAL_BAUD;
+use crate::ui::scene::{Command, Devices, Message, Outbox, SourceChoice, SourceMessage};
+use crate::ui::widgets::{self, Palette, theme};
+
+/// What has been typed into the dialog.
+#[derive(Debug, Default)]
+pub(crate) struct ConnectForm {
+    pub(crate) is_open: bool,
+    pub(crate) address: String,
+    pub(crate) device: String,
+    chip: String,
+    clock: String,
+    baud: String,
+    priorities: String,
+    sync_period: String,
+    reset: bool,
+    rtt: bool,
+}
+
+impl ConnectForm {
+    fn overrides(&self) -> Result<Overrides, ParseError> {
+        let mut overrides = Overrides::default();
+        overrides.clock = optional(&self.clock, parse_clock)?;
+        overrides.sync_period = optional(&self.sync_period, parse_sync_period)?;
+        let priorities = self.priorities.split([',', ';']).filter(|part| !part.trim().is_empty());
+        overrides.priorities = priorities.map(parse_priority).collect::<Result<_, _>>()?;
+        // The baud rate is no override, but a mistake in it is one in the form.
+        optional(&self.baud, parse_baud)?;
+        Ok(overrides)
+    }
+
+    /// The source and the overrides that `choice` stands for, or what is wrong with the form.
+    pub(crate) fn plan(
+        &mut self,
+        choice: SourceChoice,
+        board: &dyn Fn() -> SimulatedBoard,
+    ) -> Result<(Source, Overrides), ParseError> {
+        let overrides = self.overrides()?;
+        let baud = optional(&self.baud, parse_baud)?;
+        let chip = self.chip.trim();
+        let mut options = ProbeOptions::default();
+        options.chip = (!chip.is_empty()).then(|| chip.into());
+        options.baud = baud;
+        // A reset is asked for each time.
+        options.reset = std::mem::take(&mut self.reset) && self.is_open;
+        options.rtt = self.rtt;
+        self.is_open = false;
+        let source = match choice {
+            SourceChoice::Tcp => Source::Tcp(self.address.trim().into()),
+            SourceChoice::Serial => {
+                Source::Serial(self.device.trim().into(), baud.unwrap_or(SERIAL_BAUD))
+            }
+            SourceChoice::Probe(selector) => {
+                options.selector = Some(selector);
+                Source::Probe(options)
+            }
+            SourceChoice::Simulated => {
+                options.board = Some(board());
+                Source::Probe(options)
+            }
+        };
+        Ok((source, overrides))
+    }
+
+    pub(crate) fn show(&mut self, ctx: &Context, devices: &Devices, out: &mut Outbox) {
+        let modal = Modal::new(Id::unique("connect"))
+            .frame(Frame::window(&ctx.global_style()).inner_margin(22));
+        let response = modal.show(ctx, |ui| {
+            ui.set_width(560.0);
+            widgets::dialog_title(ui, "Connect");
+            let problem = self.overrides().err();
+            ui.add_enabled_ui(problem.is_none(), |ui| {
+                widgets::section(ui, "Probes");
+                probe_list(
+                    ui,
+                    devices,
+                    if self.reset { "Reset and capture" } else { "Connect" },
+                    out,
+                );
+                widgets::section(ui, "Other sources, for a target that is already set up");
+                self.other_sources(ui, devices, out);
+            });
+            widgets::section(ui, "Overrides");
+            self.override_fields(ui);
+            problem.map(|problem| {
+                ui.colored_label(Palette::of(ui).fault, sentence(&problem.to_string()))
+            });
+        });
+        self.is_open &= !response.should_close();
+    }
+
+    fn other_sources(&mut self, ui: &mut Ui, devices: &Devices, out: &mut Outbox) {
+        Grid::new("other sources").min_col_width(70.0).spacing([10.0, 6.0]).show(ui, |ui| {
+            for (label, text, hint, choice) in [
+                (
+                    "TCP",
+                    &mut self.address,
+                    "localhost:3443, from OpenOCD, pyOCD or Orbuculum",
+                    SourceChoice::Tcp,
+                ),
+                (
+                    "Serial port",
+                    &mut self.device,
+                    "/dev/ttyUSB0 or COM3, at 2 Mbaud unless overridden",
+                    SourceChoice::Serial,
+                ),
+            ] {
+                let field = field(ui, label, text, hint, 340.0);
+                let entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+                ui.horizontal(|ui| {
+                    let button = ui.add_enabled(!text.trim().is_empty(), Button::new("Connect"));
+                    if button.accessible_name(format!("Connect by {label}")).clicked()
+                        || (entered && !text.trim().is_empty())
+                    {
+                        out.send(SourceMessage::Connect(choice.clone()));
+                    }
+                    if choice == SourceChoice::Serial && !devices.serial_ports.is_empty() {
+                        Popup::menu(&ui.add(widgets::menu_button("Ports"))).show(|ui| {
+                            for port in &devices.serial_ports {
+                                ui.selectable_value(text, port.clone(), escape_controls(port));
+                            }
+                        });
+                    }
+                });
+                ui.end_row();
+            }
+        });
+    }
+
+    fn override_fields(&mut self, ui: &mut Ui) {
+        Grid::new("overrides").min_col_width(70.0).spacing([10.0, 6.0]).show(ui, |ui| {
+            field(ui, "Chip", &mut self.chip, "read from the chip", 180.0);
+            field(ui, "Core clock", &mut self.clock, "measured", 180.0);
+            ui.end_row();
+            field(ui, "Baud rate", &mut self.baud, "the fastest that works", 180.0);
+            field(ui, "Priorities", &mut self.priorities, "read; or like IRQ28=3", 180.0);
+            ui.end_row();
+            field(ui, "Sync period", &mut self.sync_period, "for TCP or serial, in cycles", 180.0);
+            ui.end_row();
+        });
+        ui.add_space(6.0);
+        ui.checkbox(
+            &mut self.rtt,
+            "Read marks over RTT, for firmware that sends them there. It needs no SWO pin.",
+        );
+        ui.checkbox(
+            &mut self.reset,
+            "Reset the target, to see it start. Otherwise it is never halted or reset.",
+        );
+    }
+}
+
+fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str, width: f32) -> Response {
+    let label = ui.label(label);
+    ui.add_sized([width, 24.0], TextEdit::singleline(text).hint_text(hint).margin([8, 4]))
+        .labelled_by(label.id)
+}
+
+/// A card for each probe, and one for the simulated board.
+pub(crate) fn probe_list(ui: &mut Ui, devices: &Devices, action: &str, out: &mut Outbox) {
+    for ProbeInfo { name, selector, accessible, .. } in &devices.probes {
+        let detail = if *accessible {
+            escape_controls(selector)
+        } else {
+            sentence(&Diagnosis::NoPermission.to_string())
+        };
+        if card(ui, &escape_controls(name), &detail, Some((action, true))) {
+            out.send(SourceMessage::Connect(SourceChoice::Probe(selector.clone())));
+        }
+    }
+    if devices.probes.is_empty() {
+        card(
+            ui,
+            "Plug in a board",
+            "An ST-LINK, CMSIS-DAP or J-Link probe appears here by itself.",
+            None,
+        );
+    }
+    let detail = "A simulated motor controller, to try everything without a board.";
+    if card(ui, SimulatedBoard::NAME, detail, Some((action, devices.probes.is_empty()))) {
+        out.send(SourceMessage::Connect(SourceChoice::Simulated));
+    }
+}
+
+/// `action` is its button's label and whether that is the main one. Returns whether it was clicked.
+fn card(ui: &mut Ui, name: &str, detail: &str, action: Option<(&str, bool)>) -> bool {
+    let palette = Palette::of(ui);
+    let frame = Frame::new()
+        .fill(palette.raised.gamma_multiply(0.5))
+        .corner_radius(8)
+        .inner_margin(Margin::symmetric(14, 10));
+    let mut clicked = false;
+    frame.show(ui, |ui| {
+        ui.horizontal(|ui| {
+            ui.vertical(|ui| {
+                ui.set_width(ui.available_width() - 140.0);
+                let color = if action.is_some() { palette.strong } else { palette.text };
+                ui.add(
+                    Label::new(RichText::new(name).font(theme::bold(13.0)).color(color)).truncate(),
+                );
+                ui.add(Label::new(RichText::new(widgets::quoted(detail)).weak()).wrap());
+            });
+            let size = vec2(ui.available_width(), 32.0);
+            let Some((label, is_main)) = action else {
+                ui.allocate_space(size);
+                return;
+            };
+            let button =
+                if is_main { widgets::primary_button(ui, label) } else { Button::new(label) };
+            clicked =
+                ui.add_sized(size, button).accessible_name(format!("{label}: {name}")).clicked();
+        });
+    });
+    ui.add_space(2.0);
+    clicked
+}
+
+/// One click connects when there is just one probe. Otherwise there is a choice to make.
+pub(crate) fn one_click(devices: &Devices) -> Message {
+    match &devices.probes[..] {
+        [probe] => SourceMessage::Connect(SourceChoice::Probe(probe.selector.clone())).into(),
+        _ => Command::ChooseSource.into(),
+    }
+}

@@ -1,0 +1,145 @@
+//! The facts about a run or a gap, as the inspector and the hover text both show them.
+
+use eframe::egui::Ui;
+use swoscope_decoder::Access;
+
+use crate::analysis::{cause_label, cause_story};
+use crate::base::text::{self, sentence};
+use crate::base::units::Scale;
+use crate::model::{
+    Bounds, Certainty, Edge, Gap, Metric, Run, RunId, Sample, SignalId, Span, Task, TaskId,
+    TaskKind, Tasks,
+};
+use crate::ui::scene::Scene;
+use crate::ui::widgets;
+
+pub(crate) fn bounds(scale: Scale, bounds: Bounds) -> String {
+    match bounds.exact() {
+        Some(cycles) => scale.exact_length(cycles),
+        None => format!("{} to {}", scale.length(bounds.least), scale.length(bounds.most)),
+    }
+}
+
+/// Its kind and number, and its priority where that is known.
+pub(crate) fn identity(tasks: &Tasks, id: TaskId) -> String {
+    let task = &tasks[id];
+    let host = task.host.map_or("", |host| &tasks[host].name);
+    let interrupt = task.interrupt.clone().or(task.exception.map(|number| number.to_string()));
+    let mut parts = vec![match (task.kind, interrupt) {
+        (TaskKind::Thread, _) => return "Runs when no handler does".into(),
+        (TaskKind::Span, _) => return format!("Span in {host}"),
+        (TaskKind::Lock, _) => format!("Lock held by {host}"),
+        (TaskKind::Software, None) => "Software task".into(),
+        (TaskKind::Software, Some(dispatcher)) => format!("Software task on {dispatcher}"),
+        (TaskKind::Dispatcher, interrupt) => {
+            format!("{} dispatching {}", interrupt.unwrap_or_default(), task.serves.join(", "))
+        }
+        (TaskKind::Hardware, interrupt) => format!("Handler of {}", interrupt.unwrap_or_default()),
+    }];
+    parts.extend(task.exception.map(|number| format!("exception {}", number.0)));
+    parts.extend(level(task).map(|level| level.replace(' ', "\u{a0}")));
+    parts.join(" · ")
+}
+
+/// Its priority, or for a lock its ceiling.
+pub(crate) fn level(task: &Task) -> Option<String> {
+    let word = if task.kind == TaskKind::Lock { "ceiling" } else { "priority" };
+    task.priority.map(|level| format!("{word} {level}"))
+}
+
+pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
+    if scene.task(id.task).kind == TaskKind::Thread {
+        ui.label("No handler is running here. The core is in its main loop, or asleep.");
+        return;
+    }
+    let scale = scene.scale;
+    let edge = |edge: Edge, at| match edge {
+        Edge::Open => "not seen".into(),
+        Edge::Timed { slack } if slack.0 > 0 => format!("by {}", scale.instant(at)),
+        _ => scale.instant(at),
+    };
+    run.ready.inspect(|ready| {
+        widgets::fact(ui, "Ready", &edge(Edge::Timed { slack: ready.slack }, ready.at))
+    });
+    widgets::fact(ui, "Start", &edge(run.start, run.span.start));
+    widgets::fact(ui, "End", &edge(run.end, run.span.end));
+    let previous = scene.pages().detail(Span::at(id.at)).and_then(|store| store.past(id));
+    for metric in Metric::ALL {
+        if let Some(value) = run.measure(metric, previous.as_ref()) {
+            widgets::fact(ui, metric.label(), &bounds(scale, value));
+        }
+    }
+    let first =
+        scene.violations.listed.partition_point(|violation| violation.span.start < run.span.start);
+    let here = scene.violations.listed[first..]
+        .iter()
+        .take_while(|violation| violation.span.start == run.span.start);
+    for violation in here.filter(|violation| violation.run == id) {
+        ui.add_space(4.0);
+        widgets::callout(
+            ui,
+            scene.palette.fault,
+            &format!("Breaks {}, with {}.", violation.rule.key(), scale.length(violation.value)),
+        );
+    }
+    let caveat = match run.certainty() {
+        Certainty::Measured => return,
+
+        Certainty::Bounded => {
+            "A timestamp was late, so these times are ranges. The run is kept out of the statistics."
+        }
+        Certainty::Unknown if scale == Scale::Events => "Unmeasured: the trace has no timestamps.",
+        Certainty::Unknown => {
+            "Unmeasured: an end of this run was not seen, so it is kept out of the statistics."
+        }
+    };
+    ui.add_space(4.0);
+    widgets::callout(ui, scene.palette.warning, caveat);
+}
+
+pub(crate) fn gap(ui: &mut Ui, scene: Scene<'_>, gap: &Gap) {
+    let scale = scene.scale;
+    widgets::title(ui, None, &format!("Gap: {}", cause_label(gap.cause)));
+    widgets::fact(ui, "From", &scale.instant(gap.span.start));
+    widgets::fact(ui, "To", &scale.instant(gap.span.end));
+    let (what, advice) = cause_story(gap.cause);
+    let mut story = sentence(what);
+    if scale != Scale::Events {
+        widgets::fact(ui, "On the axis", &scale.exact_length(gap.span.len()));
+        story += match gap.cause.loses_time() {
+            true => " Time is missing too, so the axis has a break here.",
+            false => " Events are missing, but time is not.",
+        };
+    }
+    ui.add_space(4.0);
+    widgets::callout(ui, scene.palette.warning, &format!("{story} {advice}"));
+}
+
+pub(crate) fn sample(ui: &mut Ui, scene: Scene<'_>, id: SignalId, sample: &Sample) {
+    widgets::title(
+        ui,
+        sample.task.map(|task| scene.color(task)),
+        &scene.trace.timeline().signals[id].name(),
+    );
+    let verb = match sample.access {
+        Some(Access::Write) => "Write by",
+        Some(Access::Read) => "Read by",
+        None => "In",
+    };
+    ui.label(format!("{verb} {}", scene.trace.tasks().context(sample.task)));
+    if let Some((width, bits)) = sample.value {
+        widgets::fact(ui, "Value", &text::escape_controls(&scene.value_kind(id).text(width, bits)));
+    }
+    widgets::fact(ui, "At", &scene.scale.instant(sample.at));
+    if let Some(pc) = sample.pc {
+        ui.label(
+            scene
+                .trace
+                .setup
+                .names
+                .places
+                .place(pc)
+                .map_or(pc.to_string(), |place| text::place(&place)),
+        );
+    }
+}

@@ -1,0 +1,102 @@
+//! Where a run's time went, as a bar and a list of links.
+
+use eframe::egui::{Label, Rect, RichText, Sense, Ui, vec2};
+use swoscope_decoder::Cycles;
+
+use crate::analysis::{Cause, HOW_TO_GET_LATENCY, Part, explain};
+use crate::base::units::Scale;
+use crate::model::{Certainty, Run, RunId, TaskKind};
+use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
+use crate::ui::widgets;
+
+/// What a part is, in a few words.
+pub(crate) fn label(scene: Scene<'_>, part: &Part) -> String {
+    let culprit = part.culprit.map_or("", |(task, _)| &scene.task(task).name);
+    let is_hosted =
+        part.culprit.is_some_and(|(task, _)| scene.task(task).kind == TaskKind::Software);
+    match part.cause {
+        Cause::Behind => format!("Waited behind {culprit}"),
+        Cause::Locked(lock) => format!("Blocked by {culprit} ({})", scene.task(lock).name),
+        Cause::Masked => format!("Blocked by {culprit}"),
+        Cause::Entry => "Entry and dispatch".into(),
+        Cause::Unknown => "Unknown context".into(),
+        Cause::Preempted { .. } if is_hosted => format!("Ran {culprit}"),
+        Cause::Preempted { times: 1 } => format!("Preempted by {culprit}"),
+        Cause::Preempted { times } => format!("Preempted by {culprit} ×{times}"),
+        Cause::Own => "Own execution".into(),
+    }
+}
+
+pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, out: &mut Outbox) {
+    let Some(store) = scene.pages().detail(run.with_wait()) else {
+        if !scene.pages().has_detail(run.with_wait()) {
+            ui.weak("This run is too long to be broken down, or no longer in the recording.");
+        }
+        return;
+    };
+    let parts = explain(store, scene.trace.tasks(), id, run);
+    let total: Cycles = parts.iter().map(|part| part.cycles).sum();
+    let title = match run.certainty() {
+        _ if scene.scale == Scale::Events => return,
+        Certainty::Measured => "Where the time went",
+        Certainty::Bounded => "Where the time went, as stamped",
+        Certainty::Unknown => "Where the time that was seen went",
+    };
+    widgets::section(ui, title);
+    let color =
+        |part: &Part| part.culprit.map_or(scene.palette.faint, |(task, _)| scene.color(task));
+    let (bar, _) = ui.allocate_exact_size(vec2(ui.available_width(), 10.0), Sense::hover());
+    let mut left = bar.left();
+    for part in &parts {
+        let width = bar.width() * part.cycles.0 as f32 / total.0.max(1) as f32;
+        ui.painter().rect_filled(
+            Rect::from_x_y_ranges(left..=left + (width - 1.0).max(1.0), bar.y_range()),
+            2.0,
+            color(part),
+        );
+        left += width;
+    }
+    ui.add_space(2.0);
+
+    for part in &parts {
+        let other = part.culprit.map(|(_, run)| run).filter(|&run| run != id);
+        let name = |ui: &mut Ui| {
+            widgets::swatch(ui, color(part));
+            if other.is_some() { ui.link(label(scene, part)) } else { ui.label(label(scene, part)) }
+        };
+        let time = |ui: &mut Ui| {
+            ui.colored_label(scene.palette.strong, scene.scale.length(part.cycles))
+                .on_hover_text(scene.scale.exact_length(part.cycles));
+        };
+        let clicked = widgets::row(ui, name, time).clicked();
+        if let Some(other) = other.filter(|_| clicked) {
+            out.send(ViewMessage::GoTo(Selection::Run(other)));
+        }
+    }
+    widgets::fact(
+        ui,
+        if run.ready.is_some() { "From ready to end" } else { "From start to end" },
+        &scene.scale.length(total),
+    );
+
+    if let Some((part, (culprit, _))) =
+        parts.iter().filter(|part| part.is_inversion()).find_map(|part| Some((part, part.culprit?)))
+    {
+        let why = match part.cause {
+            Cause::Locked(lock) => format!("held the lock on {}", scene.task(lock).name),
+            _ => "kept the core, in a critical section or a lock that is not marked".into(),
+        };
+        let text = format!(
+            "⚠ {} waited for {}, which has a lower priority and {why}.",
+            scene.task(id.task).name,
+            scene.task(culprit).name
+        );
+        ui.add_space(4.0);
+        widgets::callout(ui, scene.palette.warning, &text);
+    } else if run.ready.is_none() && scene.task(id.task).kind.is_task() {
+        let hint =
+            Label::new(RichText::new("It is not known how long this run waited to start.").weak())
+                .wrap();
+        ui.add(hint).on_hover_text(HOW_TO_GET_LATENCY);
+    }
+}

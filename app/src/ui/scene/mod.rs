@@ -1,0 +1,157 @@
+//! What a view gets to see, which is the [`Scene`], and what it can ask for, which is a
+//! [`Message`].
+//!
+//! It knows nothing of the panels, the chart and the tabs, nor of what carries a message out.
+
+mod command_buttons;
+pub(crate) mod commands;
+mod devices;
+mod keyboard;
+mod message;
+mod settings;
+mod track_layout;
+mod view;
+mod viewport;
+
+use std::path::Path;
+use std::time::Duration;
+
+use eframe::egui::{Color32, Ui};
+use swoscope_decoder::Hz;
+use swoscope_decoder::firmware::ValueKind;
+
+pub(crate) use self::command_buttons::{bind, command_item};
+pub(crate) use self::commands::{COMMAND_GROUPS, Command, EXPORT_COMMANDS};
+pub(crate) use self::devices::Devices;
+pub(crate) use self::keyboard::{KeyRouting, keyboard_commands};
+pub(crate) use self::message::{
+    AnalysisMessage, ExportMessage, Message, NamesMessage, Outbox, SettingsMessage, SourceChoice,
+    SourceMessage,
+};
+pub(crate) use self::settings::{Settings, ThemeChoice};
+pub(crate) use self::track_layout::TrackMessage;
+pub(crate) use self::view::{Motion, Selection, View, ViewMessage};
+pub(crate) use self::viewport::{Axis, Viewport};
+use crate::analysis::ComparedTrace;
+use crate::analysis::budgets::{Budgets, FoundViolations};
+use crate::base::jobs::Runner;
+use crate::base::units::Scale;
+use crate::model::{SignalId, SignalOrigin, Task, TaskId};
+use crate::session::{BackgroundSession, LoadedFirmware, QueryStatus, Trace};
+use crate::storage::Pages;
+use crate::ui::widgets::{self, Palette};
+
+/// Where a trace comes from. A view gets this and not the session, which it could give orders to.
+pub(crate) struct SourceInfo<'a> {
+    pub(crate) title: String,
+    /// The file that holds the trace. Standard input has none.
+    pub(crate) path: Option<&'a Path>,
+    pub(crate) is_live: bool,
+    /// Reading has been told to stop, though it may not have yet.
+    pub(crate) is_stopped: bool,
+}
+
+impl<'a> SourceInfo<'a> {
+    pub(crate) fn of(session: &'a BackgroundSession) -> Self {
+        Self {
+            title: session.title(),
+            path: session.path.as_deref(),
+            is_live: session.is_live(),
+            is_stopped: session.control.is_stopped(),
+        }
+    }
+}
+
+/// An open trace as one frame sees it.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    pub(crate) trace: &'a Trace<Pages>,
+    pub(crate) source: &'a SourceInfo<'a>,
+    pub(crate) view: &'a View,
+    pub(crate) scale: Scale,
+    pub(crate) palette: &'static Palette,
+    pub(crate) names: &'a LoadedFirmware,
+    /// The earlier trace that this one is compared with.
+    pub(crate) baseline: Option<&'a ComparedTrace>,
+    pub(crate) budgets: &'a Budgets,
+    pub(crate) violations: &'a FoundViolations,
+    pub(crate) violations_status: QueryStatus,
+    pub(crate) runner: &'a Runner,
+}
+
+impl<'a> Scene<'a> {
+    pub(crate) fn pages(&self) -> &'a Pages {
+        self.trace.sink()
+    }
+
+    /// The core clock, whether or not times are shown in seconds.
+    pub(crate) fn clock(&self) -> Option<Hz> {
+        self.trace.setup.clock
+    }
+
+    pub(crate) fn is_capturing(&self) -> bool {
+        self.trace.link.is_some() && !self.trace.is_finished()
+    }
+
+    /// Whether the view moves on with a trace that is growing.
+    pub(crate) fn is_following(&self) -> bool {
+        self.view.motion == Motion::Following && !self.trace.is_finished()
+    }
+
+    /// Whether a probe is capturing from a source that sees values, so that watches and sampling
+    /// can be changed.
+    pub(crate) fn has_probe(&self) -> bool {
+        self.is_capturing()
+            && self.trace.setup.chip.is_some()
+            && self.trace.timeline().source.sees.values
+    }
+
+    pub(crate) fn has_only_instructions(&self) -> bool {
+        self.trace.is_finished()
+            && self.trace.timeline().events == 0
+            && self.trace.windows.count() > 0
+    }
+
+    /// The signals that get a track.
+    pub(crate) fn plotted(&self) -> impl Iterator<Item = SignalId> {
+        let signals =
+            self.trace.timeline().signals.iter().filter(|(_, signal)| match signal.origin {
+                SignalOrigin::Port(port) => self.view.plotted_ports.contains_key(&port),
+                origin => origin != SignalOrigin::Pc,
+            });
+        signals.map(|(id, _)| id)
+    }
+
+    pub(crate) fn value_kind(&self, id: SignalId) -> ValueKind {
+        let signal = &self.trace.timeline().signals[id];
+        if let SignalOrigin::Port(port) = signal.origin {
+            self.view.plotted_ports.get(&port).cloned().unwrap_or_default()
+        } else {
+            signal.kind()
+        }
+    }
+
+    /// Says how far a query has got, or what its answer is missing.
+    pub(crate) fn show_status(&self, ui: &mut Ui, status: QueryStatus) {
+        match status {
+            QueryStatus::Working { percent } => {
+                ui.weak(format!("Working… {percent}%"));
+                ui.ctx().request_repaint_after(Duration::from_millis(100));
+            }
+            QueryStatus::Since(since) => {
+                let text = format!("From {} on", self.scale.length(since));
+                widgets::pill(ui, self.palette.warning, &text)
+                    .on_hover_text("What came before is no longer in the recording.");
+            }
+            QueryStatus::Complete => {}
+        }
+    }
+
+    pub(crate) fn task(&self, id: TaskId) -> &'a Task {
+        &self.trace.tasks()[id]
+    }
+
+    pub(crate) fn color(&self, id: TaskId) -> Color32 {
+        self.palette.task(self.trace.tasks(), id)
+    }
+}

@@ -1,0 +1,98 @@
+//! What a tab is, and what several tabs share. It knows nothing of any one of them.
+
+pub(super) mod charts;
+mod etm;
+mod subject;
+
+use eframe::egui::Ui;
+
+use crate::analysis::{HOW_TO_GET_LATENCY, Quantity, Statistics, Witness};
+use crate::model::{Metric, RunId, Span, TaskId};
+use crate::session::Trace;
+use crate::storage::Pages;
+use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
+
+pub(super) use self::etm::EtmHeading;
+pub(super) use self::subject::Subject;
+
+/// One tab. It is made anew for each trace, unless it [outlives](Self::outlives_trace) them.
+pub(super) trait Tab {
+    /// No two tabs have the same.
+    fn title(&self) -> &'static str;
+
+    /// Whether it has anything to say about this trace.
+    fn is_offered(&self, _scene: Scene<'_>) -> bool {
+        true
+    }
+
+    /// Whether a trace that has just begun is about this, so that the window turns here.
+    fn is_first_for(&self, _trace: &Trace<Pages>) -> bool {
+        false
+    }
+
+    /// Whether what was typed or chosen in it stays when another trace is opened.
+    fn outlives_trace(&self) -> bool {
+        false
+    }
+
+    fn range_use(&self) -> RangeUse {
+        RangeUse::Ignored
+    }
+
+    /// Without it, the tab is not shown, and a sentence says what is missing.
+    fn needs(&self) -> Needs {
+        Needs::Nothing
+    }
+
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: Shared<'_>, out: &mut Outbox);
+}
+
+/// Whether a tab follows the measured range, and how.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum RangeUse {
+    Ignored,
+    /// It limits itself to [`scope`].
+    Scope,
+    /// It shows [`Shared::statistics`], which are then of the range.
+    Statistics,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Needs {
+    Nothing,
+    Tasks,
+    /// Tasks, and timestamps.
+    TimedTasks,
+}
+
+/// What the tabs share about one trace, beside the scene.
+pub(super) struct Shared<'a> {
+    /// Of the whole trace, but see [`RangeUse::Statistics`].
+    pub(super) statistics: &'a Statistics,
+    pub(super) subject: &'a mut Subject,
+    pub(super) etm: &'a mut EtmHeading,
+}
+
+/// The measured range, or else all of the trace.
+pub(super) fn scope(scene: Scene<'_>) -> Span {
+    scene.view.range.unwrap_or(Span::ALL)
+}
+
+pub(super) fn go_to(task: TaskId, witness: Witness, out: &mut Outbox) {
+    out.send(ViewMessage::GoTo(Selection::Run(RunId { task, at: witness.at })));
+}
+
+/// Why a task has no value of a quantity, and how to get one.
+pub(super) fn why_none(quantity: Quantity) -> (&'static str, &'static str) {
+    match quantity {
+        Quantity::Of(Metric::Latency | Metric::Response) => ("no ready mark", HOW_TO_GET_LATENCY),
+        Quantity::Lateness => (
+            "not periodic",
+            "Lateness is inferred from a grid, which needs at least 8 evenly spaced starts.",
+        ),
+        _ => (
+            "not measured",
+            "No run of it has the exact timestamps that this takes, or it has too few runs.",
+        ),
+    }
+}

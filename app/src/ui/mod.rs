@@ -69,7 +69,8 @@ fn before_the_window(
     is_open: &Arc<AtomicBool>,
     run: impl FnOnce() -> eframe::Result,
 ) -> Result<(), NoWindow> {
-    let (usual, is_loud) = (panic::take_hook(), Arc::clone(is_open));
+    let usual = panic::take_hook();
+    let is_loud = Arc::clone(is_open);
     panic::set_hook(Box::new(move |info| {
         if is_loud.load(Ordering::Relaxed) {
             usual(info)

@@ -25,9 +25,7 @@ use self::budgets::WatchedBudgets;
 use self::device_watcher::DeviceWatcher;
 use self::jobs::Jobs;
 use self::notices::Notices;
-use self::open_trace::OpenTrace;
 use self::opening::ChannelQuestion;
-pub(crate) use self::picture::{PendingPicture, PictureRequest};
 use self::settings_file::SettingsFile;
 use crate::analysis::ComparedTrace;
 use crate::base::jobs::Runner;
@@ -41,6 +39,9 @@ use crate::ui::scene::{Devices, KeyRouting, Settings};
 use crate::ui::tabs::Tabs;
 use crate::ui::widgets::focus::Focus;
 use crate::ui::widgets::theme;
+
+pub(super) use self::open_trace::OpenTrace;
+pub(crate) use self::picture::{PendingPicture, PictureRequest};
 
 /// What the cap on memory leaves for the window itself, and for the detail that is in view.
 const RESERVED_BYTES: u64 = 150_000_000;

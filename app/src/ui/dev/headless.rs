@@ -25,7 +25,8 @@ pub(crate) struct HeadlessWindow {
 
 impl HeadlessWindow {
     pub(crate) fn new(launch: Launch, recordings: &Path) -> Self {
-        let (started, ctx) = (Instant::now(), Context::default());
+        let started = Instant::now();
+        let ctx = Context::default();
         let host = Host {
             settings_path: None,
             recordings: recordings.into(),
@@ -38,8 +39,8 @@ impl HeadlessWindow {
 
     /// All that the processor does for a frame, up to the triangles. Returns how long that took.
     pub(crate) fn frame(&mut self) -> Duration {
-        let (start, screen_rect) =
-            (Instant::now(), Some(Rect::from_min_size(Pos2::ZERO, vec2(SIZE[0], SIZE[1]))));
+        let start = Instant::now();
+        let screen_rect = Some(Rect::from_min_size(Pos2::ZERO, vec2(SIZE[0], SIZE[1])));
         let input = RawInput {
             screen_rect,
             time: Some(self.started.elapsed().as_secs_f64()),
@@ -67,7 +68,7 @@ impl HeadlessWindow {
 
     /// `None` until there is something to show.
     pub(crate) fn trace(&self) -> Option<MutexGuard<'_, Trace<Pages>>> {
-        self.app.shown.as_ref().map(|session| session.trace())
+        self.app.shown.as_ref().map(|shown| shown.trace())
     }
 
     pub(crate) fn recording(&self) -> Option<&Path> {
@@ -87,7 +88,9 @@ impl HeadlessWindow {
     pub(crate) fn jump(&mut self, start: Cycles, width: Cycles) {
         self.pan(0.0);
         let viewport = Viewport::around(Span::new(start, start + width), 0.0);
-        self.app.shown.iter_mut().for_each(|session| session.view.viewport = viewport);
+        if let Some(shown) = &mut self.app.shown {
+            shown.view.viewport = viewport;
+        }
     }
 
     pub(crate) fn pan(&mut self, widths: f64) {

@@ -3,10 +3,10 @@
 use eframe::egui::{Color32, Painter, Pos2, Rangef, Rect, Shape, Stroke, Ui, pos2, vec2};
 use swoscope_decoder::Cycles;
 
-use super::paint::Quads;
-use super::rows::Rows;
+use super::paint::RectMesh;
+use super::rows::TrackRows;
 use crate::analysis::budgets::Violation;
-use crate::model::{Run, TaskId};
+use crate::model::TaskId;
 use crate::storage::DetailStore;
 use crate::ui::scene::{Axis, Scene};
 
@@ -19,15 +19,17 @@ pub(super) fn visible_violations<'a>(
     scene: Scene<'a>,
     axis: &Axis,
 ) -> impl Iterator<Item = &'a Violation> {
-    let (view, all) = (axis.viewport.visible(), &scene.violations.listed);
+    let view = axis.viewport.visible();
+    let all = &scene.violations.listed;
     // One that began before the view may reach into it.
     let first =
         all.partition_point(|violation| violation.span.start < view.start).saturating_sub(8);
-    let (bucket, mut drawn) = (axis.bucket(1.0), Vec::new());
+    let bucket = axis.bucket(1.0);
+    let mut drawn = Vec::new();
     all[first..].iter().take_while(move |violation| violation.span.start < view.end).filter(
         move |violation| {
-            let (place, last) =
-                (Some(violation.span.start.0 / bucket.0), violation.run.task.slot(&mut drawn));
+            let place = Some(violation.span.start.0 / bucket.0);
+            let last = violation.run.task.slot(&mut drawn);
             std::mem::replace(last, place) != place
         },
     )
@@ -37,26 +39,39 @@ pub(super) fn show(
     ui: &Ui,
     scene: Scene<'_>,
     axis: &Axis,
-    rows: &Rows,
+    rows: &TrackRows,
     store: Option<&DetailStore>,
 ) {
     let painter = ui.painter_at(Rect::from_x_y_ranges(axis.x, rows.used()));
-    let mut quads = Quads::default();
+    flag_violations(&painter, scene, axis, rows);
+    if let Some(store) = store {
+        arrows(&painter, scene, axis, rows, store);
+    }
+}
+
+fn flag_violations(painter: &Painter, scene: Scene<'_>, axis: &Axis, rows: &TrackRows) {
+    let mut mesh = RectMesh::default();
     for violation in visible_violations(scene, axis) {
         let Some(row) = rows.of(violation.run.task).filter(|row| row.visible.min == row.y.min)
         else {
             continue;
         };
-        let (x, top) = (axis.xs_from_span(violation.span, 1.0), row.y.min);
-        quads.rect(x, Rangef::new(top + 1.0, top + 3.0), scene.palette.fault);
-        flag(&painter, pos2(x.min, top), scene.palette.fault);
+        let x = axis.xs_from_span(violation.span, 1.0);
+        let top = row.y.min;
+        mesh.rect(x, Rangef::new(top + 1.0, top + 3.0), scene.palette.fault);
+        flag(painter, pos2(x.min, top), scene.palette.fault);
     }
-    quads.paint(&painter);
+    mesh.paint(painter);
+}
 
-    let is_wide = |(_, run): &(_, Run)| axis.xs_from_span(run.span, 0.0).span() >= NARROWEST_RUN;
-    let Some(((id, run), store)) = scene.view.selected_run().filter(is_wide).zip(store) else {
+/// From what woke the selected run, and to what preempted it.
+fn arrows(painter: &Painter, scene: Scene<'_>, axis: &Axis, rows: &TrackRows, store: &DetailStore) {
+    let Some((id, run)) = scene.view.selected_run() else { return };
+    if !scene.task(id.task).kind.is_task()
+        || axis.xs_from_span(run.span, 0.0).span() < NARROWEST_RUN
+    {
         return;
-    };
+    }
     let point = |task: TaskId, time: Cycles| {
         rows.of(task).map(|row| pos2(axis.x_from_time(time), row.y.center()))
     };
@@ -70,12 +85,10 @@ pub(super) fn show(
         .take(MAX_ARROWS);
     let preempted = seen
         .filter_map(|hole| point(id.task, hole.span.start).zip(point(hole.by, hole.span.start)));
-    for (from, to) in
-        woken.into_iter().chain(preempted).filter(|_| scene.task(id.task).kind.is_task())
-    {
+    for (from, to) in woken.into_iter().chain(preempted) {
         // It goes from edge to edge, clear of the labels on the bars.
         let to_edge = vec2(0.0, own_height.copysign(to.y - from.y));
-        arrow(&painter, from + to_edge, to - to_edge, scene.palette.strong);
+        arrow(painter, from + to_edge, to - to_edge, scene.palette.strong);
     }
 }
 
@@ -83,7 +96,8 @@ fn arrow(painter: &Painter, from: Pos2, to: Pos2, color: Color32) {
     let back = (from - to).normalized();
     painter.circle_filled(from, 2.5, color);
     painter.line_segment([from, to + back * 5.0], Stroke::new(1.2, color));
-    let (base, wing) = (to + back * 7.0, back.rot90() * 3.5);
+    let base = to + back * 7.0;
+    let wing = back.rot90() * 3.5;
     painter.add(Shape::convex_polygon(vec![to, base + wing, base - wing], color, Stroke::NONE));
 }
 

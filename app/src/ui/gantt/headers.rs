@@ -5,7 +5,7 @@ use eframe::egui::{
     TextEdit, Ui, UiBuilder, WidgetInfo, pos2, vec2,
 };
 
-use super::rows::{Row, Rows};
+use super::rows::{TrackRow, TrackRows};
 use crate::base::text::percent;
 use crate::base::units::Scale;
 use crate::model::{TaskId, TaskKind};
@@ -51,21 +51,21 @@ pub(super) fn corner(ui: &mut Ui, scene: Scene<'_>, rect: Rect, out: &mut Outbox
     ui.painter().hline(rect.x_range(), rect.bottom() - 0.5, Stroke::new(1.0, scene.palette.line));
 }
 
-pub(super) fn show(ui: &Ui, scene: Scene<'_>, rows: &Rows, column: Rect, out: &mut Outbox) {
+pub(super) fn show(ui: &Ui, scene: Scene<'_>, rows: &TrackRows, column: Rect, out: &mut Outbox) {
     for row in &rows.rows {
         let rect = Rect::from_x_y_ranges(column.x_range(), row.visible);
-        let response = row.task.map(|task| {
-            let response =
-                ui.interact(rect, ui.scope_id().with(("header", task)), Sense::CLICK | Sense::DRAG);
+        let mut is_lit = false;
+        if let Some(task) = row.task {
+            let id = ui.scope_id().with(("header", task));
+            let response = ui.interact(rect, id, Sense::CLICK | Sense::DRAG);
             response
                 .widget_info(|| WidgetInfo::labeled(Role::RowHeader, true, &scene.task(task).name));
             interact(ui, scene, task, rows, &response, out);
-            response
-        });
+            is_lit = response.hovered() || response.dragged() || response.context_menu_opened();
+        }
         let is_selected =
             matches!(scene.view.selection, Some(Selection::Run(run)) if Some(run.task) == row.task);
-        let is_lit =
-            response.is_some_and(|r| r.hovered() || r.dragged() || r.context_menu_opened());
+
         if is_selected || is_lit {
             ui.painter().rect_filled(rect, 0.0, scene.palette.raised.gamma_multiply(0.7));
         }
@@ -73,14 +73,16 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, rows: &Rows, column: Rect, out: &m
     }
 }
 
-fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
-    let (palette, painter, middle) = (scene.palette, ui.painter_at(rect), row.y.center());
+fn paint_header(ui: &Ui, scene: Scene<'_>, row: &TrackRow, rect: Rect) {
+    let palette = scene.palette;
+    let painter = ui.painter_at(rect);
+    let middle = row.y.center();
     painter.hline(
         rect.x_range(),
         row.y.max - 0.5,
         Stroke::new(1.0, palette.line.gamma_multiply(0.7)),
     );
-    let statistics = scene.trace.statistics();
+
     let mut text_x = Rangef::new(rect.left() + 12.0, rect.right() - 10.0);
     if let Some(id) = row.signal {
         widgets::paint_label(
@@ -93,23 +95,7 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
         );
         return;
     }
-    let aside = match row.task {
-        Some(task) => match scene.task(task) {
-            task if task.kind == TaskKind::Dispatcher
-                && task.interrupt.as_ref() == Some(&task.name) =>
-            {
-                Some("dispatcher".into())
-            }
-            task if task.kind == TaskKind::Lock => Some("lock".into()),
-            task => describe::level(task),
-        },
-        None => {
-            let handlers = scene.trace.tasks().ids().filter(|&id| scene.task(id).kind.is_task());
-            let load = handlers.filter_map(|id| statistics.load(id)).reduce(|a, b| a + b);
-            load.map(|load| format!("{} in tasks", percent(load)))
-        }
-    };
-    if let Some(aside) = aside {
+    if let Some(aside) = aside(scene, row.task) {
         let anchor = pos2(text_x.max, middle);
         text_x.max =
             painter.text(anchor, Align2::RIGHT_CENTER, aside, theme::SMALL, palette.faint).left()
@@ -140,11 +126,32 @@ fn paint_header(ui: &Ui, scene: Scene<'_>, row: &Row, rect: Rect) {
     );
 }
 
+/// What is written at the right of a task's header, or with none of the CPU's.
+fn aside(scene: Scene<'_>, task: Option<TaskId>) -> Option<String> {
+    match task {
+        Some(task) => match scene.task(task) {
+            task if task.kind == TaskKind::Dispatcher
+                && task.interrupt.as_ref() == Some(&task.name) =>
+            {
+                Some("dispatcher".into())
+            }
+            task if task.kind == TaskKind::Lock => Some("lock".into()),
+            task => describe::level(task),
+        },
+        None => {
+            let handlers = scene.trace.tasks().ids().filter(|&id| scene.task(id).kind.is_task());
+            let load =
+                handlers.filter_map(|id| scene.trace.statistics().load(id)).reduce(|a, b| a + b);
+            load.map(|load| format!("{} in tasks", percent(load)))
+        }
+    }
+}
+
 fn interact(
     ui: &Ui,
     scene: Scene<'_>,
     task: TaskId,
-    rows: &Rows,
+    rows: &TrackRows,
     response: &Response,
     out: &mut Outbox,
 ) {
@@ -156,7 +163,7 @@ fn interact(
         .interact_pointer_pos()
         .and_then(|pos| rows.at(pos.y))
         .filter(|row| row.task != Some(task));
-    if let Some(&Row { task: Some(place), y, .. }) = target {
+    if let Some(&TrackRow { task: Some(place), y, .. }) = target {
         if response.dragged() {
             let edge = if y.min > response.rect.top() { y.max } else { y.min };
             ui.ctx().set_cursor_icon(CursorIcon::Grabbing);

@@ -4,25 +4,26 @@
 
 mod causes;
 mod headers;
+mod hover;
+mod load_stack;
 mod overlay;
 mod overview;
 mod paint;
 mod pointer;
 mod rows;
 mod ruler;
-mod stack;
 mod tiles;
 mod tracks;
 mod values;
 
-use eframe::egui::{Align2, Context, Id, Rangef, Rect, Role, Sense, Stroke, Ui, WidgetInfo};
+use eframe::egui::{Align2, Context, Rangef, Rect, Role, Sense, Stroke, Ui, WidgetInfo};
 use swoscope_decoder::Cycles;
 
 use self::overview::Overview;
 use self::paint::Patterns;
 use self::pointer::Pointer;
-use self::rows::Rows;
-use self::tiles::Tiles;
+use self::rows::TrackRows;
+use self::tiles::TileCache;
 use crate::model::Span;
 use crate::storage::Pages;
 use crate::ui::scene::{Axis, Outbox, Scene, Selection, Viewport};
@@ -35,7 +36,7 @@ const RULER_HEIGHT: f32 = 26.0;
 pub(crate) struct Gantt {
     patterns: Patterns,
     pointer: Pointer,
-    tiles: Tiles,
+    tiles: TileCache,
     overview: Overview,
     #[cfg(feature = "benchmarks")]
     pub(crate) is_rough: bool,
@@ -52,17 +53,14 @@ pub(crate) struct Gantt {
 
 impl Gantt {
     pub(crate) fn new(ctx: &Context) -> Self {
-        let (patterns, pointer) = (Patterns::new(ctx), Pointer::default());
-        let (tiles, overview, x) =
-            (Tiles::default(), Overview::default(), Rangef::new(0.0, 1000.0));
         Self {
-            patterns,
-            pointer,
-            tiles,
-            overview,
+            patterns: Patterns::new(ctx),
+            pointer: Pointer::default(),
+            tiles: TileCache::default(),
+            overview: Overview::default(),
             #[cfg(feature = "benchmarks")]
             is_rough: false,
-            x,
+            x: Rangef::new(0.0, 1000.0),
             scroll: 0.0,
             revealed: None,
             plotted: 0,
@@ -71,7 +69,8 @@ impl Gantt {
     }
 
     pub(crate) fn forget_trace(&mut self) {
-        (self.tiles, self.overview) = Default::default();
+        self.tiles = TileCache::default();
+        self.overview = Overview::default();
     }
 
     /// The span whose detail it will take to draw `viewport`, if it takes any.
@@ -107,38 +106,25 @@ impl Gantt {
         self.overview.show(ui, scene, overview_rect, &self.patterns, out);
         self.x = axis.x;
         let cpu_height = rows.rows.first().map_or(0, |row| row.bar().span() as u8);
-        let picture = self.tiles.picture(scene, &axis, cpu_height);
+        let in_view = self.tiles.tiles_in_view(scene, &axis, cpu_height);
         #[cfg(feature = "benchmarks")]
         {
-            self.is_rough = picture.tiles.iter().any(|tile| tile.is_rough);
+            self.is_rough = in_view.tiles.iter().any(|tile| tile.is_rough);
         }
         let tags = overlay::ruler_tags(ui, scene, &axis, ruler_rect, self.pointer.time);
-        ruler::show(ui, scene, &axis, [ruler_rect, canvas], &picture, &tags);
-        tracks::show(ui, scene, &axis, &rows, &picture);
+        ruler::show(ui, scene, &axis, [ruler_rect, canvas], &in_view, &tags);
+        tracks::show(ui, scene, &axis, &rows, &in_view);
         overlay::losses(
             &ui.painter_at(canvas),
             scene,
             &axis,
             rows.used(),
             &self.patterns,
-            &picture,
+            &in_view,
         );
-        overlay::veil(ui, scene, &axis, canvas, &picture);
+        overlay::veil(ui, scene, &axis, canvas, &in_view);
         if scene.trace.tasks().ids().next().is_none() && scene.plotted().next().is_none() {
-            let advice = match scene.trace.timeline().events {
-                0 if !scene.trace.is_finished() => "Waiting for the first events…",
-                _ => {
-                    "No tasks to show: this trace has no exception packets.\n\
-                      Switch on exception trace (EXCTRCENA in DWT_CTRL) when capturing."
-                }
-            };
-            ui.painter().text(
-                canvas.center(),
-                Align2::CENTER_CENTER,
-                advice,
-                theme::BODY,
-                scene.palette.faint,
-            );
+            explain_empty(ui, scene, canvas);
         }
         rows.scroll_bar(ui, canvas.right(), &mut self.scroll);
 
@@ -146,10 +132,12 @@ impl Gantt {
         let response =
             ui.interact(surface, ui.scope_id().with("timeline"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Timeline"));
-        self.pointer.handle(&response, scene, &axis, &rows, picture.store, out);
-        causes::show(ui, scene, &axis, &rows, picture.store);
+        self.pointer.handle(&response, scene, &axis, &rows, in_view.store, out);
+        causes::show(ui, scene, &axis, &rows, in_view.store);
         overlay::annotations(ui, scene, &axis, &rows, ruler_rect, self.pointer.time);
-        tags.into_iter().for_each(|tag| tag.paint(ui.painter()));
+        for tag in tags {
+            tag.paint(ui.painter());
+        }
         ui.painter().vline(
             left.right() - 0.5,
             area.y_range(),
@@ -163,7 +151,7 @@ impl Gantt {
         self.zoom_anchor = pointed.or(selected.filter(|at| (0.0..1.0).contains(at))).unwrap_or(0.5);
     }
 
-    fn lay_out(&mut self, ui: &Ui, scene: Scene<'_>, y: Rangef, scroll_area: Rect) -> Rows {
+    fn lay_out(&mut self, ui: &Ui, scene: Scene<'_>, y: Rangef, scroll_area: Rect) -> TrackRows {
         if ui.rect_contains_pointer(scroll_area) {
             self.scroll -= ui.input(|input| input.smooth_scroll_delta().y);
         }
@@ -178,12 +166,23 @@ impl Gantt {
         if std::mem::replace(&mut self.plotted, plotted) < plotted && scene.has_probe() {
             self.scroll = f32::MAX;
         }
-        Rows::new(scene, y, &mut self.scroll, reveal)
+        TrackRows::new(scene, y, &mut self.scroll, reveal)
     }
 }
 
-/// Gives something that is only painted a node for screen readers and tests.
-fn name_area(ui: &Ui, rect: Rect, id: Id, name: impl Fn() -> String) {
-    ui.interact(rect, id, Sense::hover())
-        .widget_info(|| WidgetInfo::labeled(Role::Image, true, name()));
+fn explain_empty(ui: &Ui, scene: Scene<'_>, canvas: Rect) {
+    let advice = match scene.trace.timeline().events {
+        0 if !scene.trace.is_finished() => "Waiting for the first events…",
+        _ => {
+            "No tasks to show: this trace has no exception packets.\n\
+             Switch on exception trace (EXCTRCENA in DWT_CTRL) when capturing."
+        }
+    };
+    ui.painter().text(
+        canvas.center(),
+        Align2::CENTER_CENTER,
+        advice,
+        theme::BODY,
+        scene.palette.faint,
+    );
 }

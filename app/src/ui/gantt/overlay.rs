@@ -3,9 +3,9 @@
 use eframe::egui::{Color32, Painter, Rangef, Rect, Stroke, StrokeKind, Ui, pos2};
 use swoscope_decoder::Cycles;
 
-use super::paint::{self, Patterns, Quads, Tag};
-use super::rows::Rows;
-use super::tiles::Picture;
+use super::paint::{self, Patterns, RectMesh, Tag, name_area};
+use super::rows::TrackRows;
+use super::tiles::TilesInView;
 use crate::analysis::cause_label;
 use crate::model::Span;
 use crate::storage::Piece;
@@ -35,9 +35,15 @@ pub(super) fn hatch_color(scene: Scene<'_>, gaps: &[Rangef], axis: &Axis) -> Col
 }
 
 /// Dims what is drawn from too coarse a summary, and says why.
-pub(super) fn veil(ui: &Ui, scene: Scene<'_>, axis: &Axis, canvas: Rect, picture: &Picture<'_>) {
-    let (painter, rough) =
-        (ui.painter_at(canvas), picture.tiles.iter().filter(|tile| tile.is_rough));
+pub(super) fn veil(
+    ui: &Ui,
+    scene: Scene<'_>,
+    axis: &Axis,
+    canvas: Rect,
+    in_view: &TilesInView<'_>,
+) {
+    let painter = ui.painter_at(canvas);
+    let rough = in_view.tiles.iter().filter(|tile| tile.is_rough);
     for x in columns(rough.map(|tile| &tile.span), axis, 0.0)
         .into_iter()
         .filter(|x| x.intersects(axis.x))
@@ -50,7 +56,7 @@ pub(super) fn veil(ui: &Ui, scene: Scene<'_>, axis: &Axis, canvas: Rect, picture
             "Loading the detail…"
         };
         painter.rect_filled(rect, 0.0, scene.palette.canvas.gamma_multiply(0.6));
-        super::name_area(ui, rect, ui.scope_id().with(("veil", x.min as i32)), || text.into());
+        name_area(ui, rect, ui.scope_id().with(("veil", x.min as i32)), || text.into());
         if rect.width() > 7.0 * text.len() as f32 {
             Tag::new(&painter, rect.center(), text, scene.palette.raised, scene.palette.strong)
                 .paint(&painter);
@@ -64,9 +70,10 @@ pub(super) fn losses(
     axis: &Axis,
     y: Rangef,
     patterns: &Patterns,
-    picture: &Picture<'_>,
+    in_view: &TilesInView<'_>,
 ) {
-    let (tiles, palette) = (picture.tiles.iter(), scene.palette);
+    let tiles = in_view.tiles.iter();
+    let palette = scene.palette;
     let unknown = columns(tiles.clone().flat_map(|tile| &tile.unknown), axis, 0.0);
     paint::pattern(painter, &patterns.dots, &unknown, y, palette.faint.gamma_multiply(0.7));
     let caption = |x: Rangef, text: &str, color| {
@@ -79,12 +86,16 @@ pub(super) fn losses(
     let gaps = columns(tiles.flat_map(|tile| &tile.gaps), axis, NARROWEST_GAP);
     let is_clear =
         |x: &&Rangef| x.span() > 56.0 && gaps.iter().all(|gap| !gap.intersects(x.shrink(6.0)));
-    unknown.iter().filter(is_clear).for_each(|&x| caption(x, "unknown", palette.text));
+    for &x in unknown.iter().filter(is_clear) {
+        caption(x, "unknown", palette.text);
+    }
     paint::pattern(painter, &patterns.hatch, &gaps, y, hatch_color(scene, &gaps, axis));
-    let mut caps = Quads::default();
-    gaps.iter().for_each(|&x| caps.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning));
+    let mut caps = RectMesh::default();
+    for &x in &gaps {
+        caps.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning);
+    }
     caps.paint(painter);
-    let Some(store) = picture.store else { return };
+    let Some(store) = in_view.store else { return };
     for piece in store.gaps().pieces(axis.viewport.visible(), axis.bucket(64.0)) {
         if let Piece::Wide(index) = piece
             && let Some(gap) = store.gap_at(index)
@@ -98,7 +109,7 @@ pub(super) fn annotations(
     ui: &Ui,
     scene: Scene<'_>,
     axis: &Axis,
-    rows: &Rows,
+    rows: &TrackRows,
     ruler: Rect,
     pointer: Option<Cycles>,
 ) {
@@ -138,13 +149,16 @@ pub(super) fn annotations(
 
 /// Where the triggers in view lie. Of crowded ones, only some have a number.
 fn trigger_places(scene: Scene<'_>, axis: &Axis) -> impl Iterator<Item = (f32, Option<usize>)> {
-    let (hits, view, mut tagged) =
-        (&scene.trace.triggers().hits, axis.viewport.visible(), f32::MIN);
+    let hits = &scene.trace.triggers().hits;
+    let view = axis.viewport.visible();
+    let mut tagged = f32::MIN;
     let [first, end] = [view.start, view.end].map(|time| hits.partition_point(|hit| hit.at < time));
     (first..end).map(move |index| {
         let x = axis.x_from_time(hits[index].at) + 0.5;
         let has_room = x >= tagged + TAG_ROOM;
-        tagged = if has_room { x } else { tagged };
+        if has_room {
+            tagged = x;
+        }
         (x, has_room.then_some(index + 1))
     })
 }
@@ -171,16 +185,18 @@ pub(super) fn ruler_tags(
     ruler: Rect,
     pointer: Option<Cycles>,
 ) -> Vec<Tag> {
-    let (painter, palette, mut tags) = (ui.painter_at(ruler), scene.palette, Vec::new());
+    let painter = ui.painter_at(ruler);
+    let palette = scene.palette;
+    let mut tags = Vec::new();
     let mut add = |x: f32, text: String, fill, ink| {
-        tags.extend(
-            axis.x
-                .contains(x)
-                .then(|| Tag::new(&painter, pos2(x, ruler.center().y), &text, fill, ink)),
-        );
+        if axis.x.contains(x) {
+            tags.push(Tag::new(&painter, pos2(x, ruler.center().y), &text, fill, ink));
+        }
     };
     for (x, number) in trigger_places(scene, axis) {
-        number.inspect(|number| add(x, format!("T{number}"), palette.fault, palette.canvas));
+        if let Some(number) = number {
+            add(x, format!("T{number}"), palette.fault, palette.canvas);
+        }
     }
     if let Some(time) = pointer {
         add(
@@ -210,7 +226,7 @@ fn range_label(scene: Scene<'_>, span: Span) -> String {
     format!("{at_least}{}", scene.scale.exact_length(span.len()))
 }
 
-fn selection(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
+fn selection(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &TrackRows) {
     let Some(span) = scene.view.selected_span() else { return };
     let (y, clip) = match scene.view.selection {
         Some(Selection::Run(run)) => match rows.of(run.task) {
@@ -228,8 +244,6 @@ fn selection(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows) {
         StrokeKind::Outside,
     );
     if rect.intersects(clip) {
-        super::name_area(ui, rect.intersect(clip), ui.scope_id().with("selection"), || {
-            "Selection".into()
-        });
+        name_area(ui, rect.intersect(clip), ui.scope_id().with("selection"), || "Selection".into());
     }
 }

@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use eframe::egui::{CursorIcon, Rangef, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo};
+use eframe::egui::{
+    CursorIcon, Painter, Rangef, Rect, Role, Sense, Stroke, StrokeKind, Ui, WidgetInfo,
+};
 use swoscope_decoder::Cycles;
 
-use super::overlay;
-use super::paint::{self, Patterns, Quads};
-use super::stack::{Slab, Stack};
+use super::load_stack::{LoadBar, LoadStack};
+use super::paint::{self, Patterns, RectMesh};
+use super::{causes, overlay};
 use crate::model::Span;
 use crate::storage::Lane;
 use crate::ui::scene::{Axis, Outbox, Scene, ViewMessage, Viewport};
@@ -16,12 +18,18 @@ const NARROWEST_WINDOW: f32 = 5.0;
 /// A growing trace is summed up again no more often than this.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(150);
 
+/// What the strip was last summed up for, and when.
+struct MadeFor {
+    pages_version: u64,
+    bucket: Cycles,
+    at: Instant,
+}
+
 #[derive(Default)]
 pub(super) struct Overview {
-    /// The pages' version and the bucket that it was made for, and when.
-    made: Option<(u64, Cycles, Instant)>,
+    made: Option<MadeFor>,
     is_rough: bool,
-    load: Vec<Slab>,
+    load: Vec<LoadBar>,
     gaps: Vec<Span>,
 }
 
@@ -34,7 +42,8 @@ impl Overview {
         patterns: &Patterns,
         out: &mut Outbox,
     ) {
-        let (palette, painter) = (scene.palette, ui.painter_at(rect));
+        let palette = scene.palette;
+        let painter = ui.painter_at(rect);
         let viewport = Viewport::around(scene.trace.timeline().extent, 0.0);
         let axis = Axis {
             viewport,
@@ -47,8 +56,8 @@ impl Overview {
         self.refresh(ui, scene, axis.bucket(2.0), y.span() - 2.0);
         let colors: Vec<_> =
             scene.trace.tasks().ids().map(|task| scene.color(task).gamma_multiply(0.6)).collect();
-        let mut load = Quads::default();
-        load.slabs(&self.load, &axis, y.max - 1.0, &colors);
+        let mut load = RectMesh::default();
+        load.load_bars(&self.load, &axis, y.max - 1.0, &colors);
         load.paint(&painter.with_clip_rect(Rect::from_x_y_ranges(axis.x, y)));
         let gaps = overlay::columns(self.gaps.iter(), &axis, 2.0);
         paint::pattern(
@@ -58,18 +67,7 @@ impl Overview {
             y,
             overlay::hatch_color(scene, &gaps, &axis),
         );
-        let mut ticks = Quads::default();
-        gaps.iter().for_each(|&x| ticks.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning));
-        for marker in &scene.view.markers {
-            ticks.rect(axis.xs_from_span(Span::new(marker.at, marker.at), 1.0), y, palette.strong);
-        }
-        for violation in super::causes::visible_violations(scene, &axis) {
-            ticks.rect(axis.xs_from_span(violation.span, 2.0), y, palette.fault);
-        }
-        let hits =
-            scene.trace.triggers().hits.iter().map(|hit| axis.xs_from_span(Span::at(hit.at), 2.0));
-        paint::joined(hits).into_iter().for_each(|x| ticks.rect(x, y, palette.fault));
-        ticks.paint(&painter);
+        paint_ticks(&painter, scene, &axis, y, &gaps);
 
         let seen = axis.xs_from_span(scene.view.viewport.visible(), 0.0);
         let seen = Rangef::new(axis.x.clamp(seen.min), axis.x.clamp(seen.max));
@@ -83,52 +81,85 @@ impl Overview {
             StrokeKind::Outside,
         );
 
-        let response =
-            ui.interact(rect, ui.scope_id().with("overview"), Sense::CLICK | Sense::DRAG);
-        response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Overview"));
-        let response = response.on_hover_cursor(CursorIcon::Grab);
-        let Some(pointer) = response.interact_pointer_pos() else { return };
-        if response.double_clicked() {
-            out.send(ViewMessage::FitAll);
-        } else if response.dragged() {
-            let cycles = f64::from(response.drag_delta().x) * axis.cycles_per_point();
-            out.send(ViewMessage::Pan(cycles / scene.view.viewport.width_cycles));
-        } else if !seen.contains(pointer.x) {
-            out.send(ViewMessage::Center(axis.time_from_x(pointer.x)));
-        }
+        interact(ui, scene, rect, &axis, seen, out);
     }
 
     /// Stacks the tasks' busy time, scaled so that the busiest bucket fills the strip.
     fn refresh(&mut self, ui: &Ui, scene: Scene<'_>, bucket: Cycles, height: f32) {
-        let (pages, tasks, extent) =
-            (scene.pages(), scene.trace.tasks(), scene.trace.timeline().extent);
-        // Walking every page takes milliseconds, and fine summaries matter only where it lacked them.
+        let pages = scene.pages();
+        let tasks = scene.trace.tasks();
+        let extent = scene.trace.timeline().extent;
+        // Walking every page takes milliseconds, and fine summaries matter only where it lacked
+        // them.
         let current =
             |is_rough| if is_rough { pages.outline_version() } else { pages.content_version() };
-        if let Some((version, _, made)) = self.made.filter(|&(_, made_for, _)| made_for == bucket) {
-            let wait = REFRESH_INTERVAL.saturating_sub(made.elapsed());
-            if version == current(self.is_rough) {
+        if let Some(made) = &self.made
+            && made.bucket == bucket
+        {
+            if made.pages_version == current(self.is_rough) {
                 return;
-            } else if !wait.is_zero() && !scene.trace.is_finished() {
-                return ui.ctx().request_repaint_after(wait);
+            }
+            let wait = REFRESH_INTERVAL.saturating_sub(made.at.elapsed());
+            if !wait.is_zero() && !scene.trace.is_finished() {
+                ui.ctx().request_repaint_after(wait);
+                return;
             }
         }
-        let (shift, edge) = (bucket.0.ilog2(), |time: Cycles| Cycles(time.0 / bucket.0 * bucket.0));
+        let shift = bucket.0.ilog2();
+        let edge = |time: Cycles| Cycles(time.0 / bucket.0 * bucket.0);
         let span = Span::new(edge(extent.start), edge(extent.end) + bucket);
-        let (shades, order) = (pages.shades(span, shift), tasks.by_priority());
+        let shades = pages.shades(span, shift);
+        let order = tasks.by_priority();
         self.is_rough = shades.rough_pages > 0;
-        self.made = Some((current(self.is_rough), bucket, Instant::now()));
-        let mut stack = Stack::new(span, shift, order.len());
+        self.made =
+            Some(MadeFor { pages_version: current(self.is_rough), bucket, at: Instant::now() });
+        let mut stack = LoadStack::new(span, shift, order.len());
         for &task in order.iter().filter(|&&task| tasks[task].kind.is_task()) {
-            shades
-                .of(Lane::Task(task))
-                .enumerate()
-                .for_each(|(index, share)| stack.add_share(task, index, share));
+            for (index, share) in shades.of(Lane::Task(task)).enumerate() {
+                stack.add_share(task, index, share);
+            }
         }
-        self.load = stack.slabs(&order, height, stack.peak(), 1);
+        self.load = stack.load_bars(&order, height, stack.peak(), 1);
         let starts = (0..).map(|index| span.start + Cycles(index << shift));
         let lost = starts.zip(shades.of(Lane::Gap)).filter(|&(_, share)| share > 0.0);
         self.gaps =
             lost.map(|(start, _)| Span::new(start, start + bucket).within(extent)).collect();
+    }
+}
+
+/// Gaps, markers, broken budgets and triggers.
+fn paint_ticks(painter: &Painter, scene: Scene<'_>, axis: &Axis, y: Rangef, gaps: &[Rangef]) {
+    let palette = scene.palette;
+    let mut ticks = RectMesh::default();
+    for &x in gaps {
+        ticks.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning);
+    }
+    for marker in &scene.view.markers {
+        ticks.rect(axis.xs_from_span(Span::new(marker.at, marker.at), 1.0), y, palette.strong);
+    }
+    for violation in causes::visible_violations(scene, axis) {
+        ticks.rect(axis.xs_from_span(violation.span, 2.0), y, palette.fault);
+    }
+    let hits =
+        scene.trace.triggers().hits.iter().map(|hit| axis.xs_from_span(Span::at(hit.at), 2.0));
+    for x in paint::joined(hits) {
+        ticks.rect(x, y, palette.fault);
+    }
+    ticks.paint(painter);
+}
+
+/// `seen` is the part of the strip that the view covers.
+fn interact(ui: &Ui, scene: Scene<'_>, rect: Rect, axis: &Axis, seen: Rangef, out: &mut Outbox) {
+    let response = ui.interact(rect, ui.scope_id().with("overview"), Sense::CLICK | Sense::DRAG);
+    response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Overview"));
+    let response = response.on_hover_cursor(CursorIcon::Grab);
+    let Some(pointer) = response.interact_pointer_pos() else { return };
+    if response.double_clicked() {
+        out.send(ViewMessage::FitAll);
+    } else if response.dragged() {
+        let cycles = f64::from(response.drag_delta().x) * axis.cycles_per_point();
+        out.send(ViewMessage::Pan(cycles / scene.view.viewport.width_cycles));
+    } else if !seen.contains(pointer.x) {
+        out.send(ViewMessage::Center(axis.time_from_x(pointer.x)));
     }
 }

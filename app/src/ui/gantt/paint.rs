@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use eframe::egui::{
-    Color32, ColorImage, Context, Galley, Mesh, Painter, Pos2, Rangef, Rect, TextureHandle,
-    TextureOptions, pos2, vec2,
+    Color32, ColorImage, Context, Galley, Id, Mesh, Painter, Pos2, Rangef, Rect, Role, Sense,
+    TextureHandle, TextureOptions, Ui, WidgetInfo, pos2, vec2,
 };
 use eframe::epaint::{Vertex, WHITE_UV};
 
-use super::stack::Slab;
+use super::load_stack::LoadBar;
 use crate::ui::scene::Axis;
 use crate::ui::widgets::theme;
 
@@ -73,10 +73,16 @@ pub(super) fn joined(ranges: impl Iterator<Item = Rangef>) -> Vec<Rangef> {
     joined
 }
 
-#[derive(Default)]
-pub(super) struct Quads(Mesh);
+pub(super) struct ColoredRect {
+    pub(super) x: Rangef,
+    pub(super) y: Rangef,
+    pub(super) color: Color32,
+}
 
-impl Quads {
+#[derive(Default)]
+pub(super) struct RectMesh(Mesh);
+
+impl RectMesh {
     pub(super) fn rect(&mut self, x: Rangef, y: Rangef, color: Color32) {
         self.0.add_colored_rect(Rect::from_x_y_ranges(x, y), color);
     }
@@ -87,16 +93,14 @@ impl Quads {
     }
 
     /// The same as [`Self::rect`] for each, but quicker.
-    pub(super) fn rects(
-        &mut self,
-        rects: impl ExactSizeIterator<Item = (Rangef, Rangef, Color32)>,
-    ) {
-        let (first, count) = (self.0.vertices.len() as u32, rects.len() as u32);
+    pub(super) fn rects(&mut self, rects: impl ExactSizeIterator<Item = ColoredRect>) {
+        let first = self.0.vertices.len() as u32;
+        let count = rects.len() as u32;
         self.reserve(rects.len());
         for first in (0..count).map(|rect| first + 4 * rect) {
             self.0.indices.extend([0, 1, 2, 2, 1, 3].map(|corner| first + corner));
         }
-        for (x, y, color) in rects {
+        for ColoredRect { x, y, color } in rects {
             let corner = |x, y| Vertex { pos: pos2(x, y), uv: WHITE_UV, color };
             self.0.vertices.extend([
                 corner(x.min, y.min),
@@ -108,10 +112,16 @@ impl Quads {
     }
 
     /// `colors` are by task.
-    pub(super) fn slabs(&mut self, slabs: &[Slab], axis: &Axis, bottom: f32, colors: &[Color32]) {
-        self.rects(slabs.iter().map(|&Slab { span, task, heights: (from, to) }| {
+    pub(super) fn load_bars(
+        &mut self,
+        load_bars: &[LoadBar],
+        axis: &Axis,
+        bottom: f32,
+        colors: &[Color32],
+    ) {
+        self.rects(load_bars.iter().map(|&LoadBar { span, task, heights: (from, to) }| {
             let y = Rangef::new(bottom - f32::from(to), bottom - f32::from(from));
-            (axis.xs_from_span(span, 1.0), y, colors[task.index()])
+            ColoredRect { x: axis.xs_from_span(span, 1.0), y, color: colors[task.index()] }
         }));
     }
 
@@ -147,8 +157,8 @@ impl Tag {
         fill: Color32,
         ink: Color32,
     ) -> Self {
-        let (text, clip) =
-            (painter.layout_no_wrap(text.into(), theme::bold(11.0), ink), painter.clip_rect());
+        let text = painter.layout_no_wrap(text.into(), theme::bold(11.0), ink);
+        let clip = painter.clip_rect();
         let rect = Rect::from_center_size(center, text.size() + vec2(12.0, 5.0));
         let shift = (clip.left() - rect.left()).max(0.0) + (clip.right() - rect.right()).min(0.0);
         Self { rect: rect.translate(vec2(shift, 0.0)), text, fill }
@@ -158,4 +168,10 @@ impl Tag {
         painter.rect_filled(self.rect, 4.0, self.fill);
         painter.galley((self.rect.center() - self.text.size() / 2.0).round(), self.text, self.fill);
     }
+}
+
+/// Gives something that is only painted a node for screen readers and tests.
+pub(super) fn name_area(ui: &Ui, rect: Rect, id: Id, name: impl Fn() -> String) {
+    ui.interact(rect, id, Sense::hover())
+        .widget_info(|| WidgetInfo::labeled(Role::Image, true, name()));
 }

@@ -11,7 +11,7 @@ const HEIGHTS: Rangef = Rangef { min: 24.0, max: 40.0 };
 const SCROLL_BAR_WIDTH: f32 = 8.0;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Row {
+pub(super) struct TrackRow {
     /// With neither of these, it is the CPU track.
     pub(super) task: Option<TaskId>,
     pub(super) signal: Option<SignalId>,
@@ -20,22 +20,22 @@ pub(super) struct Row {
     pub(super) visible: Rangef,
 }
 
-impl Row {
+impl TrackRow {
     /// Where its bars lie.
     pub(super) fn bar(&self) -> Rangef {
         self.y.shrink((self.y.span() * 0.17).round())
     }
 }
 
-pub(super) struct Rows {
+pub(super) struct TrackRows {
     /// Those in sight: the CPU track and the pinned tracks, then the ones that scroll.
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Vec<TrackRow>,
     window: Rangef,
     content_height: f32,
     top: f32,
 }
 
-impl Rows {
+impl TrackRows {
     /// Limits `scroll`, and moves it as far as needed to show `reveal`.
     pub(super) fn new(
         scene: Scene<'_>,
@@ -63,9 +63,9 @@ impl Rows {
             .collect();
         let height = HEIGHTS.clamp((y.span() / tasks.iter().map(weight).sum::<f32>()).floor());
         let mut tops = vec![0.0];
-        tasks.iter().for_each(|task| {
-            tops.push(tops[tops.len() - 1] + (height * weight(task)).floor().max(18.0))
-        });
+        for task in &tasks {
+            tops.push(tops[tops.len() - 1] + (height * weight(task)).floor().max(18.0));
+        }
         // Pinned tracks scroll after all once they would leave no room for the rest.
         let fixed = 1 + pinned.min(((y.span() / height) as usize).saturating_sub(3));
         let window = Rangef::new((y.min + tops[fixed]).min(y.max), y.max);
@@ -82,7 +82,7 @@ impl Rows {
         let place = |(index, (task, signal)): (usize, _)| {
             let (shift, clip) = if index < fixed { (0.0, y) } else { (scroll.round(), window) };
             let y = Rangef::new(y.min + tops[index] - shift, y.min + tops[index + 1] - shift);
-            Row { task, signal, y, visible: y.intersection(clip) }
+            TrackRow { task, signal, y, visible: y.intersection(clip) }
         };
         let rows = tasks
             .into_iter()
@@ -93,11 +93,11 @@ impl Rows {
         Self { rows, window, content_height, top: y.min }
     }
 
-    pub(super) fn at(&self, y: f32) -> Option<&Row> {
+    pub(super) fn at(&self, y: f32) -> Option<&TrackRow> {
         self.rows.iter().find(|row| row.visible.contains(y))
     }
 
-    pub(super) fn of(&self, task: TaskId) -> Option<&Row> {
+    pub(super) fn of(&self, task: TaskId) -> Option<&TrackRow> {
         self.rows.iter().find(|row| row.task == Some(task))
     }
 

@@ -4,8 +4,8 @@ use eframe::egui::{Painter, Rangef, Rect, Stroke, Ui, pos2, remap_clamp};
 use swoscope_decoder::Cycles;
 
 use super::overlay;
-use super::paint::Tag;
-use super::tiles::Picture;
+use super::paint::{Tag, name_area};
+use super::tiles::TilesInView;
 use crate::base::text::grouped;
 use crate::base::units::{Scale, nanoseconds};
 use crate::ui::scene::{Axis, Scene};
@@ -55,17 +55,19 @@ pub(super) fn show(
     scene: Scene<'_>,
     axis: &Axis,
     [rect, canvas]: [Rect; 2],
-    picture: &Picture<'_>,
+    in_view: &TilesInView<'_>,
     tags: &[Tag],
 ) {
-    let (palette, painter) = (scene.palette, ui.painter_at(rect.union(canvas)));
-    super::name_area(ui, rect, ui.scope_id().with("ruler"), || "Ruler".into());
+    let palette = scene.palette;
+    let painter = ui.painter_at(rect.union(canvas));
+    name_area(ui, rect, ui.scope_id().with("ruler"), || "Ruler".into());
     painter.rect_filled(rect, 0.0, palette.panel);
     outside_the_trace(&painter, scene, axis, canvas);
 
     let ticks = Ticks::new(scene.scale);
     let view = axis.viewport.visible();
-    let (first, last) = (ticks.unit_at(view.start), ticks.unit_at(view.end));
+    let first = ticks.unit_at(view.start);
+    let last = ticks.unit_at(view.end);
     let points_per_unit = ticks.cycles as f64 / ticks.units as f64 / axis.cycles_per_point();
     let spacing = |step: u64| (step as f64 * points_per_unit) as f32;
     let multiples = |step: u64| (first / step..=last / step).map(move |count| count * step);
@@ -76,8 +78,8 @@ pub(super) fn show(
     for unit in finest.into_iter().flat_map(multiples) {
         let steps = powers().flat_map(|power| [power, 5 * power]);
         let coarsest = steps.take_while(|&step| unit.is_multiple_of(step)).last().unwrap_or(1);
-        let (x, strength) =
-            (ticks.x(axis, unit), remap_clamp(spacing(coarsest), TICK_FADE, 0.0..=1.0));
+        let x = ticks.x(axis, unit);
+        let strength = remap_clamp(spacing(coarsest), TICK_FADE, 0.0..=1.0);
         let tick = Rangef::new(rect.bottom() - 3.0 - 4.0 * strength, rect.bottom());
         painter.vline(x, tick, Stroke::new(1.0, palette.faint.gamma_multiply(strength.sqrt())));
         painter.vline(
@@ -91,7 +93,8 @@ pub(super) fn show(
         |&step: &u64| spacing(step) >= 6.6 * ticks.label(last, step).chars().count() as f32 + 36.0;
     if let Some(step) = powers().flat_map(|power| [power, 2 * power, 5 * power]).find(fits) {
         for unit in multiples(step) {
-            let (x, text) = (ticks.x(axis, unit), ticks.label(unit, step));
+            let x = ticks.x(axis, unit);
+            let text = ticks.label(unit, step);
             painter.vline(x, rect.top() + 6.0..=rect.bottom(), Stroke::new(1.0, palette.faint));
             let text = painter.layout_no_wrap(text, theme::SMALL, palette.text);
             let place = Rect::from_min_size(pos2(x + 4.5, rect.top() + 4.0), text.size());
@@ -104,7 +107,7 @@ pub(super) fn show(
         }
     }
     painter.hline(axis.x, rect.bottom() - 0.5, Stroke::new(1.0, palette.line));
-    breaks(&painter, scene, axis, rect, picture);
+    breaks(&painter, scene, axis, rect, in_view);
 }
 
 fn outside_the_trace(painter: &Painter, scene: Scene<'_>, axis: &Axis, canvas: Rect) {
@@ -117,9 +120,9 @@ fn outside_the_trace(painter: &Painter, scene: Scene<'_>, axis: &Axis, canvas: R
 }
 
 /// Two slashes through the axis wherever time is missing from it.
-fn breaks(painter: &Painter, scene: Scene<'_>, axis: &Axis, rect: Rect, picture: &Picture<'_>) {
+fn breaks(painter: &Painter, scene: Scene<'_>, axis: &Axis, rect: Rect, in_view: &TilesInView<'_>) {
     for x in overlay::columns(
-        picture.tiles.iter().flat_map(|tile| &tile.breaks),
+        in_view.tiles.iter().flat_map(|tile| &tile.breaks),
         axis,
         overlay::NARROWEST_GAP,
     ) {

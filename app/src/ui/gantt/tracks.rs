@@ -1,13 +1,15 @@
 //! Paints the runs of each task, and the CPU track that sums them up.
 
 use eframe::egui::{Color32, Painter, Rangef, Rect, Stroke, Ui};
+use swoscope_decoder::Exception;
 
-use super::paint::Quads;
-use super::rows::{Row, Rows};
-use super::stack::Slab;
-use super::tiles::{LONE, Picture, SOLID};
+use super::load_stack::LoadBar;
+use super::paint::{self, ColoredRect, RectMesh, name_area};
+use super::rows::{TrackRow, TrackRows};
+use super::tiles::{LONE, SOLID, TilesInView};
+use super::values;
 use crate::base::units::Scale;
-use crate::model::{Edge, Metric, Run, Span, TaskId, TaskKind};
+use crate::model::{CoreId, Edge, Metric, Run, Span, TaskId, TaskKind};
 use crate::storage::BusyStretch;
 use crate::ui::panels::explanation;
 use crate::ui::scene::{Axis, Scene};
@@ -21,7 +23,13 @@ const FADE: f32 = 22.0;
 const LABEL_PADDING: f32 = 5.0;
 const NARROWEST_LABEL: f32 = 34.0;
 
-pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows, picture: &Picture<'_>) {
+pub(super) fn show(
+    ui: &Ui,
+    scene: Scene<'_>,
+    axis: &Axis,
+    rows: &TrackRows,
+    in_view: &TilesInView<'_>,
+) {
     for row in &rows.rows {
         let rect = Rect::from_x_y_ranges(axis.x, row.visible);
         let name = || {
@@ -30,55 +38,54 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &Rows, picture:
                 .or(row.task.map(|task| scene.trace.tasks().full_name(task)))
                 .unwrap_or("CPU".into())
         };
-        super::name_area(
+        name_area(
             ui,
             rect,
             ui.scope_id().with(("track", row.task, row.signal.map(|id| id.0))),
             || format!("{} track", name()),
         );
-        let lane = Lane { painter: ui.painter_at(rect), scene, axis, row, picture };
-        lane.painter.hline(
+        let track = TrackPainter { painter: ui.painter_at(rect), scene, axis, row, in_view };
+        track.painter.hline(
             axis.x,
             row.y.max - 0.5,
             Stroke::new(1.0, scene.palette.line.gamma_multiply(0.7)),
         );
         match row.task {
-            Some(task) => lane.task(task),
-            None if let Some(id) = row.signal => {
-                super::values::show(ui, scene, axis, row, id, picture)
-            }
-            None => lane.cpu(),
+            Some(task) => track.task(task),
+            None if let Some(id) = row.signal => values::show(ui, scene, axis, row, id, in_view),
+            None => track.cpu(),
         }
     }
 }
 
-struct Lane<'a> {
+struct TrackPainter<'a> {
     painter: Painter,
     scene: Scene<'a>,
     axis: &'a Axis,
-    row: &'a Row,
-    picture: &'a Picture<'a>,
+    row: &'a TrackRow,
+    in_view: &'a TilesInView<'a>,
 }
 
-impl Lane<'_> {
+impl TrackPainter<'_> {
     fn task(&self, task: TaskId) {
-        let (color, bar) = (self.scene.color(task), self.row.bar());
-        let mut quads = Quads::default();
-        self.waits(&mut quads, task);
-        let runs = || self.picture.each_once(task, |track| &track.runs, |(run, _)| run.span.start);
+        let color = self.scene.color(task);
+        let bar = self.row.bar();
+        let mut mesh = RectMesh::default();
+        self.waits(&mut mesh, task);
+        let runs = || self.in_view.each_once(task, |track| &track.runs, |(run, _)| run.span.start);
         for (run, room) in runs() {
             let is_broken_up = run.preempted.0 > 0 || run.end == Edge::Open;
             if is_broken_up && run.span.len().0 as f64 >= self.axis.cycles_per_point() {
                 // What the solid stretches leave of this is where the run was preempted.
                 let x = self.axis.xs_from_span(run.span, 1.0);
-                quads.rect(x, bar, color.gamma_multiply(0.14));
-                quads.rect(
+                mesh.rect(x, bar, color.gamma_multiply(0.14));
+                mesh.rect(
                     x,
                     Rangef::point(bar.center().round()).expand(1.0),
                     color.gamma_multiply(0.75),
                 );
             }
-            self.open_edges(&mut quads, run, *room, color);
+            self.open_edges(&mut mesh, run, *room, color);
         }
 
         // A run must never vanish, but a thread that got no cycles must not seem to have run.
@@ -88,13 +95,13 @@ impl Lane<'_> {
                 faintest + (1.0 - faintest) * (shade as f32 / f32::from(SOLID)).min(1.0),
             )
         });
-        let tracks = self.picture.tiles.iter().filter_map(|tile| tile.tracks.get(task.index()));
-        quads.reserve(tracks.clone().map(|track| track.blocks.len()).sum());
+        let tracks = self.in_view.tiles.iter().filter_map(|tile| tile.tracks.get(task.index()));
+        mesh.reserve(tracks.clone().map(|track| track.blocks.len()).sum());
         for track in tracks {
-            quads.rects(track.blocks.iter().map(|block| {
+            mesh.rects(track.blocks.iter().map(|block| {
                 let x =
                     self.axis.xs_from_span(block.span, if block.shade == LONE { 2.0 } else { 1.0 });
-                (x, bar, shades[usize::from(block.shade)])
+                ColoredRect { x, y: bar, color: shades[usize::from(block.shade)] }
             }));
         }
 
@@ -102,24 +109,29 @@ impl Lane<'_> {
             let cycles = (f64::from(points) * self.axis.cycles_per_point()) as u64;
             runs().map(|(run, _)| run).filter(move |run| run.span.len().0 >= cycles)
         };
-        at_least(3.0).for_each(|run| self.seen_edges(&mut quads, run));
-        quads.paint(&self.painter);
-        at_least(NARROWEST_LABEL).for_each(|run| self.run_label(task, run));
+        for run in at_least(3.0) {
+            self.seen_edges(&mut mesh, run);
+        }
+        mesh.paint(&self.painter);
+        for run in at_least(NARROWEST_LABEL) {
+            self.run_label(task, run);
+        }
     }
 
     /// A hollow bar from ready to start.
-    fn waits(&self, quads: &mut Quads, task: TaskId) {
-        let (color, palette) = (self.scene.color(task), self.scene.palette);
+    fn waits(&self, mesh: &mut RectMesh, task: TaskId) {
+        let color = self.scene.color(task);
+        let palette = self.scene.palette;
         let bar = self.row.bar().shrink((self.row.bar().span() * 0.12).round());
         for &(wait, inversion) in
-            self.picture.each_once(task, |track| &track.waits, |(wait, _)| wait.start)
+            self.in_view.each_once(task, |track| &track.waits, |(wait, _)| wait.start)
         {
             let x = self.axis.xs_from_span(wait, 1.0);
             let color = if inversion.is_some() { palette.warning } else { color };
-            quads.rect(x, bar, color.gamma_multiply(if inversion.is_some() { 0.22 } else { 0.0 }));
-            quads.rect(Rangef::new(x.min, x.min + 1.0), bar, color);
+            mesh.rect(x, bar, color.gamma_multiply(if inversion.is_some() { 0.22 } else { 0.0 }));
+            mesh.rect(Rangef::new(x.min, x.min + 1.0), bar, color);
             for edge in [bar.min, bar.max - 1.0] {
-                quads.rect(x, Rangef::new(edge, edge + 1.0), color.gamma_multiply(0.85));
+                mesh.rect(x, Rangef::new(edge, edge + 1.0), color.gamma_multiply(0.85));
             }
             let text = || match inversion {
                 Some(part) => format!("⚠ {}", explanation::label(self.scene, &part)),
@@ -132,47 +144,48 @@ impl Lane<'_> {
     }
 
     /// Fades outwards where an end of the run is not known, as far as there is `room`.
-    fn open_edges(&self, quads: &mut Quads, run: &Run, room: Span, color: Color32) {
+    fn open_edges(&self, mesh: &mut RectMesh, run: &Run, room: Span, color: Color32) {
         if run.start != Edge::Open && run.end != Edge::Open {
             return;
         }
-        let (x, room) = (self.axis.xs_from_span(run.span, 1.0), self.axis.xs_from_span(room, 0.0));
-        let (bar, color) = (self.row.bar(), color.gamma_multiply(0.75));
+        let x = self.axis.xs_from_span(run.span, 1.0);
+        let room = self.axis.xs_from_span(room, 0.0);
+        let bar = self.row.bar();
+        let color = color.gamma_multiply(0.75);
         if run.start == Edge::Open {
-            quads.fade(x.min, (x.min - FADE).max(room.min.midpoint(x.min)), bar, color);
+            mesh.fade(x.min, (x.min - FADE).max(room.min.midpoint(x.min)), bar, color);
         }
         if run.end == Edge::Open {
-            quads.fade(x.max, (x.max + FADE).min(room.max.midpoint(x.max)), bar, color);
+            mesh.fade(x.max, (x.max + FADE).min(room.max.midpoint(x.max)), bar, color);
         }
     }
 
     /// Parts the run from the one before, and shows the range that a late timestamp leaves.
-    fn seen_edges(&self, quads: &mut Quads, run: &Run) {
-        let (bar, palette) = (self.row.bar(), self.scene.palette);
+    fn seen_edges(&self, mesh: &mut RectMesh, run: &Run) {
+        let bar = self.row.bar();
+        let palette = self.scene.palette;
         let start = self.axis.x_from_time(run.span.start);
         if run.start != Edge::Open {
-            quads.rect(Rangef::new(start - 1.0, start), bar, palette.canvas);
+            mesh.rect(Rangef::new(start - 1.0, start), bar, palette.canvas);
         }
         for (edge, at) in [(run.start, run.span.start), (run.end, run.span.end)] {
             let Some(slack) = edge.slack().filter(|slack| slack.0 > 0) else { continue };
             let x = self.axis.xs_from_span(Span::new(at - slack, at), 1.0);
-            let (line, cap) = (
-                Rangef::new(bar.max + 1.0, bar.max + 2.0),
-                Rangef::new(bar.max - 2.0, bar.max + 4.0),
-            );
-            quads.rect(x, bar, palette.canvas.gamma_multiply(0.45));
-            quads.rect(x, line, palette.text);
+            let line = Rangef::new(bar.max + 1.0, bar.max + 2.0);
+            let cap = Rangef::new(bar.max - 2.0, bar.max + 4.0);
+            mesh.rect(x, bar, palette.canvas.gamma_multiply(0.45));
+            mesh.rect(x, line, palette.text);
             for end in [x.min, x.max - 1.0] {
-                quads.rect(Rangef::new(end, end + 1.0), cap, palette.text);
+                mesh.rect(Rangef::new(end, end + 1.0), cap, palette.text);
             }
         }
     }
 
     /// Writes the execution time on the run's longest solid stretch.
     fn run_label(&self, task: TaskId, run: &Run) {
-        let Some(store) = self.picture.store else { return };
-        let (seen, mut longest) =
-            (run.span.within(self.axis.viewport.visible()), None::<BusyStretch>);
+        let Some(store) = self.in_view.store else { return };
+        let seen = run.span.within(self.axis.viewport.visible());
+        let mut longest = None::<BusyStretch>;
         store.track(task).stretches(seen, self.axis.bucket(1.0), |stretch| {
             longest = longest.filter(|longest| longest.busy > stretch.busy).or(Some(stretch));
         });
@@ -210,28 +223,29 @@ impl Lane<'_> {
 
     /// Whoever had the core. Where several share a bucket, they are stacked by their busy time.
     fn cpu(&self) {
-        let (bar, tasks) = (self.row.bar(), self.scene.trace.tasks());
+        let bar = self.row.bar();
+        let tasks = self.scene.trace.tasks();
         let colors: Vec<_> = tasks.ids().map(|task| self.scene.color(task)).collect();
-        let mut quads = Quads::default();
-        if let Some(thread) =
-            tasks.handler(crate::model::CoreId::FIRST, swoscope_decoder::Exception::THREAD)
-        {
+        let mut mesh = RectMesh::default();
+        if let Some(thread) = tasks.handler(CoreId::FIRST, Exception::THREAD) {
             let tracks =
-                self.picture.tiles.iter().filter_map(|tile| tile.tracks.get(thread.index()));
+                self.in_view.tiles.iter().filter_map(|tile| tile.tracks.get(thread.index()));
             let xs = tracks
                 .flat_map(|track| &track.blocks)
                 .map(|block| self.axis.xs_from_span(block.span, 1.0));
             let color = colors[thread.index()].gamma_multiply(0.45);
-            quads.rects(super::paint::joined(xs).into_iter().map(|x| (x, bar, color)));
+            mesh.rects(paint::joined(xs).into_iter().map(|x| ColoredRect { x, y: bar, color }));
         }
-        quads.reserve(self.picture.tiles.iter().map(|tile| tile.cpu.len()).sum());
-        let mut solid: Vec<Slab> = Vec::new();
-        for tile in &self.picture.tiles {
-            quads.slabs(&tile.cpu, self.axis, bar.max, &colors);
-            solid.extend(tile.cpu.iter().filter(|slab| slab.heights == (0, bar.span() as u8)));
+        mesh.reserve(self.in_view.tiles.iter().map(|tile| tile.cpu.len()).sum());
+        let mut solid: Vec<LoadBar> = Vec::new();
+        for tile in &self.in_view.tiles {
+            mesh.load_bars(&tile.cpu, self.axis, bar.max, &colors);
+            solid.extend(
+                tile.cpu.iter().filter(|load_bar| load_bar.heights == (0, bar.span() as u8)),
+            );
         }
-        quads.paint(&self.painter);
-        solid.sort_unstable_by_key(|slab| slab.span.start);
+        mesh.paint(&self.painter);
+        solid.sort_unstable_by_key(|load_bar| load_bar.span.start);
         for parts in solid.chunk_by(|a, b| (a.task, a.span.end) == (b.task, b.span.start)) {
             let span = Span::new(parts[0].span.start, parts[parts.len() - 1].span.end);
             self.label(span, INK, || tasks[parts[0].task].name.clone());

@@ -1,15 +1,15 @@
 //! A signal's track: a step plot of its values.
 
-use eframe::egui::{Align2, Rangef, Rect, Ui, pos2};
+use eframe::egui::{Align2, Painter, Rangef, Rect, Ui, pos2};
 use swoscope_decoder::Access;
 use swoscope_decoder::firmware::ValueKind;
 
 use super::causes::flag;
-use super::paint::Quads;
-use super::rows::Row;
-use super::tiles::Picture;
+use super::paint::RectMesh;
+use super::rows::TrackRow;
+use super::tiles::TilesInView;
 use crate::model::{SignalId, Span};
-use crate::storage::ValueBand;
+use crate::storage::{DetailStore, ValueBand};
 use crate::ui::scene::{Axis, Scene};
 use crate::ui::widgets::theme;
 
@@ -20,15 +20,15 @@ pub(super) fn show(
     ui: &Ui,
     scene: Scene<'_>,
     axis: &Axis,
-    row: &Row,
+    row: &TrackRow,
     id: SignalId,
-    picture: &Picture<'_>,
+    in_view: &TilesInView<'_>,
 ) {
-    let (painter, kind) =
-        (ui.painter_at(Rect::from_x_y_ranges(axis.x, row.visible)), scene.value_kind(id));
+    let painter = ui.painter_at(Rect::from_x_y_ranges(axis.x, row.visible));
+    let kind = scene.value_kind(id);
     let view = axis.viewport.visible();
     let of_tiles =
-        picture.tiles.iter().flat_map(|tile| &tile.bands).filter(|(signal, _)| *signal == id);
+        in_view.tiles.iter().flat_map(|tile| &tile.bands).filter(|(signal, _)| *signal == id);
     let all: Vec<&ValueBand> = of_tiles.flat_map(|(_, bands)| bands).collect();
     let first = all.partition_point(|band| band.at <= view.start).saturating_sub(1);
     let bands = &all[first..all.partition_point(|band| band.at < view.end).max(first)];
@@ -38,69 +38,120 @@ pub(super) fn show(
     else {
         return;
     };
-    let bar = row.y.shrink(6.0);
-    let y = |value: f64| {
-        (bar.max
-            - bar.span()
-                * if most > least { ((value - least) / (most - least)) as f32 } else { 0.5 })
-        .round()
-    };
+    let plot = ValuePlot { painter, scene, axis, row, id, kind, least, most };
+    plot.steps(bands);
+    if let Some(store) = in_view.store {
+        plot.dots(store);
+    }
+    plot.lost_updates();
+    plot.label(most, Align2::LEFT_TOP, row.y.min + 1.0);
+    if least < most {
+        plot.label(least, Align2::LEFT_BOTTOM, row.y.max - 1.0);
+    }
+}
 
-    let (mut quads, mut held, color) = (Quads::default(), None, scene.palette.text);
-    for (index, band) in bands.iter().enumerate() {
-        let x = axis.x_from_time(band.at);
-        if let Some((low, high)) = band.extremes() {
-            let (low, high) =
-                held.map_or((low, high), |before: f64| (low.min(before), high.max(before)));
-            quads.rect(Rangef::new(x, x + 1.0), Rangef::new(y(high), y(low) + 1.0), color);
-        }
-        // A value is known to hold only up to the next gap, and while its writes are watched.
-        let next = bands.get(index + 1).map_or(scene.trace.timeline().extent.end, |next| next.at);
-        let blind =
-            scene.trace.timeline().signals[id].blind_from(band.at).filter(|&blind| blind < next);
-        let until = axis.x_from_time(blind.unwrap_or(next));
-        if let Some(level) = band.held().filter(|_| until > x).map(y) {
-            quads.rect(Rangef::new(x, until), Rangef::new(level, level + 1.0), color);
-        }
-        held = band.held().filter(|_| blind.is_none());
-    }
-    quads.paint(&painter);
+struct ValuePlot<'a> {
+    painter: Painter,
+    scene: Scene<'a>,
+    axis: &'a Axis,
+    row: &'a TrackRow,
+    id: SignalId,
+    kind: ValueKind,
+    /// The values at the bottom and at the top.
+    least: f64,
+    most: f64,
+}
 
-    let values = picture.store.and_then(|store| store.values.get(&id));
-    let dotted =
-        values.map(|values| values.within(view)).filter(|in_view| in_view.len() <= MAX_DOTS);
-    for sample in dotted.into_iter().flatten().filter_map(|index| values?.get(index)) {
-        let color = sample.task.map_or(scene.palette.faint, |task| scene.color(task));
-        let x = axis.x_from_time(sample.at) + 0.5;
-        // A dot for an access that came without its value would claim one.
-        let Some(value) = sample.number(&kind) else {
-            painter.vline(x, bar, (1.0, color.gamma_multiply(0.6)));
-            continue;
-        };
-        let fill = if sample.access == Some(Access::Read) { scene.palette.canvas } else { color };
-        painter.circle(pos2(x, y(value) + 0.5), 2.5, fill, (1.3, color));
+impl ValuePlot<'_> {
+    fn bar(&self) -> Rangef {
+        self.row.y.shrink(6.0)
     }
-    let races =
-        scene.trace.statistics().accesses.get(&id).map_or(&[][..], |summary| &summary.lost_updates);
-    for race in races
-        .iter()
-        .filter(|race| race.written_at >= view.start && race.read_at < view.end)
-        .take(MAX_DOTS)
-    {
-        let x = axis.xs_from_span(Span::new(race.read_at, race.written_at), 1.0);
-        painter.rect_filled(
-            Rect::from_x_y_ranges(x, row.y),
-            0.0,
-            scene.palette.fault.gamma_multiply(0.15),
-        );
-        flag(&painter, pos2(axis.x_from_time(race.lost_at), row.y.min), scene.palette.fault);
+
+    fn y(&self, value: f64) -> f32 {
+        let Self { least, most, .. } = *self;
+        let share = if most > least { ((value - least) / (most - least)) as f32 } else { 0.5 };
+        (self.bar().max - self.bar().span() * share).round()
     }
-    for (value, anchor, y) in
-        [(most, Align2::LEFT_TOP, row.y.min + 1.0), (least, Align2::LEFT_BOTTOM, row.y.max - 1.0)]
-            .into_iter()
-            .take(1 + usize::from(least < most))
-    {
-        let text = if kind == ValueKind::Float {
+
+    fn steps(&self, bands: &[&ValueBand]) {
+        let Self { scene, axis, id, .. } = *self;
+        let y = |value| self.y(value);
+
+        let mut mesh = RectMesh::default();
+        let mut held = None;
+        let color = scene.palette.text;
+        for (index, band) in bands.iter().enumerate() {
+            let x = axis.x_from_time(band.at);
+            if let Some((low, high)) = band.extremes() {
+                let (low, high) =
+                    held.map_or((low, high), |before: f64| (low.min(before), high.max(before)));
+                mesh.rect(Rangef::new(x, x + 1.0), Rangef::new(y(high), y(low) + 1.0), color);
+            }
+            // A value is known to hold only up to the next gap, and while its writes are watched.
+            let next =
+                bands.get(index + 1).map_or(scene.trace.timeline().extent.end, |next| next.at);
+            let blind = scene.trace.timeline().signals[id]
+                .blind_from(band.at)
+                .filter(|&blind| blind < next);
+            let until = axis.x_from_time(blind.unwrap_or(next));
+            if let Some(level) = band.held().map(y)
+                && until > x
+            {
+                mesh.rect(Rangef::new(x, until), Rangef::new(level, level + 1.0), color);
+            }
+            held = if blind.is_none() { band.held() } else { None };
+        }
+        mesh.paint(&self.painter);
+    }
+
+    fn dots(&self, store: &DetailStore) {
+        let Self { scene, axis, ref painter, .. } = *self;
+        let Some(values) = store.values.get(&self.id) else { return };
+        let indexes = values.within(axis.viewport.visible());
+        if indexes.len() > MAX_DOTS {
+            return;
+        }
+        for sample in indexes.filter_map(|index| values.get(index)) {
+            let color = sample.task.map_or(scene.palette.faint, |task| scene.color(task));
+            let x = axis.x_from_time(sample.at) + 0.5;
+            // A dot for an access that came without its value would claim one.
+            let Some(value) = sample.number(&self.kind) else {
+                painter.vline(x, self.bar(), (1.0, color.gamma_multiply(0.6)));
+                continue;
+            };
+            let fill =
+                if sample.access == Some(Access::Read) { scene.palette.canvas } else { color };
+            painter.circle(pos2(x, self.y(value) + 0.5), 2.5, fill, (1.3, color));
+        }
+    }
+
+    fn lost_updates(&self) {
+        let Self { scene, axis, row, id, ref painter, .. } = *self;
+        let view = axis.viewport.visible();
+        let races = scene
+            .trace
+            .statistics()
+            .accesses
+            .get(&id)
+            .map_or(&[][..], |summary| &summary.lost_updates);
+        for race in races
+            .iter()
+            .filter(|race| race.written_at >= view.start && race.read_at < view.end)
+            .take(MAX_DOTS)
+        {
+            let x = axis.xs_from_span(Span::new(race.read_at, race.written_at), 1.0);
+            painter.rect_filled(
+                Rect::from_x_y_ranges(x, row.y),
+                0.0,
+                scene.palette.fault.gamma_multiply(0.15),
+            );
+            flag(painter, pos2(axis.x_from_time(race.lost_at), row.y.min), scene.palette.fault);
+        }
+    }
+
+    fn label(&self, value: f64, anchor: Align2, y: f32) {
+        let Self { scene, axis, ref painter, .. } = *self;
+        let text = if self.kind == ValueKind::Float {
             format!("{:?}", value as f32)
         } else {
             value.to_string()

@@ -2,6 +2,7 @@
 
 use eframe::egui::{Align, AsIdSalt, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui};
 use swoscope_capture::{FirmwareMatch, LinkState};
+use swoscope_decoder::Protocol;
 
 use crate::analysis::MISMATCH;
 use crate::base::text::{escape_controls, sentence};
@@ -45,9 +46,10 @@ pub(crate) fn channels(ui: &mut Ui, names: &[String], out: &mut Outbox) {
 }
 
 pub(crate) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    let Some(link) = scene.trace.link.as_ref().filter(|_| !scene.trace.is_finished()) else {
+    if scene.trace.is_finished() {
         return;
-    };
+    }
+    let Some(link) = &scene.trace.link else { return };
     if let LinkState::Disconnected(reason) = &link.state {
         let text = format!("⚠  {} Everything captured so far is kept.", sentence(reason));
         banner(ui, "link", scene.palette.warning, &text, |ui| {
@@ -56,25 +58,20 @@ pub(crate) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             }
         });
     } else if let Some(diagnosis) = &link.diagnosis {
-        banner(
-            ui,
-            "link",
-            scene.palette.warning,
-            &format!("⚠  {}", sentence(&diagnosis.to_string())),
-            |ui| {
-                if scene.has_probe() && scene.trace.setup.has_rtt && ui.button("Use RTT").clicked()
-                {
-                    out.send(SourceMessage::UseProtocol(swoscope_decoder::Protocol::Rtt));
-                }
-            },
-        );
+        let text = format!("⚠  {}", sentence(&diagnosis.to_string()));
+        banner(ui, "link", scene.palette.warning, &text, |ui| {
+            if scene.has_probe() && scene.trace.setup.has_rtt && ui.button("Use RTT").clicked() {
+                out.send(SourceMessage::UseProtocol(Protocol::Rtt));
+            }
+        });
     }
 }
 
 /// Without it, the rest of the timeline would look clean.
 pub(crate) fn unflagged(ui: &mut Ui, scene: Scene<'_>) {
     let Some(first) = scene.violations.first_unlisted else { return };
-    let (task, rule) = (scene.trace.tasks().full_name(first.run.task), first.rule.key());
+    let task = scene.trace.tasks().full_name(first.run.task);
+    let rule = first.rule.key();
     let text = format!(
         "⚠  So many runs of {task} break {rule} that none is flagged from {} on.",
         scene.scale.length(first.run.at)

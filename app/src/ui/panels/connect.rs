@@ -94,9 +94,9 @@ impl ConnectForm {
             });
             widgets::section(ui, "Overrides");
             self.override_fields(ui);
-            problem.map(|problem| {
-                ui.colored_label(Palette::of(ui).fault, sentence(&problem.to_string()))
-            });
+            if let Some(problem) = problem {
+                ui.colored_label(Palette::of(ui).fault, sentence(&problem.to_string()));
+            }
         });
         self.is_open &= !response.should_close();
     }

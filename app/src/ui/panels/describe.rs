@@ -58,9 +58,9 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
         Edge::Timed { slack } if slack.0 > 0 => format!("by {}", scale.instant(at)),
         _ => scale.instant(at),
     };
-    run.ready.inspect(|ready| {
-        widgets::fact(ui, "Ready", &edge(Edge::Timed { slack: ready.slack }, ready.at))
-    });
+    if let Some(ready) = run.ready {
+        widgets::fact(ui, "Ready", &edge(Edge::Timed { slack: ready.slack }, ready.at));
+    }
     widgets::fact(ui, "Start", &edge(run.start, run.span.start));
     widgets::fact(ui, "End", &edge(run.end, run.span.end));
     let previous = scene.pages().detail(Span::at(id.at)).and_then(|store| store.past(id));
@@ -84,7 +84,6 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     }
     let caveat = match run.certainty() {
         Certainty::Measured => return,
-
         Certainty::Bounded => {
             "A timestamp was late, so these times are ranges. The run is kept out of the statistics."
         }
@@ -132,14 +131,7 @@ pub(crate) fn sample(ui: &mut Ui, scene: Scene<'_>, id: SignalId, sample: &Sampl
     }
     widgets::fact(ui, "At", &scene.scale.instant(sample.at));
     if let Some(pc) = sample.pc {
-        ui.label(
-            scene
-                .trace
-                .setup
-                .names
-                .places
-                .place(pc)
-                .map_or(pc.to_string(), |place| text::place(&place)),
-        );
+        let place = scene.trace.setup.names.places.place(pc);
+        ui.label(place.map_or(pc.to_string(), |place| text::place(&place)));
     }
 }

@@ -1,6 +1,6 @@
 //! Where a run's time went, as a bar and a list of links.
 
-use eframe::egui::{Label, Rect, RichText, Sense, Ui, vec2};
+use eframe::egui::{Color32, Label, Rect, RichText, Sense, Ui, vec2};
 use swoscope_decoder::Cycles;
 
 use crate::analysis::{Cause, HOW_TO_GET_LATENCY, Part, explain};
@@ -43,35 +43,9 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, out: &mu
         Certainty::Unknown => "Where the time that was seen went",
     };
     widgets::section(ui, title);
-    let color =
-        |part: &Part| part.culprit.map_or(scene.palette.faint, |(task, _)| scene.color(task));
-    let (bar, _) = ui.allocate_exact_size(vec2(ui.available_width(), 10.0), Sense::hover());
-    let mut left = bar.left();
+    share_bar(ui, scene, &parts, total);
     for part in &parts {
-        let width = bar.width() * part.cycles.0 as f32 / total.0.max(1) as f32;
-        ui.painter().rect_filled(
-            Rect::from_x_y_ranges(left..=left + (width - 1.0).max(1.0), bar.y_range()),
-            2.0,
-            color(part),
-        );
-        left += width;
-    }
-    ui.add_space(2.0);
-
-    for part in &parts {
-        let other = part.culprit.map(|(_, run)| run).filter(|&run| run != id);
-        let name = |ui: &mut Ui| {
-            widgets::swatch(ui, color(part));
-            if other.is_some() { ui.link(label(scene, part)) } else { ui.label(label(scene, part)) }
-        };
-        let time = |ui: &mut Ui| {
-            ui.colored_label(scene.palette.strong, scene.scale.length(part.cycles))
-                .on_hover_text(scene.scale.exact_length(part.cycles));
-        };
-        let clicked = widgets::row(ui, name, time).clicked();
-        if let Some(other) = other.filter(|_| clicked) {
-            out.send(ViewMessage::GoTo(Selection::Run(other)));
-        }
+        part_row(ui, scene, id, part, out);
     }
     widgets::fact(
         ui,
@@ -79,6 +53,49 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, out: &mu
         &scene.scale.length(total),
     );
 
+    note_on_wait(ui, scene, id, run, &parts);
+}
+
+fn color(scene: Scene<'_>, part: &Part) -> Color32 {
+    part.culprit.map_or(scene.palette.faint, |(task, _)| scene.color(task))
+}
+
+fn share_bar(ui: &mut Ui, scene: Scene<'_>, parts: &[Part], total: Cycles) {
+    let (bar, _) = ui.allocate_exact_size(vec2(ui.available_width(), 10.0), Sense::hover());
+    let mut left = bar.left();
+    for part in parts {
+        let width = bar.width() * part.cycles.0 as f32 / total.0.max(1) as f32;
+        ui.painter().rect_filled(
+            Rect::from_x_y_ranges(left..=left + (width - 1.0).max(1.0), bar.y_range()),
+            2.0,
+            color(scene, part),
+        );
+        left += width;
+    }
+    ui.add_space(2.0);
+}
+
+/// It is a link where the time went to another run than `id`.
+fn part_row(ui: &mut Ui, scene: Scene<'_>, id: RunId, part: &Part, out: &mut Outbox) {
+    let other = part.culprit.map(|(_, run)| run).filter(|&run| run != id);
+    let name = |ui: &mut Ui| {
+        widgets::swatch(ui, color(scene, part));
+        if other.is_some() { ui.link(label(scene, part)) } else { ui.label(label(scene, part)) }
+    };
+    let time = |ui: &mut Ui| {
+        ui.colored_label(scene.palette.strong, scene.scale.length(part.cycles))
+            .on_hover_text(scene.scale.exact_length(part.cycles));
+    };
+    let clicked = widgets::row(ui, name, time).clicked();
+    if let Some(other) = other
+        && clicked
+    {
+        out.send(ViewMessage::GoTo(Selection::Run(other)));
+    }
+}
+
+/// Points out a priority inversion, or that the wait is not known.
+fn note_on_wait(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, parts: &[Part]) {
     if let Some((part, (culprit, _))) =
         parts.iter().filter(|part| part.is_inversion()).find_map(|part| Some((part, part.culprit?)))
     {

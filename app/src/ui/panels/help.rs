@@ -34,13 +34,17 @@ pub(crate) fn show(ctx: &Context, out: &mut Outbox) {
             ui.columns_const(|columns: &mut [Ui; 3]| {
                 for (ui, (group, entries)) in columns.iter_mut().zip(COMMAND_GROUPS) {
                     widgets::section(ui, group);
-                    entries.iter().for_each(|entry| line(ui, entry.label, &entry.keys(ctx)));
+                    for entry in entries {
+                        line(ui, entry.label, &entry.keys(ctx));
+                    }
                 }
                 for (ui, (group, lines)) in
                     columns.iter_mut().zip([("Mouse", &MOUSE[..]), ("In the panels", &PANELS)])
                 {
                     widgets::section(ui, group);
-                    lines.iter().for_each(|(action, gesture)| line(ui, action, gesture));
+                    for (action, gesture) in lines {
+                        line(ui, action, gesture);
+                    }
                 }
             });
         });

@@ -1,9 +1,10 @@
 //! The panel on the right: the selection, the measured range and the markers.
 
 use eframe::egui::{Align2, Frame, Margin, ScrollArea, Ui, vec2};
+use swoscope_decoder::Cycles;
 
 use super::{describe, explanation};
-use crate::base::text::{escape_controls, grouped, percent};
+use crate::base::text::{escape_controls, file_name, grouped, percent};
 use crate::base::units::Scale;
 use crate::model::{Metric, Span, TaskId, TaskKind};
 use crate::storage::Lane;
@@ -37,7 +38,10 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
 
 fn nothing_selected(ui: &mut Ui, scene: Scene<'_>) {
     widgets::title(ui, None, "Nothing selected");
-    ui.weak("Click a run to inspect it, or drag across the tracks to measure. Ctrl+wheel zooms, and ? lists the keys.");
+    ui.weak(
+        "Click a run to inspect it, or drag across the tracks to measure. Ctrl+wheel zooms, and ? \
+         lists the keys.",
+    );
     let statistics = scene.trace.statistics();
     let loads = scene
         .trace
@@ -93,7 +97,7 @@ fn run(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     widgets::title(ui, Some(scene.color(id.task)), &task.name);
     ui.weak(describe::identity(scene.trace.tasks(), id.task));
     if let Some(location) = &task.location {
-        let file = crate::base::text::file_name(&location.file);
+        let file = file_name(&location.file);
         let link = ui.link(escape_controls(&format!("{file}:{}", location.line)));
         if link.on_hover_text(format!("Copy {}", escape_controls(&location.to_string()))).clicked()
         {
@@ -137,23 +141,28 @@ fn all_runs(ui: &mut Ui, scene: Scene<'_>, task: TaskId) {
             &format!("{at_least}{}", scene.scale.length(figures.max)),
         );
     }
-    if let Some(lateness) = numbers.lateness().filter(|_| scene.task(task).kind.is_task()) {
+    if let Some(lateness) = numbers.lateness()
+        && scene.task(task).kind.is_task()
+    {
         let latest = lateness.distribution.figures().map(|figures| figures.max).unwrap_or_default();
         widgets::fact(ui, "Latest start (inferred)", &scene.scale.length(latest));
         widgets::fact(ui, "Missed releases (inferred)", &grouped(lateness.missed_releases));
     }
-    statistics.load(task).inspect(|&load| widgets::fact(ui, "Load", &percent(load)));
+    if let Some(load) = statistics.load(task) {
+        widgets::fact(ui, "Load", &percent(load));
+    }
 }
 
 fn range(ui: &mut Ui, scene: Scene<'_>, span: Span, out: &mut Outbox) {
-    let (store, scale) = (scene.pages().detail(span), scene.scale);
+    let store = scene.pages().detail(span);
+    let scale = scene.scale;
     let occupancy = scene.pages().occupancy(span, store);
     widgets::title(ui, None, "Measured range");
     let at_least = if occupancy.has_break() { "≥ " } else { "" };
     widgets::fact(ui, "Length", &format!("{at_least}{}", scale.exact_length(span.len())));
     widgets::fact(ui, "From", &scale.instant(span.start));
     widgets::fact(ui, "To", &scale.instant(span.end));
-    let share = |cycles: swoscope_decoder::Cycles| cycles.0 as f64 / span.len().0 as f64;
+    let share = |cycles: Cycles| cycles.0 as f64 / span.len().0 as f64;
     match store.map(|store| store.gaps().touching(span).len()) {
         _ if !occupancy.has_gap() => {}
         Some(gaps) => widgets::fact(ui, "Gaps inside", &grouped(gaps as u64)),

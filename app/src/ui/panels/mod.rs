@@ -9,7 +9,6 @@ pub(crate) mod describe;
 pub(crate) mod explanation;
 pub(crate) mod help;
 pub(crate) mod inspector;
-mod quality;
 pub(crate) mod status;
 mod toolbar;
 pub(crate) mod welcome;

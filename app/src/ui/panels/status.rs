@@ -2,6 +2,7 @@
 
 use eframe::egui::{Align, Layout, ProgressBar, Ui};
 use swoscope_capture::{LinkState, LinkStatus, Progress, Rolling};
+use swoscope_decoder::Cycles;
 
 use crate::analysis::cause_story;
 use crate::base::text::{counted, escape_controls, percent};
@@ -68,7 +69,9 @@ fn link(ui: &mut Ui, scene: Scene<'_>, status: &LinkStatus) {
                 ui.label(format!("Link {:.0}% of {baud}", usage * 100.0)).on_hover_text(rate);
             bar.labelled_by(label.id);
         }
-        None => drop(ui.label(rate)),
+        None => {
+            ui.label(rate);
+        }
     }
     ui.add_space(10.0);
 }
@@ -97,45 +100,48 @@ fn totals(ui: &mut Ui, scene: Scene<'_>) {
         Some(duration) => ui.weak(scene.scale.length(duration)),
         None => ui.colored_label(scene.palette.warning, "No timestamps: shown in event order"),
     };
-    match statistics.gap_count() {
-        0 => ui.weak("No gaps"),
-        gaps => {
-            let lost = percent(1.0 - statistics.observed_share());
-            ui.colored_label(
-                scene.palette.warning,
-                if scene.scale == Scale::Events {
-                    counted(gaps, "gap")
-                } else {
-                    format!("{}, {lost} unobserved", counted(gaps, "gap"))
-                },
-            )
-            .on_hover_ui(|ui| {
-                statistics.gaps.iter().for_each(|&(cause, _)| drop(ui.label(cause_story(cause).1)))
-            })
-        }
-    };
+    gaps(ui, scene);
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-        let width = swoscope_decoder::Cycles(scene.view.viewport.width_cycles.round() as u64);
+        let width = Cycles(scene.view.viewport.width_cycles.round() as u64);
         ui.weak(format!("{} in view", scene.scale.length(width)));
         if scene.pages().is_over_cap() {
             ui.colored_label(scene.palette.warning, "Over the memory cap").on_hover_text(
                 "The outline of this trace alone needs more. Raise the cap in the File menu.",
             );
         }
-        let TriggerStop { policy: keeping, has_tripped, .. } = scene.trace.trigger_stop;
-        let states = [
-            (scene.is_capturing() && keeping.rolling != Rolling::default(), "Rolling"),
-            (
-                scene.is_capturing() && keeping.stop_after.is_some() && !has_tripped,
-                "Stops at a trigger",
-            ),
-            (
-                has_tripped,
-                if scene.is_capturing() { "Triggered: stopping" } else { "Stopped by a trigger" },
-            ),
-        ];
-        for (_, state) in states.into_iter().filter(|&(applies, _)| applies) {
-            ui.colored_label(scene.palette.accent, state);
+        trigger_state(ui, scene);
+    });
+}
+
+fn gaps(ui: &mut Ui, scene: Scene<'_>) {
+    let statistics = scene.trace.statistics();
+    if statistics.gap_count() == 0 {
+        ui.weak("No gaps");
+        return;
+    }
+    let mut text = counted(statistics.gap_count(), "gap");
+    if scene.scale != Scale::Events {
+        text += &format!(", {} unobserved", percent(1.0 - statistics.observed_share()));
+    }
+    ui.colored_label(scene.palette.warning, text).on_hover_ui(|ui| {
+        for &(cause, _) in &statistics.gaps {
+            let (_, advice) = cause_story(cause);
+            ui.label(advice);
         }
     });
+}
+
+fn trigger_state(ui: &mut Ui, scene: Scene<'_>) {
+    let TriggerStop { policy, has_tripped, .. } = scene.trace.trigger_stop;
+    let color = scene.palette.accent;
+    if scene.is_capturing() && policy.rolling != Rolling::default() {
+        ui.colored_label(color, "Rolling");
+    }
+    let state = match (scene.is_capturing(), has_tripped) {
+        (true, false) if policy.stop_after.is_some() => "Stops at a trigger",
+        (true, true) => "Triggered: stopping",
+        (false, true) => "Stopped by a trigger",
+        (_, false) => return,
+    };
+    ui.colored_label(color, state);
 }

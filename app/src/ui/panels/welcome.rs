@@ -73,7 +73,8 @@ pub(crate) fn drop_hint(ui: &Ui) {
     if ui.input(|input| input.raw.hovered_files.is_empty()) {
         return;
     }
-    let (palette, rect) = (Palette::of(ui), ui.ctx().content_rect());
+    let palette = Palette::of(ui);
+    let rect = ui.ctx().content_rect();
     let painter = ui.ctx().layer_painter(LayerId::new(Order::Foreground, Id::unique("drop hint")));
     painter.rect_filled(rect, 0.0, palette.canvas.gamma_multiply(0.85));
     painter.rect_stroke(

@@ -53,8 +53,13 @@ impl TrackLayout {
 
     pub(crate) fn apply(&mut self, message: TrackMessage, tasks: &Tasks) {
         match message {
-            TrackMessage::Hide(task) => drop(self.hidden.insert(task)),
-            TrackMessage::ShowAll => (self.hidden, self.filter) = Default::default(),
+            TrackMessage::Hide(task) => {
+                self.hidden.insert(task);
+            }
+            TrackMessage::ShowAll => {
+                self.hidden.clear();
+                self.filter.clear();
+            }
             TrackMessage::TogglePin(task) => {
                 if !self.pinned.remove(&task) {
                     self.pinned.insert(task);

@@ -1,6 +1,8 @@
 //! Editing budgets, and the runs that break them.
 
-use eframe::egui::{Button, ComboBox, Label, Response, RichText, ScrollArea, TextEdit, Ui, vec2};
+use eframe::egui::{
+    Button, ComboBox, Label, Response, RichText, ScrollArea, TextEdit, TextWrapMode, Ui, vec2,
+};
 
 use super::shared::{Shared, Tab, go_to};
 use crate::analysis::budgets::{Budget, BudgetError, Budgets, Outcome, Rule, Verdict, Violation};
@@ -31,7 +33,10 @@ impl Tab for BudgetsTab {
         let mut budgets = scene.budgets.clone();
         ui.horizontal(|ui| self.buttons(ui, scene, &mut budgets, out));
         if budgets.list.is_empty() {
-            ui.weak("A budget is a limit on a task, such as its longest latency. Runs that break one are flagged on the timeline, and “swoscope check” guards the saved file in CI.");
+            ui.weak(
+                "A budget is a limit on a task, such as its longest latency. Runs that break one \
+                 are flagged on the timeline, and “swoscope check” guards the saved file in CI.",
+            );
         } else {
             self.columns(ui, scene, &mut budgets, out);
         }
@@ -178,10 +183,13 @@ fn verdict(
     outcome: &Result<Outcome, BudgetError>,
     out: &mut Outbox,
 ) {
-    ui.style_mut().wrap_mode = Some(eframe::egui::TextWrapMode::Truncate);
+    ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
     let Outcome { verdict, detail, witness } = match outcome {
         Ok(outcome) => outcome,
-        Err(problem) => return drop(ui.weak(sentence(&problem.to_string()))),
+        Err(problem) => {
+            ui.weak(sentence(&problem.to_string()));
+            return;
+        }
     };
     match verdict {
         Verdict::Held => widgets::pill(ui, scene.palette.good, "Held"),
@@ -195,6 +203,8 @@ fn verdict(
                 go_to(*task, *witness, out);
             }
         }
-        None => drop(ui.label(detail)),
+        None => {
+            ui.label(detail);
+        }
     }
 }

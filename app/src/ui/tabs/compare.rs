@@ -48,7 +48,10 @@ impl Tab for CompareTab {
             }
         });
         let Some(old) = scene.baseline else {
-            ui.weak("Choose an earlier trace to compare this one with. Or keep this one, and then open or capture the next.");
+            ui.weak(
+                "Choose an earlier trace to compare this one with. Or keep this one, and then \
+                 open or capture the next.",
+            );
             return;
         };
         let comparison = Comparison([old, &new]);
@@ -60,14 +63,11 @@ impl Tab for CompareTab {
                     if side.is_simulated { " (simulated)" } else { "" }
                 ));
                 let confidence = side.quality.confidence;
-                let pill = widgets::pill(
-                    ui,
-                    scene.palette.confidence(confidence),
-                    &format!("{} confidence", confidence.label()),
-                );
-                side.quality
-                    .doubts()
-                    .fold(pill, |pill, reason| pill.on_hover_text(escape_controls(&reason.text)));
+                let text = format!("{} confidence", confidence.label());
+                let mut pill = widgets::pill(ui, scene.palette.confidence(confidence), &text);
+                for reason in side.quality.doubts() {
+                    pill = pill.on_hover_text(escape_controls(&reason.text));
+                }
             }
         });
         focus::scrolling(ScrollArea::both().auto_shrink(false), ui, |ui| {
@@ -82,9 +82,9 @@ fn table(ui: &mut Ui, scene: Scene<'_>, comparison: &Comparison<'_>, metric: Met
     let titles = [vec!["old load".into(), "new load".into()], figures.concat()].concat();
     let mut header = TableRow::new(ui, titles.len(), false).with_shares(&SHARES);
     header.name(None, "");
-    titles.iter().for_each(|title| {
-        drop(header.cell(|ui| ui.label(RichText::new(title).font(theme::bold(11.0)).weak())))
-    });
+    for title in &titles {
+        header.cell(|ui| ui.label(RichText::new(title).font(theme::bold(11.0)).weak()));
+    }
     for pair in comparison
         .pairs()
         .iter()
@@ -97,15 +97,16 @@ fn table(ui: &mut Ui, scene: Scene<'_>, comparison: &Comparison<'_>, metric: Met
         }
         for (name, figure) in Comparison::FIGURES {
             let change = comparison.change(pair, metric, figure);
-            [0, 1].into_iter().for_each(|side| {
-                row.text(change.values[side].map(|_| comparison.cell(pair, side, name, &change)))
-            });
+            for side in [0, 1] {
+                row.text(change.values[side].map(|_| comparison.cell(pair, side, name, &change)));
+            }
             let color = match change.share.unwrap_or(0.0) {
                 share if share > NOTABLE_SHARE => scene.palette.warning,
                 share if share < -NOTABLE_SHARE => scene.palette.good,
                 _ => scene.palette.faint,
             };
-            row.tinted(&change.share.map_or("–".into(), |_| change.label()), color);
+            let label = if change.share.is_some() { change.label() } else { "–".into() };
+            row.tinted(&label, color);
         }
     }
 }

@@ -61,7 +61,8 @@ impl CoverageTab {
     }
 
     fn functions(&mut self, ui: &mut Ui, scene: Scene<'_>, coverage: &Coverage) {
-        let (mut scope, left_out) = (coverage.scope(), scene.trace.windows.left_out);
+        let mut scope = coverage.scope();
+        let left_out = scene.trace.windows.left_out;
         if left_out > 0 {
             let windows = counted(left_out, "window");
             scope +=

@@ -22,7 +22,7 @@ const STEP_COLUMNS: [(f32, &str); 4] =
     [(90.0, "Address"), (225.0, "Instruction"), (105.0, "Line"), (0.0, "Source")];
 const DEEPEST_INDENT: usize = 12;
 
-struct Walked {
+struct WalkedWindow {
     window: Arc<Window>,
     code: Arc<Disassembly>,
     walk: Result<Walk, Contradiction>,
@@ -34,10 +34,12 @@ struct Walked {
 pub(super) struct InstructionsTab {
     window: usize,
     frame: Option<usize>,
-    walked: Option<Walked>,
+    walked: Option<WalkedWindow>,
     /// The lines of each source file. One that was not found has none.
     sources: HashMap<String, Vec<String>>,
-    lists: [LongList; 3],
+    window_list: LongList,
+    frame_list: LongList,
+    step_list: LongList,
 }
 
 impl Tab for InstructionsTab {
@@ -73,10 +75,8 @@ impl InstructionsTab {
         code: Option<&Arc<Disassembly>>,
         elf_path: &Path,
     ) {
-        let (left, rest) = {
-            let all = ui.available_rect_before_wrap();
-            all.split_left_right_at_x(all.left() + WINDOWS_WIDTH)
-        };
+        let all = ui.available_rect_before_wrap();
+        let (left, rest) = all.split_left_right_at_x(all.left() + WINDOWS_WIDTH);
         let (middle, right) = rest.split_left_right_at_fraction(0.29);
         let mut column =
             |name: &str, rect| ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect));
@@ -86,14 +86,14 @@ impl InstructionsTab {
         self.windows(&mut left, scene);
         let Some((window, code)) = scene.trace.windows.get(self.window).zip(code) else { return };
         let is_current =
-            |old: &Walked| Arc::ptr_eq(&old.window, window) && Arc::ptr_eq(&old.code, code);
+            |old: &WalkedWindow| Arc::ptr_eq(&old.window, window) && Arc::ptr_eq(&old.code, code);
         let walked = self.walked.take().filter(is_current).unwrap_or_else(|| {
             self.sources.clear();
             let walk = Walk::of(window, &code.program);
             let frames = walk.as_ref().map_or(&[][..], |walk| &walk.frames);
             let mut order: Vec<_> = (0..frames.len()).collect();
             order.sort_by_key(|&frame| (frames[frame].steps.start, frames[frame].depth));
-            Walked { window: Arc::clone(window), code: Arc::clone(code), walk, order }
+            WalkedWindow { window: Arc::clone(window), code: Arc::clone(code), walk, order }
         });
         match &walked.walk {
             Ok(walk) => {
@@ -115,7 +115,7 @@ impl InstructionsTab {
             listed => format!("The first {} of {}", grouped(listed), grouped(windows.count())),
         };
         long_list::titles(ui, &[(0.0, &title)]);
-        let clicked = self.lists[0].show(ui, windows.listed(), |index| {
+        let clicked = self.window_list.show(ui, windows.listed(), |index| {
             let window = windows.get(index)?;
             let is_cut = !window.is_whole();
             let size = counted(instruction_count(window), "instruction");
@@ -127,14 +127,16 @@ impl InstructionsTab {
             Some(ListRow { cells, color, is_selected: index == self.window })
         });
         if let Some(window) = clicked {
-            (self.window, self.frame) = (window, None);
-            self.lists[1..].iter_mut().for_each(|list| list.scroll_to(0));
+            self.window = window;
+            self.frame = None;
+            self.frame_list.scroll_to(0);
+            self.step_list.scroll_to(0);
         }
     }
 
-    fn frames(&mut self, ui: &mut Ui, scene: Scene<'_>, walk: &Walk, walked: &Walked) {
+    fn frames(&mut self, ui: &mut Ui, scene: Scene<'_>, walk: &Walk, walked: &WalkedWindow) {
         long_list::titles(ui, &[(0.0, "Calls")]);
-        let clicked = self.lists[1].show(ui, walked.order.len(), |row| {
+        let clicked = self.frame_list.show(ui, walked.order.len(), |row| {
             let index = *walked.order.get(row)?;
             let frame = &walk.frames[index];
             let handler = frame.exception.and_then(|number| {
@@ -147,15 +149,23 @@ impl InstructionsTab {
         });
         if let Some(frame) = clicked.map(|row| walked.order[row]) {
             self.frame = Some(frame);
-            self.lists[2].scroll_to(walk.frames[frame].steps.start);
+            self.step_list.scroll_to(walk.frames[frame].steps.start);
         }
     }
 
-    fn steps(&mut self, ui: &mut Ui, scene: Scene<'_>, walk: &Walk, walked: &Walked, elf: &Path) {
+    fn steps(
+        &mut self,
+        ui: &mut Ui,
+        scene: Scene<'_>,
+        walk: &Walk,
+        walked: &WalkedWindow,
+        elf: &Path,
+    ) {
         long_list::titles(ui, &STEP_COLUMNS);
-        let (code, is_cut) = (&walked.code, walked.window.is_cut);
+        let code = &walked.code;
+        let is_cut = walked.window.is_cut;
         let mut above = None;
-        let clicked = self.lists[2].show(ui, walk.steps.len() + usize::from(is_cut), |row| {
+        let clicked = self.step_list.show(ui, walk.steps.len() + usize::from(is_cut), |row| {
             let Some(step) = walk.steps.get(row) else {
                 let cells = vec![(0.0, "Trace was lost here. What ran next is not known.".into())];
                 return Some(ListRow {
@@ -173,7 +183,7 @@ impl InstructionsTab {
             // A line is shown where it or a call begins, and at the top of the view.
             let line = code.line_of(step.instruction);
             let is_new = above.replace((line, step.frame)) != Some((line, step.frame));
-            let line = line.filter(|_| is_new);
+            let line = if is_new { line } else { None };
             let source = line.and_then(|(file, line)| {
                 let lines =
                     self.sources.entry(file.into()).or_insert_with(|| read_lines(file, elf));
@@ -199,7 +209,7 @@ impl InstructionsTab {
         if let Some(step) = clicked.and_then(|row| walk.steps.get(row)) {
             self.frame = Some(step.frame);
             let row = walked.order.iter().position(|&frame| frame == step.frame);
-            self.lists[1].scroll_to(row.unwrap_or(0));
+            self.frame_list.scroll_to(row.unwrap_or(0));
         }
     }
 }

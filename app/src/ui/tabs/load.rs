@@ -1,12 +1,13 @@
 //! CPU load over time, stacked by task.
 
-use eframe::egui::{Stroke, Ui};
+use eframe::egui::{Response, Stroke, Ui};
 use egui_plot::{Bar, BarChart, Points};
 use swoscope_decoder::Cycles;
 
 use super::shared::charts::{axis_label, fixed_plot, shade_view};
 use super::shared::{Needs, RangeUse, Shared, Tab, scope};
 use crate::base::text::percent;
+use crate::base::units::Scale;
 use crate::model::{Span, TaskId};
 use crate::storage::Lane;
 use crate::ui::scene::{Outbox, Scene, ViewMessage};
@@ -16,9 +17,16 @@ const MAX_BINS: u64 = 200;
 
 #[derive(Default)]
 pub(super) struct LoadTab {
-    /// The pages' version, the extent and the width that the bins were made for.
-    made_for: (u64, Span, u64),
+    made_for: BinsKey,
     bins: Vec<Bin>,
+}
+
+/// All that the bins depend on.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct BinsKey {
+    pages_version: u64,
+    extent: Span,
+    width_cycles: u64,
 }
 
 struct Bin {
@@ -26,6 +34,16 @@ struct Bin {
     has_gap: bool,
     /// By task. Where time is missing, or most of the bin is, there is no load to show.
     loads: Option<Vec<f64>>,
+}
+
+impl Bin {
+    fn load(&self, task: TaskId) -> Option<f64> {
+        self.loads.as_ref()?.get(task.index()).copied()
+    }
+
+    fn middle(&self, scale: Scale) -> f64 {
+        scale.number(self.span.start).midpoint(scale.number(self.span.end))
+    }
 }
 
 impl Tab for LoadTab {
@@ -42,39 +60,15 @@ impl Tab for LoadTab {
     }
 
     fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
-        let (scale, extent) = (scene.scale, scene.trace.timeline().extent.within(scope(scene)));
+        let scale = scene.scale;
+        let extent = scene.trace.timeline().extent.within(scope(scene));
         let mut tasks = scene.trace.tasks().by_priority();
         tasks.retain(|&id| scene.task(id).kind.is_task());
-        // A round width holds a whole number of most periods, which keeps the bars from beating.
-        let unit = scene.clock().map_or(1.0, |clock| clock.0 as f64);
-        let widths = (-9..19).flat_map(|power| {
-            [1.0, 2.0, 5.0].map(|step| (step * 10f64.powi(power) * unit).round() as u64)
-        });
-        let width = widths
-            .into_iter()
-            .find(|&width| width * MAX_BINS > extent.len().0)
-            .unwrap_or(u64::MAX / MAX_BINS);
+        let width = bin_width_cycles(scene, extent);
         self.refresh(scene, extent, width);
-        let load = |task: TaskId, bin: &Bin| bin.loads.as_ref()?.get(task.index()).copied();
-
-        let (mut bars, mut gaps) = (Vec::new(), Vec::new());
-        let colors: Vec<_> = tasks.iter().map(|&task| scene.color(task)).collect();
-        for bin @ &Bin { span, .. } in &self.bins {
-            let (x, mut base) = (scale.number(span.start).midpoint(scale.number(span.end)), 0.0);
-            for (&color, share) in colors.iter().zip(&tasks).filter_map(|(color, &task)| {
-                Some((color, load(task, bin).filter(|&share| share > 0.0)? * 100.0))
-            }) {
-                bars.push(
-                    Bar::new(x, share)
-                        .base_offset(base)
-                        .width(scale.number(span.len()))
-                        .fill(color)
-                        .stroke(Stroke::NONE),
-                );
-                base += share;
-            }
-            gaps.extend(bin.has_gap.then_some([x, 0.0]));
-        }
+        let bars = self.bars(scene, &tasks);
+        let with_gaps = self.bins.iter().filter(|bin| bin.has_gap);
+        let gaps: Vec<_> = with_gaps.map(|bin| [bin.middle(scale), 0.0]).collect();
         ui.horizontal_wrapped(|ui| {
             for &task in &tasks {
                 widgets::swatch(ui, scene.color(task));
@@ -105,31 +99,61 @@ impl Tab for LoadTab {
             plot.pointer_coordinate()
         });
         let response = shown.response.accessible_name("Load over time");
-        let pointed = shown.inner.filter(|_| response.hovered()).and_then(|point| {
-            self.bins.iter().find(|bin| {
-                (scale.number(bin.span.start)..scale.number(bin.span.end)).contains(&point.x)
-            })
-        });
-        let Some(bin) = pointed else { return };
-        let response = response.on_hover_ui_at_pointer(|ui| {
-            ui.set_width(200.0);
-            tasks.iter().for_each(|&task| {
-                widgets::fact(
-                    ui,
-                    &scene.task(task).name,
-                    &load(task, bin).map_or("not known".into(), percent),
-                )
-            });
-        });
-        if response.clicked() {
-            out.send(ViewMessage::Show(bin.span));
+        if response.hovered()
+            && let Some(point) = shown.inner
+        {
+            self.point_at(response, scene, point.x, &tasks, out);
         }
     }
 }
 
 impl LoadTab {
+    fn bars(&self, scene: Scene<'_>, tasks: &[TaskId]) -> Vec<Bar> {
+        let colors: Vec<_> = tasks.iter().map(|&task| scene.color(task)).collect();
+        let mut bars = Vec::new();
+        for bin in &self.bins {
+            let mut base = 0.0;
+            for (&task, &color) in tasks.iter().zip(&colors) {
+                let Some(load) = bin.load(task).filter(|&load| load > 0.0) else { continue };
+                let bar = Bar::new(bin.middle(scene.scale), load * 100.0).base_offset(base);
+                let bar = bar.width(scene.scale.number(bin.span.len()));
+                bars.push(bar.fill(color).stroke(Stroke::NONE));
+                base += load * 100.0;
+            }
+        }
+        bars
+    }
+
+    /// Tells of the bin at `x` on the plot's axis, and goes there on a click.
+    fn point_at(
+        &self,
+        response: Response,
+        scene: Scene<'_>,
+        x: f64,
+        tasks: &[TaskId],
+        out: &mut Outbox,
+    ) {
+        let number = |time| scene.scale.number(time);
+        let has_x = |bin: &&Bin| (number(bin.span.start)..number(bin.span.end)).contains(&x);
+        let Some(bin) = self.bins.iter().find(has_x) else { return };
+        let response = response.on_hover_ui_at_pointer(|ui| {
+            ui.set_width(200.0);
+            for &task in tasks {
+                widgets::fact(
+                    ui,
+                    &scene.task(task).name,
+                    &bin.load(task).map_or("not known".into(), percent),
+                );
+            }
+        });
+        if response.clicked() {
+            out.send(ViewMessage::Show(bin.span));
+        }
+    }
+
     fn refresh(&mut self, scene: Scene<'_>, extent: Span, width: u64) {
-        let (pages, store) = (scene.pages(), scene.pages().detail(extent));
+        let pages = scene.pages();
+        let store = scene.pages().detail(extent);
         let bin = |index: u64| {
             let span = Span::new(Cycles(index * width), Cycles((index + 1) * width)).within(extent);
             let occupancy = pages.occupancy(span, store);
@@ -142,9 +166,19 @@ impl LoadTab {
             let is_known = 2 * observed.0 > width && !occupancy.has_break();
             Bin { span, has_gap: occupancy.has_gap(), loads: is_known.then(|| loads.collect()) }
         };
-        let wanted = (pages.version(), extent, width);
-        if std::mem::replace(&mut self.made_for, wanted) != wanted {
+        let wanted = BinsKey { pages_version: pages.version(), extent, width_cycles: width };
+        if self.made_for != wanted {
+            self.made_for = wanted;
             self.bins = (extent.start.0 / width..=extent.end.0 / width).map(bin).collect();
         }
     }
+}
+
+/// A round width holds a whole number of most periods, which keeps the bars from beating.
+fn bin_width_cycles(scene: Scene<'_>, extent: Span) -> u64 {
+    let unit = scene.clock().map_or(1.0, |clock| clock.0 as f64);
+    let mut widths = (-9..19).flat_map(|power| {
+        [1.0, 2.0, 5.0].map(|step| (step * 10f64.powi(power) * unit).round() as u64)
+    });
+    widths.find(|&width| width * MAX_BINS > extent.len().0).unwrap_or(u64::MAX / MAX_BINS)
 }

@@ -32,17 +32,23 @@ impl Tab for LogTab {
     fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
         let ports: Vec<_> = written_ports(scene.trace).collect();
         if ports.is_empty() {
-            ui.weak("Nothing was written to a stimulus port. Text from ITM_SendChar, iprintln! or log_byte appears here.");
+            ui.weak(
+                "Nothing was written to a stimulus port. Text from ITM_SendChar, iprintln! or \
+                 log_byte appears here.",
+            );
             return;
         }
-        let (plotted, pages) = (scene.view.plotted_ports.keys().copied().collect(), scene.pages());
+        let plotted = scene.view.plotted_ports.keys().copied().collect();
+        let pages = scene.pages();
         let search = LineFilter { text: self.search.trim().to_lowercase(), plotted };
         let len = self.listing.refresh(scene.runner, scene.trace, search, LineFilter::clone);
         ui.horizontal_wrapped(|ui| {
             ui.add(TextEdit::singleline(&mut self.search).hint_text("Search").desired_width(220.0))
                 .accessible_name("Search the log");
             if scene.trace.timeline().source.sees.values {
-                ports.into_iter().for_each(|port| port_menu(ui, scene, port, out));
+                for port in ports {
+                    port_menu(ui, scene, port, out);
+                }
             }
             scene.show_status(ui, self.listing.status());
         });
@@ -50,10 +56,10 @@ impl Tab for LogTab {
         self.follow_view(scene, len);
         let row = |row: usize| {
             let Some(line) = self.listing.row(pages, row) else { return Some(ListRow::gone()) };
-            let (time, task) =
-                (scene.scale.instant(line.at), scene.trace.tasks().context(line.task).into());
-            let (color, is_selected) =
-                (line.task.map(|task| scene.color(task)), self.clicked.as_ref() == Some(&line));
+            let time = scene.scale.instant(line.at);
+            let task = scene.trace.tasks().context(line.task).into();
+            let color = line.task.map(|task| scene.color(task));
+            let is_selected = self.clicked.as_ref() == Some(&line);
             let cells = vec![
                 (150.0, time),
                 (130.0, task),

@@ -5,10 +5,10 @@ use egui_plot::{Bar, BarChart, GridMark, Points, VLine};
 use swoscope_decoder::Cycles;
 
 use super::shared::charts::{axis_label, fixed_plot, shade_view};
-use super::shared::{Needs, RangeUse, Shared, Tab, go_to, scope, why_none};
+use super::shared::{Needs, RangeUse, SeriesKey, Shared, Tab, go_to, scope, why_none};
 use crate::analysis::{Measurements, Quantity, Series, SeriesCollector, Witness};
 use crate::base::text::{counted, grouped};
-use crate::model::{Span, TaskId};
+use crate::model::Span;
 use crate::session::Query;
 use crate::ui::scene::{Outbox, Scene};
 
@@ -17,7 +17,7 @@ const REACH: f32 = 12.0;
 
 #[derive(Default)]
 pub(super) struct PlotsTab {
-    series: Query<(TaskId, Quantity, Span), Measurements<SeriesCollector>>,
+    series: Query<SeriesKey, Measurements<SeriesCollector>>,
 }
 
 impl Tab for PlotsTab {
@@ -37,20 +37,16 @@ impl Tab for PlotsTab {
         let subject = shared.subject;
         let heading = ui.horizontal(|ui| {
             let task = subject.pickers(ui, scene)?;
-            self.series.get(
-                scene.runner,
-                scene.trace,
-                (task, subject.quantity, scope(scene)),
-                |&(task, quantity, range)| {
-                    Measurements::new(task, quantity, range, SeriesCollector::default())
-                },
-            );
+            let key = SeriesKey { task, quantity: subject.quantity, range: scope(scene) };
+            self.series.get(scene.runner, scene.trace, key, |key| {
+                key.measurements(SeriesCollector::default())
+            });
             scene.show_status(ui, self.series.status());
             Some(task)
         });
         let Some((task, series)) = heading.inner.zip(self.series.current()) else { return };
         if series.points.is_empty() {
-            ui.weak(why_none(subject.quantity).1);
+            ui.weak(why_none(subject.quantity).advice);
             return;
         }
         let selected =
@@ -68,7 +64,9 @@ impl Tab for PlotsTab {
                 .histogram(ui, size * Vec2::new(0.38, 1.0))
                 .or(plots.scatter(ui, Vec2::new(ui.available_width(), size.y)))
         });
-        clicked.inner.into_iter().for_each(|witness| go_to(task, witness, out));
+        if let Some(witness) = clicked.inner {
+            go_to(task, witness, out);
+        }
     }
 }
 
@@ -82,9 +80,10 @@ struct Plots<'a> {
 impl Plots<'_> {
     /// Counts are on a logarithmic scale, so that one run in a million still shows.
     fn histogram(&self, ui: &mut Ui, size: Vec2) -> Option<Witness> {
-        let (scale, Series { bins, min, bin_width, .. }) = (self.scene.scale, self.series);
-        let (first, width) =
-            (scale.number(*min) - scale.number(Cycles(1)) / 2.0, scale.number(*bin_width));
+        let scale = self.scene.scale;
+        let Series { bins, min, bin_width, .. } = self.series;
+        let first = scale.number(*min) - scale.number(Cycles(1)) / 2.0;
+        let width = scale.number(*bin_width);
         let filled = bins.iter().enumerate().filter(|(_, bin)| bin.count > 0);
         let bars = filled.map(|(index, bin)| {
             Bar::new(first + (index as f64 + 0.5) * width, 1.0 + (bin.count as f64).log10())
@@ -108,15 +107,21 @@ impl Plots<'_> {
         });
         let shown = plot.show(ui, |plot| {
             plot.bar_chart(chart);
-            self.selected.into_iter().for_each(|run| {
-                plot.vline(VLine::new("", scale.number(run.value)).color(self.scene.palette.strong))
-            });
+            if let Some(run) = self.selected {
+                plot.vline(
+                    VLine::new("", scale.number(run.value)).color(self.scene.palette.strong),
+                );
+            }
             plot.pointer_coordinate()
         });
         let response = shown.response.accessible_name("Histogram");
-        let index = ((shown.inner.filter(|_| response.hovered())?.x - first) / width).floor();
-        let bin = bins.get(index as usize).filter(|_| index >= 0.0)?;
-        let (largest, from) = (bin.largest?, *min + Cycles(index as u64 * bin_width.0));
+        let index = ((shown.inner?.x - first) / width).floor();
+        if !response.hovered() || index < 0.0 {
+            return None;
+        }
+        let bin = bins.get(index as usize)?;
+        let largest = bin.largest?;
+        let from = *min + Cycles(index as u64 * bin_width.0);
         let text = format!(
             "{} of {} to {}. Click for the largest.",
             counted(bin.count, "run"),
@@ -127,7 +132,8 @@ impl Plots<'_> {
     }
 
     fn scatter(&self, ui: &mut Ui, size: Vec2) -> Option<Witness> {
-        let (scene, scale) = (self.scene, self.scene.scale);
+        let scene = self.scene;
+        let scale = self.scene.scale;
         let place = |point: &Witness| [scale.number(point.at), scale.number(point.value)];
         let extent = scene.trace.timeline().extent.within(scope(scene));
         let label = move |mark: GridMark, _: &_| axis_label(scale, mark.value, mark.step_size);

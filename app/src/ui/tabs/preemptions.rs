@@ -37,7 +37,10 @@ impl Tab for PreemptionsTab {
             ui.weak("No task was preempted here. Interrupts of thread mode do not count.");
             return;
         };
-        ui.weak("How often each row was preempted by each column, and for how long in all. Click for the longest.");
+        ui.weak(
+            "How often each row was preempted by each column, and for how long in all. Click for \
+             the longest.",
+        );
         let columns = 2 * preemptors.len();
         focus::scrolling(ScrollArea::both().auto_shrink(false), ui, |ui| {
             let mut header = TableRow::new(ui, columns, false);

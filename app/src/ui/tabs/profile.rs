@@ -6,7 +6,7 @@ use swoscope_decoder::Cycles;
 
 use super::shared::{RangeUse, Shared, Tab};
 use crate::analysis::{Aliasing, Grouping, bias};
-use crate::base::text::{grouped, percent};
+use crate::base::text::{counted, grouped, percent};
 use crate::model::Span;
 use crate::ui::scene::{Outbox, Scene, SourceMessage};
 use crate::ui::widgets::{self, ListRow, LongList, focus};
@@ -18,10 +18,19 @@ const BYTES_PER_SAMPLE: f64 = 8.0;
 pub(super) struct ProfileTab {
     grouping: Grouping,
     list: LongList,
-    /// The grouping, the samples, their range and the set-up that the rest was made for.
-    made_for: Option<(Grouping, u64, Span, u64)>,
+    made_for: Option<GroupsKey>,
     groups: Vec<(String, u64)>,
     aliased: Option<Aliasing>,
+}
+
+/// All that the groups and the aliasing depend on.
+#[derive(Clone, Copy, PartialEq)]
+struct GroupsKey {
+    grouping: Grouping,
+    samples: u64,
+    range: Span,
+    /// It changes with the set-up.
+    generation: u64,
 }
 
 impl Tab for ProfileTab {
@@ -36,13 +45,15 @@ impl Tab for ProfileTab {
     fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: Shared<'_>, out: &mut Outbox) {
         let statistics = shared.statistics;
         let trace = scene.trace;
-        let wanted = (
-            self.grouping,
-            statistics.profile.samples,
-            statistics.range,
-            scene.pages().settled().1,
-        );
-        if self.made_for.replace(wanted) != Some(wanted) {
+        let (_, generation) = scene.pages().settled();
+        let wanted = GroupsKey {
+            grouping: self.grouping,
+            samples: statistics.profile.samples,
+            range: statistics.range,
+            generation,
+        };
+        if self.made_for != Some(wanted) {
+            self.made_for = Some(wanted);
             self.groups =
                 statistics.profile.grouped(self.grouping, &trace.setup.names, trace.tasks());
             self.aliased = trace.aliasing(statistics);
@@ -60,9 +71,11 @@ impl Tab for ProfileTab {
             ] {
                 ui.selectable_value(&mut self.grouping, grouping, label);
             }
-            ui.weak(crate::base::text::counted(total, "sample"));
+            ui.weak(counted(total, "sample"));
         });
-        bias(statistics).inspect(|warning| widgets::callout(ui, scene.palette.warning, warning));
+        if let Some(warning) = bias(statistics) {
+            widgets::callout(ui, scene.palette.warning, &warning);
+        }
         if let Some(Aliasing { warning, better_interval: better }) = self.aliased.clone() {
             widgets::callout(ui, scene.palette.warning, &warning);
             if better.is_some() && scene.has_probe() && ui.button("Use that interval").clicked() {
@@ -70,7 +83,10 @@ impl Tab for ProfileTab {
             }
         }
         if total == 0 {
-            ui.weak("There are no PC samples. Switch sampling on here during a capture through a probe, or record with --sample.");
+            ui.weak(
+                "There are no PC samples. Switch sampling on here during a capture through a \
+                 probe, or record with --sample.",
+            );
         }
         self.list.show(ui, groups.len(), |index| {
             let (name, count) = groups.get(index)?;

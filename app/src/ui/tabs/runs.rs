@@ -6,11 +6,11 @@ use std::collections::BinaryHeap;
 use eframe::egui::{TextEdit, Ui};
 use swoscope_decoder::Cycles;
 
-use super::shared::{Needs, RangeUse, Shared, Tab, go_to, scope, why_none};
-use crate::analysis::{Collector, Measurements, Quantity, Witness};
+use super::shared::{Needs, RangeUse, SeriesKey, Shared, Tab, go_to, scope, why_none};
+use crate::analysis::{Collector, Measurements, Witness};
 use crate::base::text::{counted, grouped, sentence};
-use crate::base::units::{optional, parse_time};
-use crate::model::{Span, TaskId};
+use crate::base::units::{ParseError, optional, parse_time};
+use crate::model::TaskId;
 use crate::session::Query;
 use crate::ui::scene::{Outbox, Scene};
 use crate::ui::widgets::{ListRow, LongList};
@@ -20,20 +20,35 @@ const MAX_LISTED: usize = 10_000;
 #[derive(Default)]
 pub(super) struct RunsTab {
     limit: String,
-    found: Query<(TaskId, Quantity, Span, Option<Cycles>), Measurements<Worst>>,
+    found: Query<(SeriesKey, Option<Cycles>), Measurements<WorstCollector>>,
     list: LongList,
 }
 
 /// The worst of the runs that exceed a limit, and how many do.
 #[derive(Clone, Default)]
-struct Worst {
+struct WorstCollector {
     limit: Option<Cycles>,
     runs: BinaryHeap<Reverse<Witness>>,
     count: u64,
 }
 
-impl Collector for Worst {
-    type Value = (Vec<Witness>, u64);
+#[derive(Clone)]
+struct FoundRuns {
+    /// The worst first.
+    worst: Vec<Witness>,
+    count: u64,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+enum LimitError {
+    #[error(transparent)]
+    Unreadable(#[from] ParseError),
+    #[error("type the clock, or a limit in cycles like 3400cy")]
+    NeedsClock,
+}
+
+impl Collector for WorstCollector {
+    type Value = FoundRuns;
 
     fn add(&mut self, run: Witness) {
         if Some(run.value) > self.limit {
@@ -47,7 +62,8 @@ impl Collector for Worst {
     }
 
     fn collected(self) -> Self::Value {
-        (self.runs.into_sorted_vec().into_iter().map(|Reverse(run)| run).collect(), self.count)
+        let worst = self.runs.into_sorted_vec().into_iter().map(|Reverse(run)| run).collect();
+        FoundRuns { worst, count: self.count }
     }
 }
 
@@ -68,51 +84,37 @@ impl Tab for RunsTab {
         let subject = shared.subject;
         let Some(task) = ui.horizontal(|ui| subject.pickers(ui, scene)).inner else { return };
         let in_cycles = |text: &str| {
-            parse_time(text)
-                .map_err(|error| error.to_string())?
-                .in_cycles(scene.clock(), false)
-                .ok_or("type the clock, or a limit in cycles like 3400cy".to_owned())
+            parse_time(text)?.in_cycles(scene.clock(), false).ok_or(LimitError::NeedsClock)
         };
         let limit = optional(&self.limit, in_cycles);
         if let Ok(limit) = limit {
-            self.found.get(
-                scene.runner,
-                scene.trace,
-                (task, subject.quantity, scope(scene), limit),
-                |&(task, quantity, range, limit)| {
-                    Measurements::new(task, quantity, range, Worst { limit, ..Worst::default() })
-                },
-            );
+            let key = SeriesKey { task, quantity: subject.quantity, range: scope(scene) };
+            self.found.get(scene.runner, scene.trace, (key, limit), |_| {
+                key.measurements(WorstCollector { limit, ..WorstCollector::default() })
+            });
         }
-        let found = self.found.current().filter(|_| limit.is_ok());
+        let found = if limit.is_ok() { self.found.current() } else { None };
         ui.horizontal(|ui| {
             let label = ui.label("Longer than");
             ui.add(
                 TextEdit::singleline(&mut self.limit).hint_text("e.g. 40us").desired_width(90.0),
             )
             .labelled_by(label.id);
-            match (&limit, found) {
-                (Err(advice), _) => drop(ui.colored_label(scene.palette.warning, sentence(advice))),
-                (_, None) => {}
-                (Ok(None), Some((_, 0))) => drop(ui.weak(why_none(subject.quantity).1)),
-                (_, Some((runs, count))) => {
-                    let cut = if runs.len() < *count as usize {
-                        format!(" The worst {} are listed.", grouped(runs.len() as u64))
-                    } else {
-                        String::new()
-                    };
-                    let unmeasured = scene.trace.statistics().task(task).unmeasured_runs;
-                    let caveat = if unmeasured > 0 {
-                        format!(" {} cannot be judged.", counted(unmeasured, "unmeasured run"))
-                    } else {
-                        String::new()
-                    };
-                    ui.weak(format!("{}, the worst first.{cut}{caveat}", counted(*count, "run")));
+            match (limit, found) {
+                (Err(error), _) => {
+                    ui.colored_label(scene.palette.warning, sentence(&error.to_string()));
                 }
+                (Ok(None), Some(FoundRuns { count: 0, .. })) => {
+                    ui.weak(why_none(subject.quantity).advice);
+                }
+                (Ok(_), Some(found)) => {
+                    ui.weak(summary(scene, task, found));
+                }
+                (Ok(_), None) => {}
             }
             scene.show_status(ui, self.found.status());
         });
-        let Some((runs, _)) = found else { return };
+        let Some(FoundRuns { worst: runs, .. }) = found else { return };
         let selected = scene.view.selected_span().map(|span| span.start);
         let row = |index: usize| {
             let run = runs.get(index)?;
@@ -130,4 +132,17 @@ impl Tab for RunsTab {
             go_to(task, runs[index], out);
         }
     }
+}
+
+fn summary(scene: Scene<'_>, task: TaskId, found: &FoundRuns) -> String {
+    let mut text = format!("{}, the worst first.", counted(found.count, "run"));
+    let listed = found.worst.len() as u64;
+    if listed < found.count {
+        text += &format!(" The worst {} are listed.", grouped(listed));
+    }
+    let unmeasured = scene.trace.statistics().task(task).unmeasured_runs;
+    if unmeasured > 0 {
+        text += &format!(" {} cannot be judged.", counted(unmeasured, "unmeasured run"));
+    }
+    text
 }

@@ -18,12 +18,20 @@ pub(super) struct StatisticsTab {
     sorting: Option<(usize, bool)>,
 }
 
-struct Line {
+struct TaskLine {
     id: TaskId,
-    /// The figures, the runs at their two ends, and how many runs they are of.
-    figures: Option<(Figures, [Witness; 2], u64)>,
+    measured: Option<Measured>,
     /// The counts and then the figures, as numbers.
     keys: Vec<Option<f64>>,
+}
+
+#[derive(Clone, Copy)]
+struct Measured {
+    figures: Figures,
+    /// The runs with the least and the greatest value.
+    extremes: [Witness; 2],
+    /// How many runs the figures are of.
+    count: u64,
 }
 
 impl Tab for StatisticsTab {
@@ -53,29 +61,37 @@ impl Tab for StatisticsTab {
         ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
             self.header(ui);
             focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
-                lines
-                    .iter()
-                    .for_each(|line| row(ui, scene, statistics, subject.quantity, line, out));
+                for line in &lines {
+                    row(ui, scene, statistics, subject.quantity, line, out);
+                }
             });
         });
     }
 }
 
 impl StatisticsTab {
-    fn lines(&self, scene: Scene<'_>, statistics: &Statistics, quantity: Quantity) -> Vec<Line> {
+    fn lines(
+        &self,
+        scene: Scene<'_>,
+        statistics: &Statistics,
+        quantity: Quantity,
+    ) -> Vec<TaskLine> {
         let line = |id| {
-            let (numbers, distribution) =
-                (statistics.task(id), quantity.distribution(statistics.task(id)));
+            let numbers = statistics.task(id);
+            let distribution = quantity.distribution(statistics.task(id));
             let counts = [numbers.measured_runs, numbers.unmeasured_runs, numbers.preemptions()]
                 .map(|count| Some(count as f64));
             let figures = distribution.figures().zip(distribution.extremes());
             let times = figures.map_or([None; 5], |(figures, _)| {
                 figures.in_order().map(|value| Some(value.0 as f64))
             });
-            Line {
+            TaskLine {
                 id,
-                figures: figures
-                    .map(|(figures, extremes)| (figures, extremes, distribution.count())),
+                measured: figures.map(|(figures, extremes)| Measured {
+                    figures,
+                    extremes,
+                    count: distribution.count(),
+                }),
                 keys: [&counts[..], &[statistics.load(id)], &times].concat(),
             }
         };
@@ -87,7 +103,7 @@ impl StatisticsTab {
             .filter(|&id| quantity.applies_to(scene.task(id).kind));
         let mut lines: Vec<_> = ids.map(line).collect();
         if let Some((column, is_ascending)) = self.sorting {
-            let key = |line: &Line| {
+            let key = |line: &TaskLine| {
                 line.keys[column].map_or(f64::MAX, |key| if is_ascending { key } else { -key })
             };
             lines.sort_by(|a, b| key(a).total_cmp(&key(b)));
@@ -124,10 +140,11 @@ fn row(
     scene: Scene<'_>,
     statistics: &Statistics,
     quantity: Quantity,
-    line: &Line,
+    line: &TaskLine,
     out: &mut Outbox,
 ) {
-    let (numbers, name) = (statistics.task(line.id), scene.trace.tasks().full_name(line.id));
+    let numbers = statistics.task(line.id);
+    let name = scene.trace.tasks().full_name(line.id);
     let is_selected =
         matches!(scene.view.selection, Some(Selection::Run(run)) if run.task == line.id);
     let mut row = TableRow::new(ui, line.keys.len(), is_selected);
@@ -147,34 +164,45 @@ fn row(
     row.text(Some(grouped(numbers.preemptions())));
     row.text(statistics.load(line.id).map(percent));
 
-    let Some((figures, [min, max], count)) = line.figures else {
-        let (reason, cure) = why_none(if scene.trace.timeline().is_timed {
-            quantity
-        } else {
-            Subject::default().quantity
-        });
-        return row.wide_cell(Figures::NAMES.len(), |ui| drop(ui.weak(reason).on_hover_text(cure)));
-    };
-    let grid =
-        (quantity == Quantity::Lateness).then(|| numbers.lateness()).flatten().map(|lateness| {
-            let period = scene.scale.length(Cycles(lateness.period_cycles().round() as u64));
-            format!(
-                " It is inferred from a grid of {period}, with {}.",
-                counted(lateness.missed_releases, "missed release")
-            )
-        });
-    for ((figure, value), witness) in Figures::NAMES.into_iter().zip(figures.in_order()).zip([
-        Some(min),
-        None,
-        None,
-        None,
-        Some(max),
-    ]) {
+    if let Some(measured) = line.measured {
+        figure_cells(&mut row, scene, statistics, quantity, line.id, measured, out);
+    } else {
+        let is_timed = scene.trace.timeline().is_timed;
+        let why = why_none(if is_timed { quantity } else { Subject::default().quantity });
+        row.wide_cell(Figures::NAMES.len(), |ui| ui.weak(why.reason).on_hover_text(why.advice));
+    }
+}
+
+/// The least and the greatest are links to their runs.
+fn figure_cells(
+    row: &mut TableRow<'_>,
+    scene: Scene<'_>,
+    statistics: &Statistics,
+    quantity: Quantity,
+    task: TaskId,
+    measured: Measured,
+    out: &mut Outbox,
+) {
+    let Measured { figures, extremes: [min, max], count } = measured;
+    let lateness =
+        if quantity == Quantity::Lateness { statistics.task(task).lateness() } else { None };
+    let grid = lateness.map(|lateness| {
+        let period = scene.scale.length(Cycles(lateness.period_cycles().round() as u64));
+        format!(
+            " It is inferred from a grid of {period}, with {}.",
+            counted(lateness.missed_releases, "missed release")
+        )
+    });
+    let name = scene.trace.tasks().full_name(task);
+    let witnesses = [Some(min), None, None, None, Some(max)];
+    for ((figure, value), witness) in
+        Figures::NAMES.into_iter().zip(figures.in_order()).zip(witnesses)
+    {
         let Some(witness) = witness else {
             row.text(Some(scene.scale.length(value)));
             continue;
         };
-        let is_floor = figure == "max" && statistics.may_hide_worse(line.id);
+        let is_floor = figure == "max" && statistics.may_hide_worse(task);
         let text = format!("{}{}", if is_floor { "≥ " } else { "" }, scene.scale.length(value));
         let caveat = if is_floor { " A worse one may be among what was lost." } else { "" };
         let hint = |ui: &mut Ui| {
@@ -187,13 +215,13 @@ fn row(
         let link =
             row.cell(|ui| ui.link(&text)).accessible_name(format!("{figure} of {name}: {text}"));
         if link.on_hover_ui(hint).clicked() {
-            go_to(line.id, witness, out);
+            go_to(task, witness, out);
         }
     }
 }
 
 /// Tab-separated, with times in cycles.
-fn as_text(scene: Scene<'_>, quantity: Quantity, lines: &[Line]) -> String {
+fn as_text(scene: Scene<'_>, quantity: Quantity, lines: &[TaskLine]) -> String {
     let figures = Figures::NAMES.map(|name| format!("{} {name} (cycles)", quantity.label()));
     let title = if scene.trace.setup.simulated { "Task (simulated)" } else { "Task" };
     let mut text = format!("{title}\t{}\t{}\n", COUNTS.join("\t"), figures.join("\t"));

@@ -1,6 +1,8 @@
 //! Setting triggers and what the recording keeps, and the list of what has fired.
 
-use eframe::egui::{Button, Label, RichText, ScrollArea, TextEdit, Ui};
+use std::error::Error;
+
+use eframe::egui::{Button, Key, Label, RichText, ScrollArea, TextEdit, Ui};
 use swoscope_capture::Rolling;
 
 use super::shared::{Shared, Tab};
@@ -26,13 +28,29 @@ pub(super) struct TriggersTab {
     list: LongList,
 }
 
+/// What applying the form would set.
+struct TriggerPlan {
+    triggers: Vec<String>,
+    policy: KeepPolicy,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum FormError {
+    #[error("add a budget on a time in the Budgets tab first")]
+    NoBudget,
+    #[error("choose a trigger to stop at")]
+    NothingToStopAt,
+    #[error("{label}: {error}")]
+    Field { label: &'static str, error: Box<dyn Error> },
+}
+
 /// `None` for an empty field.
-fn read<T, E: std::fmt::Display>(
-    name: &str,
+fn read<T, E: Error + 'static>(
+    label: &'static str,
     text: &str,
     parse: impl Fn(&str) -> Result<T, E>,
-) -> Result<Option<T>, String> {
-    optional(text, parse).map_err(|advice| format!("{name}: {advice}"))
+) -> Result<Option<T>, FormError> {
+    optional(text, parse).map_err(|error| FormError::Field { label, error: Box::new(error) })
 }
 
 /// Returns whether Enter was pressed in it.
@@ -41,7 +59,7 @@ fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str, width: f32) ->
     let field = ui
         .add(TextEdit::singleline(text).hint_text(hint).desired_width(width))
         .labelled_by(label.id);
-    field.lost_focus() && ui.input(|input| input.key_pressed(eframe::egui::Key::Enter))
+    field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter))
 }
 
 impl Tab for TriggersTab {
@@ -64,40 +82,41 @@ impl Tab for TriggersTab {
 }
 
 impl TriggersTab {
-    fn plan(
-        &self,
-        budgets: &Budgets,
-        is_capturing: bool,
-    ) -> Result<(Vec<String>, KeepPolicy), String> {
-        let mut conditions: Vec<_> =
-            Condition::of_budgets(budgets).filter(|_| self.on_budgets).collect();
-        if self.on_budgets && conditions.is_empty() {
-            return Err("add a budget on a time in the Budgets tab first".into());
+    fn plan(&self, budgets: &Budgets, is_capturing: bool) -> Result<TriggerPlan, FormError> {
+        let mut conditions = Vec::new();
+        if self.on_budgets {
+            conditions.extend(Condition::of_budgets(budgets));
+            if conditions.is_empty() {
+                return Err(FormError::NoBudget);
+            }
         }
-        conditions.extend(self.on_fault.then_some(Condition::Fault));
+        if self.on_fault {
+            conditions.push(Condition::Fault);
+        }
         conditions.extend(read("Value", &self.value, |text| {
             format!("value:{text}").parse::<Condition>()
         })?);
         conditions.extend(read("Log text", &self.log, |text| {
             format!("log:{text}").parse::<Condition>()
         })?);
-        let mut keeping = KeepPolicy::default();
+        let mut policy = KeepPolicy::default();
         if is_capturing {
-            keeping.rolling =
+            policy.rolling =
                 read("Keep only the latest", &self.rolling, parse_rolling)?.unwrap_or_default();
         }
         if is_capturing && self.stops {
             if conditions.is_empty() {
-                return Err("choose a trigger to stop at".into());
+                return Err(FormError::NothingToStopAt);
             }
-            keeping.rolling.time =
-                read("Before", &self.before, parse_wall_time)?.or(keeping.rolling.time);
-            keeping.stop_after = read("After", &self.after, parse_wall_time)?.or(Some(USUAL_AFTER));
+            policy.rolling.time =
+                read("Before", &self.before, parse_wall_time)?.or(policy.rolling.time);
+            policy.stop_after = read("After", &self.after, parse_wall_time)?.or(Some(USUAL_AFTER));
         }
-        Ok((conditions.iter().map(Condition::to_string).collect(), keeping))
+        Ok(TriggerPlan { triggers: conditions.iter().map(Condition::to_string).collect(), policy })
     }
 
-    fn form(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    /// Returns whether Enter was pressed in one of them.
+    fn fields(&mut self, ui: &mut Ui, scene: Scene<'_>) -> bool {
         let mut is_entered = false;
         ui.horizontal_wrapped(|ui| {
             ui.checkbox(&mut self.on_fault, "A fault");
@@ -120,44 +139,14 @@ impl TriggersTab {
                     field(ui, "Keep only the latest", &mut self.rolling, "e.g. 2GB or 10min", 130.0)
             });
         }
+        is_entered
+    }
 
-        let (plan, active) =
-            (self.plan(scene.budgets, scene.is_capturing()), &scene.trace.setup.triggers);
-        let is_new = |(triggers, keeping): &(Vec<String>, KeepPolicy)| {
-            triggers != active
-                || (scene.is_capturing() && *keeping != scene.trace.trigger_stop.policy)
-        };
-        let (change, problem) = (plan.clone().ok().filter(is_new), plan.err());
-        let deletes =
-            change.as_ref().is_some_and(|(_, keeping)| keeping.rolling != Rolling::default());
-        ui.horizontal_wrapped(|ui| {
-            let label = if change
-                .as_ref()
-                .is_some_and(|(triggers, _)| triggers.is_empty() && !active.is_empty())
-            {
-                "Remove the triggers"
-            } else {
-                "Apply"
-            };
-            let is_clicked = ui.add_enabled(change.is_some(), Button::new(label)).clicked();
-            if let Some((triggers, keeping)) =
-                change.filter(|_| is_clicked || (is_entered && !deletes))
-            {
-                let (setup, mut instruments) =
-                    (&scene.trace.setup, scene.trace.setup.instruments.clone());
-                let conditions: Vec<_> =
-                    triggers.iter().filter_map(|text| text.parse().ok()).collect();
-                watch_spec::add_for(&conditions, &setup.names, &mut instruments.watches);
-                if scene.has_probe() && instruments != setup.instruments {
-                    out.send(SourceMessage::SetInstruments(instruments));
-                }
-                out.send(SourceMessage::SetTriggers(triggers, keeping));
-            }
-            let warning = problem
-                .map(|problem| sentence(&problem))
-                .or(deletes.then(|| "Older parts of this recording will be deleted.".into()));
-            warning.map(|text| ui.colored_label(scene.palette.warning, text));
-        });
+    fn form(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+        let is_entered = self.fields(ui, scene);
+        let plan = self.plan(scene.budgets, scene.is_capturing());
+        ui.horizontal_wrapped(|ui| apply_button(ui, scene, plan, is_entered, out));
+        let active = &scene.trace.setup.triggers;
         if !active.is_empty() {
             ui.add(
                 Label::new(
@@ -174,11 +163,18 @@ impl TriggersTab {
     }
 
     fn hits(&mut self, ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-        let (triggers, tasks) = (scene.trace.triggers(), scene.trace.tasks());
+        let triggers = scene.trace.triggers();
+        let tasks = scene.trace.tasks();
         ui.weak(match triggers.count {
             0 if triggers.is_armed() => "No trigger has fired.".into(),
-            0 => "A trigger sets a marker where something happens, or stops a capture there. Choose what to wait for, and apply it.".into(),
-            count if count > triggers.hits.len() as u64 => format!("The first {} of {}", grouped(triggers.hits.len() as u64), counted(count, "trigger")),
+            0 => "A trigger sets a marker where something happens, or stops a capture there. \
+                  Choose what to wait for, and apply it."
+                .into(),
+            count if count > triggers.hits.len() as u64 => format!(
+                "The first {} of {}",
+                grouped(triggers.hits.len() as u64),
+                counted(count, "trigger")
+            ),
             count => counted(count, "trigger"),
         });
         let row = |index: usize| {
@@ -201,4 +197,46 @@ impl TriggersTab {
             );
         }
     }
+}
+
+/// Enter counts as a click, unless that would delete a part of the recording.
+fn apply_button(
+    ui: &mut Ui,
+    scene: Scene<'_>,
+    plan: Result<TriggerPlan, FormError>,
+    is_entered: bool,
+    out: &mut Outbox,
+) {
+    let active = &scene.trace.setup.triggers;
+    let is_new = |plan: &&TriggerPlan| {
+        plan.triggers != *active
+            || (scene.is_capturing() && plan.policy != scene.trace.trigger_stop.policy)
+    };
+    let change = plan.as_ref().ok().filter(is_new);
+    let deletes = change.is_some_and(|plan| plan.policy.rolling != Rolling::default());
+    let removes = change.is_some_and(|plan| plan.triggers.is_empty() && !active.is_empty());
+    let button = Button::new(if removes { "Remove the triggers" } else { "Apply" });
+    let is_clicked = ui.add_enabled(change.is_some(), button).clicked();
+    if let Some(plan) = change
+        && (is_clicked || (is_entered && !deletes))
+    {
+        send(scene, plan, out);
+    }
+    if let Err(error) = &plan {
+        ui.colored_label(scene.palette.warning, sentence(&error.to_string()));
+    } else if deletes {
+        ui.colored_label(scene.palette.warning, "Older parts of this recording will be deleted.");
+    }
+}
+
+/// Asks for the triggers, and first for the watches that they take.
+fn send(scene: Scene<'_>, plan: &TriggerPlan, out: &mut Outbox) {
+    let setup = &scene.trace.setup;
+    let mut instruments = setup.instruments.clone();
+    let conditions: Vec<_> = plan.triggers.iter().filter_map(|text| text.parse().ok()).collect();
+    watch_spec::add_for(&conditions, &setup.names, &mut instruments.watches);
+    if scene.has_probe() && instruments != setup.instruments {
+        out.send(SourceMessage::SetInstruments(instruments));
+    }
+    out.send(SourceMessage::SetTriggers(plan.triggers.clone(), plan.policy));
 }

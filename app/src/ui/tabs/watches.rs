@@ -28,7 +28,8 @@ impl Tab for WatchesTab {
 
     fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
         if !scene.has_probe() {
-            return summaries(ui, scene, out);
+            summaries(ui, scene, out);
+            return;
         }
         ui.columns_const(|[left, right]| {
             self.picker(left, scene, out);
@@ -52,7 +53,8 @@ impl WatchesTab {
             }
             ui.checkbox(&mut self.with_pc, "With PC");
         });
-        let (setup, search) = (&scene.trace.setup, self.search.trim().to_lowercase());
+        let setup = &scene.trace.setup;
+        let search = self.search.trim().to_lowercase();
         let named = setup
             .names
             .variables
@@ -97,8 +99,12 @@ impl WatchesTab {
 fn summaries(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     focus::scrolling(ScrollArea::vertical().id_salt("watched").auto_shrink(false), ui, |ui| {
         let signals = scene.trace.timeline().signals.iter();
-        let watched = signals.filter(|(_, signal)| matches!(signal.origin, SignalOrigin::Watch(_)));
-        if watched.map(|(id, _)| summary(ui, scene, id, out)).count() == 0 {
+        let watched: Vec<_> =
+            signals.filter(|(_, signal)| matches!(signal.origin, SignalOrigin::Watch(_))).collect();
+        for &(id, _) in &watched {
+            summary(ui, scene, id, out);
+        }
+        if watched.is_empty() {
             ui.weak(if scene.has_probe() {
                 "Nothing is watched yet."
             } else {
@@ -109,8 +115,9 @@ fn summaries(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
 }
 
 fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {
-    let (signal, tasks, none) =
-        (&scene.trace.timeline().signals[id], scene.trace.tasks(), AccessSummary::default());
+    let signal = &scene.trace.timeline().signals[id];
+    let tasks = scene.trace.tasks();
+    let none = AccessSummary::default();
     let summary = scene.trace.statistics().accesses.get(&id).unwrap_or(&none);
     let mut without = scene.trace.setup.instruments.clone();
     without.watches.retain(|watch| Some(&watch.variable) != signal.variable.as_ref());
@@ -129,7 +136,9 @@ fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {
             .rev()
             .map(|(&task, &count)| format!("{} {}×", tasks.context(task), grouped(count)))
             .collect();
-        (!parts.is_empty()).then(|| ui.label(format!("{verb} by {}", parts.join(", "))));
+        if !parts.is_empty() {
+            ui.label(format!("{verb} by {}", parts.join(", ")));
+        }
     }
     if summary.lost_update_count > 0 {
         ui.colored_label(scene.palette.fault, counted(summary.lost_update_count, "lost update"));
@@ -140,7 +149,8 @@ fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {
         ui.weak(format!("These are the first {MAX_LISTED_RACES}. The track flags later ones too."));
     }
     for race in summary.lost_updates.iter().take(MAX_LISTED_RACES) {
-        let (lost, overwriter) = (&tasks[race.lost_task].name, &tasks[race.task].name);
+        let lost = &tasks[race.lost_task].name;
+        let overwriter = &tasks[race.task].name;
         if ui
             .link(format!(
                 "{lost}'s write at {} was overwritten by {overwriter}",

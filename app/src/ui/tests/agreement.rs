@@ -1,6 +1,5 @@
 //! The window says what the command line says of the same trace.
 
-use eframe::egui::accesskit::Role;
 use swoscope_capture::Overrides;
 use swoscope_decoder::Hz;
 

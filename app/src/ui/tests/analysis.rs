@@ -1,6 +1,8 @@
+use crate::base::units::Scale;
 use std::time::Duration;
+use swoscope_decoder::Hz;
 
-use eframe::egui::{OutputCommand, Role};
+use eframe::egui::OutputCommand;
 use swoscope_capture::{Capture, Destination, Live, Source};
 
 use super::*;
@@ -13,9 +15,9 @@ impl Window {
         let mut window = Self::empty();
         let path = window.folder.path().join("motor.swo");
         let mut live = Live::new(Source::simulated(SimulatedBoard::unpaced(1, Duration::MAX)));
-        (live.duration, live.destination) =
-            (Some(Duration::from_secs(1)), Some(Destination::new(path.clone())));
-        Capture::start(live).for_each(drop);
+        live.duration = Some(Duration::from_secs(1));
+        live.destination = Some(Destination::new(path.clone()));
+        for _update in Capture::start(live) {}
         window.drop_file(path);
         window
     }
@@ -24,12 +26,6 @@ impl Window {
     fn click_containing(&mut self, text: &str) {
         let rect = self.harness.get_all_by_label_contains(text).next().unwrap().rect();
         self.drag(PointerButton::Primary, [rect.center(); 2]);
-    }
-
-    fn type_into(&mut self, label: &str, text: &str) {
-        self.harness.get_by_role_and_label(Role::TextInput, label).click();
-        self.settle();
-        self.type_text(text);
     }
 
     fn selected_start(&self) -> Option<u64> {
@@ -115,8 +111,7 @@ fn the_event_table_filters_and_follows_the_selection() {
     window.click_containing("max of planner");
     let start = window.selected_start().unwrap();
     window.click("Events");
-    let instant = crate::base::units::Scale::Seconds(swoscope_decoder::Hz(100_000_000))
-        .instant(Cycles(start));
+    let instant = Scale::Seconds(Hz(100_000_000)).instant(Cycles(start));
     assert!(window.shows(&format!("{instant} | planner | begin")));
     window.type_into("Filter events", "Telemetry beg");
     window.wait_until(|window| window.shows("100 of 12,"));

@@ -1,4 +1,5 @@
 use super::*;
+use eframe::egui::MissingGlyphPolicy;
 
 impl Window {
     fn click_part(&mut self, text: &str) {
@@ -22,7 +23,7 @@ fn a_watch_that_is_added_while_live_finds_the_racing_writer() {
     assert!(window.shows("Handler of SysTick"));
 
     let lost_at = {
-        let trace = window.harness.state().shown.as_ref().unwrap().trace();
+        let trace = window.shown().trace();
         trace.statistics().accesses.values().next().unwrap().lost_updates[0].lost_at
     };
     window.harness.hover_at(window.point("ODOMETER", lost_at.0));
@@ -48,7 +49,7 @@ fn sampling_is_switched_on_from_the_window_and_gives_a_profile() {
 fn a_printf_capture_opens_to_its_log_and_a_port_can_be_plotted() {
     let mut window = Window::empty();
     // Floats read as text are not UTF-8, and show as boxes.
-    window.harness.ctx.set_missing_glyph_policy(eframe::egui::MissingGlyphPolicy::Tofu);
+    window.harness.ctx.set_missing_glyph_policy(MissingGlyphPolicy::Tofu);
     let text = "booting\nready\n".bytes().flat_map(|byte| [0x01, byte]);
     let floats =
         [1.5f32, -2.25].into_iter().flat_map(|value| [&[0x0b][..], &value.to_le_bytes()].concat());

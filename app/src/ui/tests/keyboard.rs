@@ -1,7 +1,6 @@
-use eframe::egui::Role;
-
 use super::*;
 use crate::model::Span;
+use eframe::egui::Popup;
 
 impl Window {
     pub(super) fn command(&mut self, words: &str) {
@@ -29,7 +28,9 @@ fn the_palette_and_the_keys_reach_every_tab() {
     window.press(Key::Enter);
     assert_eq!(window.harness.state().tabs.current_title(), "CPU load");
     assert!(!window.shows("Tab: Plots"), "it has closed");
-    (0..3).for_each(|_| window.press_with_ctrl(Key::PageUp));
+    for _ in 0..3 {
+        window.press_with_ctrl(Key::PageUp);
+    }
     assert_eq!(window.harness.state().tabs.current_title(), "Compare", "it passes those of ETM");
     window.press_with_ctrl(Key::PageDown);
     assert_eq!(window.harness.state().tabs.current_title(), "Statistics");
@@ -75,7 +76,9 @@ fn a_list_is_one_stop_whose_keys_go_through_all_of_it() {
     assert_eq!(window.selected(), Some((10_000, 12_000)));
     window.press_with_ctrl(Key::End);
     assert!(window.shows("gap | overflow") && !window.shows("10,000 cy | SysTick"));
-    (0..3).for_each(|_| window.press(Key::ArrowUp));
+    for _ in 0..3 {
+        window.press(Key::ArrowUp);
+    }
     assert_eq!(window.selected(), Some((30_000, 32_500)));
     window.press(Key::Escape);
     assert!(window.selected().is_some(), "the first Esc only leaves the list");
@@ -88,7 +91,9 @@ fn what_gets_the_focus_is_scrolled_into_sight() {
     let mut window = Window::with_trace(&String::from_iter(runs));
     assert!(!window.shows("max of IRQ 25"));
     window.harness.get_by_label_contains("min of IRQ 0").focus();
-    (0..52).for_each(|_| window.press(Key::Tab));
+    for _ in 0..52 {
+        window.press(Key::Tab);
+    }
     assert!(window.shows("max of IRQ 25"));
 }
 
@@ -107,7 +112,7 @@ fn tab_leads_into_the_panel_and_a_choice_closes_its_menu() {
         window.press(key);
     }
     assert_eq!(window.harness.state().budgets.budgets.list[0].task, "IRQ 6");
-    assert!(!eframe::egui::Popup::is_any_open(&window.harness.ctx));
+    assert!(!Popup::is_any_open(&window.harness.ctx));
     assert!(window.harness.get_by_label("Budget's task").is_focused());
     window.command("longest execution systick");
     assert_eq!(window.selected(), Some((30_000, 32_500)));

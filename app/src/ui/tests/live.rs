@@ -1,7 +1,5 @@
 use std::io::Write;
 
-use eframe::egui::Role;
-
 use swoscope_capture::Capture;
 
 use super::*;
@@ -25,16 +23,18 @@ impl Window {
     }
 
     fn events(&self) -> u64 {
-        self.harness.state().shown.as_ref().map_or(0, |session| session.trace().timeline().events)
+        self.harness.state().shown.as_ref().map_or(0, |shown| shown.trace().timeline().events)
     }
 
     pub(super) fn stop(&mut self) -> Trace<DetailStore> {
         self.click("Stop");
         self.wait_until_loaded();
-        let path = self.harness.state().shown.as_ref().unwrap().session.path.clone().unwrap();
+        let path = self.shown().session.path.clone().unwrap();
         let mut recorded = Trace::<DetailStore>::default();
         let capture = Capture::open(Input::File(path), Default::default());
-        capture.for_each(|update| recorded.apply(update).unwrap());
+        for update in capture {
+            recorded.apply(update).unwrap();
+        }
         assert_eq!(recorded.timeline().events, self.events());
         recorded
     }
@@ -78,7 +78,8 @@ fn one_click_shows_the_boards_tasks_and_every_measured_run_is_true() {
 fn the_view_pauses_while_capture_goes_on() {
     let mut window = Window::connected();
     window.press(Key::Space);
-    let (paused, events) = (window.view().viewport, window.events());
+    let paused = window.view().viewport;
+    let events = window.events();
     window.wait_until(|window| window.events() > events + 2000);
     assert_eq!(window.view().viewport, paused);
     window.press(Key::End);
@@ -109,8 +110,8 @@ fn a_saved_capture_reopens_as_it_was_live() {
     window.wait_until(|window| window.shows("Saved as"));
     window.drop_file(path);
     assert!(window.shows("kept.swo") && window.shows("Simulated"));
-    let session = window.harness.state().shown.as_ref().unwrap();
-    assert!(session.trace().statistics() == live.statistics());
+    let shown = window.shown();
+    assert!(shown.trace().statistics() == live.statistics());
 }
 
 #[test]
@@ -144,8 +145,8 @@ fn rtt_is_offered_when_the_firmware_has_it() {
     window.settle();
     window.harness.get_by_label_contains("RTT: the marked tasks").click();
     window.wait_until(|window| {
-        let session = window.harness.state().shown.as_ref();
-        session.is_some_and(|session| session.trace().timeline().source.name == "RTT")
+        let shown = window.harness.state().shown.as_ref();
+        shown.is_some_and(|shown| shown.trace().timeline().source.name == "RTT")
     });
     assert!(!window.shows("Instructions"), "the ETM needs SWO");
 }

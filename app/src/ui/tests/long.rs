@@ -1,8 +1,7 @@
 //! Traces of many pages, triggers, and a window with nothing to do.
 
-use eframe::egui::Role;
-
 use super::*;
+use crate::base::text::grouped;
 use crate::dev::busy_firmware::{BusyFirmware, Overrun};
 use crate::model::Span;
 use crate::ui::scene::Viewport;
@@ -10,11 +9,12 @@ use crate::ui::scene::Viewport;
 impl Window {
     /// About 40 pages, of which nothing but the outline is left in memory.
     fn with_evicted_trace() -> (Self, BusyFirmware) {
-        let (mut window, mut firmware) = (Self::empty(), BusyFirmware::new(1));
+        let mut window = Self::empty();
+        let mut firmware = BusyFirmware::new(1);
         firmware.overrun = Some(Overrun { not_before: Cycles(20_000_000), start: None });
         let path = window.file("night.bin", firmware.bytes(20_000));
         window.drop_file(path);
-        window.harness.state().shown.as_ref().unwrap().trace().sink_mut().set_cap(0);
+        window.shown().trace().sink_mut().set_cap(0);
         (window, firmware)
     }
 
@@ -28,12 +28,6 @@ impl Window {
     fn click_header(&mut self, task: &str) {
         let header = self.harness.get_by_role_and_label(Role::RowHeader, task).rect();
         self.drag(PointerButton::Primary, [header.center(); 2]);
-    }
-
-    fn fill(&mut self, label: &str, text: &str) {
-        self.harness.get_by_role_and_label(Role::TextInput, label).click();
-        self.settle();
-        self.type_text(text);
     }
 }
 
@@ -58,7 +52,7 @@ fn events_and_lines_of_any_page_are_listed_and_lead_to_their_run() {
     window.click("Events");
     window.wait_until(|window| window.shows("IRQ 0 | enter"));
     let start = firmware.overrun.unwrap().start.unwrap();
-    assert!(window.shows(&format!("{} cy | IRQ 0 | enter", crate::base::text::grouped(start.0))));
+    assert!(window.shows(&format!("{} cy | IRQ 0 | enter", grouped(start.0))));
 
     window.click("Log");
     window.wait_until(|window| window.shows(" rpm"));
@@ -71,10 +65,10 @@ fn events_and_lines_of_any_page_are_listed_and_lead_to_their_run() {
 fn fine_summaries_come_back_for_all_of_a_view_that_is_too_wide_for_detail() {
     let (mut window, _) = Window::with_evicted_trace();
     window.press(Key::D);
-    let session = window.harness.state_mut().shown.as_mut().unwrap();
-    let third = Span::new(Cycles::ZERO, Cycles(session.trace().timeline().extent.end.0 / 3));
-    assert!(!session.trace().sink().has_detail(third));
-    session.view.viewport = Viewport::around(third, 0.0);
+    let shown = window.harness.state_mut().shown.as_mut().unwrap();
+    let third = Span::new(Cycles::ZERO, Cycles(shown.trace().timeline().extent.end.0 / 3));
+    assert!(!shown.trace().sink().has_detail(third));
+    shown.view.viewport = Viewport::around(third, 0.0);
     window.harness.step();
     assert!(window.shows("Loading the detail"));
     window.wait_until(|window| !window.shows("Loading the detail"));
@@ -142,21 +136,22 @@ fn a_trigger_marks_a_saved_trace() {
 fn a_trigger_stops_a_live_capture_and_the_recording_keeps_its_marker() {
     let mut window = Window::connected();
     window.click("Triggers");
-    window.fill("Log text", "RPM");
+    window.type_into("Log text", "RPM");
     window.click("Stop, and keep");
-    window.fill("Before", "soon");
+    window.type_into("Before", "soon");
     assert!(window.shows("Before: write a time with its unit"));
     window.harness.key_press_modifiers(Modifiers::COMMAND, Key::A);
     window.type_text("200ms");
-    window.fill("After", "100ms");
+    window.type_into("After", "100ms");
     assert!(window.shows("will be deleted"));
     window.click("Apply");
     window.wait_until_loaded();
     assert!(window.shows("Stopped by a trigger") && window.shows("The log says: speed"));
 
     let session = window.harness.state().session().unwrap();
-    let (path, captured) = (session.path.clone().unwrap(), session.trace().timeline().events);
+    let path = session.path.clone().unwrap();
+    let captured = session.trace().timeline().events;
     window.drop_file(path);
-    let trace = window.harness.state().shown.as_ref().unwrap().trace();
+    let trace = window.shown().trace();
     assert!(trace.timeline().events + 10_000 < captured && trace.triggers().count > 0);
 }

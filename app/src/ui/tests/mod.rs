@@ -12,9 +12,12 @@ mod names;
 mod opening;
 mod timeline;
 
+use crate::dev::testing::SHORT_PAGE_BYTES;
+use eframe::egui::DroppedFile;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use eframe::egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, pos2};
+use eframe::egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, Role, pos2};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 use swoscope_capture::{Input, SimulatedBoard};
@@ -23,7 +26,7 @@ use tempfile::TempDir;
 
 use crate::dev::testing::itm;
 use crate::session::TraceOrigin;
-use crate::ui::app::{App, Host, Launch};
+use crate::ui::app::{App, Host, Launch, OpenTrace};
 use crate::ui::scene::{Devices, Message, View};
 
 /// A tick of 2,000 cycles every 10,000, an IRQ that the second tick preempts, and one overflow.
@@ -38,12 +41,12 @@ struct Window {
 
 impl Window {
     fn start(folder: TempDir, launch: Launch) -> Self {
-        let board = SimulatedBoard::unpaced(1, std::time::Duration::from_secs(2));
+        let board = SimulatedBoard::unpaced(1, Duration::from_secs(2));
         let shared = board.clone();
         let host = Host {
             settings_path: Some(folder.path().join("settings.ron")),
             recordings: folder.path().join("recordings"),
-            page_bytes: crate::dev::testing::SHORT_PAGE_BYTES,
+            page_bytes: SHORT_PAGE_BYTES,
             scan: Devices::default,
             board: Box::new(move || shared.clone()),
         };
@@ -80,9 +83,10 @@ impl Window {
         for _ in 0..6000 {
             self.harness.step();
             if is_done(self) {
-                return self.settle();
+                self.settle();
+                return;
             }
-            std::thread::sleep(std::time::Duration::from_millis(5));
+            std::thread::sleep(Duration::from_millis(5));
         }
         panic!("it never happened");
     }
@@ -91,7 +95,7 @@ impl Window {
         self.wait_until(|window| {
             let app = window.harness.state();
             app.opening.is_none()
-                && app.shown.as_ref().is_none_or(|session| session.trace().is_finished())
+                && app.shown.as_ref().is_none_or(|shown| shown.trace().is_finished())
         });
     }
 
@@ -105,8 +109,12 @@ impl Window {
         self.harness.run_steps(8);
     }
 
+    fn shown(&self) -> &OpenTrace {
+        self.harness.state().shown.as_ref().unwrap()
+    }
+
     fn view(&self) -> &View {
-        &self.harness.state().shown.as_ref().unwrap().view
+        &self.shown().view
     }
 
     fn shows(&self, text: &str) -> bool {
@@ -161,6 +169,12 @@ impl Window {
         self.settle();
     }
 
+    fn type_into(&mut self, label: &str, text: &str) {
+        self.harness.get_by_role_and_label(Role::TextInput, label).click();
+        self.settle();
+        self.type_text(text);
+    }
+
     fn drop_file(&mut self, path: PathBuf) {
         self.drop_file_while_live(path);
         self.wait_until_loaded();
@@ -169,7 +183,7 @@ impl Window {
     fn drop_file_while_live(&mut self, path: PathBuf) {
         #[derive(Debug)]
         struct Dropped(PathBuf);
-        impl eframe::egui::DroppedFile for Dropped {
+        impl DroppedFile for Dropped {
             fn path(&self) -> &std::path::Path {
                 &self.0
             }

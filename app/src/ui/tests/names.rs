@@ -1,3 +1,4 @@
+use swoscope_capture::FirmwareMatch;
 use swoscope_decoder::firmware::Elf;
 
 use super::*;
@@ -42,10 +43,9 @@ fn names_may_come_before_the_trace() {
 fn the_elf_is_compared_with_the_running_target_and_a_rebuild_is_noticed() {
     let mut window = Window::connected();
     window.board.load_flash(Elf::parse(&example("rtic2-motor")).unwrap().image());
-    let verdict =
-        |window: &Window| window.harness.state().shown.as_ref().unwrap().trace().setup.firmware;
+    let verdict = |window: &Window| window.shown().trace().setup.firmware;
     window.drop_file_while_live(window.file("firmware", &example("rtic2-motor")));
-    window.wait_until(|window| verdict(window) == swoscope_capture::FirmwareMatch::Match);
+    window.wait_until(|window| verdict(window) == FirmwareMatch::Match);
 
     window.file("firmware", &example("rtic2-motor-unmarked"));
     window.wait_until(|window| window.shows("has been rebuilt"));

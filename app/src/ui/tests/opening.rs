@@ -1,4 +1,5 @@
 use super::*;
+use eframe::egui::Theme;
 
 #[test]
 fn a_dropped_file_opens_and_is_offered_again_next_time() {
@@ -13,7 +14,7 @@ fn a_dropped_file_opens_and_is_offered_again_next_time() {
 
     let mut window = Window::start(window.folder, Launch::default());
     window.settle();
-    assert_eq!(window.harness.ctx.theme(), eframe::egui::Theme::Light);
+    assert_eq!(window.harness.ctx.theme(), Theme::Light);
     window.harness.get_by_label_contains("motor.bin").click();
     window.harness.step();
     window.wait_until_loaded();
@@ -104,7 +105,7 @@ fn folders_that_cannot_be_written_cost_only_the_settings() {
     window.wait_until(|window| window.shows("control track"));
     assert!(window.shows("Cannot save the settings"));
     window.stop();
-    let path = window.harness.state().shown.as_ref().unwrap().session.path.clone().unwrap();
+    let path = window.shown().session.path.clone().unwrap();
     assert_eq!(path.parent(), Some(&*std::env::temp_dir()));
     std::fs::remove_file(path).unwrap();
 }
@@ -113,8 +114,8 @@ fn folders_that_cannot_be_written_cost_only_the_settings() {
 fn the_badge_offers_to_check_for_silent_loss() {
     let sync = [0, 0, 0, 0, 0, 0x80];
     let period = |words| [&sync[..], &itm(words)].concat();
-    let (whole, short) =
-        (period(">15@100 <15@200 =0@300 @16777216"), period(">15@100 <15@200 =0@300 @9000000"));
+    let whole = period(">15@100 <15@200 =0@300 @16777216");
+    let short = period(">15@100 <15@200 =0@300 @9000000");
     let mut window = Window::empty();
     window.drop_file(window.file("lossy.bin", &[whole.repeat(4), short, whole.repeat(4)].concat()));
     window.click("✓ High confidence");

@@ -1,4 +1,4 @@
-use eframe::egui::{MouseWheelSource, MouseWheelUnit, Role, TouchPhase, vec2};
+use eframe::egui::{MouseWheelSource, MouseWheelUnit, TouchPhase, vec2};
 
 use super::*;
 use crate::model::Span;
@@ -9,7 +9,9 @@ fn keys_and_the_wheel_zoom_from_the_whole_trace_to_single_cycles() {
     let whole = window.view().viewport;
     let anchor = window.point("SysTick", 20_000);
     window.harness.hover_at(anchor);
-    let (unit, phase, source) = (MouseWheelUnit::Line, TouchPhase::Move, MouseWheelSource::Wheel);
+    let unit = MouseWheelUnit::Line;
+    let phase = TouchPhase::Move;
+    let source = MouseWheelSource::Wheel;
     let wheel = Event::MouseWheel {
         unit,
         delta: vec2(0.0, 3.0),
@@ -22,11 +24,15 @@ fn keys_and_the_wheel_zoom_from_the_whole_trace_to_single_cycles() {
     assert!(window.view().viewport.width_cycles < whole.width_cycles / 2.0);
     assert!((window.point("SysTick", 20_000).x - anchor.x).abs() < 1.0);
 
-    (0..30).for_each(|_| window.harness.key_press(Key::W));
+    for _ in 0..30 {
+        window.harness.key_press(Key::W);
+    }
     window.settle();
     assert!(window.shows("8 cy in view"));
     let before = window.view().viewport.time(0.0);
-    (0..5).for_each(|_| window.press(Key::D));
+    for _ in 0..5 {
+        window.press(Key::D);
+    }
     assert!(window.view().viewport.time(0.0) > before);
     window.press(Key::F);
     assert_eq!(window.view().viewport, whole);

@@ -25,7 +25,10 @@ impl Focus {
         self.had_menu = Popup::is_any_open(ctx);
         let is_tab = ctx.input(|input| input.key_pressed(Key::Tab));
         ctx.memory_mut(|memory| {
-            if let Some(start) = start.filter(|_| is_tab && memory.focused().is_none()) {
+            if let Some(start) = start
+                && is_tab
+                && memory.focused().is_none()
+            {
                 memory.move_focus(FocusDirection::None);
                 memory.request_focus(start);
             }
@@ -33,7 +36,8 @@ impl Focus {
     }
 
     pub(crate) fn end_frame(&mut self, ui: &Ui) {
-        let (ctx, focused) = (ui.ctx(), focused(ui.ctx()));
+        let ctx = ui.ctx();
+        let focused = focused(ui.ctx());
         if !self.had_menu {
             self.opener = focused.map(|response| response.id);
         } else {
@@ -43,7 +47,9 @@ impl Focus {
             if is_chosen && !ctx.text_edit_focused() {
                 Popup::close_all(ctx);
             }
-            if let Some(opener) = self.opener.filter(|_| !Popup::is_any_open(ctx)) {
+            if let Some(opener) = self.opener
+                && !Popup::is_any_open(ctx)
+            {
                 ctx.memory_mut(|memory| memory.request_focus(opener));
                 ctx.request_repaint();
             }
@@ -56,17 +62,21 @@ impl Focus {
 pub(crate) fn submenu(ui: &mut Ui, label: &str, add: impl FnOnce(&mut Ui)) {
     if ui.menu_button(label, add).response.has_focus() {
         ui.input_mut(|input| {
-            [Key::Enter, Key::Space].map(|key| input.consume_key(Modifiers::NONE, key))
+            for key in [Key::Enter, Key::Space] {
+                input.consume_key(Modifiers::NONE, key);
+            }
         });
     }
 }
 
 /// A text field has a frame of its own for this.
 fn ring(ui: &Ui) {
-    let Some(response) = focused(ui.ctx()).filter(|_| !ui.ctx().text_edit_focused()) else {
+    if ui.ctx().text_edit_focused() {
         return;
-    };
-    let (rect, palette) = (response.interact_rect, Palette::of(ui));
+    }
+    let Some(response) = focused(ui.ctx()) else { return };
+    let rect = response.interact_rect;
+    let palette = Palette::of(ui);
     if rect.is_positive() {
         let painter = Painter::new(ui.ctx().clone(), response.layer_id, rect.expand(4.0));
         painter.rect_stroke(rect.expand(1.0), 5.0, (1.5, palette.strong), StrokeKind::Outside);

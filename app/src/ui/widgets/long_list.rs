@@ -39,7 +39,8 @@ pub(crate) struct LongList {
 
 impl LongList {
     pub(crate) fn scroll_to(&mut self, row: usize) {
-        (self.top, self.cursor) = (row.saturating_sub(1) as f64, row);
+        self.top = row.saturating_sub(1) as f64;
+        self.cursor = row;
     }
 
     /// Fills the rest of `ui`, and returns the row that was clicked or that the keys went to.
@@ -53,7 +54,8 @@ impl LongList {
         let (rect, response) = ui.allocate_exact_size(ui.available_size(), sense);
         response.widget_info(|| WidgetInfo::labeled(Role::List, true, "Rows"));
         let (body, bar) = rect.split_left_right_at_x(rect.right() - BAR_WIDTH);
-        let mut chosen = response.has_focus().then(|| self.take_keys(ui, &response, len)).flatten();
+        let mut chosen =
+            if response.has_focus() { self.take_keys(ui, &response, len) } else { None };
         for index in self.scroll(ui, body, bar, len) {
             let Some(row) = row(index) else { continue };
             let top = (body.top() + (index as f64 - self.top) as f32 * ROW_HEIGHT).round();
@@ -67,7 +69,8 @@ impl LongList {
                 );
             }
             if paint_row(ui, rect, body, index, &row).clicked() {
-                (chosen, self.cursor) = (Some(index), index);
+                chosen = Some(index);
+                self.cursor = index;
             }
         }
         chosen
@@ -77,7 +80,8 @@ impl LongList {
         let filter = EventFilter { vertical_arrows: true, ..EventFilter::default() };
         ui.memory_mut(|memory| memory.set_focus_lock_filter(response.id, filter));
         let page = ((response.rect.height() / ROW_HEIGHT) as usize).max(1);
-        let (first, last) = (self.top.ceil() as usize, len.checked_sub(1)?);
+        let first = self.top.ceil() as usize;
+        let last = len.checked_sub(1)?;
         // The list may have been scrolled away from it.
         let at = self.cursor.clamp(first, first + page - 1).min(last);
         let target = ui.input_mut(|input| {
@@ -111,10 +115,8 @@ impl LongList {
         }
         if last_top > 0.0 {
             let thumb = (bar.height() * (fitting / len as f64) as f32).max(SHORTEST_THUMB);
-            let (response, travel) = (
-                ui.interact(bar, ui.scope_id().with("bar"), Sense::DRAG),
-                (bar.height() - thumb).max(1.0),
-            );
+            let response = ui.interact(bar, ui.scope_id().with("bar"), Sense::DRAG);
+            let travel = (bar.height() - thumb).max(1.0);
             response.widget_info(|| WidgetInfo::labeled(Role::ScrollBar, true, "Scroll the list"));
             if let Some(pointer) = response.interact_pointer_pos() {
                 self.top = f64::from((pointer.y - bar.top() - thumb / 2.0) / travel) * last_top;
@@ -135,7 +137,8 @@ impl LongList {
 /// The titles of a list's columns, with their widths.
 pub(crate) fn titles(ui: &mut Ui, columns: &[(f32, &str)]) {
     let (rect, _) = ui.allocate_exact_size([ui.available_width(), 16.0].into(), Sense::hover());
-    let (mut left, color) = (rect.left() + INDENT, Palette::of(ui).faint);
+    let mut left = rect.left() + INDENT;
+    let color = Palette::of(ui).faint;
     for &(width, title) in columns {
         let x = Rangef::new(left, rect.right());
         pieces::paint_label(ui.painter(), x, rect.center().y, title, theme::bold(11.0), color);
@@ -144,7 +147,8 @@ pub(crate) fn titles(ui: &mut Ui, columns: &[(f32, &str)]) {
 }
 
 fn paint_row(ui: &Ui, rect: Rect, clip: Rect, index: usize, row: &ListRow) -> Response {
-    let (palette, painter) = (Palette::of(ui), ui.painter_at(clip));
+    let palette = Palette::of(ui);
+    let painter = ui.painter_at(clip);
     let response = ui.interact(rect.intersect(clip), ui.scope_id().with(index), Sense::CLICK);
     let text = || row.cells.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(" | ");
     response.widget_info(|| WidgetInfo::selected(Role::ListItem, true, row.is_selected, text()));

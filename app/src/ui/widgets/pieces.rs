@@ -35,7 +35,9 @@ pub(crate) fn swatch(ui: &mut Ui, color: Color32) {
 
 pub(crate) fn title(ui: &mut Ui, color: Option<Color32>, text: &str) {
     ui.horizontal(|ui| {
-        color.inspect(|&color| swatch(ui, color));
+        if let Some(color) = color {
+            swatch(ui, color);
+        }
         let text = RichText::new(text).font(theme::bold(14.0)).color(Palette::of(ui).strong);
         ui.add(Label::new(text).truncate());
     });
@@ -77,7 +79,10 @@ pub(crate) fn row<R>(
 }
 
 pub(crate) fn fact(ui: &mut Ui, name: &str, value: &str) {
-    row(ui, |ui| ui.weak(name), |ui| drop(ui.colored_label(Palette::of(ui).strong, value)));
+    let value = |ui: &mut Ui| {
+        ui.colored_label(Palette::of(ui).strong, value);
+    };
+    row(ui, |ui| ui.weak(name), value);
 }
 
 /// A few sentences on a tinted ground.

@@ -45,8 +45,8 @@ impl<'a> TableRow<'a> {
         let width = width
             * self.cells.checked_sub(1).and_then(|cell| self.shares.get(cell)).unwrap_or(&1.0);
         self.cells += 1;
-        let rect;
-        (rect, self.rest) = self.rest.split_left_right_at_x(self.rest.left() + width);
+        let (rect, rest) = self.rest.split_left_right_at_x(self.rest.left() + width);
+        self.rest = rest;
         rect.with_min_x(rect.left() + 4.0)
     }
 

@@ -94,7 +94,9 @@ impl Palette {
     pub(crate) fn task(&self, tasks: &Tasks, id: TaskId) -> Color32 {
         match &tasks[id] {
             task if task.kind == TaskKind::Thread => self.thread,
-            task if let Some(host) = task.host.filter(|_| task.kind.is_region()) => {
+            task if let Some(host) = task.host
+                && task.kind.is_region() =>
+            {
                 self.task(tasks, host).lerp_to_gamma(Color32::WHITE, 0.4)
             }
             task if task.kind == TaskKind::Dispatcher
@@ -105,16 +107,7 @@ impl Palette {
             }
             task if task.exception.is_some_and(|number| number.is_fault()) => self.fault,
             // Going by the firmware's own order gives a task the same colour in every trace of it.
-            task => {
-                series(tasks.declared().position(|name| name == task.name).unwrap_or_else(|| {
-                    let is_undeclared = |&other: &TaskId| {
-                        tasks[other].kind.is_task()
-                            && tasks.declared().all(|name| name != tasks[other].name)
-                    };
-                    tasks.declared().count()
-                        + tasks.ids().take(id.index()).filter(is_undeclared).count()
-                }))
-            }
+            task => series(place_in_firmware(tasks, id, &task.name)),
         }
     }
 
@@ -125,6 +118,17 @@ impl Palette {
             Confidence::Low => self.fault,
         }
     }
+}
+
+/// Tasks that the firmware does not declare come after those that it does.
+fn place_in_firmware(tasks: &Tasks, id: TaskId, name: &str) -> usize {
+    if let Some(place) = tasks.declared().position(|declared| declared == name) {
+        return place;
+    }
+    let is_undeclared = |&other: &TaskId| {
+        tasks[other].kind.is_task() && tasks.declared().all(|name| name != tasks[other].name)
+    };
+    tasks.declared().count() + tasks.ids().take(id.index()).filter(is_undeclared).count()
 }
 
 pub(crate) fn install(ctx: &Context) {
@@ -170,8 +174,10 @@ fn apply(style: &mut Style, palette: &Palette) {
     let visuals = &mut style.visuals;
     let shadow =
         Shadow { offset: [0, 6], blur: 22, spread: 0, color: Color32::from_black_alpha(70) };
-    (visuals.window_shadow, visuals.popup_shadow) = (shadow, shadow);
-    (visuals.panel_fill, visuals.window_fill) = (palette.panel, palette.panel);
+    visuals.window_shadow = shadow;
+    visuals.popup_shadow = shadow;
+    visuals.panel_fill = palette.panel;
+    visuals.window_fill = palette.panel;
     visuals.window_stroke = Stroke::new(1.0, palette.line);
     visuals.window_corner_radius = CornerRadius::same(10);
     visuals.menu_corner_radius = CornerRadius::same(8);
@@ -179,7 +185,8 @@ fn apply(style: &mut Style, palette: &Palette) {
     visuals.faint_bg_color = palette.raised.gamma_multiply(0.4);
     visuals.weak_text_color = Some(palette.faint);
     visuals.hyperlink_color = palette.accent;
-    (visuals.warn_fg_color, visuals.error_fg_color) = (palette.warning, palette.fault);
+    visuals.warn_fg_color = palette.warning;
+    visuals.error_fg_color = palette.fault;
     visuals.selection.bg_fill = palette.accent.gamma_multiply(0.3);
     visuals.selection.stroke = Stroke::new(1.0, palette.strong);
 
@@ -192,9 +199,12 @@ fn apply(style: &mut Style, palette: &Palette) {
         (&mut widgets.active, lifted(0.35), palette.strong),
         (&mut widgets.open, lifted(0.18), palette.strong),
     ] {
-        (widget.bg_fill, widget.weak_bg_fill) = (fill, fill);
-        (widget.bg_stroke, widget.fg_stroke) = (Stroke::NONE, Stroke::new(1.0, text));
-        (widget.corner_radius, widget.expansion) = (CornerRadius::same(5), 0.0);
+        widget.bg_fill = fill;
+        widget.weak_bg_fill = fill;
+        widget.bg_stroke = Stroke::NONE;
+        widget.fg_stroke = Stroke::new(1.0, text);
+        widget.corner_radius = CornerRadius::same(5);
+        widget.expansion = 0.0;
     }
     widgets.noninteractive.bg_stroke = Stroke::new(1.0, palette.line);
 }

@@ -1,6 +1,6 @@
 //! The line at the top of the Instructions and Coverage tabs, and the study behind both.
 
-use eframe::egui::{Key, Label, Popup, PopupCloseBehavior, ScrollArea, TextEdit, Ui};
+use eframe::egui::{Key, Label, Popup, PopupCloseBehavior, ScrollArea, TextEdit, TextWrapMode, Ui};
 use swoscope_capture::FirmwareMatch;
 
 use crate::analysis::{Coverage, Disassembly, MISMATCH, why_no_windows};
@@ -103,11 +103,12 @@ fn function_menu(
         if traced.is_some() && ui.button("Stop tracing instructions").clicked() {
             choose(ui, None);
         }
-        let (wanted, program) = (search.trim().to_lowercase(), &code.program);
+        let wanted = search.trim().to_lowercase();
+        let program = &code.program;
         let found: Vec<_> = program
             .functions()
             .iter()
-            .filter(|f| f.name.to_lowercase().contains(&wanted))
+            .filter(|function| function.name.to_lowercase().contains(&wanted))
             .collect();
         if let [only] = found[..]
             && field.has_focus()
@@ -121,7 +122,7 @@ fn function_menu(
             ROW_HEIGHT,
             found.len(),
             |ui, rows| {
-                ui.style_mut().wrap_mode = Some(eframe::egui::TextWrapMode::Truncate);
+                ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
                 for function in &found[rows] {
                     if ui.button(escape_controls(&elided(&function.name, 60))).clicked() {
                         choose(ui, Some(traced_function::of(program, function)));

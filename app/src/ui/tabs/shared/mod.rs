@@ -13,7 +13,7 @@ use crate::storage::Pages;
 use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
 
 pub(super) use self::etm::EtmHeading;
-pub(super) use self::subject::Subject;
+pub(super) use self::subject::{SeriesKey, Subject};
 
 /// One tab. It is made anew for each trace, unless it [outlives](Self::outlives_trace) them.
 pub(super) trait Tab {
@@ -83,16 +83,25 @@ pub(super) fn go_to(task: TaskId, witness: Witness, out: &mut Outbox) {
 }
 
 /// Why a task has no value of a quantity, and how to get one.
-pub(super) fn why_none(quantity: Quantity) -> (&'static str, &'static str) {
+pub(super) struct NoValue {
+    pub(super) reason: &'static str,
+    pub(super) advice: &'static str,
+}
+
+pub(super) fn why_none(quantity: Quantity) -> NoValue {
     match quantity {
-        Quantity::Of(Metric::Latency | Metric::Response) => ("no ready mark", HOW_TO_GET_LATENCY),
-        Quantity::Lateness => (
-            "not periodic",
-            "Lateness is inferred from a grid, which needs at least 8 evenly spaced starts.",
-        ),
-        _ => (
-            "not measured",
-            "No run of it has the exact timestamps that this takes, or it has too few runs.",
-        ),
+        Quantity::Of(Metric::Latency | Metric::Response) => {
+            NoValue { reason: "no ready mark", advice: HOW_TO_GET_LATENCY }
+        }
+        Quantity::Lateness => NoValue {
+            reason: "not periodic",
+            advice: "Lateness is inferred from a grid, which needs at least 8 evenly spaced \
+                     starts.",
+        },
+        _ => NoValue {
+            reason: "not measured",
+            advice: "No run of it has the exact timestamps that this takes, or it has too few \
+                     runs.",
+        },
     }
 }

@@ -2,8 +2,8 @@
 
 use eframe::egui::{ComboBox, Ui};
 
-use crate::analysis::Quantity;
-use crate::model::{Metric, TaskId, TaskKind};
+use crate::analysis::{Collector, Measurements, Quantity};
+use crate::model::{Metric, Span, TaskId, TaskKind};
 use crate::ui::scene::{Scene, Selection};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,20 @@ pub(crate) struct Subject {
     /// The selection that the task was last taken from.
     followed: Option<Selection>,
     pub(crate) quantity: Quantity,
+}
+
+/// Which values a tab asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SeriesKey {
+    pub(crate) task: TaskId,
+    pub(crate) quantity: Quantity,
+    pub(crate) range: Span,
+}
+
+impl SeriesKey {
+    pub(crate) fn measurements<C: Collector>(self, collector: C) -> Measurements<C> {
+        Measurements::new(self.task, self.quantity, self.range, collector)
+    }
 }
 
 impl Default for Subject {
@@ -37,15 +51,16 @@ impl Subject {
     pub(crate) fn quantity_picker(&mut self, ui: &mut Ui) {
         ui.scope(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
-            Quantity::all().for_each(|quantity| {
-                drop(ui.selectable_value(&mut self.quantity, quantity, quantity.label()))
-            });
+            for quantity in Quantity::all() {
+                ui.selectable_value(&mut self.quantity, quantity, quantity.label());
+            }
         });
     }
 
     /// Shows both pickers, and returns the task: the one picked, or else the busiest.
     pub(crate) fn pickers(&mut self, ui: &mut Ui, scene: Scene<'_>) -> Option<TaskId> {
-        let (tasks, statistics) = (scene.trace.tasks(), scene.trace.statistics());
+        let tasks = scene.trace.tasks();
+        let statistics = scene.trace.statistics();
         let load = |&id: &TaskId| statistics.load(id).unwrap_or(0.0);
         let busiest = tasks
             .ids()

@@ -53,9 +53,9 @@ fn reasons(ui: &mut Ui, scene: Scene<'_>, quality: &Quality) {
             ui.label(RichText::new("●").small().color(color));
             ui.vertical(|ui| {
                 ui.add(Label::new(escape_controls(&reason.text)).wrap());
-                reason.advice.map(|advice| {
-                    ui.add(Label::new(RichText::new(widgets::quoted(advice)).weak()).wrap())
-                });
+                if let Some(advice) = reason.advice {
+                    ui.add(Label::new(RichText::new(widgets::quoted(advice)).weak()).wrap());
+                }
             });
         });
     }
@@ -75,7 +75,8 @@ fn sync_periods(ui: &mut Ui, out: &mut Outbox) {
 }
 
 fn gaps(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    let (listed, count) = (scene.pages().first_gaps(), scene.trace.statistics().gap_count());
+    let listed = scene.pages().first_gaps();
+    let count = scene.trace.statistics().gap_count();
     if count == 0 {
         return;
     }

@@ -1,0 +1,142 @@
+//! What the pointer is on.
+
+use eframe::egui::{Pos2, Ui};
+
+use super::overlay::NARROWEST_GAP;
+use super::rows::TrackRows;
+use crate::base::text::counted;
+use crate::model::{Gap, RunId, Sample, SignalId, Span, TaskId, TaskKind};
+use crate::storage::DetailStore;
+use crate::ui::panels::describe;
+use crate::ui::scene::{Axis, Scene, Selection};
+use crate::ui::widgets;
+
+/// How near, in points, counts as on a run.
+const HIT_RADIUS: f32 = 3.0;
+
+pub(super) enum Hovered {
+    /// A run, and how many are too close to it to tell apart, where that is known.
+    Run(RunId, Option<usize>),
+    Gap(Gap),
+    Sample(SignalId, Sample),
+    Unknown,
+}
+
+impl Hovered {
+    /// `store` is the detail of the view, if it is drawn from that.
+    pub(super) fn at(
+        scene: Scene<'_>,
+        store: Option<&DetailStore>,
+        axis: &Axis,
+        rows: &TrackRows,
+        position: Pos2,
+    ) -> Option<Self> {
+        let near = axis.span_near(position.x, HIT_RADIUS);
+        match store.or_else(|| scene.pages().detail(near)) {
+            Some(store) => find_in_detail(scene, store, axis, rows, position),
+            None if scene.pages().has_detail(near) => None,
+            None => {
+                let task = rows.at(position.y)?.task?;
+                Some(Self::Run(scene.pages().longest_of_pages(task, near)?, None))
+            }
+        }
+    }
+
+    /// What a click on it selects.
+    pub(super) fn selection(&self) -> Option<Selection> {
+        match *self {
+            Self::Run(run, _) => Some(Selection::Run(run)),
+            Self::Gap(gap) => Some(Selection::Gap(gap)),
+            Self::Sample(_, sample) => {
+                Some(Selection::Run(RunId { task: sample.task?, at: sample.at }))
+            }
+            Self::Unknown => None,
+        }
+    }
+
+    pub(super) fn describe(&self, ui: &mut Ui, scene: Scene<'_>) {
+        ui.set_width(250.0);
+        match *self {
+            Self::Run(id, crowd) => {
+                widgets::title(ui, Some(scene.color(id.task)), &scene.task(id.task).name);
+                match crowd {
+                    Some(0 | 1) => {}
+                    Some(crowd) => {
+                        ui.weak(format!("The longest of {} here", counted(crowd as u64, "run")));
+                    }
+                    None => {
+                        ui.weak("The longest run here");
+                    }
+                }
+                let run = scene.pages().detail(Span::at(id.at)).and_then(|store| store.run(id));
+                if let Some(run) = run {
+                    describe::run(ui, scene, id, &run);
+                }
+            }
+            Self::Gap(gap) => describe::gap(ui, scene, &gap),
+            Self::Sample(id, sample) => describe::sample(ui, scene, id, &sample),
+            Self::Unknown => {
+                widgets::title(ui, None, "Unknown context");
+                ui.label(
+                "The trace has not yet said who was running here. That is not the same as idle.",
+            );
+            }
+        }
+    }
+}
+
+fn find_in_detail(
+    scene: Scene<'_>,
+    store: &DetailStore,
+    axis: &Axis,
+    rows: &TrackRows,
+    position: Pos2,
+) -> Option<Hovered> {
+    let row = rows.at(position.y)?;
+    if let Some(id) = row.signal {
+        let values = store.values.get(&id)?;
+        let time = axis.time_from_x(position.x);
+        let around = values.before(time).saturating_sub(1)..values.before(time) + 1;
+        let nearest = around
+            .filter_map(|index| values.get(index))
+            .min_by_key(|sample| sample.at.0.abs_diff(time.0));
+        return nearest.map(|sample| Hovered::Sample(id, sample));
+    }
+    let run_near = |task: TaskId, radius: f32| {
+        let track = store.track(task);
+        let span = axis.span_near(position.x, radius);
+        let near = track.runs.touching(span);
+        let awaited = || {
+            Some(track.runs.starting_before(span.start))
+                .filter(|&index| index < track.runs.len() && !track.waits.touching(span).is_empty())
+        };
+        track.runs.longest(near.clone()).or_else(awaited).map(|index| {
+            Hovered::Run(RunId { task, at: track.runs.span(index).start }, Some(near.len()))
+        })
+    };
+    let is_task = |&task: &TaskId| scene.task(task).kind != TaskKind::Thread;
+    let run = match row.task {
+        Some(task) => Some(task)
+            .filter(is_task)
+            .and_then(|task| run_near(task, 0.5).or(run_near(task, HIT_RADIUS))),
+        None => [0.5, HIT_RADIUS].into_iter().find_map(|radius| {
+            let busy = |&task: &TaskId| store.track(task).busy(axis.span_near(position.x, radius));
+            let busiest = scene
+                .trace
+                .tasks()
+                .ids()
+                .filter(|&task| scene.task(task).kind.is_task())
+                .max_by_key(busy);
+            run_near(busiest.filter(|task| busy(task).0 > 0)?, radius)
+        }),
+    };
+    let gaps = store.gaps();
+    let is_unknown = || !store.unknown.touching(axis.span_near(position.x, 0.0)).is_empty();
+    run.or_else(|| {
+        gaps.longest(gaps.touching(axis.span_near(position.x, NARROWEST_GAP)))
+            .and_then(|index| store.gap_at(index))
+            .map(Hovered::Gap)
+    })
+    .or_else(|| is_unknown().then_some(Hovered::Unknown))
+    .or_else(|| run_near(row.task?, 0.5))
+}

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crossbeam_channel::Sender;
 use swoscope_decoder::{Counts, Decoder, Event, StreamId, etm};
 
+use super::text_check::TextCheck;
 use crate::recording::{Entry, PendingCursor, Record};
 use crate::{Batch, Error, Instructions, Overrides, Passage, Progress, Setup, Update};
 
@@ -22,6 +23,7 @@ pub(crate) struct DecodeStage<'a> {
     updates: &'a Sender<Update>,
     /// Made from the first set-up, or from the default one if bytes come before any.
     decoder: Option<Decoder>,
+    text_check: TextCheck,
     has_sent_streams: bool,
     /// The last set-up, until the stream has described itself.
     unconfirmed_setup: Option<Box<Setup>>,
@@ -48,6 +50,7 @@ impl<'a> DecodeStage<'a> {
             overrides,
             updates,
             decoder: None,
+            text_check: TextCheck::default(),
             has_sent_streams: false,
             unconfirmed_setup: None,
             etm_totals: etm::Totals::default(),
@@ -63,6 +66,7 @@ impl<'a> DecodeStage<'a> {
 
     pub(crate) fn take(&mut self, entry: &Entry, cursor: &PendingCursor) -> Result<(), Error> {
         self.host_time = entry.host_time;
+        self.text_check.take(entry.record.bytes(), &self.name)?;
         let events = match (&entry.record, self.passage_bytes) {
             (Record::Setup(setup), _) => {
                 self.end_passage();
@@ -129,6 +133,7 @@ impl<'a> DecodeStage<'a> {
     }
 
     pub(crate) fn finish(&mut self) -> Result<(), Error> {
+        self.text_check.finish(&self.name)?;
         let Some(decoder) = &mut self.decoder else { return Ok(()) };
         let events = decoder.finish().to_vec();
         self.deliver(events)?;
@@ -154,6 +159,9 @@ impl<'a> DecodeStage<'a> {
     fn set_up(&mut self, mut setup: Box<Setup>) -> &mut Decoder {
         self.overrides.apply(&mut setup);
         let decoding = setup.decoding.clone();
+        if self.decoder.is_none() {
+            self.text_check = TextCheck::new(&decoding);
+        }
         self.unconfirmed_setup = Some(setup.clone());
         if !self.correct_setup() {
             self.send(Update::Setup(setup));

@@ -9,6 +9,7 @@ pub(crate) mod live;
 mod passage;
 pub(crate) mod replay;
 mod stage;
+mod text_check;
 
 pub use self::live::Live;
 pub use self::passage::Passage;

@@ -11,6 +11,7 @@ pub(crate) mod probe;
 pub(crate) mod stream;
 
 pub(crate) use self::feed::{Feed, Message};
+pub(crate) use self::import::sniff;
 use crate::{Baud, Error, ProbeOptions, SimulatedBoard};
 
 /// The bytes of a file in one record: few enough that their events stay in the processor's cache.

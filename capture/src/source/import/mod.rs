@@ -5,7 +5,7 @@
 mod gzip;
 mod rtic_scope;
 mod sigrok;
-pub(super) mod sniff;
+pub(crate) mod sniff;
 mod text;
 mod uart;
 

@@ -2,6 +2,9 @@
 
 use crate::Cycles;
 
+/// About one changed bit in three leaves no sign, so this many that did suggest one that did not.
+const MANY_DAMAGED_PLACES: u64 = 3;
+
 /// Running totals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -28,6 +31,10 @@ pub struct Counts {
     pub stray_marks: u64,
     /// The time on the clock that lies between syncs which the audit has vouched for.
     pub audited_cycles: Cycles,
+    /// Places where ITM bytes were lost or changed with no loss reported.
+    pub damaged_places: u64,
+    /// Of those, the ones that only many syncs together showed, and that can lie before their gap.
+    pub unplaced_losses: u64,
 }
 
 impl Counts {
@@ -46,7 +53,16 @@ impl Counts {
             dropped_records: self.dropped_records.saturating_sub(earlier.dropped_records),
             stray_marks: self.stray_marks.saturating_sub(earlier.stray_marks),
             audited_cycles: self.audited_cycles - earlier.audited_cycles,
+            damaged_places: self.damaged_places.saturating_sub(earlier.damaged_places),
+            unplaced_losses: self.unplaced_losses.saturating_sub(earlier.unplaced_losses),
         }
+    }
+
+    /// Whether damage is likely outside the gaps too, so that no single time proves anything: a
+    /// loss could not be placed, or there was so much damage that some has probably left no sign.
+    /// SWO has no checksum.
+    pub fn may_hide_damage(&self) -> bool {
+        self.damaged_places >= MANY_DAMAGED_PLACES || self.unplaced_losses > 0 || self.is_noise()
     }
 
     /// Whether so much is malformed that what did decode is probably chance, as happens when the

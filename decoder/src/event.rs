@@ -254,6 +254,9 @@ pub enum GapCause {
     ClockAudit,
     /// The RTT buffer was full, and firmware counted what it dropped. Time is not lost.
     RttFull,
+    /// The packets are well-formed, but the chip would not have sent them so: bytes were lost or
+    /// changed on the way.
+    Implausible,
 }
 
 impl GapCause {

@@ -8,6 +8,7 @@ pub(crate) fn cause_key(cause: GapCause) -> &'static str {
         GapCause::Overflow | GapCause::RttFull => "overflow",
         GapCause::Malformed => "malformed",
         GapCause::ClockAudit => "clock_audit",
+        GapCause::Implausible => "implausible",
         _ => "transport",
     }
 }
@@ -51,6 +52,11 @@ fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
             "silent loss",
             "timestamps do not add up to the sync period, so bytes were dropped unreported",
             RELIEVE_USB,
+        ),
+        GapCause::Implausible => (
+            "implausible packets",
+            "packets do not fit together, so bytes were probably lost or changed",
+            "Check the SWO wiring and the baud rate, and plug the probe straight into the computer.",
         ),
         GapCause::Transport(TransportLoss::BufferFull) => {
             ("probe buffer full", "the probe's buffer filled up", RELIEVE_USB)

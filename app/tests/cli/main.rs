@@ -4,6 +4,7 @@
 
 mod budgets;
 mod captures;
+mod damage;
 mod etm;
 mod etm_encoder;
 mod exports;

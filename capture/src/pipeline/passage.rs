@@ -13,7 +13,7 @@ use crate::recording::{self, FileCursor, PendingCursor, Record};
 const FEED_BYTES: usize = 16 * 1024;
 
 /// About what a decoder keeps on the heap, besides the events that it holds.
-const DECODER_STATE_BYTES: usize = 1000;
+const DECODER_STATE_BYTES: usize = 2200;
 
 /// A stretch of a trace, with the decoder's state at its start.
 #[derive(Debug)]

@@ -3,9 +3,12 @@
 //! A timestamp follows the packets that it dates, and damage casts doubt on what came just
 //! before it, so events are staged here until nothing can change them any more.
 
-use super::audit::{Audit, Failure};
-use super::framer::{PacketSink, Pairs};
-use super::packet::{Lag, Packet, exact_timestamp, parse};
+use super::framer::PacketSink;
+use super::packet::{Lag, Packet};
+use super::pairs::{self, Pairs};
+use super::review::{Review, Stamp};
+use super::signs::MIN_QUIET;
+use super::staged::{ClockReading, Place, Staged};
 use crate::{Comparator, Cycles, Dating, Event, EventKind, Gap, GapCause, Options, Port, Watch};
 
 /// Timestamps that show a stream to be timed. A stray byte can pass for one, but not for these.
@@ -16,8 +19,8 @@ const UNTIMED_EVENTS: usize = 256;
 const STARVED_EVENTS: usize = 4096;
 /// Hardware dates a few back-to-back packets at once. More than this have waited.
 const MAX_EXACT_GROUP: usize = 32;
-/// The audit is abandoned rather than hold back more events than this.
-const MAX_HELD_EVENTS: usize = 1 << 21;
+/// The most that a one-byte timestamp holds.
+const MAX_SHORT_DELTA: u64 = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Timebase {
@@ -34,21 +37,13 @@ enum Previous {
     /// It left a watch event that the next packet may add to.
     PartOfWatch,
     LongTimestamp,
-}
-
-/// The clock's reading after a timestamp.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct ClockReading {
-    pub(super) now: Cycles,
-    /// The earliest that the latest event can have happened: `now`, unless timestamps are late.
-    pub(super) floor: Cycles,
+    /// It makes no event, but can have a timestamp.
+    Other,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Clock {
-    staged: Vec<Event>,
-    /// Staged events that the caller has been given.
-    released: usize,
+    staged: Staged,
     /// Where the last dated group starts in `staged`, and where the undated events do.
     last_group: usize,
     undated: usize,
@@ -64,7 +59,7 @@ pub(super) struct Clock {
     previous: Previous,
     page: u8,
     prescaler: u64,
-    audit: Option<Audit>,
+    pub(super) review: Review,
     pub(super) syncs: u64,
     pub(super) overflows: u64,
     pub(super) resyncs: u64,
@@ -75,8 +70,7 @@ impl Clock {
     pub(super) fn new(options: &Options) -> Self {
         let prescaler = options.prescaler.divisor();
         Self {
-            staged: Vec::new(),
-            released: 0,
+            staged: Staged::default(),
             last_group: 0,
             undated: 0,
             reading: ClockReading::default(),
@@ -89,7 +83,7 @@ impl Clock {
             previous: Previous::Nothing,
             page: 0,
             prescaler,
-            audit: options.sync_period.filter(|period| period.0 > 0).map(Audit::new),
+            review: Review::new(options),
             syncs: 0,
             overflows: 0,
             resyncs: 0,
@@ -99,14 +93,10 @@ impl Clock {
 
     /// Forgets the events that were handed out last time.
     pub(super) fn discard_released(&mut self) {
-        let count = std::mem::take(&mut self.released);
-        self.staged.drain(..count);
+        let count = self.staged.discard_released();
         self.last_group = self.last_group.saturating_sub(count);
         self.undated = self.undated.saturating_sub(count);
         self.after_gap = self.after_gap.saturating_sub(count);
-        if let Some(audit) = &mut self.audit {
-            audit.shift(|index| index.saturating_sub(count));
-        }
     }
 
     /// The events that nothing can change any more.
@@ -115,42 +105,35 @@ impl Clock {
             Timebase::Undecided => 0,
             Timebase::Timed => self.last_group,
             Timebase::Untimed => {
-                self.staged.len() - usize::from(self.previous == Previous::PartOfWatch)
+                self.staged.events.len() - usize::from(self.previous == Previous::PartOfWatch)
             }
         };
-        let audited = self.audit.as_ref().and_then(Audit::first_held).unwrap_or(usize::MAX);
-        self.released = settled.min(audited);
-        &self.staged[..self.released]
-    }
-
-    pub(super) fn audited_cycles(&self) -> Cycles {
-        self.audit.as_ref().map_or(Cycles::ZERO, |audit| audit.vouched)
+        self.staged.release(self.staged.position_of(settled).min(self.review.first_held()))
     }
 
     pub(super) fn held(&self) -> usize {
-        self.staged.len() - self.released
+        self.staged.held()
     }
 
     /// Everything that is left.
     pub(super) fn finish(&mut self) -> &[Event] {
-        let dated = self.staged[..self.undated].iter().filter(|e| e.kind != EventKind::Tick);
-        let waiting = self.staged.len() - self.undated;
+        let dated = self.staged.events[..self.undated].iter().filter(|e| e.kind != EventKind::Tick);
+        let waiting = self.staged.events.len() - self.undated;
         let mostly_undated = waiting > 4 * dated.count() + 1 || self.proof == 0;
         if self.timebase == Timebase::Undecided && mostly_undated {
             self.become_untimed();
         }
-        self.close_audit();
+        self.review.restart(self.here(), &mut self.staged);
         self.previous = Previous::Nothing;
-        self.undated = self.staged.len();
+        self.undated = self.staged.events.len();
         self.last_group = self.undated;
         self.after_gap = 0;
-        self.released = self.undated;
-        &self.staged
+        self.staged.release(u64::MAX)
     }
 
     /// Bytes are missing, and with them an unknown amount of time.
     pub(super) fn lose_bytes(&mut self, cause: GapCause) {
-        self.close_audit();
+        self.review.lose(cause, self.here(), self.doubting, &mut self.staged);
         self.page = 0;
         self.push(EventKind::Gap(Gap::new(cause, self.reading.now)));
         self.mark_gap();
@@ -159,14 +142,18 @@ impl Clock {
     /// Keeps the latest gap open, whatever timestamps come, until this is called with `false`.
     pub(super) fn set_doubting(&mut self, doubting: bool) {
         self.doubting = doubting;
-        self.doubted = self.staged.len().saturating_sub(self.undated);
+        self.doubted = self.staged.events.len().saturating_sub(self.undated);
         self.mark_gap();
+    }
+
+    fn here(&self) -> Place {
+        Place { position: self.staged.end(), reading: self.reading }
     }
 
     fn mark_gap(&mut self) {
         self.previous = Previous::Nothing;
         if self.timebase != Timebase::Untimed {
-            self.after_gap = self.staged.len();
+            self.after_gap = self.staged.events.len();
         }
     }
 
@@ -174,18 +161,23 @@ impl Clock {
     #[inline(always)]
     fn push(&mut self, kind: EventKind) {
         let ClockReading { now, floor } = self.reading;
-        self.staged.push(Event::new(now, kind).dated(Dating::Unsure, floor));
+        self.staged.events.push(Event::new(now, kind).dated(Dating::Unsure, floor));
         self.previous = Previous::Event;
-        if self.timebase != Timebase::Timed || self.staged.len() - self.undated > STARVED_EVENTS {
+        if self.timebase != Timebase::Timed
+            || self.staged.events.len() - self.undated > STARVED_EVENTS
+        {
             self.push_without_timestamps();
         }
     }
 
     fn push_without_timestamps(&mut self) {
         match self.timebase {
-            Timebase::Untimed => self.number_from(self.staged.len() - 1),
+            Timebase::Untimed => {
+                self.number_from(self.staged.events.len() - 1);
+                self.review.take_untimed(&mut self.staged);
+            }
             _ if self.doubting => {}
-            _ if self.staged.len() - self.undated > UNTIMED_EVENTS + self.doubted => {
+            _ if self.staged.events.len() - self.undated > UNTIMED_EVENTS + self.doubted => {
                 self.become_untimed()
             }
             _ => {}
@@ -193,14 +185,16 @@ impl Clock {
     }
 
     fn become_untimed(&mut self) {
-        self.close_audit();
+        self.review.restart(self.here(), &mut self.staged);
         if self.timebase == Timebase::Undecided {
             // Whatever looked like a timestamp was a stray byte.
-            self.staged.retain(|event| event.kind != EventKind::Tick);
+            self.staged.events.retain(|event| event.kind != EventKind::Tick);
             self.undated = 0;
             self.reading = ClockReading::default();
+            self.review.start_over(&mut self.staged);
         }
         self.number_from(self.undated);
+        self.review.take_untimed(&mut self.staged);
         self.timebase = Timebase::Untimed;
         self.proof = 0;
         self.after_gap = 0;
@@ -209,7 +203,7 @@ impl Clock {
     /// Gives the events from `first` on one step of the clock each.
     fn number_from(&mut self, first: usize) {
         let mut now = self.reading.now;
-        for event in &mut self.staged[first..] {
+        for event in &mut self.staged.events[first..] {
             let before = now;
             now += Cycles(1);
             *event = match event.kind {
@@ -229,24 +223,38 @@ impl Clock {
         let before = self.reading;
         // The counter restarts one cycle after the timestamp that it last fed.
         let now = Cycles(before.now.0 + u64::from(delta) * self.prescaler + 1);
-        let len = self.staged.len();
+        let len = self.staged.events.len();
         if self.doubting {
             self.reading.now = now;
             self.previous = Previous::Nothing;
             return;
         } else if lag == Lag::None && self.after_gap == 0 && len - self.undated == 1 {
-            self.staged[len - 1] = Event::new(now, self.staged[len - 1].kind);
+            self.staged.events[len - 1] = Event::new(now, self.staged.events[len - 1].kind);
             self.reading = ClockReading { now, floor: now };
         } else {
             self.date_group(now, lag);
         }
+        let stamp = Stamp {
+            previous_group: Place {
+                position: self.staged.position_of(self.last_group),
+                reading: self.reading_before,
+            },
+            end: self.here(),
+            delta,
+            is_late: lag != Lag::None,
+            step: now - before.now,
+            follows_other_packet: self.previous == Previous::Other,
+        };
         self.reading_before = before;
         self.last_group = self.undated;
-        self.undated = self.staged.len();
-        self.previous = if delta > 6 { Previous::LongTimestamp } else { Previous::Nothing };
-        if self.audit.as_ref().is_some_and(|audit| now >= audit.due()) {
-            self.run_audit();
-        }
+        self.undated = self.staged.events.len();
+        // A timestamp that a decision rests on cannot be taken back.
+        let is_decisive = self.review.take_timestamp(stamp, &mut self.staged);
+        self.previous = if u64::from(delta) > MAX_SHORT_DELTA && !is_decisive {
+            Previous::LongTimestamp
+        } else {
+            Previous::Nothing
+        };
     }
 
     /// Counts a timestamp towards the proof that the stream is timed.
@@ -260,8 +268,8 @@ impl Clock {
                 self.proof = 0;
             }
             self.reading_before = self.reading;
-            self.last_group = self.staged.len();
-            self.undated = self.staged.len();
+            self.last_group = self.staged.events.len();
+            self.undated = self.staged.events.len();
             self.previous = Previous::Nothing;
         }
         self.proof += 1;
@@ -275,15 +283,15 @@ impl Clock {
         // Packets from before a loss keep their doubt: their own timestamp may be what was lost.
         let first = self.undated.max(std::mem::take(&mut self.after_gap));
         self.doubted = 0;
-        for event in &mut self.staged[self.undated..first] {
+        for event in &mut self.staged.events[self.undated..first] {
             if let EventKind::Gap(gap) = &mut event.kind {
                 *gap = Gap::new(gap.cause, now);
             }
         }
-        if first == self.staged.len() {
-            self.staged.push(Event::new(now, EventKind::Tick));
+        if first == self.staged.events.len() {
+            self.staged.events.push(Event::new(now, EventKind::Tick));
         }
-        let group = &mut self.staged[first..];
+        let group = &mut self.staged.events[first..];
         let (dating, floor) = match lag {
             Lag::None if group.len() <= MAX_EXACT_GROUP => (Dating::Exact, now),
             // Whether the last packets or the lost ones held the timestamp up is not known.
@@ -296,43 +304,16 @@ impl Clock {
         self.reading = ClockReading { now, floor };
     }
 
-    #[cold]
-    fn run_audit(&mut self) {
-        let Some(audit) = &mut self.audit else { return };
-        let failures = audit.check(self.reading.now, self.prescaler > 1);
-        let overdue = audit.is_overdue(self.reading.now)
-            || audit.first_held().is_some_and(|first| self.staged.len() - first > MAX_HELD_EVENTS);
-        self.mark_failures(failures);
-        if overdue {
-            self.close_audit();
+    /// Junk is often noticed a packet late, so the timestamp before it can be torn too. Like the
+    /// signs, this waits until the stream is under way.
+    fn doubt_last_group(&mut self) {
+        if self.doubting || self.staged.end() < MIN_QUIET {
+            return;
         }
-    }
-
-    fn close_audit(&mut self) {
-        let failures = self.audit.as_mut().map(Audit::close).unwrap_or_default();
-        self.mark_failures(failures);
-    }
-
-    /// The loss is somewhere between two syncs, so all that lies between them is in doubt.
-    fn mark_failures(&mut self, failures: Vec<Failure>) {
-        for Failure { events, start, end } in failures.into_iter().rev() {
-            let events = events.start..events.end.min(self.staged.len());
-            for event in &mut self.staged[events.clone()] {
-                event.doubt();
-            }
-            let gap = EventKind::Gap(Gap::new(GapCause::ClockAudit, end));
-            self.staged.insert(
-                events.start,
-                Event::new(start.now, gap).dated(Dating::Unsure, start.floor),
-            );
-            let moved = |index: usize| index + usize::from(index > events.start);
-            self.last_group = moved(self.last_group);
-            self.undated = moved(self.undated);
-            self.after_gap = moved(self.after_gap);
-            if let Some(audit) = &mut self.audit {
-                audit.shift(moved);
-            }
+        for event in &mut self.staged.events[self.last_group..self.undated] {
+            event.doubt();
         }
+        self.reading.floor = self.reading_before.floor;
     }
 
     /// Adds a packet to the access that the previous one began, or begins another.
@@ -343,7 +324,7 @@ impl Clock {
         continues: impl FnOnce(&Watch) -> bool,
         add: impl FnOnce(Watch) -> Watch,
     ) {
-        let watch = match self.staged.last_mut().map(|event| &mut event.kind) {
+        let watch = match self.staged.events.last_mut().map(|event| &mut event.kind) {
             Some(EventKind::Watch(watch))
                 if self.previous == Previous::PartOfWatch
                     && watch.comparator == comparator
@@ -364,70 +345,31 @@ impl Clock {
 }
 
 impl PacketSink for Clock {
-    /// Nearly all of a healthy stream is single events with exact timestamps.
     #[inline(always)]
     fn pairs(&mut self, bytes: &[u8], headers: &mut [bool; 256]) -> Pairs {
-        let mut pairs = Pairs::default();
-        if self.undated != self.staged.len()
+        if self.undated != self.staged.events.len()
             || self.after_gap != 0
             || self.timebase != Timebase::Timed
             || self.doubting
         {
-            return pairs;
+            return Pairs::default();
         }
-        let due = self.audit.as_ref().map_or(Cycles::MAX, Audit::due);
-        let mut staged = std::mem::take(&mut self.staged);
-        let prescaler = self.prescaler;
-        let page = self.page;
-        let mut now = self.reading.now;
-        let mut last_delta = 0;
-        while let Some(window) = bytes[pairs.len..].first_chunk::<16>() {
-            let (kind, len) = match parse(window) {
-                Ok((Packet::Exception { number, action }, _)) => {
-                    (EventKind::Exception { number, action }, 3)
-                }
-                Ok((Packet::PcSample(pc), len)) => (EventKind::PcSample(pc), len),
-                Ok((Packet::Stimulus { port, width, value }, len)) => {
-                    (EventKind::Stimulus { port: Port(page * 32 + port), width, value }, len)
-                }
-                Ok((Packet::DataValue(id, access, width, value), len)) => {
-                    (EventKind::Watch(Watch::new(id).with_value(access, width, value)), len)
-                }
-                _ => break,
-            };
-            let Some((delta, stamp_len)) =
-                window[len & 7..].first_chunk().and_then(exact_timestamp)
-            else {
-                break;
-            };
-            let next = Cycles(now.0 + u64::from(delta) * prescaler + 1);
-            if next >= due {
-                break;
-            }
-            staged.push(Event::new(next, kind));
-            now = next;
-            last_delta = delta;
-            headers[usize::from(window[0])] = true;
-            pairs = Pairs {
-                count: pairs.count + 1,
-                len: pairs.len + len + stamp_len,
-                last_packet_len: stamp_len,
-            };
-        }
-        self.staged = staged;
-        if pairs.count > 0 {
-            let before = Cycles(now.0 - u64::from(last_delta) * prescaler - 1);
-            self.reading_before = if pairs.count == 1 {
-                self.reading
-            } else {
-                ClockReading { now: before, floor: before }
-            };
-            self.reading = ClockReading { now, floor: now };
-            self.undated = self.staged.len();
-            self.last_group = self.undated - 1;
-            self.previous =
-                if last_delta > 6 { Previous::LongTimestamp } else { Previous::Nothing };
-        }
+        let start =
+            pairs::Start { now: self.reading.now, prescaler: self.prescaler, page: self.page };
+        let pairs = pairs::take(bytes, start, &mut self.review, &mut self.staged.events, headers);
+        let dated_at = |event: &Event| ClockReading { now: event.cycles, floor: event.cycles };
+        let (before, last) = match &self.staged.events[self.undated..] {
+            [] => return pairs,
+            [last] => (self.reading, last),
+            [.., before, last] => (dated_at(before), last),
+        };
+        self.reading_before = before;
+        self.reading = dated_at(last);
+        self.undated = self.staged.events.len();
+        self.last_group = self.undated - 1;
+        self.review.next = self.staged.end();
+        let is_long = (self.reading.now - before.now).0 > MAX_SHORT_DELTA * self.prescaler + 1;
+        self.previous = if is_long { Previous::LongTimestamp } else { Previous::Nothing };
         pairs
     }
 
@@ -460,25 +402,26 @@ impl PacketSink for Clock {
             Packet::Sync => {
                 self.syncs += 1;
                 self.page = 0;
-                self.previous = Previous::Nothing;
-                if let Some(audit) = &mut self.audit
-                    && self.timebase != Timebase::Untimed
-                    && !self.doubting
-                    && self.reading.now > Cycles::ZERO
-                {
-                    audit.sync(self.reading, self.undated..self.staged.len());
+                self.previous = Previous::Other;
+                if self.timebase != Timebase::Untimed && !self.doubting {
+                    let position = self.staged.position_of(self.undated);
+                    self.review.sync(Place { position, reading: self.reading }, self.staged.end());
                 }
             }
             Packet::StimulusPage(page) => {
                 self.page = page;
                 self.previous = Previous::Nothing;
             }
-            Packet::GlobalTimestamp | Packet::Padding => self.previous = Previous::Nothing,
+            Packet::GlobalTimestamp | Packet::Padding => self.previous = Previous::Other,
             Packet::Reserved => {
                 self.reserved += 1;
-                self.previous = Previous::Nothing;
+                self.previous = Previous::Other;
             }
         }
+    }
+
+    fn junk_at_start(&mut self) {
+        self.review.strays.note_junk_at_start();
     }
 
     fn damage(&mut self, torn: bool) {
@@ -486,14 +429,14 @@ impl PacketSink for Clock {
         match self.previous {
             _ if self.timebase == Timebase::Untimed => {}
             Previous::Event | Previous::PartOfWatch if torn => {
-                self.staged.pop();
+                self.staged.events.pop();
+                self.doubt_last_group();
             }
             // A timestamp that lost its tail reads on into the next packet and leaves the rest of
             // that as junk. So one that junk follows is not believed.
             Previous::LongTimestamp => {
-                self.close_audit();
                 let ClockReading { now, floor } = self.reading_before;
-                for event in &mut self.staged[self.last_group..] {
+                for event in &mut self.staged.events[self.last_group..] {
                     *event = Event::new(now, event.kind).dated(Dating::Unsure, floor);
                     if let EventKind::Gap(gap) = &mut event.kind {
                         *gap = Gap::new(gap.cause, now);
@@ -502,7 +445,7 @@ impl PacketSink for Clock {
                 self.undated = self.last_group;
                 self.reading = self.reading_before;
             }
-            _ => {}
+            _ => self.doubt_last_group(),
         }
         self.lose_bytes(GapCause::Malformed);
     }

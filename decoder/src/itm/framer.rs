@@ -4,7 +4,10 @@
 //! decoding resumes only where several *credible* packets follow one another: those with a
 //! distinctive shape, and those whose header this stream is known to use.
 
+use super::opening::{hidden_start, starts_with_tail};
 use super::packet::{Packet, parse};
+use super::pages::{History, Pages};
+use super::pairs::Pairs;
 use crate::parse_error::ParseError;
 
 /// Every doubtful decision looks at this many bytes, however the input was chunked.
@@ -18,19 +21,13 @@ const VOUCHING_BYTES: u64 = 64;
 /// The longest packet that can have been torn and then completed with its successor's bytes.
 const MAX_SOURCE_PACKET_BYTES: usize = 5;
 
-/// A run of packets that each came with a timestamp of their own.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Pairs {
-    pub(super) count: u64,
-    pub(super) len: usize,
-    pub(super) last_packet_len: usize,
-}
-
 pub(super) trait PacketSink {
     fn packet(&mut self, packet: Packet);
     /// Takes as many whole pairs of a packet and its timestamp as it has a quicker way for, and
     /// sets their headers in `headers`.
     fn pairs(&mut self, bytes: &[u8], headers: &mut [bool; 256]) -> Pairs;
+    /// Bytes were skipped before the first packet.
+    fn junk_at_start(&mut self);
     /// What follows makes no sense. With `torn`, the last packet was the start of the damage.
     fn damage(&mut self, torn: bool);
 }
@@ -52,6 +49,7 @@ pub(super) struct Framer {
     recent: [bool; 256],
     familiar: [bool; 256],
     clean_bytes: u64,
+    pages: Pages,
     pub(super) malformed_bytes: u64,
     pub(super) packets: u64,
 }
@@ -65,6 +63,7 @@ impl Default for Framer {
             recent: [false; 256],
             familiar: [false; 256],
             clean_bytes: 0,
+            pages: Pages::default(),
             malformed_bytes: 0,
             packets: 0,
         }
@@ -95,17 +94,39 @@ impl Framer {
                 if fault == ParseError::Incomplete {
                     break;
                 }
+                if let Ok((Packet::StimulusPage(page), _)) = parse(&buffer[at..]) {
+                    if !self.handle_page(page, &buffer, at, at_end, sink) {
+                        break;
+                    }
+                    at += 1;
+                    continue;
+                }
             }
             let rest = &buffer[at..];
             if rest.is_empty() || (rest.len() < LOOKAHEAD_BYTES && !at_end) {
                 break;
             }
             let window = &rest[..rest.len().min(LOOKAHEAD_BYTES)];
+            // Of a very short stream, too little is known to say what is unusual in it.
+            let is_full = window.len() == LOOKAHEAD_BYTES;
             match self.state {
-                State::Opening if parses(window, OPENING_PACKETS) && !is_reserved(window) => {
+                State::Opening if is_full && let Some(start) = hidden_start(window) => {
+                    sink.junk_at_start();
+                    self.malformed_bytes += start as u64;
                     self.state = State::Locked;
+                    at += start;
                 }
-                State::Opening => self.state = State::Searching,
+                State::Opening if is_full && starts_with_tail(window) => {
+                    sink.junk_at_start();
+                    self.malformed_bytes += 1;
+                    self.state = State::Searching;
+                    at += 1;
+                }
+                State::Opening if starts_with_packet(window) => self.state = State::Locked,
+                State::Opening => {
+                    sink.junk_at_start();
+                    self.state = State::Searching;
+                }
                 State::Searching if self.is_credible(window) => self.state = State::Locked,
                 State::Searching => {
                     self.malformed_bytes += 1;
@@ -137,7 +158,7 @@ impl Framer {
                 packets += 2 * pairs.count;
             }
             match parse(&buffer[at..]) {
-                Ok((Packet::Reserved, _)) => break ParseError::Invalid,
+                Ok((Packet::Reserved | Packet::StimulusPage(_), _)) => break ParseError::Invalid,
                 Ok((packet, len)) => {
                     self.recent[usize::from(buffer[at])] = true;
                     sink.packet(packet);
@@ -152,6 +173,42 @@ impl Framer {
         self.packets += packets;
         self.clean_bytes += (at - from) as u64;
         (at, fault)
+    }
+
+    /// Takes the page packet at `at` as that or as damage, unless that needs more bytes.
+    #[cold]
+    fn handle_page(
+        &mut self,
+        page: u8,
+        buffer: &[u8],
+        at: usize,
+        at_end: bool,
+        sink: &mut impl PacketSink,
+    ) -> bool {
+        let history = History {
+            packets: self.packets,
+            follows_sync: matches!(parse(&buffer[at - self.last_len..at]), Ok((Packet::Sync, _))),
+            has_used: |header| {
+                self.recent[usize::from(header)] || self.familiar[usize::from(header)]
+            },
+        };
+        let Some(is_real) = self.pages.judge(page, &buffer[at..], at_end, &history) else {
+            return false;
+        };
+        if is_real {
+            sink.packet(Packet::StimulusPage(page));
+            self.packets += 1;
+            self.last_len = 1;
+            return true;
+        }
+        if self.packets > 0 {
+            sink.damage(false);
+        } else {
+            sink.junk_at_start();
+        }
+        self.malformed_bytes += 1;
+        self.lose_lock();
+        true
     }
 
     /// Decides what the doubtful byte at `at` is, and returns where to go on.
@@ -218,6 +275,10 @@ impl Framer {
         }
         true
     }
+}
+
+fn starts_with_packet(window: &[u8]) -> bool {
+    parses(window, OPENING_PACKETS) && !is_reserved(window)
 }
 
 fn is_reserved(bytes: &[u8]) -> bool {

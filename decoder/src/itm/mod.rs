@@ -1,12 +1,22 @@
-//! ITM and DWT packets: their syntax (`packet`), their boundaries (`framer`), their times
-//! (`clock`), and the check of those times against sync packets (`audit`).
+//! ITM and DWT packets: their syntax (`packet`), their boundaries (`framer`, with `opening` and
+//! `pages`), their times (`clock`, with `pairs`), and the search for damage among the dated events (`review`, with
+//! `audit`, `signs`, `nesting`, `sample_grid` and `strays`), which wait in `staged` meanwhile.
 //!
 //! It knows nothing of formatter frames, or of any other protocol.
 
 mod audit;
 mod clock;
 mod framer;
+mod nesting;
+mod opening;
 mod packet;
+mod pages;
+mod pairs;
+mod review;
+mod sample_grid;
+mod signs;
+mod staged;
+mod strays;
 
 use self::clock::Clock;
 use self::framer::Framer;
@@ -42,6 +52,13 @@ pub(crate) struct ItmDecoder {
 impl ItmDecoder {
     pub(crate) fn new(options: &Options) -> Self {
         Self { framer: Framer::default(), clock: Clock::new(options), bytes: 0 }
+    }
+
+    /// For a stream inside frames, which are misread for a while when their boundary slips.
+    pub(crate) fn in_frames(options: &Options) -> Self {
+        let mut decoder = Self::new(options);
+        decoder.clock.review.strays.is_framed = true;
+        decoder
     }
 
     /// The protocol around the stream could make no sense of this many bytes.
@@ -100,7 +117,9 @@ impl ProtocolDecoder for ItmDecoder {
             syncs: self.clock.syncs,
             overflows: self.clock.overflows,
             resyncs: self.clock.resyncs,
-            audited_cycles: self.clock.audited_cycles(),
+            audited_cycles: self.clock.review.audited_cycles(),
+            damaged_places: self.clock.review.damaged_places(),
+            unplaced_losses: self.clock.review.unplaced_losses(),
             ..Counts::default()
         }
     }

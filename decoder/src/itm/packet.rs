@@ -109,15 +109,23 @@ pub(crate) fn count_faults(mut bytes: &[u8]) -> usize {
     }
 }
 
-/// The delta and the length of the long timestamp at the front of `bytes`, if it is not late.
+/// The delta and the length of the timestamp at the front of `bytes`, if it is not late and its
+/// delta has at most 21 bits.
 #[inline(always)]
-pub(super) fn exact_timestamp(bytes: &[u8; 8]) -> Option<(u32, usize)> {
-    let word = u64::from_le_bytes(*bytes);
-    let len = continued_len(word >> 8, 4).ok()?;
-    if word as u8 != 0xc0 {
+pub(super) fn exact_timestamp(bytes: &[u8; 4]) -> Option<(u32, usize)> {
+    let word = u32::from_le_bytes(*bytes);
+    let header = word as u8;
+    if header != 0xc0 {
+        let is_short = header & 0x8f == 0 && (0x10..=0x60).contains(&header);
+        return is_short.then_some((u32::from(header >> 4), 1));
+    }
+    let last_bytes = !word & 0x8080_8000;
+    if last_bytes == 0 {
         return None;
     }
-    Some((seven_bit_groups(word >> 8, len), 1 + len))
+    let used = word & (last_bytes ^ (last_bytes - 1));
+    let delta = used >> 8 & 0x7f | used >> 9 & 0x3f80 | used >> 10 & 0x1f_c000;
+    Some((delta, last_bytes.trailing_zeros() as usize / 8 + 1))
 }
 
 #[cold]

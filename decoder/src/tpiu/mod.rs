@@ -16,6 +16,9 @@ use crate::{Counts, Event, Framing, Options, StreamId, TransportLoss, etm};
 /// What is decoded of frames that have no ITM in them. No source has this ID.
 const NO_STREAM: StreamId = StreamId(0x80);
 
+/// The longest ITM packet but a sync.
+const MAX_PACKET_BYTES: usize = 7;
+
 /// The sources found at the start of a formatted stream.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -35,13 +38,16 @@ fn from_options(options: &Options) -> Option<Box<dyn ProtocolDecoder>> {
         return None;
     }
     let deframer = Deframer::with_etm(options.stream?, options.etm_stream?);
-    Some(Box::new(TpiuDecoder { deframer, itm: ItmDecoder::new(options), streams: None }))
+    Some(Box::new(TpiuDecoder { deframer, itm: ItmDecoder::in_frames(options), streams: None }))
 }
 
 fn from_sample(sample: Sample<'_>, options: &Options) -> Verdict {
     let is_stated = options.framing == Some(Framing::Formatted);
     let beats_bare_itm = |layout: &layout::Layout| {
-        layout.cost < itm::count_faults(&sample.bytes[layout.covers.clone()])
+        // Read from inside a packet, a repeating stream can go wrong at every repeat.
+        let covered = &sample.bytes[layout.covers.clone()];
+        let mut starts = 0..MAX_PACKET_BYTES.min(covered.len());
+        starts.all(|start| layout.cost < itm::count_faults(&covered[start..]))
     };
     let (mut streams, offset) = match layout::best_layout(sample.bytes) {
         Some(layout) if is_stated || beats_bare_itm(&layout) => (layout.streams, layout.offset),
@@ -54,7 +60,8 @@ fn from_sample(sample: Sample<'_>, options: &Options) -> Verdict {
     }
     streams.chosen = options.stream.or(streams.itm.first().copied());
     let deframer = Deframer::new(streams.chosen.unwrap_or(NO_STREAM), &streams);
-    let decoder = TpiuDecoder { deframer, itm: ItmDecoder::new(options), streams: Some(streams) };
+    let decoder =
+        TpiuDecoder { deframer, itm: ItmDecoder::in_frames(options), streams: Some(streams) };
     Verdict::Accepted { decoder: Box::new(decoder), offset }
 }
 

@@ -97,9 +97,12 @@ fn the_sync_audit_finds_the_silent_loss_in_tick_watch() {
     let is_value = |event: &&Event| watches(&[**event]).any(|w| w.value().unwrap().1 == 2325);
     let after_the_jump = events.iter().find(is_value).unwrap();
     assert_eq!(after_the_jump.dating, Dating::Unsure);
-    let [audit, tear] = gaps(&events)[..] else { panic!("{}", describe(&gaps(&events))) };
+    let [audit, torn_stretch, tear] = gaps(&events)[..] else {
+        panic!("{}", describe(&gaps(&events)))
+    };
     let (EventKind::Gap(gap), EventKind::Gap(torn)) = (audit.kind, tear.kind) else { panic!() };
     assert_eq!((gap.cause, torn.cause), (GapCause::ClockAudit, GapCause::Malformed));
+    assert!(torn_stretch.earliest() < tear.earliest());
     assert!((audit.earliest()..gap.end()).contains(&after_the_jump.cycles));
 }
 

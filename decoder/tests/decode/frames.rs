@@ -122,3 +122,25 @@ fn frames_are_found_again_after_bytes_go_missing() {
         assert!(found.ends_with(&wanted[wanted.len() - 700..]), "seed {seed}: end");
     }
 }
+
+#[test]
+fn a_repeating_stream_that_is_joined_inside_a_packet_is_not_taken_for_frames() {
+    let mut patterns = vec![stream("01 61 0a 74 c3 13 c6 ab ba 19")];
+    let mut rng = Rng::with_seed(9);
+    for _ in 0..150 {
+        let mut pattern = Vec::new();
+        for port in 0..rng.u8(1..5) {
+            let size = rng.u8(1..4);
+            pattern.push(port << 3 | size);
+            pattern.extend((0..1 << (size - 1)).map(|_| rng.u8(..)));
+        }
+        patterns.push(pattern);
+    }
+    for pattern in patterns {
+        let bytes = pattern.repeat(600 / pattern.len());
+        for start in 0..pattern.len() {
+            let decoder = decode_with(&bytes[start..], Options::default()).1;
+            assert_eq!(decoder.framing(), Some(Framing::Plain), "{pattern:02x?} from {start}");
+        }
+    }
+}

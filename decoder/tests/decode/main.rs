@@ -9,5 +9,7 @@ mod dating;
 mod etm;
 mod frames;
 mod oracle;
+mod pages;
 mod rtt;
+mod signs;
 mod support;

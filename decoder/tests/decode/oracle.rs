@@ -117,14 +117,16 @@ fn random_packet(rng: &mut Rng) -> Vec<u8> {
         4 => (0x84 | comparator | rng.u8(..2) << 3 | size_bits, width.bytes()),
         5 => return vec![0x15, 0],
         6 => return vec![0x05, rng.u8(1..64)],
-        7 => return vec![0x08 | rng.u8(..8) << 4],
+        // A page comes just before its write.
+        7 => return vec![0x08 | rng.u8(..8) << 4, rng.u8(..32) << 3 | 1, rng.u8(..)],
         8 => {
             return [&SYNC[..], &[0x94, 0x81, 0x82, 0x83, 0x04, 0xb4, 0x81, 0x80, 0x80, 0]]
                 .concat();
         }
         _ => {
-            let number = [0, 3, 11, 14, 15, rng.u16(16..256)][rng.usize(..6)];
-            return vec![0x0e, number as u8, rng.u8(1..4) << 4];
+            // Packets that no core would send in that order are a sign of damage.
+            let number = [3, 11, 14, 15, rng.u8(16..)][rng.usize(..5)];
+            return vec![0x0e, number, 0x10, 0x0e, number, 0x20, 0x0e, 0, 0x30];
         }
     };
     std::iter::once(header).chain((0..payload_len).map(|_| rng.u8(..))).collect()
@@ -134,9 +136,12 @@ fn random_packet(rng: &mut Rng) -> Vec<u8> {
 fn clean_streams_decode_as_the_itm_crate_reads_them() {
     for seed in 0..100 {
         let mut rng = Rng::with_seed(seed);
-        let mut bytes = Vec::new();
+        let mut bytes = [&SYNC[..], &stream("18 01 00 01 00 +9")].concat();
         for _ in 0..200 {
-            for _ in 0..rng.u8(..4) {
+            if rng.u8(..8) == 0 {
+                bytes.extend(stamp(2_000_000, 0));
+            }
+            for _ in 0..rng.u8(1..4) {
                 bytes.extend(random_packet(&mut rng));
             }
             let bits = rng.u32(1..=28);

@@ -152,8 +152,8 @@ fn judge(budget: &Budget, facts: TraceFacts<'_>) -> Result<Outcome, BudgetError>
             judge_time(budget.rule, limit, task, numbers, Scale::new(true, facts.setup.clock))
         }
     };
-    // Nothing is proved by noise.
-    if facts.counts.is_noise() {
+    // Nothing is proved by noise, or by a time that unnoticed damage can have changed.
+    if facts.counts.may_hide_damage() {
         outcome.verdict = outcome.verdict.min(Verdict::Unsure);
     }
     Ok(outcome)

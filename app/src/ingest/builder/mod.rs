@@ -92,8 +92,10 @@ impl Builder {
             }
             Change::Text { stream, bytes } => self.text(when.at, stream, bytes, sink),
             Change::Lost(gap) => {
-                if let Some(gap) = core.lose(gap, out) {
-                    self.lines.end_all(" [gap]", sink);
+                let gap = core.lose(gap, out);
+                // Text goes missing at a loss inside a wider gap too.
+                self.lines.end_all(" [gap]", sink);
+                if let Some(gap) = gap {
                     sink.gap(&gap);
                 }
             }

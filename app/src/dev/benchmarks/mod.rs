@@ -1,5 +1,6 @@
 //! The benchmarks of `docs/performance.md`. They read Linux's `/proc` for memory.
 
+mod damage;
 mod live;
 mod process;
 mod throughput;
@@ -41,6 +42,7 @@ enum Benchmark {
     Open,
     Live,
     Soak,
+    Damage,
 }
 
 /// Runs the benchmarks that the command line names. `folder` keeps the traces that they make.
@@ -69,6 +71,7 @@ pub fn main(folder: &Path, program: &Path) -> anyhow::Result<()> {
         }
         Benchmark::Live => live::full_speed(folder, args.scale),
         Benchmark::Soak => live::soak(folder, args.scale),
+        Benchmark::Damage => damage::run(folder, args.scale),
     }
 }
 

@@ -34,7 +34,10 @@ impl AccessSummary {
         let Some(access) = sample.access else { return };
         let counts = if access == Access::Write { &mut self.writers } else { &mut self.readers };
         *counts.entry(sample.task).or_default() += 1;
-        let Some(task) = sample.task else { return };
+        let Some(task) = sample.task else {
+            // It may have been a reader's own, which ends or renews its update.
+            return self.open_reads.clear();
+        };
         if access == Access::Read {
             self.open_reads.insert(task, (sample.at, None));
             return;
@@ -49,6 +52,10 @@ impl AccessSummary {
         for (_, intruder) in self.open_reads.values_mut() {
             intruder.get_or_insert((task, sample.at));
         }
+    }
+
+    pub(super) fn has_unknown_contexts(&self) -> bool {
+        self.writers.contains_key(&None) || self.readers.contains_key(&None)
     }
 
     /// A read is not carried into the task's next run, or across a gap.

@@ -4,7 +4,7 @@ use swoscope_decoder::{Cycles, Hz};
 
 use super::{Distribution, Figures, Quality, Statistics, TraceFacts};
 use crate::base::units::Scale;
-use crate::model::{Metric, TaskId, TaskKind, Tasks};
+use crate::model::{Figure, Metric, TaskId, TaskKind, Tasks, Wording};
 
 /// One side of a comparison.
 #[derive(Clone, Debug)]
@@ -64,12 +64,13 @@ impl Change {
     }
 }
 
-type Figure = fn(&Figures) -> Cycles;
+/// Takes one of the figures.
+type Pick = fn(&Figures) -> Cycles;
 
 pub(crate) struct Comparison<'a>(pub(crate) [&'a ComparedTrace; 2]);
 
 impl Comparison<'_> {
-    pub(crate) const FIGURES: [(&'static str, Figure); 3] = [
+    pub(crate) const FIGURES: [(&'static str, Pick); 3] = [
         ("mean", Figures::rounded_mean),
         ("p99", |figures| figures.p99),
         ("max", |figures| figures.max),
@@ -108,7 +109,7 @@ impl Comparison<'_> {
         self.0.map(|side| if in_time { Scale::new(true, side.clock) } else { Scale::Cycles })
     }
 
-    pub(crate) fn change(&self, pair: &Pair, metric: Metric, figure: Figure) -> Change {
+    pub(crate) fn change(&self, pair: &Pair, metric: Metric, figure: Pick) -> Change {
         let values = [0, 1].map(|side| {
             self.0[side].distribution(pair.ids[side], metric)?.figures().as_ref().map(figure)
         });
@@ -123,10 +124,12 @@ impl Comparison<'_> {
 
     /// A figure as text. A maximum says when it is only a lower bound.
     pub(crate) fn cell(&self, pair: &Pair, side: usize, figure: &str, change: &Change) -> String {
-        let is_floor = figure == "max"
-            && pair.ids[side].is_some_and(|id| self.0[side].statistics.may_hide_worse(id));
-        change.values[side].map_or("-".into(), |value| {
-            format!("{}{}", if is_floor { "≥ " } else { "" }, self.scales()[side].length(value))
-        })
+        let (Some(id), Some(value)) = (pair.ids[side], change.values[side]) else {
+            return "-".into();
+        };
+        let statistics = &self.0[side].statistics;
+        let value =
+            if figure == "max" { statistics.worst(id, value) } else { Figure::Exact(value) };
+        value.length(Wording::Signs, self.scales()[side])
     }
 }

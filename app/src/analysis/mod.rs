@@ -30,7 +30,7 @@ pub(crate) use grid::{Lateness, ReleaseGrid};
 pub(crate) use profile::{ASLEEP, Aliasing, Grouping, Profile, UNRESOLVED, aliasing, bias};
 pub(crate) use quality::{Confidence, MISMATCH, Quality, Reason, why_no_windows};
 pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollector};
-pub(crate) use statistics::{Statistics, TaskStatistics, Witness};
+pub(crate) use statistics::{Intrusion, Statistics, TaskStatistics, Witness};
 
 /// What to say wherever a latency is not known.
 pub(crate) const HOW_TO_GET_LATENCY: &str = "Latency needs a ready mark, because exception trace does not say when an \

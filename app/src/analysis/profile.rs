@@ -9,7 +9,7 @@ use swoscope_decoder::firmware::Names;
 use swoscope_decoder::{Address, Cycles};
 
 use super::Statistics;
-use crate::base::text::{escape_controls, percent};
+use crate::base::text::escape_controls;
 use crate::model::{Metric, Sample, TaskId, Tasks};
 
 /// Samples over which an interval has to spread itself across a task's period.
@@ -122,9 +122,9 @@ pub(crate) fn bias(statistics: &Statistics) -> Option<String> {
     let observed = statistics.observed_share();
     (statistics.profile.samples > 0 && observed < MIN_FAIR_SHARE).then(|| {
         format!(
-            "Only {} of the time was observed. Samples are lost where the core is busy, so the \
+            "{} of the time was observed. Samples are lost where the core is busy, so the \
              profile understates that. Sample less often.",
-            percent(observed)
+            statistics.observed_in_words()
         )
     })
 }

@@ -7,7 +7,7 @@ use swoscope_decoder::Cycles;
 
 use super::*;
 use crate::dev::testing::{SHORT_PAGE_BYTES, ask, each_run, task_named};
-use crate::model::{Certainty, Metric, RunId, Span};
+use crate::model::{Certainty, Metric, RunId, Share, Span};
 use crate::session::Trace;
 use crate::storage::{DetailStore, Pages};
 
@@ -89,7 +89,7 @@ fn without_loss_every_figure_is_the_truth() {
             let cost: Cycles = numbers.preempted_by.iter().map(|intrusion| intrusion.cost).sum();
             assert_eq!(cost, runs.iter().map(|run| run.end - run.start - run.execution).sum());
             let execution: Cycles = runs.iter().map(|run| run.execution).sum();
-            assert_eq!(statistics.load(id), Some(execution.0 as f64 / range.len().0 as f64));
+            assert_eq!(statistics.stamped_load(id), Some(Share::of(execution, range.len())));
             for metric in Metric::ALL {
                 let values = (1..=runs.len()).filter_map(|len| true_value(&runs[..len], metric));
                 assert_figures(numbers.distribution(metric).figures(), values.collect());

@@ -31,12 +31,7 @@ pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
         .collect();
 
     if let Some(path) = &args.junit {
-        output::write_result(
-            path,
-            args.force,
-            JUNIT_HEAD,
-            &junit(&results, &judgement.holes, &trace),
-        )?;
+        output::write_result(path, args.force, JUNIT_HEAD, &junit(&results, &judgement, &trace))?;
     }
     let printed = if args.json {
         output::print_json(&json(&results, &judgement, &trace))
@@ -75,10 +70,22 @@ fn text(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()>
     for hole in &judgement.holes {
         out += &format!("{}\n", escape_controls(hole));
     }
+    out += &caveats(judgement);
     let count = |verdict| results.iter().filter(|(_, outcome)| outcome.verdict == verdict).count();
     let [broken, unsure, held] = [Verdict::Broken, Verdict::Unsure, Verdict::Held].map(count);
     let label = if trace.setup.simulated { ", on a simulated trace" } else { "" };
     out + &format!("{broken} broken, {unsure} undecided, {held} held{label}\n")
+}
+
+fn caveats(judgement: &Judgement) -> String {
+    let mut out = String::new();
+    for caveat in judgement.caveats() {
+        out += &format!("- {}\n", escape_controls(&caveat.text));
+        if let Some(advice) = caveat.advice {
+            out += &format!("  {advice}\n");
+        }
+    }
+    out
 }
 
 fn json(
@@ -94,10 +101,21 @@ fn json(
         })
     });
     let budgets: Vec<_> = budgets.collect();
-    json!({ "verdict": judgement.verdict(), "simulated": trace.setup.simulated, "holes": judgement.holes, "budgets": budgets })
+    json!({
+        "verdict": judgement.verdict(),
+        "simulated": trace.setup.simulated,
+        "holes": judgement.holes,
+        "budgets": budgets,
+        "quality": {
+            "confidence": judgement.quality.confidence,
+            "reasons": judgement.quality.reasons,
+            "audited_share": trace.facts().audited_share().0,
+            "time_is_missing": trace.statistics().is_time_missing(),
+        },
+    })
 }
 
-fn junit(results: &[(&Budget, Outcome)], holes: &[String], trace: &Trace<()>) -> String {
+fn junit(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()>) -> String {
     let xml = |text: &str| {
         let text = escape_controls(text).replace(['\u{fffe}', '\u{ffff}'], "");
         text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
@@ -118,7 +136,7 @@ fn junit(results: &[(&Budget, Outcome)], holes: &[String], trace: &Trace<()>) ->
             Verdict::Unsure => format!(
                 "<error message=\"cannot tell: {}. {}\"/>",
                 xml(&outcome.detail),
-                xml(&holes.join(" "))
+                xml(&judgement.holes.join(" "))
             ),
         };
         let name = xml(&format!("{} {}", budget.rule.key(), budget.limit));
@@ -126,6 +144,10 @@ fn junit(results: &[(&Budget, Outcome)], holes: &[String], trace: &Trace<()>) ->
             "    <testcase classname=\"{}\" name=\"{name}\">{inside}</testcase>\n",
             xml(&budget.task)
         );
+    }
+    let caveats: Vec<_> = caveats(judgement).lines().map(xml).collect();
+    if !caveats.is_empty() {
+        out += &format!("    <system-out>{}</system-out>\n", caveats.join("\n"));
     }
     out + "  </testsuite>\n</testsuites>\n"
 }

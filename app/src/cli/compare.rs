@@ -9,8 +9,8 @@ use super::report::TaskReport;
 use super::table::{Table, or_dash};
 use super::{args, output, reading};
 use crate::analysis::{ComparedTrace, Comparison, Pair};
-use crate::base::text::{escape_controls, grouped, percent};
-use crate::model::{Metric, TaskKind};
+use crate::base::text::{escape_controls, grouped};
+use crate::model::{Metric, TaskKind, Wording};
 use crate::session::{Session, TimeRange};
 
 pub(super) fn run(args: &args::Compare) -> anyhow::Result<()> {
@@ -81,7 +81,9 @@ fn text(comparison: &Comparison<'_>) -> String {
 }
 
 fn overview(comparison: &Comparison<'_>, pairs: &[Pair]) -> Table {
-    let mut table = Table::new(["Task", "Old runs", "New runs", "Old load", "New load"], 1);
+    let [old, new] = comparison.0.map(|side| side.statistics.load_title().to_lowercase());
+    let titles = ["Task", "Old runs", "New runs", &format!("Old {old}"), &format!("New {new}")];
+    let mut table = Table::new(titles, 1);
     for pair in pairs {
         let sides = [0, 1].map(|side| pair.ids[side].map(|id| (comparison.0[side], id)));
         let runs = sides.map(|found| match found {
@@ -90,7 +92,8 @@ fn overview(comparison: &Comparison<'_>, pairs: &[Pair]) -> Table {
             None => "absent".into(),
         });
         let loads = sides.map(|found| {
-            or_dash(found.and_then(|(side, id)| side.statistics.load(id)).map(percent))
+            let load = found.and_then(|(side, id)| side.statistics.load(id));
+            or_dash(load.map(|load| load.percent(Wording::Words)))
         });
         table.row([&pair.name].into_iter().chain(&runs).chain(&loads));
     }

@@ -5,6 +5,7 @@
 
 mod adapters;
 mod builder;
+mod order;
 mod sink;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use swoscope_decoder::{Event, EventKind};
 use self::adapters::{Adapter, AnyAdapter};
 pub(crate) use self::adapters::{PROBE_SOURCES, SentMark, mark_in};
 use self::builder::Builder;
+use self::order::WaitingGroup;
 pub(crate) use self::sink::Sink;
 use crate::model::Timeline;
 
@@ -70,8 +72,12 @@ impl Ingest {
 
 /// The hot loop. It is compiled for each adapter, so that no step is ever built in memory.
 fn build(adapter: &impl Adapter, events: &[Event], builder: &mut Builder, sink: &mut impl Sink) {
-    for event in events {
-        let step = adapter.translate(event, &mut builder.timeline.marks);
+    let mut group = WaitingGroup::default();
+    for (index, event) in events.iter().enumerate() {
+        let mut step = adapter.translate(event, &mut builder.timeline.marks);
+        if step.change.has_author() {
+            step.keeps_order = group.keeps_order(adapter, events, index);
+        }
         builder.take(step, sink);
         builder.timeline.events += u64::from(event.kind != EventKind::Tick);
     }

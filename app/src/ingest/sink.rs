@@ -6,7 +6,7 @@ use swoscope_decoder::etm::Window;
 
 use super::Ingest;
 use crate::model::{
-    Gap, LogLine, Preemption, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline,
+    Gap, LogLine, Preemption, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline, Unclear,
 };
 
 /// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
@@ -26,9 +26,14 @@ pub(crate) trait Sink {
     /// The ETM windows that have been completed since the last call.
     fn etm_windows(&mut self, _windows: &[Window]) {}
     fn run(&mut self, _task: TaskId, _run: &Run) {}
-    fn preemption(&mut self, _victim: TaskId, _preemption: &Preemption) {}
+    /// `above` is the run that made the preemption.
+    fn preemption(&mut self, _victim: TaskId, _preemption: &Preemption, _above: &Run) {}
     /// The task was seen to have the core. Stretches inside gaps are left out.
     fn busy(&mut self, _task: TaskId, _span: Span) {}
+    /// The part of that which holds however late its timestamps were.
+    fn certainly_busy(&mut self, _task: TaskId, _span: Span) {}
+    /// These and the certain stretches of tasks cover a core's time, without overlap.
+    fn unclear(&mut self, _unclear: &Unclear) {}
     fn gap(&mut self, _gap: &Gap) {}
     /// Nothing was lost, but the stream has not said who was running.
     fn unknown(&mut self, _span: Span) {}
@@ -78,14 +83,23 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
         self.1.run(task, run);
     }
     #[inline]
-    fn preemption(&mut self, victim: TaskId, preemption: &Preemption) {
-        self.0.preemption(victim, preemption);
-        self.1.preemption(victim, preemption);
+    fn preemption(&mut self, victim: TaskId, preemption: &Preemption, above: &Run) {
+        self.0.preemption(victim, preemption, above);
+        self.1.preemption(victim, preemption, above);
     }
     #[inline]
     fn busy(&mut self, task: TaskId, span: Span) {
         self.0.busy(task, span);
         self.1.busy(task, span);
+    }
+    #[inline]
+    fn certainly_busy(&mut self, task: TaskId, span: Span) {
+        self.0.certainly_busy(task, span);
+        self.1.certainly_busy(task, span);
+    }
+    fn unclear(&mut self, unclear: &Unclear) {
+        self.0.unclear(unclear);
+        self.1.unclear(unclear);
     }
     fn gap(&mut self, gap: &Gap) {
         self.0.gap(gap);

@@ -10,6 +10,8 @@ pub(super) struct Step {
     pub(super) core: CoreId,
     pub(super) when: Moment,
     pub(super) change: Change,
+    /// It is known to have come before or after each change of context as the steps have it.
+    pub(super) keeps_order: bool,
 }
 
 /// A range of time: the latest that something can have happened, and what is known of the rest.
@@ -67,6 +69,29 @@ pub(super) enum Change {
     Lost(Gap),
     /// Time went by.
     Nothing,
+}
+
+impl Change {
+    /// Whether somebody else may have the core after it.
+    pub(super) fn is_of_context(&self) -> bool {
+        matches!(
+            self,
+            Self::HandlerEntered(_)
+                | Self::HandlerLeft(_)
+                | Self::HandlerResumed(_)
+                | Self::ThreadResumed
+                | Self::ThreadEntered
+                | Self::TaskBegan(_)
+                | Self::TaskEnded(_)
+                | Self::Lost(_)
+        )
+    }
+
+    /// Whether it is put down to whoever has the core.
+    #[inline(always)]
+    pub(super) fn has_author(&self) -> bool {
+        matches!(self, Self::Value(_) | Self::CountersWrapped(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 //! It knows nothing of where events came from, only what their source can see.
 
 mod etm_windows;
+mod figure;
 mod run;
 mod signals;
 mod source;
@@ -11,12 +12,13 @@ mod tasks;
 mod timeline;
 
 pub(crate) use self::etm_windows::EtmWindows;
+pub(crate) use self::figure::{Figure, Share, Wording};
 pub(crate) use self::run::{
     Bounds, Certainty, Edge, Metric, Preemption, PreviousRun, Ready, Run, RunId,
 };
 pub(crate) use self::signals::{LogLine, Sample, SignalId, SignalOrigin, Signals, WatchedVariable};
 pub(crate) use self::source::{Remark, Sight, SourceProfile};
-pub(crate) use self::span::{Gap, Span};
+pub(crate) use self::span::{Gap, Span, Unclear};
 pub(crate) use self::tasks::{
     CoreId, MAX_TRACKS, MarkId, Task, TaskId, TaskKind, Tasks, has_run_marks, tasks_served_by,
 };

@@ -11,12 +11,24 @@ pub(crate) enum Edge {
     Timed { slack: Cycles },
     /// It was seen in a trace without timestamps.
     Untimed,
-    /// It was not seen, or has no time that can be trusted.
+    /// It was not seen, or has no timestamp of its own.
     Open,
+    /// It has a timestamp, in a stretch that shows signs of damage. That proves nothing.
+    Doubted,
 }
 
 impl Edge {
     pub(crate) const EXACT: Self = Self::Timed { slack: Cycles::ZERO };
+
+    /// Whether it is missing, or as good as missing.
+    #[inline]
+    pub(crate) fn is_open(self) -> bool {
+        matches!(self, Self::Open | Self::Doubted)
+    }
+
+    fn believed(self) -> Self {
+        if self == Self::Doubted { Self::EXACT } else { self }
+    }
 
     #[inline]
     pub(crate) fn slack(self) -> Option<Cycles> {
@@ -32,6 +44,9 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
+    pub(crate) const ZERO: Self = Self { least: Cycles::ZERO, most: Cycles::ZERO };
+    pub(crate) const UNKNOWN: Self = Self { least: Cycles::ZERO, most: Cycles::MAX };
+
     /// From one edge to a later one that was stamped `stamped` after it.
     #[inline]
     fn between(from: Edge, stamped: Cycles, to: Edge) -> Option<Self> {
@@ -207,6 +222,17 @@ impl Run {
             _ => return self.measure(metric, past),
         };
         seen_part.measure(metric, past).map(|bounds| Bounds { most: Cycles::MAX, ..bounds })
+    }
+
+    pub(crate) fn is_doubted(&self) -> bool {
+        self.start == Edge::Doubted || self.end == Edge::Doubted
+    }
+
+    /// What `metric` would be if its doubted timestamps were right.
+    pub(crate) fn if_believed(&self, metric: Metric, past: Option<&PreviousRun>) -> Option<Cycles> {
+        let believed = Self { start: self.start.believed(), end: self.end.believed(), ..*self };
+        let past = past.map(|past| PreviousRun { edge: past.edge.believed(), ..*past });
+        believed.measure(metric, past.as_ref())?.exact()
     }
 
     /// The bounds of `metric`, where all that it depends on was seen.

@@ -21,6 +21,8 @@ pub(crate) enum SignalOrigin {
 pub(crate) struct Signal {
     pub(crate) origin: SignalOrigin,
     pub(crate) variable: Option<Variable>,
+    /// Both its reads and its writes have been asked for.
+    pub(crate) sees_both: bool,
     /// For a counter, what it has counted so far.
     total: u32,
     /// Where its writes were not watched. The last has no end while that lasts.
@@ -29,7 +31,7 @@ pub(crate) struct Signal {
 
 impl Signal {
     fn new(origin: SignalOrigin, variable: Option<Variable>) -> Self {
-        Self { origin, variable, total: 0, blind: Vec::new() }
+        Self { origin, variable, sees_both: false, total: 0, blind: Vec::new() }
     }
 
     /// The first time from `at` on when a write would have gone unreported.
@@ -85,6 +87,7 @@ pub(crate) struct WatchedVariable {
     pub(crate) comparator: Comparator,
     pub(crate) variable: Variable,
     pub(crate) sees_writes: bool,
+    pub(crate) sees_both: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -136,6 +139,7 @@ impl Signals {
                 Some(id) if self[id].variable.as_ref() == Some(&watch.variable) => id,
                 _ => self.add(origin, Some(watch.variable.clone())),
             };
+            self.signals[id.0].sees_both |= watch.sees_both;
             if watch.sees_writes {
                 seeing_writes.push(id);
             }

@@ -8,6 +8,8 @@ pub(crate) struct Sight {
     pub(crate) every_handler: bool,
     /// Variables can be watched, the PC sampled, and what is logged can be numbers as well as text.
     pub(crate) values: bool,
+    /// Every loss is reported. Otherwise only the sync audit can vouch that nothing went missing.
+    pub(crate) every_loss: bool,
 }
 
 /// Something that a reader should know, and what to change.

@@ -2,6 +2,8 @@
 
 use swoscope_decoder::{Cycles, GapCause};
 
+use super::TaskId;
+
 /// A stretch of time that includes its start but not its end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Span {
@@ -46,4 +48,15 @@ impl Span {
 pub(crate) struct Gap {
     pub(crate) span: Span,
     pub(crate) cause: GapCause,
+}
+
+/// A stretch between two in which it is certain who had a core. Late timestamps, losses, and not
+/// having been told all make these.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Unclear {
+    pub(crate) span: Span,
+    /// Those that were seen to have the core for some of it.
+    pub(crate) seen: Vec<TaskId>,
+    /// Whether others can have had it too.
+    pub(crate) may_hide_others: bool,
 }

@@ -1,6 +1,6 @@
 //! Where a timeline stands. Its finished runs, gaps and samples go by, and are kept elsewhere.
 
-use super::{Preemption, Run, Signals, SourceProfile, Span, TaskId, Tasks};
+use super::{Preemption, Run, Signals, SourceProfile, Span, TaskId, Tasks, Unclear};
 
 /// A run that has not ended, drawn up to the latest event.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +21,10 @@ pub(crate) struct Ongoing {
     pub(crate) span: Span,
     /// It began inside a gap, where the task is only a guess.
     pub(crate) is_in_gap: bool,
+    /// It is proved that the task had the core for all of the span.
+    pub(crate) is_certain: bool,
+    /// What the sinks have not yet been told of.
+    pub(crate) unclear: Unclear,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,6 +55,8 @@ pub(crate) struct Timeline {
     pub(crate) contradictions: u64,
     /// Those of them in which thread mode was entered anew, as after a reset, with nothing lost.
     pub(crate) restarts: u64,
+    /// The fault handlers with an entry that nothing casts doubt on.
+    pub(crate) entered_faults: Vec<TaskId>,
     /// Code addresses that the firmware's names do not have.
     pub(crate) foreign_addresses: u64,
 }
@@ -71,6 +77,7 @@ impl Timeline {
             marks: MarkCounts::default(),
             contradictions: 0,
             restarts: 0,
+            entered_faults: Vec::new(),
             foreign_addresses: 0,
         }
     }

@@ -182,3 +182,37 @@ fn compare_gives_each_side_and_the_change() {
     );
     assert!(run(&[]).text().contains("≥ 150 cy  +50.0%"), "{}", run(&[]).text());
 }
+
+#[test]
+fn accepting_gaps_does_not_forgive_a_run_that_was_seen_and_not_measured() {
+    let entered = [0x0e, 15, 0x10, 0xc0, 99];
+    let trace = [ticks(&[100; 9]), entered.into(), ticks(&[0, 100, 100])].concat();
+    let accept = "accept_unobserved: \"50%\",";
+    assert_exit_code(&trace, accept, "max_execution: \"200us\"", 3);
+    assert_exit_code(&trace, accept, "max_load: \"12%\"", 3);
+    assert_exit_code(&trace, accept, "max_load: \"25%\"", 0);
+    assert_exit_code(&trace, accept, "max_load: \"8%\"", 1);
+    let unseen = [ticks(&[100; 9]), ticks(&[0, 100, 100])].concat();
+    assert_exit_code(&unseen, accept, "max_execution: \"200us\", max_load: \"12%\"", 0);
+}
+
+#[test]
+fn a_check_that_holds_still_gives_the_caveats_of_a_report_in_every_form() {
+    const CAVEAT: &str = "Nothing was audited";
+    let trace = ticks(&[100; 9]);
+    let budgets = "(tasks: { \"SysTick\": (max_execution: \"100cy\") })";
+    let folder = tempfile::tempdir().unwrap();
+    let junit = folder.path().join("timing.xml");
+    let outcome = check(&trace, budgets, &["--junit", junit.to_str().unwrap()]);
+    assert!(outcome.code == 0 && outcome.text().contains(CAVEAT), "{}", outcome.text());
+    assert!(std::fs::read_to_string(junit).unwrap().contains(CAVEAT));
+
+    let quality = &check(&trace, budgets, &["--json"]).json()["quality"];
+    let report = swoscope_with_input(&["report", "-", "--json"], &trace).json();
+    assert_eq!(quality["reasons"], report["quality"]["reasons"]);
+    assert!(quality["reasons"].to_string().contains(CAVEAT));
+    assert_eq!(
+        (&quality["audited_share"], &quality["time_is_missing"]),
+        (&json!(0.0), &json!(false))
+    );
+}

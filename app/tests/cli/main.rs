@@ -11,6 +11,7 @@ mod exports;
 mod files;
 mod firmware;
 mod imports;
+mod link_model;
 mod qemu;
 mod recording;
 mod released_files;

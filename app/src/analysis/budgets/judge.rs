@@ -4,10 +4,12 @@ use serde::Serialize;
 use swoscope_decoder::{Cycles, Hz};
 
 use super::{Budget, BudgetError, BudgetProblem, Budgets, Rule};
-use crate::analysis::{Confidence, NO_READY_MARK, Quality, TaskStatistics, TraceFacts, Witness};
+use crate::analysis::{
+    Confidence, NO_READY_MARK, Quality, Reason, TaskStatistics, TraceFacts, Witness,
+};
 use crate::base::text::{counted, grouped, percent, suggestion};
 use crate::base::units::{ParseError, Scale, Time, parse_count, parse_share, parse_time};
-use crate::model::{Metric, TaskId, TaskKind, Tasks};
+use crate::model::{Figure, Metric, Share, TaskId, TaskKind, Tasks, Wording};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -48,11 +50,14 @@ pub(crate) struct Judgement {
     pub(crate) outcomes: Vec<Result<Outcome, BudgetError>>,
     /// Why a budget that the trace keeps still cannot be said to hold.
     pub(crate) holes: Vec<String>,
+    /// How far the trace can be trusted, whatever the verdict.
+    pub(crate) quality: Quality,
 }
 
 impl Judgement {
     pub(crate) fn of(budgets: &Budgets, facts: TraceFacts<'_>) -> Self {
-        let holes = holes(budgets, facts);
+        let quality = Quality::of(facts);
+        let holes = holes(budgets, facts, &quality);
         let judge = |budget| {
             let mut outcome = judge(budget, facts)?;
             if !holes.is_empty() {
@@ -60,7 +65,12 @@ impl Judgement {
             }
             Ok(outcome)
         };
-        Self { outcomes: budgets.list.iter().map(judge).collect(), holes }
+        Self { outcomes: budgets.list.iter().map(judge).collect(), holes, quality }
+    }
+
+    /// What `report` would say of the trace, and the holes have not.
+    pub(crate) fn caveats(&self) -> impl Iterator<Item = &Reason> {
+        self.quality.reasons.iter().filter(|reason| !self.holes.contains(&reason.text))
     }
 
     pub(crate) fn verdict(&self) -> Verdict {
@@ -72,17 +82,16 @@ impl Judgement {
     }
 }
 
-fn holes(budgets: &Budgets, facts: TraceFacts<'_>) -> Vec<String> {
+fn holes(budgets: &Budgets, facts: TraceFacts<'_>, quality: &Quality) -> Vec<String> {
     let statistics = facts.statistics;
-    let quality = Quality::of(facts);
     let grave = quality.reasons.iter().filter(|reason| reason.limit == Confidence::Low);
     let mut holes: Vec<_> = grave.map(|reason| reason.text.clone()).collect();
     let accepted = parse_share(&budgets.accept_unobserved).unwrap_or(0.0);
     let unobserved = 1.0 - statistics.observed_share();
     let gaps = counted(statistics.gap_count(), "gap");
-    if statistics.gaps.iter().any(|(cause, _)| cause.loses_time()) && accepted < 1.0 {
+    if statistics.is_time_missing() && accepted < 1.0 {
         holes.push(format!(
-            "Time is missing from the trace, so the share that its {gaps} hide is not known."
+            "Time is missing from the trace, so the share that lies in its {gaps} is not known."
         ));
     } else if statistics.gap_count() > 0 && (unobserved > accepted || accepted == 0.0) {
         let unobserved = percent(unobserved);
@@ -179,18 +188,22 @@ fn judge_load(
     facts: TraceFacts<'_>,
 ) -> Outcome {
     let statistics = facts.statistics;
-    let load = task.and_then(|task| statistics.load(task)).unwrap_or(0.0);
-    let is_proved = load * statistics.observed_share() > most
-        && numbers.bounded_runs == 0
-        && statistics.gaps.iter().all(|(cause, _)| !cause.loses_time());
-    let verdict = if load <= most {
+    // Time in which nothing was seen is for `accept_unobserved` to forgive. A run that was seen,
+    // and cut by a loss, can fill any of that time.
+    let load = match task {
+        None => Some(Figure::Exact(Share(0.0))),
+        Some(task) if numbers.cut_runs(Metric::Execution) > 0 => statistics.load(task),
+        Some(task) => statistics.seen_load(task),
+    };
+    let load = load.unwrap_or(Figure::Unknown);
+    let verdict = if load.most().is_some_and(|at_most| at_most.0 <= most) {
         Verdict::Held
-    } else if is_proved {
+    } else if load.least().0 > most && !statistics.is_time_missing() {
         Verdict::Broken
     } else {
         Verdict::Unsure
     };
-    Outcome::new(verdict, percent(load))
+    Outcome::new(verdict, load.percent(Wording::Words))
 }
 
 fn judge_time(
@@ -210,21 +223,31 @@ fn judge_time(
     } else {
         (evidence.min_at_most, evidence.min_at_least)
     };
+    let [doubtful_min, doubtful_max] = numbers.doubtful_extremes(metric);
+    let doubtful = if is_max { doubtful_max } else { doubtful_min };
+    let cut_runs = numbers.cut_runs(metric);
     let needs_ready = matches!(metric, Metric::Latency | Metric::Response);
     let (verdict, witness, words) = match (proved.filter(breaks_it), possible) {
         (Some(witness), _) if Some(witness) == possible => (Verdict::Broken, witness, "reached"),
         (Some(witness), _) if is_max => (Verdict::Broken, witness, "reached at least"),
         (Some(witness), _) => (Verdict::Broken, witness, "reached at most"),
+        _ if let Some(witness) = doubtful.filter(breaks_it) => {
+            (Verdict::Unsure, witness, "a doubtful run reached")
+        }
         (None, Some(witness)) if breaks_it(&witness) => {
             (Verdict::Unsure, witness, "a late timestamp allows")
         }
+        (None, Some(witness)) if cut_runs > 0 => (Verdict::Unsure, witness, "worst seen"),
         (None, Some(witness)) => (Verdict::Held, witness, "worst seen"),
         (None, None) if needs_ready && numbers.measured_runs > 0 => {
             return Outcome::new(Verdict::Unsure, NO_READY_MARK);
         }
         (None, None) => return Outcome::new(Verdict::Unsure, "nothing was measured"),
     };
-    let detail =
+    let mut detail =
         format!("{words} {} at {}", scale.length(witness.value), scale.instant(witness.at));
+    if verdict == Verdict::Unsure && cut_runs > 0 {
+        detail += &format!(", and {} seen but not measured", counted(cut_runs, "run"));
+    }
     Outcome { verdict, detail, witness: task.map(|task| (task, witness)) }
 }

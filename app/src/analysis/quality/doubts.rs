@@ -5,7 +5,7 @@ use swoscope_decoder::{Counts, GapCause};
 
 use super::{Confidence, MISMATCH, Quality};
 use crate::analysis::{TraceFacts, cause_story};
-use crate::base::text::{counted, grouped, percent};
+use crate::base::text::{counted, grouped};
 use crate::model::MAX_TRACKS;
 
 /// With less of the trace observed than this, its figures say little about the firmware.
@@ -32,7 +32,8 @@ impl Quality {
             let advice = timeline.source.advice_if_empty;
             self.add(Confidence::Low, "The trace holds no events.", Some(advice));
         } else if observed < MIN_USEFUL_SHARE {
-            let text = format!("Only {} of the trace was observed.", percent(observed));
+            let text =
+                format!("{} of the trace was observed.", facts.statistics.observed_in_words());
             self.add(Confidence::Low, text, None);
         }
     }

@@ -1,12 +1,12 @@
 //! What a reader should know of a trace, although it leaves the confidence as it is.
 
 use swoscope_decoder::etm::Version;
-use swoscope_decoder::{Framing, Prescaler, Streams};
+use swoscope_decoder::{Exception, Framing, Prescaler, Streams};
 
 use super::Quality;
 use crate::analysis::TraceFacts;
-use crate::base::text::{counted, sentence};
-use crate::model::{EtmWindows, Timeline};
+use crate::base::text::{counted, percent, sentence};
+use crate::model::{EtmWindows, Share, Timeline};
 
 /// Why a trace has no instructions to show, if it has none.
 pub(crate) fn why_no_windows(windows: &EtmWindows) -> Option<&'static str> {
@@ -60,21 +60,52 @@ impl Quality {
             );
             self.note(text, None);
         }
-        for id in tasks.ids() {
-            if tasks[id].exception.is_some_and(|number| number.is_fault()) {
-                self.note(format!("The firmware faulted: {} ran.", tasks[id].name), None);
-            }
+    }
+
+    pub(super) fn note_faults(&mut self, facts: TraceFacts<'_>) {
+        if facts.counts.is_noise() {
+            return;
+        }
+        let tasks = &facts.timeline.tasks;
+        for id in tasks.ids().filter(|&id| tasks[id].exception.is_some_and(Exception::is_fault)) {
+            let name = &tasks[id].name;
+            let text = if facts.timeline.entered_faults.contains(&id) {
+                format!("The firmware faulted: {name} ran.")
+            } else {
+                format!(
+                    "A packet names {name}, with no entry that can be trusted. That may be damage on the link, or a fault."
+                )
+            };
+            self.note(text, None);
+        }
+    }
+
+    pub(super) fn note_audit(&mut self, facts: TraceFacts<'_>) {
+        const RISK: &str = "bytes that a probe dropped silently may have gone unnoticed.";
+        if !facts.timeline.is_timed || facts.timeline.source.sees.every_loss {
+            return;
+        }
+        let audited = facts.audited_share();
+        if facts.lacks_sync_period() {
+            let advice = "Give the period, usually --sync-period 16777216, to have that checked.";
+            self.note(format!("The sync period is not known, so {RISK}"), Some(advice));
+        } else if facts.counts.syncs < 2 {
+            let advice = "The audit needs periodic sync packets (SYNCENA in ITM_TCR), two or more.";
+            self.note(format!("Nothing was audited, so {RISK}"), Some(advice));
+        } else if audited == Share(0.0) {
+            self.note(format!("Nothing was audited and found sound, so {RISK}"), None);
+        } else if audited < Share::ALL {
+            let share = percent(audited.0);
+            self.note(
+                format!("The sync audit vouches for {share} of the trace. Elsewhere, {RISK}"),
+                None,
+            );
         }
     }
 
     pub(super) fn note_decoding(&mut self, facts: TraceFacts<'_>) {
         let counts = facts.counts;
         let decoding = &facts.setup.decoding;
-        if facts.lacks_sync_period() {
-            let text = "The sync period is not known, so bytes that a probe dropped silently may have gone unnoticed.";
-            let advice = "Give the period, usually --sync-period 16777216, to have that checked.";
-            self.note(text, Some(advice));
-        }
         let has_frames = facts.streams.is_some() || decoding.framing == Some(Framing::Formatted);
         if decoding.stream.is_some() && !has_frames && facts.timeline.is_finished {
             self.note("The trace has no formatter frames, so --stream has no effect.", None);

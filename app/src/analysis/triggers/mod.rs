@@ -165,6 +165,7 @@ impl Sink for Triggers {
         for event in events {
             if let EventKind::Exception { number, action: Action::Enter } = event.kind
                 && number.is_fault()
+                && !event.is_doubted()
             {
                 self.add(Hit { at: event.cycles, task: None, kind: HitKind::Fault(number) });
             }

@@ -10,7 +10,7 @@ use super::FirstGaps;
 use crate::analysis::{
     Confidence, Figures, Grouping, Quality, Quantity, Reason, Statistics, TaskStatistics, cause_key,
 };
-use crate::model::{Gap, Metric, SignalOrigin, TaskId, TaskKind, Tasks};
+use crate::model::{Bounds, Figure, Gap, Metric, Share, SignalOrigin, TaskId, TaskKind, Tasks};
 use crate::session::Trace;
 
 #[derive(Serialize)]
@@ -42,33 +42,60 @@ pub(in crate::cli) struct TaskReport<'a> {
     bounded_runs: u64,
     preemptions: u64,
     load: Option<f64>,
+    load_bounds: LoadBounds,
     execution_cycles: Option<Figures>,
     elapsed_cycles: Option<Figures>,
     period_cycles: Option<Figures>,
     latency_cycles: Option<Figures>,
     response_cycles: Option<Figures>,
     jitter_cycles: Option<Figures>,
-    /// For a task with bounded runs: what they and the measured ones together say of each maximum.
+    /// For a task with bounded runs: what is known of each maximum, whatever the gaps hide.
     max_bounds_cycles: Option<BTreeMap<String, MaxBounds>>,
     inferred: Option<GridReport>,
     preempted_by: Vec<IntrusionReport<'a>>,
+    doubtful: Vec<DoubtfulReport>,
 }
 
 #[derive(Serialize)]
-pub(super) struct MaxBounds {
-    pub(super) at_least: Cycles,
-    pub(super) at_most: Cycles,
+struct MaxBounds {
+    at_least: Cycles,
+    /// [`Cycles::MAX`] where nothing limits it.
+    at_most: Cycles,
 }
 
-impl MaxBounds {
-    pub(super) fn of(task: &TaskStatistics, metric: Metric) -> Option<Self> {
-        if task.bounded_runs == 0 {
-            return None;
-        }
-        let evidence = task.evidence(metric);
-        let at_least = evidence.max_at_least?.value;
-        Some(Self { at_least, at_most: evidence.max_at_most?.value.max(at_least) })
+/// Of the task's share of the whole trace.
+#[derive(Serialize)]
+struct LoadBounds {
+    at_least: f64,
+    at_most: f64,
+}
+
+impl LoadBounds {
+    fn of(statistics: &Statistics, task: TaskId) -> Self {
+        let load = match statistics.load(task) {
+            Some(load) if !statistics.is_time_missing() => load,
+            _ => Figure::Unknown,
+        };
+        Self { at_least: load.least().0, at_most: load.most().unwrap_or(Share::ALL).0 }
     }
+}
+
+#[derive(Serialize)]
+struct DoubtfulReport {
+    metric: String,
+    cycles: Cycles,
+    at_cycles: Cycles,
+}
+
+fn doubtful(task: &TaskStatistics) -> Vec<DoubtfulReport> {
+    let mut reports = Vec::new();
+    for metric in Metric::ALL {
+        for witness in task.doubtful_extremes(metric).into_iter().flatten() {
+            let metric = metric.label().to_lowercase();
+            reports.push(DoubtfulReport { metric, cycles: witness.value, at_cycles: witness.at });
+        }
+    }
+    reports
 }
 
 #[derive(Serialize)]
@@ -83,6 +110,7 @@ struct IntrusionReport<'a> {
     name: &'a str,
     count: u64,
     cycles: Option<Cycles>,
+    is_exact: bool,
 }
 
 impl<'a> TaskReport<'a> {
@@ -100,7 +128,8 @@ impl<'a> TaskReport<'a> {
         let preempted_by = numbers.preempted_by.iter().map(|intrusion| IntrusionReport {
             name: &tasks[intrusion.by].name,
             count: intrusion.count,
-            cycles: statistics.duration().map(|_| intrusion.cost),
+            cycles: (intrusion.cost_figure() != Figure::Unknown).then_some(intrusion.cost),
+            is_exact: matches!(intrusion.cost_figure(), Figure::Exact(_)),
         });
         Self {
             name: &task.name,
@@ -112,7 +141,8 @@ impl<'a> TaskReport<'a> {
             unmeasured_runs: numbers.unmeasured_runs,
             bounded_runs: numbers.bounded_runs,
             preemptions: numbers.preemptions(),
-            load: statistics.load(id),
+            load: statistics.stamped_load(id).map(|share| share.0),
+            load_bounds: LoadBounds::of(statistics, id),
             execution_cycles: figures(Metric::Execution),
             elapsed_cycles: figures(Metric::Elapsed),
             period_cycles: figures(Metric::Period),
@@ -123,12 +153,17 @@ impl<'a> TaskReport<'a> {
                 Metric::ALL
                     .into_iter()
                     .filter_map(|metric| {
-                        Some((metric.label().to_lowercase(), MaxBounds::of(numbers, metric)?))
+                        let Bounds { least, most } = statistics.max_bounds(id, metric)?;
+                        Some((
+                            metric.label().to_lowercase(),
+                            MaxBounds { at_least: least, at_most: most },
+                        ))
                     })
                     .collect()
             }),
             inferred,
             preempted_by: preempted_by.collect(),
+            doubtful: doubtful(numbers),
         }
     }
 }
@@ -143,6 +178,8 @@ struct QualityReport<'a> {
     malformed_bytes: u64,
     firmware: FirmwareMatch,
     observed_share: f64,
+    time_is_missing: bool,
+    audited_share: f64,
     gap_count: u64,
     gaps: Vec<GapReport>,
 }
@@ -189,6 +226,8 @@ pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> R
             malformed_bytes: trace.counts.malformed_bytes,
             firmware: trace.setup.firmware,
             observed_share: statistics.observed_share(),
+            time_is_missing: statistics.is_time_missing(),
+            audited_share: trace.facts().audited_share().0,
             gap_count: statistics.gap_count(),
             gaps: trace
                 .sink()
@@ -209,7 +248,10 @@ pub(super) struct WatchReport {
     reads: u64,
     pub(super) writers: BTreeMap<String, u64>,
     pub(super) readers: BTreeMap<String, u64>,
-    pub(super) lost_updates: u64,
+    lost_updates: u64,
+    pub(super) races_checked: bool,
+    #[serde(skip)]
+    pub(super) lost_updates_figure: Figure<u64>,
 }
 
 pub(super) fn watches(trace: &Trace<FirstGaps>) -> Vec<WatchReport> {
@@ -217,7 +259,8 @@ pub(super) fn watches(trace: &Trace<FirstGaps>) -> Vec<WatchReport> {
         counts.iter().map(|(&task, &count)| (trace.tasks().context(task).into(), count)).collect()
     };
     let mut reports = Vec::new();
-    for (id, signal) in trace.timeline().signals.iter() {
+    let signals = &trace.timeline().signals;
+    for (id, signal) in signals.iter() {
         let SignalOrigin::Watch(comparator) = signal.origin else { continue };
         let summary = trace.statistics().accesses.get(&id).cloned().unwrap_or_default();
         reports.push(WatchReport {
@@ -228,6 +271,8 @@ pub(super) fn watches(trace: &Trace<FirstGaps>) -> Vec<WatchReport> {
             writers: by_name(&summary.writers),
             readers: by_name(&summary.readers),
             lost_updates: summary.lost_update_count,
+            races_checked: trace.statistics().checks_races(signals, id),
+            lost_updates_figure: trace.statistics().lost_updates(signals, id),
         });
     }
     reports

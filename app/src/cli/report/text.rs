@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use swoscope_decoder::Cycles;
 
 use super::FirstGaps;
-use super::json::{self, MaxBounds};
+use super::json;
 use crate::analysis::{ASLEEP, Figures, HOW_TO_GET_LATENCY, Quality, Quantity, UNRESOLVED};
 use crate::base::text::{counted, escape_controls, grouped, percent};
 use crate::cli::table::{Table, or_dash};
-use crate::model::{Metric, TaskId, TaskKind};
+use crate::model::{Figure, Metric, TaskId, TaskKind, Wording};
 use crate::session::Trace;
 
 const MAX_LISTED_FUNCTIONS: usize = 20;
@@ -23,6 +23,7 @@ pub(super) fn report(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) ->
         out += &figures(trace, &ids, quantity);
     }
     out += &bounds(trace, &ids);
+    out += &doubtful(trace, &ids);
     out += &preemptions(trace, &ids);
     out += &watches(trace);
     out += &profile(trace);
@@ -49,7 +50,8 @@ fn tasks(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
     if ids.is_empty() {
         return "\nNo tasks: the trace has no exception packets.\n".into();
     }
-    let titles = ["Task", "Exception", "Priority", "Runs", "Unmeasured", "Preemptions", "Load"];
+    let load = trace.statistics().load_title();
+    let titles = ["Task", "Exception", "Priority", "Runs", "Unmeasured", "Preemptions", load];
     let mut table = Table::new(titles, 1);
     for &id in ids {
         let task = &trace.tasks()[id];
@@ -66,7 +68,7 @@ fn tasks(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
             count(numbers.measured_runs),
             count(numbers.unmeasured_runs),
             count(numbers.preemptions()),
-            or_dash(trace.statistics().load(id).map(percent)),
+            or_dash(trace.statistics().load(id).map(|load| load.percent(Wording::Words))),
         ]);
     }
     table.into_section()
@@ -82,16 +84,14 @@ fn figures(trace: &Trace<FirstGaps>, ids: &[TaskId], quantity: Quantity) -> Stri
         let Some(figures) = quantity.distribution(statistics.task(id)).figures() else { continue };
         let mut row = vec![trace.tasks().full_name(id)];
         row.extend(figures.in_order().map(|cycles| scale.length(cycles)));
-        if statistics.may_hide_worse(id) {
-            row[Figures::NAMES.len()].insert_str(0, "at least ");
-        }
+        row[Figures::NAMES.len()] = statistics.worst(id, figures.max).length(Wording::Words, scale);
         if has_grid && let Some(lateness) = statistics.task(id).lateness() {
             row.push(scale.length(Cycles(lateness.period_cycles().round() as u64)));
             row.push(grouped(lateness.missed_releases));
         }
         table.row(row);
     }
-    let could_have_latency = trace.timeline().is_timed && !ids.is_empty();
+    let could_have_latency = ids.iter().any(|&id| statistics.task(id).has_starts());
     if table.is_empty() && quantity == Quantity::Of(Metric::Latency) && could_have_latency {
         return format!("\n{HOW_TO_GET_LATENCY}\n");
     }
@@ -103,16 +103,31 @@ fn bounds(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
     let scale = trace.scale();
     for &id in ids {
         let numbers = trace.statistics().task(id);
-        let Some(MaxBounds { at_least, at_most }) = MaxBounds::of(numbers, Metric::Execution)
-        else {
-            continue;
-        };
-        let range = if at_least == at_most {
-            scale.length(at_most)
-        } else {
-            format!("{} to {}", scale.length(at_least), scale.length(at_most))
-        };
-        table.row([trace.tasks().full_name(id), grouped(numbers.bounded_runs), range]);
+        if numbers.bounded_runs > 0
+            && let Some(bounds) = trace.statistics().max_bounds(id, Metric::Execution)
+        {
+            let longest = Figure::from(bounds).length(Wording::Words, scale);
+            table.row([trace.tasks().full_name(id), grouped(numbers.bounded_runs), longest]);
+        }
+    }
+    table.into_section()
+}
+
+fn doubtful(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
+    let mut table = Table::new(["Doubtful, and left out", "Figure", "If believed", "At"], 2);
+    let scale = trace.scale();
+    for &id in ids {
+        for metric in Metric::ALL {
+            let extremes = trace.statistics().task(id).doubtful_extremes(metric);
+            for witness in extremes.into_iter().flatten() {
+                table.row([
+                    trace.tasks().full_name(id),
+                    metric.label().into(),
+                    scale.length(witness.value),
+                    scale.instant(witness.at),
+                ]);
+            }
+        }
     }
     table.into_section()
 }
@@ -120,15 +135,17 @@ fn bounds(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
 fn preemptions(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
     let mut table = Table::new(["Preempted", "By", "Times", "In all", "Longest"], 2);
     let tasks = trace.tasks();
-    let length = |cycles| or_dash(trace.timeline().is_timed.then(|| trace.scale().length(cycles)));
+    let length = |figure: Figure<Cycles>| {
+        or_dash(trace.timeline().is_timed.then(|| figure.length(Wording::Words, trace.scale())))
+    };
     for &id in ids.iter().filter(|&&id| tasks[id].kind.is_task()) {
         for intrusion in &trace.statistics().task(id).preempted_by {
             table.row([
                 tasks.full_name(id),
                 tasks.full_name(intrusion.by),
                 grouped(intrusion.count),
-                length(intrusion.cost),
-                length(intrusion.longest.value),
+                length(intrusion.cost_figure()),
+                length(intrusion.longest_figure()),
             ]);
         }
     }
@@ -143,7 +160,12 @@ fn watches(trace: &Trace<FirstGaps>) -> String {
     let mut table = Table::new(["Watch", "Written by", "Read by", "Lost updates"], 3);
     for watch in json::watches(trace) {
         let name = watch.name.unwrap_or(format!("Comparator {}", watch.comparator.0));
-        table.row([name, list(&watch.writers), list(&watch.readers), grouped(watch.lost_updates)]);
+        let lost_updates = if watch.races_checked {
+            watch.lost_updates_figure.text(Wording::Words, grouped)
+        } else {
+            "not checked".into()
+        };
+        table.row([name, list(&watch.writers), list(&watch.readers), lost_updates]);
     }
     table.into_section()
 }

@@ -11,10 +11,11 @@ pub(super) fn step(event: &Event, change: Change) -> Step {
     let edge = match event.dating {
         Dating::Exact => Edge::EXACT,
         Dating::Late => Edge::Timed { slack: event.cycles - event.earliest() },
+        Dating::Unsure if event.is_doubted() => Edge::Doubted,
         Dating::Unsure => Edge::Open,
         Dating::Ordinal => Edge::Untimed,
     };
-    Step { core: CoreId::FIRST, when: Moment { at: event.cycles, edge }, change }
+    Step { core: CoreId::FIRST, when: Moment { at: event.cycles, edge }, change, keeps_order: true }
 }
 
 #[inline(always)]

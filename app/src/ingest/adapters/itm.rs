@@ -9,7 +9,7 @@ use crate::ingest::vocabulary::{Change, Step, Value};
 use crate::model::{MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
-    sees: Sight { every_handler: true, values: true },
+    sees: Sight { every_handler: true, values: true, every_loss: false },
     name: "SWO",
     strength: "every handler, watches and the profile",
     badge: None,

@@ -11,7 +11,7 @@ use crate::ingest::vocabulary::{Change, Step, Value};
 use crate::model::{MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
-    sees: Sight { every_handler: false, values: false },
+    sees: Sight { every_handler: false, values: false, every_loss: true },
     name: "RTT",
     strength: "the marked tasks, with room for bursts",
     badge: Some("RTT"),

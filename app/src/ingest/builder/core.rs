@@ -9,8 +9,8 @@ use super::stack::{Frame, Stack};
 use crate::ingest::Sink;
 use crate::ingest::vocabulary::Moment;
 use crate::model::{
-    Certainty, CoreId, Edge, Gap, Ongoing, OpenRun, Preemption, Ready, Run, Span, TaskId, TaskKind,
-    Tasks,
+    Certainty, CoreId, Edge, Gap, OpenRun, Preemption, Ready, Run, Span, TaskId, TaskKind, Tasks,
+    Unclear,
 };
 
 /// A span or a lock that is open in the frame at `depth`, counted from 1.
@@ -40,6 +40,7 @@ enum Dating {
     Timed,
     /// They lie in a gap, or after the last timestamp.
     Unsure,
+    Doubted,
     Untimed,
 }
 
@@ -61,10 +62,16 @@ pub(super) struct Core {
     pub(super) has_exceptions: bool,
     dating: Option<Dating>,
     last_gap: Option<Gap>,
+    /// The earliest that the latest dated step can have been. Until then, the stack was as it is.
+    pub(super) proved_until: Cycles,
+    /// It starts where the last certain stretch ended, and its end is not yet known.
+    pub(super) unclear: Unclear,
+    /// How much a prescaler can have moved a timestamp against another.
+    pub(super) blur: Cycles,
 }
 
 impl Core {
-    pub(super) fn new(id: CoreId, now: Cycles) -> Self {
+    pub(super) fn new(id: CoreId, now: Cycles, blur: Cycles) -> Self {
         Self {
             id,
             stack: Stack::default(),
@@ -77,6 +84,9 @@ impl Core {
             has_exceptions: false,
             dating: None,
             last_gap: None,
+            proved_until: now,
+            blur,
+            unclear: Unclear { span: Span::new(now, now), ..Unclear::default() },
         }
     }
 
@@ -109,25 +119,20 @@ impl Core {
         })
     }
 
-    pub(super) fn ongoing(&self, now: Cycles) -> Ongoing {
-        Ongoing {
-            task: self.running(),
-            regions: self.innermost_regions().collect(),
-            span: Span::new(self.since.min(now), now),
-            is_in_gap: self.is_before_gap_end(self.since),
-        }
-    }
-
     /// To be called with each step, before what it says.
     #[inline(always)]
     pub(super) fn note_dating(&mut self, when: Moment, out: &mut Output<'_, impl Sink>) {
         let dating = match when.edge {
             Edge::Timed { .. } => Dating::Timed,
             Edge::Open => Dating::Unsure,
+            Edge::Doubted => Dating::Doubted,
             Edge::Untimed => Dating::Untimed,
         };
         if self.dating != Some(dating) {
             self.change_dating(dating, when.at, out);
+        }
+        if let Some(slack) = when.edge.slack() {
+            self.proved_until = when.at - slack - self.blur;
         }
     }
 
@@ -152,6 +157,12 @@ impl Core {
         out: &mut Output<'_, impl Sink>,
     ) {
         let task = self.handler(number, &mut out.timeline.tasks);
+        if number.is_fault()
+            && when.edge != Edge::Doubted
+            && !out.timeline.entered_faults.contains(&task)
+        {
+            out.timeline.entered_faults.push(task);
+        }
         self.start(task, when, out);
     }
 
@@ -232,6 +243,7 @@ impl Core {
             self.remember_cut(task);
         }
         self.switch(at, out.sink);
+        self.unclear.may_hide_others = true;
     }
 
     #[inline(always)]
@@ -342,53 +354,27 @@ impl Core {
         }
         self.states[task.index()].is_active = false;
 
-        let is_doubtful = self.is_unsure() && run.start == Edge::Open;
+        let is_doubtful = self.is_unsure() && run.start.is_open();
         let counts = !is_doubtful && preempts(&out.timeline.tasks, task);
         let preemption = Preemption { span: run.span, by: task, counts };
         if let Some(below) = self.stack.innermost_mut() {
             below.run.charge(&run);
-            out.sink.preemption(below.task, &preemption);
+            out.sink.preemption(below.task, &preemption, &run);
         }
         for region in self.regions.iter_mut().filter(|region| region.depth == depth - 1) {
             region.run.charge(&run);
-            out.sink.preemption(region.task, &preemption);
+            out.sink.preemption(region.task, &preemption, &run);
         }
         out.sink.run(task, &run);
     }
 
-    /// Tells `sink` who has had the core from the last change of context until `now`.
     #[inline(always)]
-    pub(super) fn switch(&mut self, now: Cycles, sink: &mut impl Sink) {
-        let span = Span::new(self.since, now);
-        self.since = now;
-        if span.is_empty() {
-            return;
-        }
-        match self.running() {
-            Some(_) if self.is_before_gap_end(span.start) => {}
-            Some(task) => {
-                sink.busy(task, span);
-                for region in self.innermost_regions() {
-                    sink.busy(region, span);
-                }
-            }
-            None => sink.unknown(span),
-        }
-    }
-
-    #[inline(always)]
-    fn innermost_regions(&self) -> impl Iterator<Item = TaskId> {
-        let innermost = self.regions.iter().filter(|region| region.depth == self.stack.depth());
-        innermost.map(|region| region.task)
-    }
-
-    #[inline(always)]
-    fn is_before_gap_end(&self, time: Cycles) -> bool {
+    pub(super) fn is_before_gap_end(&self, time: Cycles) -> bool {
         self.last_gap.is_some_and(|gap| time < gap.span.end)
     }
 
     fn is_unsure(&self) -> bool {
-        self.dating == Some(Dating::Unsure)
+        matches!(self.dating, Some(Dating::Unsure | Dating::Doubted))
     }
 
     fn remember_cut(&mut self, task: TaskId) {

@@ -6,7 +6,7 @@ use super::Output;
 use super::core::{Core, Region};
 use crate::ingest::Sink;
 use crate::ingest::vocabulary::{Context, Moment};
-use crate::model::{Edge, MarkId, Ready, Run, Span, TaskId, Tasks, Timeline};
+use crate::model::{MarkId, Ready, Run, Span, TaskId, Tasks, Timeline};
 
 /// RTIC 1's queues hold no more.
 const MAX_QUEUE_LEN: usize = 255;
@@ -39,7 +39,7 @@ impl Core {
         // A return names only the dispatcher, and not the task inside it.
         let is_in_resumed_host = self.stack.innermost().is_some_and(|frame| {
             let may_host = out.timeline.tasks[task].host.is_none_or(|host| host == frame.task);
-            may_host && frame.task != task && frame.run.start == Edge::Open
+            may_host && frame.task != task && frame.run.start.is_open()
         });
         if is_in_resumed_host && !task.slot(&mut self.states).is_active {
             self.resume(task, self.since.min(when.at), out);

@@ -4,6 +4,7 @@ mod core;
 mod lines;
 mod marked;
 mod stack;
+mod turns;
 
 use swoscope_capture::{Accesses, Setup};
 use swoscope_decoder::{Cycles, Port, Width};
@@ -32,11 +33,17 @@ pub(super) struct Builder {
     pub(super) timeline: Timeline,
     cores: Vec<Core>,
     lines: LineAssembler,
+    blur: Cycles,
 }
 
 impl Builder {
     pub(super) fn new(source: &'static SourceProfile) -> Self {
-        Self { timeline: Timeline::new(source), cores: Vec::new(), lines: LineAssembler::default() }
+        Self {
+            timeline: Timeline::new(source),
+            cores: Vec::new(),
+            lines: LineAssembler::default(),
+            blur: Cycles::ZERO,
+        }
     }
 
     pub(super) fn describe(
@@ -49,6 +56,11 @@ impl Builder {
         if setup.names.marks != self.timeline.tasks.names().marks {
             self.forget_all(sink);
         }
+        // A prescaled timestamp is rounded down, or waits for the counter's next step.
+        self.blur = Cycles(2 * (setup.decoding.prescaler.divisor() - 1));
+        for core in &mut self.cores {
+            core.blur = self.blur;
+        }
         self.timeline.source = source;
         self.timeline.tasks.describe(&setup.names, &setup.priorities);
         self.timeline.signals.set_watches(&watched_variables(setup), self.timeline.extent.end);
@@ -56,7 +68,7 @@ impl Builder {
 
     #[inline(always)]
     pub(super) fn take(&mut self, step: Step, sink: &mut impl Sink) {
-        let Step { core, when, change } = step;
+        let Step { core, when, change, keeps_order } = step;
         if let Change::Text { stream, bytes } = change
             && when.edge == Edge::Open
         {
@@ -81,11 +93,11 @@ impl Builder {
             Change::RegionBegan(mark) => core.begin_region(mark, when, out),
             Change::RegionEnded(mark) => core.end_region(mark, when, out),
             Change::Value(value) => {
-                let task = core.known_task_at(when.at);
+                let task = if keeps_order { core.known_task_at(when.at) } else { None };
                 self.sample(when.at, task, value, sink);
             }
             Change::CountersWrapped(counters) => {
-                let task = core.known_task_at(when.at);
+                let task = if keeps_order { core.known_task_at(when.at) } else { None };
                 for name in counters.names() {
                     self.count(when.at, task, name, sink);
                 }
@@ -134,7 +146,7 @@ impl Builder {
             self.timeline.extent = Span::new(now, now);
         }
         for number in self.cores.len() as u8..=last.0 {
-            self.cores.push(Core::new(CoreId(number), now));
+            self.cores.push(Core::new(CoreId(number), now, self.blur));
         }
     }
 
@@ -191,6 +203,7 @@ fn watched_variables(setup: &Setup) -> Vec<WatchedVariable> {
     let watches = setup.comparators.iter().map(|(&comparator, watch)| WatchedVariable {
         comparator,
         variable: watch.variable.clone(),
+        sees_both: watch.accesses == Accesses::Both,
         sees_writes: watch.accesses != Accesses::Reads && setup.instruments.watches.contains(watch),
     });
     watches.collect()

@@ -29,7 +29,7 @@ fn each_core_has_its_own_handlers_over_its_own_thread() {
         (0, 210, Change::ThreadResumed),
     ] {
         let when = Moment { at: Cycles(at), edge: Edge::EXACT };
-        builder.take(Step { core: CoreId(core), when, change }, &mut runs);
+        builder.take(Step { core: CoreId(core), when, change, keeps_order: true }, &mut runs);
     }
     builder.settle(&mut runs);
 

@@ -53,7 +53,8 @@ fn a_tail_chain_of_two_is_two_preemptions() {
         "22:100..1000=104 23:651..919=268 24:120..648=528",
     );
     assert_eq!(trace.statistics().task(task_named(&trace, "IRQ 6")).preemptions(), 2);
-    let loads: f64 = trace.tasks().ids().filter_map(|id| trace.statistics().load(id)).sum();
+    let loads = trace.tasks().ids().filter_map(|id| trace.statistics().load(id));
+    let loads: f64 = loads.map(|load| load.least().0).sum();
     assert!((loads - 1.0).abs() < 1e-9);
 }
 

@@ -152,7 +152,7 @@ impl Sink for DetailStore {
         }
     }
 
-    fn preemption(&mut self, victim: TaskId, preemption: &Preemption) {
+    fn preemption(&mut self, victim: TaskId, preemption: &Preemption, _: &Run) {
         victim.slot(&mut self.tracks).preemptions.push(preemption);
     }
 

@@ -36,14 +36,15 @@ impl Row<3> for Preemption {
 impl Spans<Run, 11> {
     /// Whether a run has an open edge, which is quicker to ask than to unpack it.
     pub(crate) fn is_open(&self, index: usize) -> bool {
-        [2, 3].into_iter().any(|edge| self.cell(index, edge) == Cycles(1))
+        [2, 3].into_iter().any(|edge| matches!(self.cell(index, edge).0, 1 | 2))
     }
 }
 
 impl Row<11> for Run {
     fn pack(&self) -> [u64; 11] {
         let edge = |edge: Edge| match edge {
-            Edge::Timed { slack } => slack.0 + 2,
+            Edge::Timed { slack } => slack.0 + 3,
+            Edge::Doubted => 2,
             Edge::Open => 1,
             Edge::Untimed => 0,
         };
@@ -69,7 +70,8 @@ impl Row<11> for Run {
         let edge = |cell: u64| match cell {
             0 => Edge::Untimed,
             1 => Edge::Open,
-            _ => Edge::Timed { slack: Cycles(cell - 2) },
+            2 => Edge::Doubted,
+            _ => Edge::Timed { slack: Cycles(cell - 3) },
         };
         Self {
             span: Span::unpack([start, len]),

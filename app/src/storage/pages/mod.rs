@@ -181,8 +181,8 @@ impl Sink for Pages {
     }
 
     #[inline]
-    fn preemption(&mut self, victim: TaskId, preemption: &Preemption) {
-        self.keep_if_late(LateItem::Preemption(victim, *preemption));
+    fn preemption(&mut self, victim: TaskId, preemption: &Preemption, above: &Run) {
+        self.keep_if_late(LateItem::Preemption(victim, *preemption, *above));
     }
 
     #[inline]

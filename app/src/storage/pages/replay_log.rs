@@ -44,7 +44,7 @@ impl ReplayStep {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum LateItem {
     Run(TaskId, Run),
-    Preemption(TaskId, Preemption),
+    Preemption(TaskId, Preemption, Run),
     Gap(Gap),
     Unknown(Span),
 }
@@ -54,7 +54,7 @@ impl LateItem {
     pub(super) fn start(&self) -> Cycles {
         match self {
             Self::Run(_, run) => run.with_wait().start,
-            Self::Preemption(_, Preemption { span, .. })
+            Self::Preemption(_, Preemption { span, .. }, _)
             | Self::Gap(Gap { span, .. })
             | Self::Unknown(span) => span.start,
         }
@@ -180,7 +180,9 @@ impl ReplayLog {
         for item in later.chain(&self.open.late_items).filter(|item| item.start() <= end) {
             match item {
                 LateItem::Run(task, run) => sink.run(*task, run),
-                LateItem::Preemption(victim, preemption) => sink.preemption(*victim, preemption),
+                LateItem::Preemption(victim, preemption, above) => {
+                    sink.preemption(*victim, preemption, above)
+                }
                 LateItem::Gap(gap) => sink.gap(gap),
                 LateItem::Unknown(span) => sink.unknown(*span),
             }

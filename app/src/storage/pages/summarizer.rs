@@ -4,7 +4,7 @@ use swoscope_decoder::Cycles;
 
 use super::summary_level::{FULL, LEVEL_STEP_LOG2, Lane, ORDERS, SummaryLevel, order_of};
 use crate::ingest::Sink;
-use crate::model::{Edge, Gap, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline};
+use crate::model::{Gap, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline};
 use crate::storage::ValueBand;
 
 /// A page's finest level has between half this many buckets and this many.
@@ -172,7 +172,7 @@ impl Sink for PageSummarizer {
     #[inline]
     fn run(&mut self, task: TaskId, run: &Run) {
         // A run inside a gap has no busy time.
-        if (run.start == Edge::Open || run.span.is_empty()) && run.span.start >= self.start {
+        if (run.start.is_open() || run.span.is_empty()) && run.span.start >= self.start {
             self.add_visibly(Lane::Task(task), Span::at(run.span.start));
         }
     }

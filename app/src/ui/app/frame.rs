@@ -9,11 +9,14 @@ use eframe::egui::{
 
 use super::App;
 use super::open_trace::OpenTrace;
+use crate::analysis::Statistics;
 use crate::base::units::Scale;
+use crate::model::Span;
 use crate::ui::gantt::Gantt;
 use crate::ui::panels::{PaletteSources, banners, help, inspector, status, welcome};
 use crate::ui::scene::{
-    KeyRouting, Outbox, Scene, SourceInfo, SourceMessage, ThemeChoice, keyboard_commands,
+    KeyRouting, Outbox, RangeFigures, Scene, SourceInfo, SourceMessage, ThemeChoice,
+    keyboard_commands,
 };
 use crate::ui::tabs::Tabs;
 use crate::ui::widgets::Palette;
@@ -98,6 +101,15 @@ impl App {
             (Some(shown), Some(trace)) => {
                 source = SourceInfo::of(&shown.session);
                 violations = self.budgets.violations(&self.runner, trace);
+                if let Some(range) = shown.view.range {
+                    let question = |&range: &Span| Statistics::of_range(range);
+                    self.range_statistics.get(&self.runner, trace, range, question);
+                }
+                let range_figures = shown.view.range.map(|_| RangeFigures {
+                    latest: self.range_statistics.latest(),
+                    is_stale: self.range_statistics.current().is_none(),
+                    status: self.range_statistics.status(),
+                });
                 let clock = if self.settings.prefer_cycles { None } else { trace.setup.clock };
                 Some(Scene {
                     trace,
@@ -110,6 +122,7 @@ impl App {
                     budgets: &self.budgets.budgets,
                     violations: &violations,
                     violations_status: self.budgets.status(),
+                    range_figures,
                     runner: &self.runner,
                 })
             }

@@ -28,8 +28,11 @@ use self::notices::Notices;
 use self::opening::ChannelQuestion;
 use self::settings_file::SettingsFile;
 use crate::analysis::ComparedTrace;
+use crate::analysis::Statistics;
 use crate::base::jobs::Runner;
 use crate::base::text::sentence;
+use crate::model::Span;
+use crate::session::Query;
 use crate::session::{
     BackgroundSession, CurrentFirmware, FirmwareFiles, LoadedFirmware, TraceOrigin,
 };
@@ -93,6 +96,7 @@ pub(super) struct App {
     toolbar: Toolbar,
     pub(super) gantt: Gantt,
     pub(super) tabs: Tabs,
+    pub(super) range_statistics: Query<Span, Statistics>,
     connect_form: ConnectForm,
     command_palette: Option<CommandPalette>,
     shows_help: bool,
@@ -123,6 +127,7 @@ impl App {
             toolbar: Toolbar::default(),
             gantt: Gantt::new(ctx),
             tabs: Tabs::default(),
+            range_statistics: Query::default(),
             connect_form: ConnectForm::default(),
             command_palette: None,
             shows_help: false,

@@ -107,6 +107,7 @@ impl App {
         self.names.is_in_use = true;
         self.budgets.forget_trace();
         self.tabs.begin(&open.trace());
+        self.range_statistics = Default::default();
         self.gantt.forget_trace();
         self.shown = Some(open);
         self.remember_session();

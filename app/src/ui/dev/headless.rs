@@ -109,7 +109,7 @@ impl HeadlessWindow {
     }
 
     pub(crate) fn has_range_figures(&self) -> bool {
-        self.app.tabs.has_range_figures()
+        self.app.range_statistics.current().is_some()
     }
 
     /// Whether the last frame had to make do with too coarse a summary.

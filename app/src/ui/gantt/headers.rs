@@ -6,9 +6,8 @@ use eframe::egui::{
 };
 
 use super::rows::{TrackRow, TrackRows};
-use crate::base::text::percent;
 use crate::base::units::Scale;
-use crate::model::{TaskId, TaskKind};
+use crate::model::{TaskId, TaskKind, Wording};
 use crate::ui::panels::describe;
 use crate::ui::scene::{Outbox, Scene, Selection, TrackMessage, ViewMessage};
 use crate::ui::widgets::{self, theme};
@@ -139,10 +138,11 @@ fn aside(scene: Scene<'_>, task: Option<TaskId>) -> Option<String> {
             task => describe::level(task),
         },
         None => {
-            let handlers = scene.trace.tasks().ids().filter(|&id| scene.task(id).kind.is_task());
-            let load =
-                handlers.filter_map(|id| scene.trace.statistics().load(id)).reduce(|a, b| a + b);
-            load.map(|load| format!("{} in tasks", percent(load)))
+            let statistics = scene.trace.statistics();
+            let load = statistics.load_of_all_tasks(scene.trace.tasks())?;
+            // There is no room to say what a load means beside a break.
+            let is_telling = load.least().0 > 0.0 && !statistics.is_time_missing();
+            is_telling.then(|| format!("{} in tasks", load.percent(Wording::Signs)))
         }
     }
 }

@@ -7,7 +7,7 @@ use super::paint::{self, Patterns, RectMesh, Tag, name_area};
 use super::rows::TrackRows;
 use super::tiles::TilesInView;
 use crate::analysis::cause_label;
-use crate::model::Span;
+use crate::model::{Span, Wording};
 use crate::storage::Piece;
 use crate::ui::scene::{Axis, Scene, Selection};
 use crate::ui::widgets::{self, theme};
@@ -222,8 +222,7 @@ pub(super) fn ruler_tags(
 }
 
 fn range_label(scene: Scene<'_>, span: Span) -> String {
-    let at_least = if scene.pages().has_break(span) { "≥ " } else { "" };
-    format!("{at_least}{}", scene.scale.exact_length(span.len()))
+    scene.length_of(span).text(Wording::Signs, |len| scene.scale.exact_length(len))
 }
 
 fn selection(ui: &Ui, scene: Scene<'_>, axis: &Axis, rows: &TrackRows) {

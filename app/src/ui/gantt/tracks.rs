@@ -1,7 +1,7 @@
 //! Paints the runs of each task, and the CPU track that sums them up.
 
 use eframe::egui::{Color32, Painter, Rangef, Rect, Stroke, Ui};
-use swoscope_decoder::Exception;
+use swoscope_decoder::{Cycles, Exception};
 
 use super::load_stack::LoadBar;
 use super::paint::{self, ColoredRect, RectMesh, name_area};
@@ -9,7 +9,7 @@ use super::rows::{TrackRow, TrackRows};
 use super::tiles::{LONE, SOLID, TilesInView};
 use super::values;
 use crate::base::units::Scale;
-use crate::model::{CoreId, Edge, Metric, Run, Span, TaskId, TaskKind};
+use crate::model::{CoreId, Figure, Metric, Run, Span, TaskId, TaskKind, Wording};
 use crate::storage::BusyStretch;
 use crate::ui::panels::explanation;
 use crate::ui::scene::{Axis, Scene};
@@ -74,7 +74,7 @@ impl TrackPainter<'_> {
         self.waits(&mut mesh, task);
         let runs = || self.in_view.each_once(task, |track| &track.runs, |(run, _)| run.span.start);
         for (run, room) in runs() {
-            let is_broken_up = run.preempted.0 > 0 || run.end == Edge::Open;
+            let is_broken_up = run.preempted.0 > 0 || run.end.is_open();
             if is_broken_up && run.span.len().0 as f64 >= self.axis.cycles_per_point() {
                 // What the solid stretches leave of this is where the run was preempted.
                 let x = self.axis.xs_from_span(run.span, 1.0);
@@ -145,17 +145,17 @@ impl TrackPainter<'_> {
 
     /// Fades outwards where an end of the run is not known, as far as there is `room`.
     fn open_edges(&self, mesh: &mut RectMesh, run: &Run, room: Span, color: Color32) {
-        if run.start != Edge::Open && run.end != Edge::Open {
+        if !run.start.is_open() && !run.end.is_open() {
             return;
         }
         let x = self.axis.xs_from_span(run.span, 1.0);
         let room = self.axis.xs_from_span(room, 0.0);
         let bar = self.row.bar();
         let color = color.gamma_multiply(0.75);
-        if run.start == Edge::Open {
+        if run.start.is_open() {
             mesh.fade(x.min, (x.min - FADE).max(room.min.midpoint(x.min)), bar, color);
         }
-        if run.end == Edge::Open {
+        if run.end.is_open() {
             mesh.fade(x.max, (x.max + FADE).min(room.max.midpoint(x.max)), bar, color);
         }
     }
@@ -165,7 +165,7 @@ impl TrackPainter<'_> {
         let bar = self.row.bar();
         let palette = self.scene.palette;
         let start = self.axis.x_from_time(run.span.start);
-        if run.start != Edge::Open {
+        if !run.start.is_open() {
             mesh.rect(Rangef::new(start - 1.0, start), bar, palette.canvas);
         }
         for (edge, at) in [(run.start, run.span.start), (run.end, run.span.end)] {
@@ -199,7 +199,10 @@ impl TrackPainter<'_> {
             }
             None => "unmeasured".into(),
             Some(bounds) if bounds.exact().is_some() => scale.length(bounds.most),
-            Some(bounds) => format!("≤ {}", scale.length(bounds.most)),
+            // A bar has room for one number.
+            Some(bounds) => {
+                Figure::between(Cycles::ZERO, bounds.most).length(Wording::Signs, scale)
+            }
         });
     }
 

@@ -1,22 +1,23 @@
 //! The facts about a run or a gap, as the inspector and the hover text both show them.
 
 use eframe::egui::Ui;
-use swoscope_decoder::Access;
+use swoscope_decoder::{Access, Cycles};
 
 use crate::analysis::{cause_label, cause_story};
 use crate::base::text::{self, sentence};
 use crate::base::units::Scale;
 use crate::model::{
-    Bounds, Certainty, Edge, Gap, Metric, Run, RunId, Sample, SignalId, Span, Task, TaskId,
-    TaskKind, Tasks,
+    Certainty, Edge, Figure, Gap, Metric, Run, RunId, Sample, SignalId, Span, Task, TaskId,
+    TaskKind, Tasks, Wording,
 };
 use crate::ui::scene::Scene;
 use crate::ui::widgets;
 
-pub(crate) fn bounds(scale: Scale, bounds: Bounds) -> String {
-    match bounds.exact() {
-        Some(cycles) => scale.exact_length(cycles),
-        None => format!("{} to {}", scale.length(bounds.least), scale.length(bounds.most)),
+/// An exact length has its cycles beside it.
+fn length(scale: Scale, figure: Figure<Cycles>) -> String {
+    match figure {
+        Figure::Exact(cycles) => scale.exact_length(cycles),
+        _ => figure.length(Wording::Words, scale),
     }
 }
 
@@ -55,6 +56,7 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     let scale = scene.scale;
     let edge = |edge: Edge, at| match edge {
         Edge::Open => "not seen".into(),
+        Edge::Doubted => format!("{}, in doubt", scale.instant(at)),
         Edge::Timed { slack } if slack.0 > 0 => format!("by {}", scale.instant(at)),
         _ => scale.instant(at),
     };
@@ -65,8 +67,8 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     widgets::fact(ui, "End", &edge(run.end, run.span.end));
     let previous = scene.pages().detail(Span::at(id.at)).and_then(|store| store.past(id));
     for metric in Metric::ALL {
-        if let Some(value) = run.measure(metric, previous.as_ref()) {
-            widgets::fact(ui, metric.label(), &bounds(scale, value));
+        if let Some(bounds) = run.evidence(metric, previous.as_ref()) {
+            widgets::fact(ui, metric.label(), &length(scale, bounds.into()));
         }
     }
     let first =
@@ -88,6 +90,9 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
             "A timestamp was late, so these times are ranges. The run is kept out of the statistics."
         }
         Certainty::Unknown if scale == Scale::Events => "Unmeasured: the trace has no timestamps.",
+        Certainty::Unknown if run.is_doubted() => {
+            "Doubtful: the link may have damaged this stretch, so the run is kept out of the statistics."
+        }
         Certainty::Unknown => {
             "Unmeasured: an end of this run was not seen, so it is kept out of the statistics."
         }

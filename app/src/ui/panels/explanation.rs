@@ -5,7 +5,7 @@ use swoscope_decoder::Cycles;
 
 use crate::analysis::{Cause, HOW_TO_GET_LATENCY, Part, explain};
 use crate::base::units::Scale;
-use crate::model::{Certainty, Run, RunId, TaskKind};
+use crate::model::{Certainty, Figure, Metric, Run, RunId, TaskKind, Wording};
 use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
 use crate::ui::widgets;
 
@@ -40,6 +40,7 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, out: &mu
         _ if scene.scale == Scale::Events => return,
         Certainty::Measured => "Where the time went",
         Certainty::Bounded => "Where the time went, as stamped",
+        Certainty::Unknown if run.is_doubted() => return,
         Certainty::Unknown => "Where the time that was seen went",
     };
     widgets::section(ui, title);
@@ -47,11 +48,12 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, out: &mu
     for part in &parts {
         part_row(ui, scene, id, part, out);
     }
-    widgets::fact(
-        ui,
-        if run.ready.is_some() { "From ready to end" } else { "From start to end" },
-        &scene.scale.length(total),
-    );
+    let (name, metric) = match run.ready {
+        Some(_) => ("From ready to end", Metric::Response),
+        None => ("From start to end", Metric::Elapsed),
+    };
+    let whole = run.evidence(metric, None).map_or(Figure::Unknown, Figure::from);
+    widgets::fact(ui, name, &whole.length(Wording::Words, scene.scale));
 
     note_on_wait(ui, scene, id, run, &parts);
 }

@@ -1,15 +1,15 @@
 //! The panel on the right: the selection, the measured range and the markers.
 
-use eframe::egui::{Align2, Frame, Margin, ScrollArea, Ui, vec2};
-use swoscope_decoder::Cycles;
+use eframe::egui::{Align2, Color32, Frame, Margin, ScrollArea, Ui, vec2};
 
 use super::{describe, explanation};
-use crate::base::text::{escape_controls, file_name, grouped, percent};
-use crate::base::units::Scale;
-use crate::model::{Metric, Span, TaskId, TaskKind};
-use crate::storage::Lane;
-use crate::ui::scene::{Command, Outbox, Scene, Selection, ViewMessage, bind};
+use crate::analysis::Statistics;
+use crate::base::text::{escape_controls, file_name, grouped};
+use crate::model::{Figure, Metric, Share, Span, TaskId, TaskKind, Wording};
+use crate::ui::scene::{Command, Outbox, RangeFigures, Scene, Selection, ViewMessage, bind};
 use crate::ui::widgets::{self, ROW_HEIGHT, focus};
+
+const MIN_NAMED_UNCLEAR_SHARE: f64 = 0.005;
 
 pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
@@ -42,42 +42,36 @@ fn nothing_selected(ui: &mut Ui, scene: Scene<'_>) {
         "Click a run to inspect it, or drag across the tracks to measure. Ctrl+wheel zooms, and ? \
          lists the keys.",
     );
-    let statistics = scene.trace.statistics();
-    let loads = scene
-        .trace
-        .tasks()
-        .by_priority()
-        .into_iter()
-        .filter_map(|id| Some((id, statistics.load(id)?)));
-    shares(ui, scene, "Share of the CPU", loads.collect());
+    shares(ui, scene, "Share of the CPU", scene.trace.statistics());
 }
 
-fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, shares: Vec<(TaskId, f64)>) {
-    let shares: Vec<_> =
-        shares.into_iter().filter(|&(id, _)| !scene.task(id).kind.is_region()).collect();
+fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, statistics: &Statistics) {
+    let tasks = scene.trace.tasks().by_priority().into_iter();
+    let owners = tasks.filter(|&id| !scene.task(id).kind.is_region());
+    let shares: Vec<_> = owners.filter_map(|id| Some((id, statistics.load(id)?))).collect();
     if shares.is_empty() {
         return;
     }
-    widgets::section(ui, title);
-    let rest = 1.0 - shares.iter().map(|&(_, share)| share).sum::<f64>();
-    let named = shares
-        .into_iter()
-        .map(|(id, share)| (scene.color(id), scene.task(id).name.as_str(), share));
-    for (color, name, share) in
-        named.chain((rest > 0.005).then_some((scene.palette.warning, "Not known", rest)))
-    {
-        let (_, rect) =
-            ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT - ui.spacing().item_spacing.y));
-        if ui.is_rect_visible(rect) {
-            let share = widgets::painted_label(
-                ui,
-                rect,
-                Align2::RIGHT_CENTER,
-                &percent(share),
-                scene.palette.strong,
-            );
-            widgets::painted_name(ui, rect.with_max_x(share.rect.left() - 8.0), color, name);
-        }
+    let aside = if statistics.is_time_missing() { ", breaks aside" } else { "" };
+    widgets::section(ui, &format!("{title}{aside}"));
+    let unclear = 1.0 - shares.iter().map(|(_, share)| share.least().0).sum::<f64>();
+    for (id, share) in shares {
+        share_row(ui, scene, scene.color(id), &scene.task(id).name, share);
+    }
+    if unclear > MIN_NAMED_UNCLEAR_SHARE {
+        let unclear = Figure::Exact(Share(unclear));
+        share_row(ui, scene, scene.palette.warning, "Not known whose", unclear);
+    }
+}
+
+fn share_row(ui: &mut Ui, scene: Scene<'_>, color: Color32, name: &str, share: Figure<Share>) {
+    let height = ROW_HEIGHT - ui.spacing().item_spacing.y;
+    let (_, rect) = ui.allocate_space(vec2(ui.available_width(), height));
+    if ui.is_rect_visible(rect) {
+        let text = share.percent(Wording::Signs);
+        let label =
+            widgets::painted_label(ui, rect, Align2::RIGHT_CENTER, &text, scene.palette.strong);
+        widgets::painted_name(ui, rect.with_max_x(label.rect.left() - 8.0), color, name);
     }
 }
 
@@ -133,41 +127,33 @@ fn all_runs(ui: &mut Ui, scene: Scene<'_>, task: TaskId) {
         widgets::fact(ui, "Of those, with bounds", &grouped(numbers.bounded_runs));
     }
     if let Some(figures) = numbers.distribution(Metric::Execution).figures() {
-        let at_least = if statistics.may_hide_worse(task) { "≥ " } else { "" };
+        let longest = statistics.worst(task, figures.max).length(Wording::Signs, scene.scale);
         widgets::fact(ui, "Shortest execution", &scene.scale.length(figures.min));
-        widgets::fact(
-            ui,
-            "Longest execution",
-            &format!("{at_least}{}", scene.scale.length(figures.max)),
-        );
+        widgets::fact(ui, "Longest execution", &longest);
+    }
+    if let [_, Some(doubtful)] = numbers.doubtful_extremes(Metric::Execution) {
+        widgets::fact(ui, "Doubtful, and left out", &scene.scale.length(doubtful.value));
     }
     if let Some(lateness) = numbers.lateness()
         && scene.task(task).kind.is_task()
     {
         let latest = lateness.distribution.figures().map(|figures| figures.max).unwrap_or_default();
-        widgets::fact(ui, "Latest start (inferred)", &scene.scale.length(latest));
+        let latest = statistics.worst(task, latest).length(Wording::Signs, scene.scale);
+        widgets::fact(ui, "Latest start (inferred)", &latest);
         widgets::fact(ui, "Missed releases (inferred)", &grouped(lateness.missed_releases));
     }
     if let Some(load) = statistics.load(task) {
-        widgets::fact(ui, "Load", &percent(load));
+        widgets::fact(ui, statistics.load_title(), &load.percent(Wording::Signs));
     }
 }
 
 fn range(ui: &mut Ui, scene: Scene<'_>, span: Span, out: &mut Outbox) {
-    let store = scene.pages().detail(span);
     let scale = scene.scale;
-    let occupancy = scene.pages().occupancy(span, store);
     widgets::title(ui, None, "Measured range");
-    let at_least = if occupancy.has_break() { "≥ " } else { "" };
-    widgets::fact(ui, "Length", &format!("{at_least}{}", scale.exact_length(span.len())));
+    let length = scene.length_of(span).text(Wording::Signs, |len| scale.exact_length(len));
+    widgets::fact(ui, "Length", &length);
     widgets::fact(ui, "From", &scale.instant(span.start));
     widgets::fact(ui, "To", &scale.instant(span.end));
-    let share = |cycles: Cycles| cycles.0 as f64 / span.len().0 as f64;
-    match store.map(|store| store.gaps().touching(span).len()) {
-        _ if !occupancy.has_gap() => {}
-        Some(gaps) => widgets::fact(ui, "Gaps inside", &grouped(gaps as u64)),
-        None => widgets::fact(ui, "In gaps, roughly", &percent(share(occupancy.of(Lane::Gap)))),
-    }
     ui.add_space(8.0);
     ui.horizontal(|ui| {
         if ui.button("Zoom to range").clicked() {
@@ -177,13 +163,19 @@ fn range(ui: &mut Ui, scene: Scene<'_>, span: Span, out: &mut Outbox) {
             out.send(ViewMessage::Measure(None));
         }
     });
-    if scale != Scale::Events {
-        let busy =
-            scene.trace.tasks().by_priority().into_iter().map(|id| (id, share(occupancy.busy(id))));
-        let title =
-            if store.is_some() { "Share of the range" } else { "Share of the range, roughly" };
-        shares(ui, scene, title, busy.filter(|&(_, share)| share > 0.0).collect());
-    }
+    let Some(RangeFigures { latest: Some(statistics), is_stale, .. }) = scene.range_figures else {
+        return;
+    };
+    ui.scope(|ui| {
+        if is_stale {
+            ui.multiply_opacity(0.5);
+        }
+        if statistics.gap_count() > 0 {
+            ui.add_space(8.0);
+            widgets::fact(ui, "Gaps inside", &grouped(statistics.gap_count()));
+        }
+        shares(ui, scene, "Share of the range", statistics);
+    });
 }
 
 fn markers(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
@@ -199,8 +191,8 @@ fn markers(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             removes = button.accessible_name(format!("Remove M{}", marker.number)).clicked();
             if let Some(previous) = index.checked_sub(1).map(|index| markers[index]) {
                 let between = Span::new(previous.at, marker.at);
-                let sign = if scene.pages().has_break(between) { "≥ " } else { "+" };
-                ui.weak(format!("{sign}{}", scene.scale.length(between.len())));
+                let since = |len| format!("+{}", scene.scale.length(len));
+                ui.weak(scene.length_of(between).text(Wording::Signs, since));
             }
         };
         if widgets::row(ui, |ui| ui.link(label), right).clicked() {

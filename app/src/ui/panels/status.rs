@@ -5,8 +5,9 @@ use swoscope_capture::{LinkState, LinkStatus, Progress, Rolling};
 use swoscope_decoder::Cycles;
 
 use crate::analysis::cause_story;
-use crate::base::text::{counted, escape_controls, percent};
+use crate::base::text::{counted, escape_controls};
 use crate::base::units::{Scale, size};
+use crate::model::Wording;
 use crate::session::TriggerStop;
 use crate::ui::scene::{Outbox, Scene, SourceInfo, SourceMessage};
 use crate::ui::widgets::Palette;
@@ -121,7 +122,7 @@ fn gaps(ui: &mut Ui, scene: Scene<'_>) {
     }
     let mut text = counted(statistics.gap_count(), "gap");
     if scene.scale != Scale::Events {
-        text += &format!(", {} unobserved", percent(1.0 - statistics.observed_share()));
+        text += &format!(", unobserved: {}", statistics.unobserved().percent(Wording::Words));
     }
     ui.colored_label(scene.palette.warning, text).on_hover_ui(|ui| {
         for &(cause, _) in &statistics.gaps {

@@ -17,8 +17,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use eframe::egui::{Color32, Ui};
-use swoscope_decoder::Hz;
 use swoscope_decoder::firmware::ValueKind;
+use swoscope_decoder::{Cycles, Hz};
 
 pub(crate) use self::command_buttons::{bind, command_item};
 pub(crate) use self::commands::{COMMAND_GROUPS, Command, EXPORT_COMMANDS};
@@ -32,11 +32,11 @@ pub(crate) use self::settings::{Settings, ThemeChoice};
 pub(crate) use self::track_layout::TrackMessage;
 pub(crate) use self::view::{Motion, Selection, View, ViewMessage};
 pub(crate) use self::viewport::{Axis, Viewport};
-use crate::analysis::ComparedTrace;
 use crate::analysis::budgets::{Budgets, FoundViolations};
+use crate::analysis::{ComparedTrace, Statistics};
 use crate::base::jobs::Runner;
 use crate::base::units::Scale;
-use crate::model::{SignalId, SignalOrigin, Task, TaskId};
+use crate::model::{Figure, SignalId, SignalOrigin, Span, Task, TaskId};
 use crate::session::{BackgroundSession, LoadedFirmware, QueryStatus, Trace};
 use crate::storage::Pages;
 use crate::ui::widgets::{self, Palette};
@@ -62,6 +62,15 @@ impl<'a> SourceInfo<'a> {
     }
 }
 
+/// The statistics of the measured range, which every view takes from here so that all agree.
+#[derive(Clone, Copy)]
+pub(crate) struct RangeFigures<'a> {
+    /// While a range is being dragged, the figures of a moment ago are better than none.
+    pub(crate) latest: Option<&'a Statistics>,
+    pub(crate) is_stale: bool,
+    pub(crate) status: QueryStatus,
+}
+
 /// An open trace as one frame sees it.
 #[derive(Clone, Copy)]
 pub(crate) struct Scene<'a> {
@@ -76,6 +85,8 @@ pub(crate) struct Scene<'a> {
     pub(crate) budgets: &'a Budgets,
     pub(crate) violations: &'a FoundViolations,
     pub(crate) violations_status: QueryStatus,
+    /// `None` unless a range is measured.
+    pub(crate) range_figures: Option<RangeFigures<'a>>,
     pub(crate) runner: &'a Runner,
 }
 
@@ -145,6 +156,11 @@ impl<'a> Scene<'a> {
             }
             QueryStatus::Complete => {}
         }
+    }
+
+    /// Across a break, more time went by than the axis has.
+    pub(crate) fn length_of(&self, span: Span) -> Figure<Cycles> {
+        Figure::seen(span.len(), self.pages().has_break(span))
     }
 
     pub(crate) fn task(&self, id: TaskId) -> &'a Task {

@@ -6,8 +6,8 @@ use eframe::egui::{RichText, ScrollArea, Ui};
 
 use super::shared::{Shared, Tab};
 use crate::analysis::Comparison;
-use crate::base::text::{escape_controls, percent};
-use crate::model::{Metric, TaskKind};
+use crate::base::text::escape_controls;
+use crate::model::{Metric, TaskKind, Wording};
 use crate::ui::scene::{AnalysisMessage, Command, Outbox, Scene, bind};
 use crate::ui::widgets::{self, TableRow, focus, theme};
 
@@ -16,7 +16,7 @@ pub(super) const TITLE: &str = "Compare";
 /// A change smaller than this is not coloured.
 const NOTABLE_SHARE: f64 = 0.05;
 /// Of the columns' widths. A maximum can have a sign before it.
-const SHARES: [f32; 11] = [0.95, 0.95, 1.0, 1.0, 0.85, 1.0, 1.0, 0.85, 1.27, 1.27, 0.86];
+const SHARES: [f32; 11] = [1.35, 1.35, 0.9, 0.9, 0.75, 0.9, 0.9, 0.75, 1.2, 1.2, 0.8];
 
 #[derive(Default)]
 pub(super) struct CompareTab {
@@ -79,7 +79,8 @@ impl Tab for CompareTab {
 fn table(ui: &mut Ui, scene: Scene<'_>, comparison: &Comparison<'_>, metric: Metric) {
     let figures = Comparison::FIGURES
         .map(|(name, _)| [format!("old {name}"), format!("new {name}"), "change".into()]);
-    let titles = [vec!["old load".into(), "new load".into()], figures.concat()].concat();
+    let [old, new] = comparison.0.map(|side| side.statistics.load_title().to_lowercase());
+    let titles = [vec![format!("old {old}"), format!("new {new}")], figures.concat()].concat();
     let mut header = TableRow::new(ui, titles.len(), false).with_shares(&SHARES);
     header.name(None, "");
     for title in &titles {
@@ -93,7 +94,8 @@ fn table(ui: &mut Ui, scene: Scene<'_>, comparison: &Comparison<'_>, metric: Met
         let mut row = TableRow::new(ui, titles.len(), false).with_shares(&SHARES);
         row.name(pair.ids[1].map(|id| scene.color(id)), &pair.name);
         for (side, id) in comparison.0.into_iter().zip(pair.ids) {
-            row.text(id.map_or(Some("absent".into()), |id| side.statistics.load(id).map(percent)));
+            let load = |id| side.statistics.load(id).map(|load| load.percent(Wording::Signs));
+            row.text(id.map_or(Some("absent".into()), load));
         }
         for (name, figure) in Comparison::FIGURES {
             let change = comparison.change(pair, metric, figure);

@@ -1,15 +1,15 @@
 //! CPU load over time, stacked by task.
 
-use eframe::egui::{Response, Stroke, Ui};
+use eframe::egui::{Color32, Response, Stroke, Ui};
 use egui_plot::{Bar, BarChart, Points};
 use swoscope_decoder::Cycles;
 
 use super::shared::charts::{axis_label, fixed_plot, shade_view};
 use super::shared::{Needs, RangeUse, Shared, Tab, scope};
-use crate::base::text::percent;
+
 use crate::base::units::Scale;
-use crate::model::{Span, TaskId};
-use crate::storage::Lane;
+use crate::model::{Figure, Share, Span, TaskId, Wording};
+
 use crate::ui::scene::{Outbox, Scene, ViewMessage};
 use crate::ui::widgets;
 
@@ -32,13 +32,21 @@ struct BinsKey {
 struct Bin {
     span: Span,
     has_gap: bool,
-    /// By task. Where time is missing, or most of the bin is, there is no load to show.
-    loads: Option<Vec<f64>>,
+    has_break: bool,
+    /// By task, the share of the bin for which it was seen to have the core, as stamped.
+    seen: Vec<f64>,
+    /// The share that nobody was seen to have.
+    unseen: f64,
 }
 
 impl Bin {
-    fn load(&self, task: TaskId) -> Option<f64> {
-        self.loads.as_ref()?.get(task.index()).copied()
+    fn seen(&self, task: TaskId) -> f64 {
+        self.seen.get(task.index()).copied().unwrap_or(0.0)
+    }
+
+    fn load(&self, task: TaskId) -> Figure<Share> {
+        let seen = self.seen(task);
+        Figure::between(Share(seen), Share((seen + self.unseen).min(1.0)))
     }
 
     fn middle(&self, scale: Scale) -> f64 {
@@ -74,8 +82,13 @@ impl Tab for LoadTab {
                 widgets::swatch(ui, scene.color(task));
                 ui.label(&scene.task(task).name);
             }
+            if !gaps.is_empty() {
+                widgets::swatch(ui, unknown_color(scene));
+                ui.label("Not known")
+                    .on_hover_text("It is cut off at the top, so that what is known shows.");
+            }
             ui.weak(format!(
-                "Each bar is {}.{}",
+                "Each bar is {}, as stamped.{}",
                 scale.length(Cycles(width)),
                 if gaps.is_empty() { "" } else { " ▲ marks a gap." }
             ));
@@ -110,15 +123,23 @@ impl Tab for LoadTab {
 impl LoadTab {
     fn bars(&self, scene: Scene<'_>, tasks: &[TaskId]) -> Vec<Bar> {
         let colors: Vec<_> = tasks.iter().map(|&task| scene.color(task)).collect();
+        let height = |bin: &Bin| tasks.iter().map(|&task| bin.seen(task)).sum::<f64>();
+        // What is not known must not flatten what is, so it is cut off a little above that.
+        let highest = self.bins.iter().map(height).fold(0.0, f64::max);
+        let top = if highest > 0.0 { (highest * 1.15).min(1.0) } else { 1.0 };
         let mut bars = Vec::new();
         for bin in &self.bins {
+            let room = top - height(bin);
+            let unknown = if bin.has_break { room } else { bin.unseen.min(room) };
+            let seen = tasks.iter().zip(&colors).map(|(&task, &color)| (bin.seen(task), color));
             let mut base = 0.0;
-            for (&task, &color) in tasks.iter().zip(&colors) {
-                let Some(load) = bin.load(task).filter(|&load| load > 0.0) else { continue };
-                let bar = Bar::new(bin.middle(scene.scale), load * 100.0).base_offset(base);
-                let bar = bar.width(scene.scale.number(bin.span.len()));
-                bars.push(bar.fill(color).stroke(Stroke::NONE));
-                base += load * 100.0;
+            for (share, color) in seen.chain([(unknown, unknown_color(scene))]) {
+                if share > 0.0 {
+                    let bar = Bar::new(bin.middle(scene.scale), share * 100.0).base_offset(base);
+                    let bar = bar.width(scene.scale.number(bin.span.len()));
+                    bars.push(bar.fill(color).stroke(Stroke::NONE));
+                    base += share * 100.0;
+                }
             }
         }
         bars
@@ -137,13 +158,12 @@ impl LoadTab {
         let has_x = |bin: &&Bin| (number(bin.span.start)..number(bin.span.end)).contains(&x);
         let Some(bin) = self.bins.iter().find(has_x) else { return };
         let response = response.on_hover_ui_at_pointer(|ui| {
-            ui.set_width(200.0);
+            ui.set_width(240.0);
+            if bin.has_break {
+                ui.weak("Time is missing here. These are shares of the rest.");
+            }
             for &task in tasks {
-                widgets::fact(
-                    ui,
-                    &scene.task(task).name,
-                    &bin.load(task).map_or("not known".into(), percent),
-                );
+                widgets::fact(ui, &scene.task(task).name, &bin.load(task).percent(Wording::Signs));
             }
         });
         if response.clicked() {
@@ -157,14 +177,16 @@ impl LoadTab {
         let bin = |index: u64| {
             let span = Span::new(Cycles(index * width), Cycles((index + 1) * width)).within(extent);
             let occupancy = pages.occupancy(span, store);
-            let observed = span.len() - occupancy.of(Lane::Gap);
-            let loads = scene
-                .trace
-                .tasks()
-                .ids()
-                .map(|task| occupancy.busy(task).0 as f64 / observed.0 as f64);
-            let is_known = 2 * observed.0 > width && !occupancy.has_break();
-            Bin { span, has_gap: occupancy.has_gap(), loads: is_known.then(|| loads.collect()) }
+            let share = |cycles| Share::of(cycles, span.len().max(Cycles(1))).0;
+            let tasks = scene.trace.tasks();
+            let owners = tasks.ids().filter(|&task| !tasks[task].kind.is_region());
+            Bin {
+                span,
+                has_gap: occupancy.has_gap(),
+                has_break: occupancy.has_break(),
+                seen: tasks.ids().map(|task| share(occupancy.busy(task))).collect(),
+                unseen: share(span.len() - owners.map(|task| occupancy.busy(task)).sum()),
+            }
         };
         let wanted = BinsKey { pages_version: pages.version(), extent, width_cycles: width };
         if self.made_for != wanted {
@@ -172,6 +194,10 @@ impl LoadTab {
             self.bins = (extent.start.0 / width..=extent.end.0 / width).map(bin).collect();
         }
     }
+}
+
+fn unknown_color(scene: Scene<'_>) -> Color32 {
+    scene.palette.warning.gamma_multiply(0.22)
 }
 
 /// A round width holds a whole number of most periods, which keeps the bars from beating.

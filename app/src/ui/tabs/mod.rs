@@ -21,9 +21,7 @@ mod watches;
 use eframe::egui::{Id, Ui};
 
 use self::shared::{EtmHeading, Needs, RangeUse, Shared, Subject, Tab};
-use crate::analysis::Statistics;
-use crate::model::Span;
-use crate::session::{Query, Trace};
+use crate::session::Trace;
 use crate::storage::{Direction, Pages};
 use crate::ui::scene::{Outbox, Scene};
 use crate::ui::widgets;
@@ -60,7 +58,6 @@ pub(crate) struct Tabs {
     title_id: Option<Id>,
     subject: Subject,
     etm: EtmHeading,
-    range_statistics: Query<Span, Statistics>,
 }
 
 impl Default for Tabs {
@@ -72,7 +69,6 @@ impl Default for Tabs {
             title_id: None,
             subject: Subject::default(),
             etm: EtmHeading::default(),
-            range_statistics: Query::default(),
         }
     }
 }
@@ -85,11 +81,6 @@ impl Tabs {
     #[cfg(test)]
     pub(crate) fn current_title(&self) -> &'static str {
         self.tabs[self.current].title()
-    }
-
-    #[cfg(feature = "benchmarks")]
-    pub(crate) fn has_range_figures(&self) -> bool {
-        self.range_statistics.current().is_some()
     }
 
     pub(crate) fn title_id(&self) -> Option<Id> {
@@ -114,7 +105,7 @@ impl Tabs {
     pub(crate) fn begin(&mut self, trace: &Trace<Pages>) {
         self.subject = Subject::default();
         self.etm = EtmHeading::default();
-        self.range_statistics = Query::default();
+
         for (tab, new) in self.tabs.iter_mut().zip(TABS) {
             if !tab.outlives_trace() {
                 *tab = new();
@@ -132,29 +123,20 @@ impl Tabs {
             (0..self.tabs.len()).filter(|&index| self.tabs[index].is_offered(scene)).collect();
         self.settle_on_one_of(&offered);
         let range = match self.tabs[self.current].range_use() {
-            RangeUse::Statistics => scene.view.range,
+            RangeUse::Statistics => scene.range_figures,
             RangeUse::Scope | RangeUse::Ignored => None,
         };
-        let is_stale = range.is_some_and(|range| {
-            let question = |&range: &Span| Statistics::of_range(range);
-            self.range_statistics.get(scene.runner, scene.trace, range, question).is_none()
-        });
         ui.horizontal_wrapped(|ui| {
             self.titles(ui, scene, &offered);
-            if range.is_some() {
+            if let Some(range) = range {
                 ui.add_space(6.0);
-                scene.show_status(ui, self.range_statistics.status());
+                scene.show_status(ui, range.status);
             }
         });
         ui.add_space(4.0);
 
-        // While a range is being dragged, the figures of a moment ago are better than none.
-        let statistics = if range.is_some() {
-            self.range_statistics.latest()
-        } else {
-            Some(scene.trace.statistics())
-        };
-        if is_stale {
+        let statistics = range.map_or(Some(scene.trace.statistics()), |range| range.latest);
+        if range.is_some_and(|range| range.is_stale) {
             ui.multiply_opacity(0.5);
         }
         let tab = &mut self.tabs[self.current];

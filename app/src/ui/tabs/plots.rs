@@ -5,7 +5,9 @@ use egui_plot::{Bar, BarChart, GridMark, Points, VLine};
 use swoscope_decoder::Cycles;
 
 use super::shared::charts::{axis_label, fixed_plot, shade_view};
-use super::shared::{Needs, RangeUse, SeriesKey, Shared, Tab, go_to, scope, why_none};
+use super::shared::{
+    Needs, RangeUse, SeriesKey, Shared, Tab, go_to, scope, scope_statistics, why_none,
+};
 use crate::analysis::{Measurements, Quantity, Series, SeriesCollector, Witness};
 use crate::base::text::{counted, grouped};
 use crate::model::Span;
@@ -46,7 +48,7 @@ impl Tab for PlotsTab {
         });
         let Some((task, series)) = heading.inner.zip(self.series.current()) else { return };
         if series.points.is_empty() {
-            ui.weak(why_none(subject.quantity).advice);
+            ui.weak(why_none(subject.quantity, scope_statistics(scene).task(task)).advice);
             return;
         }
         let selected =

@@ -4,9 +4,10 @@ use eframe::egui::{Response, RichText, ScrollArea, Ui};
 use swoscope_decoder::Cycles;
 
 use super::shared::{Needs, RangeUse, Shared, Tab, go_to};
+use crate::analysis::Intrusion;
 use crate::base::text::grouped;
 use crate::base::units::Scale;
-use crate::model::TaskId;
+use crate::model::{TaskId, Wording};
 use crate::ui::scene::{Outbox, Scene};
 use crate::ui::widgets::{TableRow, focus, theme};
 
@@ -58,9 +59,7 @@ impl Tab for PreemptionsTab {
                         row.wide_cell(2, |ui| ui.weak("–"));
                         continue;
                     };
-                    let cell = |ui: &mut Ui| {
-                        cost_cell(ui, scene, intrusion.count, intrusion.cost, max_cost)
-                    };
+                    let cell = |ui: &mut Ui| cost_cell(ui, scene, intrusion, max_cost);
                     if row.wide_cell(2, cell).clicked() {
                         go_to(victim, intrusion.longest, out);
                     }
@@ -71,19 +70,13 @@ impl Tab for PreemptionsTab {
 }
 
 /// The nearer `cost` is to `max_cost`, the stronger is its tint.
-fn cost_cell(
-    ui: &mut Ui,
-    scene: Scene<'_>,
-    count: u64,
-    cost: Cycles,
-    max_cost: Cycles,
-) -> Response {
-    let heat = cost.0 as f32 / max_cost.0.max(1) as f32;
+fn cost_cell(ui: &mut Ui, scene: Scene<'_>, intrusion: &Intrusion, max_cost: Cycles) -> Response {
+    let heat = intrusion.cost.0 as f32 / max_cost.0.max(1) as f32;
     let tint = scene.palette.accent.gamma_multiply(0.06 + 0.22 * heat);
     ui.painter().rect_filled(ui.max_rect().shrink(1.0), 3.0, tint);
-    let mut text = format!("{}×", grouped(count));
+    let mut text = format!("{}×", grouped(intrusion.count));
     if scene.scale != Scale::Events {
-        text += &format!(" · {}", scene.scale.length(cost));
+        text += &format!(" · {}", intrusion.cost_figure().length(Wording::Signs, scene.scale));
     }
     ui.add_space(6.0);
     ui.link(RichText::new(text).color(scene.palette.strong))

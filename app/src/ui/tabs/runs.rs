@@ -6,7 +6,9 @@ use std::collections::BinaryHeap;
 use eframe::egui::{TextEdit, Ui};
 use swoscope_decoder::Cycles;
 
-use super::shared::{Needs, RangeUse, SeriesKey, Shared, Tab, go_to, scope, why_none};
+use super::shared::{
+    Needs, RangeUse, SeriesKey, Shared, Tab, go_to, scope, scope_statistics, why_none,
+};
 use crate::analysis::{Collector, Measurements, Witness};
 use crate::base::text::{counted, grouped, sentence};
 use crate::base::units::{ParseError, optional, parse_time};
@@ -105,7 +107,7 @@ impl Tab for RunsTab {
                     ui.colored_label(scene.palette.warning, sentence(&error.to_string()));
                 }
                 (Ok(None), Some(FoundRuns { count: 0, .. })) => {
-                    ui.weak(why_none(subject.quantity).advice);
+                    ui.weak(why_none(subject.quantity, scope_statistics(scene).task(task)).advice);
                 }
                 (Ok(_), Some(found)) => {
                     ui.weak(summary(scene, task, found));

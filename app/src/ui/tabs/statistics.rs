@@ -5,12 +5,14 @@ use swoscope_decoder::Cycles;
 
 use super::shared::{Needs, RangeUse, Shared, Subject, Tab, go_to, why_none};
 use crate::analysis::{Figures, Quantity, Statistics, Witness};
-use crate::base::text::{counted, grouped, percent};
-use crate::model::TaskId;
+use crate::base::text::{counted, grouped};
+use crate::model::{Figure, Metric, Share, TaskId, Wording};
 use crate::ui::scene::{Outbox, Scene, Selection};
 use crate::ui::widgets::{TableRow, focus, theme};
 
-const COUNTS: [&str; 4] = ["Runs", "Unmeasured", "Preempted", "Load"];
+const COUNTS: [&str; 3] = ["Runs", "Unmeasured", "Preempted"];
+/// Of the columns' widths. A load can be two bounds.
+const SHARES: [f32; 9] = [0.8, 0.95, 0.9, 1.55, 0.9, 0.9, 0.9, 0.9, 1.2];
 
 #[derive(Default)]
 pub(super) struct StatisticsTab {
@@ -20,6 +22,7 @@ pub(super) struct StatisticsTab {
 
 struct TaskLine {
     id: TaskId,
+    load: Option<Figure<Share>>,
     measured: Option<Measured>,
     /// The counts and then the figures, as numbers.
     keys: Vec<Option<f64>>,
@@ -54,15 +57,18 @@ impl Tab for StatisticsTab {
             subject.quantity_picker(ui);
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 if ui.button("Copy").on_hover_text("Copy this table, for a spreadsheet").clicked() {
-                    ui.ctx().copy_text(as_text(scene, subject.quantity, &lines));
+                    ui.ctx().copy_text(as_text(scene, statistics, subject.quantity, &lines));
                 }
             });
         });
         ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
-            self.header(ui);
+            self.header(ui, statistics);
             focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
                 for line in &lines {
                     row(ui, scene, statistics, subject.quantity, line, out);
+                }
+                if let Quantity::Of(metric) = subject.quantity {
+                    doubtful(ui, scene, statistics, metric, out);
                 }
             });
         });
@@ -85,14 +91,16 @@ impl StatisticsTab {
             let times = figures.map_or([None; 5], |(figures, _)| {
                 figures.in_order().map(|value| Some(value.0 as f64))
             });
+            let load = statistics.load(id);
             TaskLine {
                 id,
+                load,
                 measured: figures.map(|(figures, extremes)| Measured {
                     figures,
                     extremes,
                     count: distribution.count(),
                 }),
-                keys: [&counts[..], &[statistics.load(id)], &times].concat(),
+                keys: [&counts[..], &[load.map(|load| load.least().0)], &times].concat(),
             }
         };
         let ids = scene
@@ -111,18 +119,19 @@ impl StatisticsTab {
         lines
     }
 
-    fn header(&mut self, ui: &mut Ui) {
+    fn header(&mut self, ui: &mut Ui, statistics: &Statistics) {
         let title = |ui: &mut Ui, text: String| {
             ui.add(
                 Label::new(RichText::new(text).font(theme::bold(11.0)).weak())
                     .sense(Sense::click()),
             )
         };
-        let mut row = TableRow::new(ui, COUNTS.len() + Figures::NAMES.len(), false);
+        let mut row = TableRow::new(ui, SHARES.len(), false).with_shares(&SHARES);
         if row.first(|ui| title(ui, "Task".into())).clicked() {
             self.sorting = None;
         }
-        for (column, name) in COUNTS.into_iter().chain(Figures::NAMES).enumerate() {
+        let names = COUNTS.into_iter().chain([statistics.load_title()]).chain(Figures::NAMES);
+        for (column, name) in names.enumerate() {
             let direction = self
                 .sorting
                 .filter(|&(sorted, _)| sorted == column)
@@ -147,7 +156,7 @@ fn row(
     let name = scene.trace.tasks().full_name(line.id);
     let is_selected =
         matches!(scene.view.selection, Some(Selection::Run(run)) if run.task == line.id);
-    let mut row = TableRow::new(ui, line.keys.len(), is_selected);
+    let mut row = TableRow::new(ui, SHARES.len(), is_selected).with_shares(&SHARES);
     if !row.is_visible() {
         return;
     }
@@ -162,15 +171,44 @@ fn row(
         ));
     });
     row.text(Some(grouped(numbers.preemptions())));
-    row.text(statistics.load(line.id).map(percent));
+    row.text(line.load.map(|load| load.percent(Wording::Signs)));
 
     if let Some(measured) = line.measured {
         figure_cells(&mut row, scene, statistics, quantity, line.id, measured, out);
     } else {
         let is_timed = scene.trace.timeline().is_timed;
-        let why = why_none(if is_timed { quantity } else { Subject::default().quantity });
+        let why = why_none(if is_timed { quantity } else { Subject::default().quantity }, numbers);
         row.wide_cell(Figures::NAMES.len(), |ui| ui.weak(why.reason).on_hover_text(why.advice));
     }
+}
+
+/// Lists the runs that would be a minimum or a maximum if they could be believed.
+fn doubtful(
+    ui: &mut Ui,
+    scene: Scene<'_>,
+    statistics: &Statistics,
+    metric: Metric,
+    out: &mut Outbox,
+) {
+    let mut runs = Vec::new();
+    for task in scene.trace.tasks().by_priority() {
+        let extremes = statistics.task(task).doubtful_extremes(metric);
+        runs.extend(extremes.into_iter().flatten().map(|witness| (task, witness)));
+    }
+    if runs.is_empty() {
+        return;
+    }
+    ui.add_space(8.0);
+    ui.horizontal_wrapped(|ui| {
+        ui.colored_label(scene.palette.warning, "Doubtful, and left out:")
+            .on_hover_text("These runs lie in a stretch that the link may have damaged.");
+        for (task, witness) in runs {
+            let name = scene.trace.tasks().full_name(task);
+            if ui.link(format!("{name} {}", scene.scale.length(witness.value))).clicked() {
+                go_to(task, witness, out);
+            }
+        }
+    });
 }
 
 /// The least and the greatest are links to their runs.
@@ -203,7 +241,8 @@ fn figure_cells(
             continue;
         };
         let is_floor = figure == "max" && statistics.may_hide_worse(task);
-        let text = format!("{}{}", if is_floor { "≥ " } else { "" }, scene.scale.length(value));
+        let value = if is_floor { statistics.worst(task, value) } else { Figure::Exact(value) };
+        let text = value.length(Wording::Signs, scene.scale);
         let caveat = if is_floor { " A worse one may be among what was lost." } else { "" };
         let hint = |ui: &mut Ui| {
             ui.label(format!(
@@ -220,17 +259,29 @@ fn figure_cells(
     }
 }
 
-/// Tab-separated, with times in cycles.
-fn as_text(scene: Scene<'_>, quantity: Quantity, lines: &[TaskLine]) -> String {
+/// Tab-separated, with times in cycles. Its last columns say how well the figures are known.
+fn as_text(
+    scene: Scene<'_>,
+    statistics: &Statistics,
+    quantity: Quantity,
+    lines: &[TaskLine],
+) -> String {
     let figures = Figures::NAMES.map(|name| format!("{} {name} (cycles)", quantity.label()));
     let title = if scene.trace.setup.simulated { "Task (simulated)" } else { "Task" };
-    let mut text = format!("{title}\t{}\t{}\n", COUNTS.join("\t"), figures.join("\t"));
+    let load = statistics.load_title();
+    let mut text =
+        format!("{title}\t{}\t{load}, at least\t{}", COUNTS.join("\t"), figures.join("\t"));
+    text += &format!("\t{load}, at most\tMay hide worse\n");
     for line in lines {
         let name = scene.trace.tasks().full_name(line.id);
         // A spreadsheet would take such a name for a formula.
         text += if name.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
-        let cells = line.keys.iter().map(|key| key.map(|key| key.to_string()).unwrap_or_default());
-        text += &format!("{name}\t{}\n", cells.collect::<Vec<_>>().join("\t"));
+        let most = line.load.and_then(Figure::most).map(|share| share.0);
+        let numbers = line.keys.iter().chain([&most]);
+        let cells: Vec<_> =
+            numbers.map(|key| key.map(|key| key.to_string()).unwrap_or_default()).collect();
+        let may_hide_worse = if statistics.may_hide_worse(line.id) { "yes" } else { "no" };
+        text += &format!("{name}\t{}\t{may_hide_worse}\n", cells.join("\t"));
     }
     text
 }

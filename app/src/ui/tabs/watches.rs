@@ -6,7 +6,7 @@ use swoscope_capture::{Accesses, Watchpoint};
 use super::shared::{Shared, Tab, go_to};
 use crate::analysis::{AccessSummary, Witness};
 use crate::base::text::{counted, escape_controls, grouped};
-use crate::model::{SignalId, SignalOrigin, Span};
+use crate::model::{SignalId, SignalOrigin, Span, Wording};
 use crate::session::watch_spec::by_address;
 use crate::ui::scene::{Outbox, Scene, SourceMessage, ViewMessage};
 use crate::ui::widgets::{self, focus};
@@ -140,9 +140,16 @@ fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {
             ui.label(format!("{verb} by {}", parts.join(", ")));
         }
     }
+    let signals = &scene.trace.timeline().signals;
+    let statistics = scene.trace.statistics();
     if summary.lost_update_count > 0 {
-        ui.colored_label(scene.palette.fault, counted(summary.lost_update_count, "lost update"));
-    } else if summary.readers.is_empty() && summary.writers.keys().flatten().count() > 1 {
+        let count = |count| counted(count, "lost update");
+        ui.colored_label(
+            scene.palette.fault,
+            statistics.lost_updates(signals, id).text(Wording::Words, count),
+        );
+    } else if !statistics.checks_races(signals, id) && summary.writers.keys().flatten().count() > 1
+    {
         ui.weak("Several tasks write it. Watch both reads and writes to find lost updates.");
     }
     if summary.lost_updates.len() > MAX_LISTED_RACES {

@@ -5,6 +5,8 @@ use swoscope_decoder::Hz;
 
 use super::*;
 use crate::dev::testing::aliased_samples;
+use crate::model::Span;
+use crate::ui::scene::ViewMessage;
 
 /// The third tick takes 2,500 cycles, and the others 2,000.
 const SLOW_TICK: &str = "budget:SysTick.max_execution=2200us";
@@ -56,4 +58,32 @@ fn the_badge_and_the_profile_give_the_reasons_of_a_report() {
     assert!(!window.shows(ALIASING));
     window.click("Profile");
     assert!(window.shows(ALIASING));
+}
+
+#[test]
+fn a_range_with_a_break_has_one_load_in_the_inspector_and_in_the_statistics() {
+    let mut window = Window::with_trace(
+        "=0@100 @200 @300 >15@10000 <15@12000 =0@12010 @13000 @14000 junk =0@16000 @17000 @40000",
+    );
+    window.send(ViewMessage::Measure(Some(Span::new(Cycles(10_000), Cycles(20_000)))));
+    window.wait_until(|window| window.shows("Share of the range, breaks aside"));
+    window.settle();
+    assert!(window.shows("Load, breaks aside") && window.shows("unobserved: at least"));
+    let load = "20.00% to 40.00%";
+    assert_eq!(window.harness.query_all_by_label(load).count(), 2);
+}
+
+#[test]
+fn what_was_not_seen_is_not_shown_as_zero_or_blamed_on_a_missing_mark() {
+    let mut window =
+        Window::with_trace("=0@100 @200 @300 >15@10000 >22@11000 overflow =0@16000 @40000");
+    window.click("Preemptions");
+    assert!(window.shows("1× · unknown"));
+
+    window.click("Statistics");
+    window.click("Latency");
+    assert!(window.shows("no ready mark"));
+    window.send(ViewMessage::Measure(Some(Span::new(Cycles(20_000), Cycles(30_000)))));
+    window.wait_until(|window| window.shows("no run starts here"));
+    assert!(!window.shows("no ready mark"));
 }

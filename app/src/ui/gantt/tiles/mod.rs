@@ -11,7 +11,7 @@ use swoscope_decoder::firmware::ValueKind;
 use self::builder::TileBuilder;
 use super::load_stack::LoadBar;
 use crate::analysis::Part;
-use crate::model::{Edge, Run, SignalId, Span, TaskId};
+use crate::model::{Run, SignalId, Span, TaskId};
 use crate::storage::{DetailStore, Pages, ValueBand};
 use crate::ui::scene::{Axis, Scene};
 
@@ -166,7 +166,7 @@ impl TileCache {
                     order: &order,
                 };
                 let mut tile = builder.make(store);
-                let is_open = |(run, _): &(Run, Span)| run.end == Edge::Open;
+                let is_open = |(run, _): &(Run, Span)| run.end.is_open();
                 let may_grow = with_elbow_room(tile.span, shift).end > settled
                     || tile.tracks.iter().any(|track| track.runs.iter().any(is_open));
                 let awaits_detail = near.is_some() && store.is_none();

@@ -4,8 +4,9 @@ use eframe::egui::{Button, Label, Popup, PopupCloseBehavior, RichText, ScrollAre
 use swoscope_decoder::Cycles;
 
 use crate::analysis::{Confidence, Quality, cause_label};
-use crate::base::text::{counted, escape_controls, percent};
+use crate::base::text::{counted, escape_controls};
 use crate::base::units::Scale;
+use crate::model::{Figure, Wording};
 use crate::ui::scene::{Outbox, Scene, Selection, SourceMessage, ViewMessage};
 use crate::ui::widgets::{self, ROW_HEIGHT, focus, theme};
 
@@ -42,7 +43,8 @@ fn reasons(ui: &mut Ui, scene: Scene<'_>, quality: &Quality) {
     };
     widgets::title(ui, None, heading);
     if scene.scale != Scale::Events {
-        widgets::fact(ui, "Observed", &percent(scene.trace.statistics().observed_share()));
+        let observed = scene.trace.statistics().observed();
+        widgets::fact(ui, "Observed", &observed.percent(Wording::Words));
     }
     for reason in &quality.reasons {
         ui.add_space(4.0);
@@ -97,10 +99,8 @@ fn gaps(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
                     format!("{} · {}", scene.scale.instant(gap.span.start), cause_label(gap.cause));
                 let length = match scene.scale {
                     Scale::Events => String::new(),
-                    scale if gap.cause.loses_time() => {
-                        format!("≥ {}", scale.length(gap.span.len()))
-                    }
-                    scale => scale.length(gap.span.len()),
+                    scale => Figure::seen(gap.span.len(), gap.cause.loses_time())
+                        .length(Wording::Signs, scale),
                 };
                 let is_selected = scene.view.selection == Some(Selection::Gap(gap));
                 let row = Button::selectable(is_selected, label).shortcut_text(length);

@@ -3,7 +3,7 @@
 use swoscope_decoder::Cycles;
 
 use super::{Motion, View};
-use crate::model::{Edge, Span};
+use crate::model::Span;
 use crate::session::Trace;
 use crate::storage::Pages;
 use crate::ui::scene::viewport::Viewport;
@@ -28,7 +28,7 @@ impl View {
     /// Moves the viewport on by one frame, and says whether it wants another.
     pub(crate) fn advance(&mut self, trace: &Trace<Pages>, seconds: f32) -> bool {
         let extent = trace.timeline().extent;
-        if let Some((id, _)) = self.selected_run().filter(|(_, run)| run.end == Edge::Open) {
+        if let Some((id, _)) = self.selected_run().filter(|(_, run)| run.end.is_open()) {
             self.run =
                 trace.sink().detail(Span::at(id.at)).and_then(|store| store.run(id)).or(self.run);
         }

@@ -6,7 +6,7 @@ mod subject;
 
 use eframe::egui::Ui;
 
-use crate::analysis::{HOW_TO_GET_LATENCY, Quantity, Statistics, Witness};
+use crate::analysis::{HOW_TO_GET_LATENCY, Quantity, Statistics, TaskStatistics, Witness};
 use crate::model::{Metric, RunId, Span, TaskId};
 use crate::session::Trace;
 use crate::storage::Pages;
@@ -73,6 +73,11 @@ pub(super) struct Shared<'a> {
     pub(super) etm: &'a mut EtmHeading,
 }
 
+/// Those of [`scope`], as far as they have been worked out.
+pub(super) fn scope_statistics(scene: Scene<'_>) -> &Statistics {
+    scene.range_figures.and_then(|range| range.latest).unwrap_or(scene.trace.statistics())
+}
+
 /// The measured range, or else all of the trace.
 pub(super) fn scope(scene: Scene<'_>) -> Span {
     scene.view.range.unwrap_or(Span::ALL)
@@ -88,9 +93,15 @@ pub(super) struct NoValue {
     pub(super) advice: &'static str,
 }
 
-pub(super) fn why_none(quantity: Quantity) -> NoValue {
+pub(super) fn why_none(quantity: Quantity, task: &TaskStatistics) -> NoValue {
+    let has_bounds = |metric| task.evidence(metric).max_at_least.is_some();
     match quantity {
-        Quantity::Of(Metric::Latency | Metric::Response) => {
+        _ if task.measured_runs + task.unmeasured_runs == 0 => {
+            NoValue { reason: "no run starts here", advice: "No run of it starts in this range." }
+        }
+        Quantity::Of(Metric::Latency | Metric::Response)
+            if task.has_starts() && !has_bounds(Metric::Latency) =>
+        {
             NoValue { reason: "no ready mark", advice: HOW_TO_GET_LATENCY }
         }
         Quantity::Lateness => NoValue {

@@ -61,7 +61,7 @@ impl Subject {
     pub(crate) fn pickers(&mut self, ui: &mut Ui, scene: Scene<'_>) -> Option<TaskId> {
         let tasks = scene.trace.tasks();
         let statistics = scene.trace.statistics();
-        let load = |&id: &TaskId| statistics.load(id).unwrap_or(0.0);
+        let load = |&id: &TaskId| statistics.stamped_load(id).unwrap_or_default().0;
         let busiest = tasks
             .ids()
             .filter(|&id| tasks[id].kind.is_task())

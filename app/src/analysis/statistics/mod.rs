@@ -1,0 +1,351 @@
+//! Per-task figures, gathered as the runs go by.
+
+mod evidence;
+mod load;
+mod task;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use swoscope_decoder::{Access, Cycles, Exception, GapCause};
+
+use self::evidence::Evidence;
+pub(crate) use self::evidence::Witness;
+use self::load::CoreTime;
+pub(crate) use self::task::{Intrusion, TaskStatistics};
+use super::{AccessSummary, Profile};
+use crate::base::text::percent;
+use crate::ingest::Sink;
+use crate::model::{
+    Bounds, CoreId, Figure, Gap, Metric, Preemption, Run, Sample, Share, SignalId, SignalOrigin,
+    Signals, Span, TaskId, Tasks, Timeline, Unclear,
+};
+use crate::storage::Question;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Statistics {
+    /// Only what starts in here is counted. Set it before the first event.
+    pub(crate) range: Span,
+    tasks: Vec<TaskStatistics>,
+    /// The part of the trace that the figures are about.
+    extent: Span,
+    is_timed: bool,
+    /// Up to each core's last change of context.
+    finished_time: CoreTime,
+    /// Up to the end of the extent.
+    time: CoreTime,
+    /// For how long a core was seen to be anybody's, as stamped.
+    stamped: Cycles,
+    lost: Cycles,
+    last_gap_end: Option<Cycles>,
+    /// Whether there has been a gap, in the range or before it.
+    has_lost: bool,
+    /// The number of gaps of each cause.
+    pub(crate) gaps: Vec<(GapCause, u64)>,
+    pub(crate) accesses: BTreeMap<SignalId, AccessSummary>,
+    has_reads: bool,
+    thread_modes: Vec<TaskId>,
+    /// Dispatchers that the source shows only by their tasks.
+    unseen_dispatchers: Vec<TaskId>,
+    pub(crate) profile: Profile,
+}
+
+impl Default for Statistics {
+    fn default() -> Self {
+        Self::of_range(Span::ALL)
+    }
+}
+
+impl Statistics {
+    pub(crate) fn of_range(range: Span) -> Self {
+        Self {
+            range,
+            tasks: Vec::new(),
+            extent: Span::default(),
+            is_timed: false,
+            finished_time: CoreTime::default(),
+            time: CoreTime::default(),
+            stamped: Cycles::ZERO,
+            lost: Cycles::ZERO,
+            last_gap_end: None,
+            has_lost: false,
+            gaps: Vec::new(),
+            accesses: BTreeMap::new(),
+            has_reads: false,
+            thread_modes: Vec::new(),
+            unseen_dispatchers: Vec::new(),
+            profile: Profile::default(),
+        }
+    }
+
+    /// Empty for a task that appeared after these figures were made.
+    pub(crate) fn task(&self, task: TaskId) -> &TaskStatistics {
+        static NONE: std::sync::LazyLock<TaskStatistics> =
+            std::sync::LazyLock::new(Default::default);
+        self.tasks.get(task.index()).unwrap_or(&NONE)
+    }
+
+    pub(crate) fn duration(&self) -> Option<Cycles> {
+        self.is_timed.then(|| self.extent.len())
+    }
+
+    pub(crate) fn covers(&self, gap: &Gap) -> bool {
+        gap.span.within(self.range).len().0 > 0 || self.range.contains(gap.span.start)
+    }
+
+    pub(crate) fn gap_count(&self) -> u64 {
+        self.gaps.iter().map(|(_, count)| count).sum()
+    }
+
+    /// Whether the axis has a break, so that the trace is longer than it by an unknown time.
+    pub(crate) fn is_time_missing(&self) -> bool {
+        self.gaps.iter().any(|(cause, _)| cause.loses_time())
+    }
+
+    /// Loss strikes in bursts, as worst cases do.
+    pub(crate) fn may_hide_worse(&self, task: TaskId) -> bool {
+        !self.gaps.is_empty() || self.task(task).bounded_runs > 0
+    }
+
+    /// What the greatest of a task's measured values says of all its runs.
+    pub(crate) fn worst(&self, task: TaskId, measured_max: Cycles) -> Figure<Cycles> {
+        if self.may_hide_worse(task) {
+            Figure::AtLeast(measured_max)
+        } else {
+            Figure::Exact(measured_max)
+        }
+    }
+
+    /// Of the greatest value of `metric` in all runs, those that gaps hide included.
+    pub(crate) fn max_bounds(&self, task: TaskId, metric: Metric) -> Option<Bounds> {
+        let numbers = self.task(task);
+        let evidence = numbers.evidence(metric);
+        let least = evidence.max_at_least?.value;
+        let seen = evidence.max_at_most?.value.max(least);
+        let hidden = match metric {
+            _ if self.gaps.is_empty() => Cycles::ZERO,
+            _ if self.is_time_missing() => Cycles::MAX,
+            Metric::Latency | Metric::Response => self.extent.len(),
+            // Two periods differ by no more than the longer.
+            Metric::Jitter => self.max_bounds(task, Metric::Period).unwrap_or(Bounds::UNKNOWN).most,
+            // A run ends before its task starts again.
+            Metric::Period | Metric::Execution | Metric::Elapsed => {
+                numbers.longest_blind(self.extent)
+            }
+        };
+        Some(Bounds { least, most: seen.max(hidden) })
+    }
+
+    /// Finding a lost update takes the reads as well as the writes.
+    pub(crate) fn checks_races(&self, signals: &Signals, signal: SignalId) -> bool {
+        let has_both =
+            |summary: &AccessSummary| !summary.readers.is_empty() && !summary.writers.is_empty();
+        signals[signal].sees_both || self.accesses.get(&signal).is_some_and(has_both)
+    }
+
+    pub(crate) fn lost_updates(&self, signals: &Signals, signal: SignalId) -> Figure<u64> {
+        let summary = self.accesses.get(&signal);
+        let may_be_missing = !self.checks_races(signals, signal)
+            || !self.gaps.is_empty()
+            || summary.is_some_and(AccessSummary::has_unknown_contexts);
+        Figure::seen(summary.map_or(0, |summary| summary.lost_update_count), may_be_missing)
+    }
+
+    /// The share of the trace that lies outside gaps.
+    pub(crate) fn observed(&self) -> Figure<Share> {
+        let share = Share(self.observed_share());
+        if self.is_time_missing() {
+            Figure::between(Share(0.0), share)
+        } else {
+            Figure::Exact(share)
+        }
+    }
+
+    /// For the start of a sentence that says that it is little.
+    pub(super) fn observed_in_words(&self) -> String {
+        let opening = if self.is_time_missing() { "At most" } else { "Only" };
+        format!("{opening} {}", percent(self.observed_share()))
+    }
+
+    pub(crate) fn unobserved(&self) -> Figure<Share> {
+        Figure::seen(Share(1.0 - self.observed_share()), self.is_time_missing())
+    }
+
+    /// The share of the axis that lies outside gaps. Time lost in transport is not on the axis.
+    pub(crate) fn observed_share(&self) -> f64 {
+        match self.extent.len() {
+            Cycles::ZERO => f64::from(u8::from(self.gaps.is_empty())),
+            all => (all - self.lost).0 as f64 / all.0 as f64,
+        }
+    }
+
+    /// The share of the observed time in which the task was seen to have the core, as stamped.
+    /// It is no bound, so it is not shown.
+    pub(crate) fn stamped_load(&self, task: TaskId) -> Option<Share> {
+        // What was stamped late can reach into a gap.
+        let observed = (self.duration()? - self.lost).max(self.stamped);
+        (observed.0 > 0).then(|| Share::of(self.time.task(task).stamped, observed))
+    }
+
+    /// The task's share of the axis. `None` in a trace without times.
+    pub(crate) fn load(&self, task: TaskId) -> Option<Figure<Share>> {
+        self.load_with(task, self.time.hidden(task))
+    }
+
+    /// The same, if it did not run where it was not seen.
+    pub(crate) fn seen_load(&self, task: TaskId) -> Option<Figure<Share>> {
+        self.load_with(task, Cycles::ZERO)
+    }
+
+    fn load_with(&self, task: TaskId, hidden: Cycles) -> Option<Figure<Share>> {
+        let whole = self.duration().filter(|whole| whole.0 > 0)?;
+        if self.unseen_dispatchers.contains(&task) {
+            return Some(Figure::Unknown);
+        }
+        let time = self.time.task(task);
+        let most = time.certain + time.unclear + hidden;
+        Some(Figure::between(Share::of(time.certain, whole), Share::of(most, whole)))
+    }
+
+    /// The share of the axis in which any handler or software task ran.
+    pub(crate) fn load_of_all_tasks(&self, tasks: &Tasks) -> Option<Figure<Share>> {
+        let whole = self.duration().filter(|whole| whole.0 > 0)?;
+        let certain = |id: TaskId| self.time.task(id).certain;
+        let least = tasks.ids().filter(|&id| tasks[id].kind.is_task()).map(certain).sum();
+        let idle: Cycles = self.thread_modes.iter().copied().map(certain).sum();
+        Some(Figure::between(Share::of(least, whole), Share::of(whole - idle, whole)))
+    }
+
+    /// What to call a load. The time that a break hides is not in it.
+    pub(crate) fn load_title(&self) -> &'static str {
+        if self.is_time_missing() { "Load, breaks aside" } else { "Load" }
+    }
+
+    /// Thread mode is never activated, so it has a load but no runs.
+    fn forget_what_was_not_seen(&mut self) {
+        for thread in &self.thread_modes {
+            *thread.slot(&mut self.tasks) = TaskStatistics::default();
+        }
+        for dispatcher in &self.unseen_dispatchers {
+            dispatcher.slot(&mut self.tasks).forget_execution();
+        }
+    }
+
+    /// Notes the silence of each task that has started since the last gap.
+    fn note_silences(&mut self, until: Cycles) {
+        for task in &mut self.tasks {
+            let is_unbroken =
+                task.past.is_some_and(|past| self.last_gap_end.is_none_or(|end| end <= past.start));
+            if is_unbroken {
+                task.note_silence(until.min(self.range.end));
+            }
+        }
+    }
+}
+
+impl Question for Statistics {
+    type Value = Self;
+
+    fn range(&self) -> Span {
+        self.range
+    }
+
+    fn answer(mut self) -> Self {
+        self.forget_what_was_not_seen();
+        self
+    }
+}
+
+impl Sink for Statistics {
+    #[inline]
+    fn sample(&mut self, signal: SignalId, origin: SignalOrigin, sample: &Sample) {
+        match origin {
+            _ if !self.range.contains(sample.at) => {}
+            SignalOrigin::Watch(_) => {
+                self.has_reads |= sample.access == Some(Access::Read);
+                self.accesses.entry(signal).or_default().add(sample);
+            }
+            SignalOrigin::Pc => self.profile.add(sample),
+            SignalOrigin::Port(_) | SignalOrigin::Counter(_) => {}
+        }
+    }
+
+    #[inline]
+    fn run(&mut self, task: TaskId, run: &Run) {
+        if self.has_reads {
+            for summary in self.accesses.values_mut() {
+                summary.end_run(task);
+            }
+        }
+        if !self.range.contains(run.span.start) {
+            return;
+        }
+        task.slot(&mut self.tasks).add(run, self.has_lost);
+    }
+
+    #[inline]
+    fn preemption(&mut self, victim: TaskId, preemption: &Preemption, above: &Run) {
+        if preemption.counts && self.range.contains(preemption.span.start) {
+            victim.slot(&mut self.tasks).add_preemption(preemption, above);
+        }
+    }
+
+    #[inline]
+    fn busy(&mut self, task: TaskId, span: Span) {
+        self.finished_time.task_mut(task).stamped += span.within(self.range).len();
+    }
+
+    #[inline]
+    fn certainly_busy(&mut self, task: TaskId, span: Span) {
+        self.finished_time.task_mut(task).certain += span.within(self.range).len();
+    }
+
+    fn unclear(&mut self, unclear: &Unclear) {
+        self.finished_time.add_unclear(unclear, self.range);
+    }
+
+    fn gap(&mut self, gap: &Gap) {
+        self.has_lost = true;
+        for task in &mut self.tasks {
+            task.note_loss();
+        }
+        if !self.covers(gap) {
+            return;
+        }
+        self.note_silences(gap.span.start);
+        self.last_gap_end = Some(gap.span.end);
+        if gap.cause.loses_time() {
+            for task in &mut self.tasks {
+                task.grid.flush(&mut |_| {});
+            }
+        }
+        self.lost += gap.span.within(self.range).len();
+        match self.gaps.iter_mut().find(|(cause, _)| *cause == gap.cause) {
+            Some((_, count)) => *count += 1,
+            None => self.gaps.push((gap.cause, 1)),
+        }
+    }
+
+    fn settle(&mut self, timeline: &Timeline) {
+        self.extent = timeline.extent.within(self.range);
+        self.is_timed = timeline.is_timed;
+        self.time.clone_from(&self.finished_time);
+        self.thread_modes.clear();
+        for (core, ongoing) in (0..).map(CoreId).zip(&timeline.ongoing) {
+            self.time.add_ongoing(ongoing, self.range);
+            self.thread_modes.extend(timeline.tasks.handler(core, Exception::THREAD));
+        }
+        let tasks = &timeline.tasks;
+        let owners = tasks.ids().filter(|&id| !tasks[id].kind.is_region());
+        let stamped: Cycles = owners.map(|id| self.time.task(id).stamped).sum();
+        self.stamped = Cycles(stamped.0 / timeline.ongoing.len().max(1) as u64);
+        if !timeline.source.sees.every_handler {
+            self.unseen_dispatchers = tasks.ids().filter(|&id| tasks[id].serves_marked).collect();
+        }
+        self.forget_what_was_not_seen();
+        if timeline.is_finished {
+            self.note_silences(self.extent.end);
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! One task's figures.
+
+use swoscope_decoder::Cycles;
+
+use super::{Evidence, Witness};
+use crate::analysis::{Distribution, Lateness, ReleaseGrid};
+use crate::model::{
+    Bounds, Certainty, Edge, Figure, Metric, Preemption, PreviousRun, Run, Span, TaskId,
+};
+
+/// How often one task ran directly on top of another, and for how long.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Intrusion {
+    pub(crate) by: TaskId,
+    pub(crate) count: u64,
+    /// As stamped.
+    pub(crate) cost: Cycles,
+    /// The longest as stamped, and when it began.
+    pub(crate) longest: Witness,
+    cost_bounds: Bounds,
+    longest_bounds: Bounds,
+}
+
+impl Intrusion {
+    pub(crate) fn cost_figure(&self) -> Figure<Cycles> {
+        self.cost_bounds.into()
+    }
+
+    pub(crate) fn longest_figure(&self) -> Figure<Cycles> {
+        self.longest_bounds.into()
+    }
+}
+
+/// Runs that were seen, and that a loss kept from being measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct CutRuns {
+    without_start: u64,
+    without_an_edge: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct TaskStatistics {
+    pub(crate) measured_runs: u64,
+    /// All other runs, the bounded ones included.
+    pub(crate) unmeasured_runs: u64,
+    pub(crate) bounded_runs: u64,
+    pub(crate) preempted_by: Vec<Intrusion>,
+    /// Each intruder's place in that list.
+    intruders: Vec<Option<u16>>,
+
+    distributions: [Distribution; Metric::ALL.len()],
+    /// Of the values that are not in a distribution.
+    inexact: [Evidence; Metric::ALL.len()],
+    /// The extremes that the doubted runs would give.
+    doubted: [Evidence; Metric::ALL.len()],
+    cut: CutRuns,
+    /// They count as cut if a gap follows. Otherwise it was the trace's end that cut them off.
+    maybe_cut: CutRuns,
+    /// From the first start that has a time to the earliest that the last can have been.
+    timed_starts: Option<Span>,
+    /// The longest time between two of them with a loss in it.
+    longest_blind: Cycles,
+    pub(super) past: Option<PreviousRun>,
+    pub(super) grid: ReleaseGrid,
+}
+
+impl TaskStatistics {
+    pub(crate) fn distribution(&self, metric: Metric) -> &Distribution {
+        &self.distributions[metric as usize]
+    }
+
+    pub(crate) fn evidence(&self, metric: Metric) -> Evidence {
+        let mut evidence = self.inexact[metric as usize];
+        for Witness { value, at } in self.distribution(metric).extremes().into_iter().flatten() {
+            evidence.add(Bounds { least: value, most: value }, at);
+        }
+        evidence
+    }
+
+    /// The doubted runs that would be a new minimum and a new maximum, if they could be believed.
+    pub(crate) fn doubtful_extremes(&self, metric: Metric) -> [Option<Witness>; 2] {
+        let doubted = self.doubted[metric as usize];
+        let Some([min, max]) = self.distribution(metric).extremes() else {
+            let least = doubted.min_at_most.filter(|&least| Some(least) != doubted.max_at_least);
+            return [least, doubted.max_at_least];
+        };
+        [
+            doubted.min_at_most.filter(|least| least.value < min.value),
+            doubted.max_at_least.filter(|most| most.value > max.value),
+        ]
+    }
+
+    /// How many runs were seen, but lost an edge that `metric` needs.
+    pub(crate) fn cut_runs(&self, metric: Metric) -> u64 {
+        match metric {
+            Metric::Period | Metric::Jitter | Metric::Latency => self.cut.without_start,
+            Metric::Execution | Metric::Elapsed | Metric::Response => self.cut.without_an_edge,
+        }
+    }
+
+    pub(crate) fn has_starts(&self) -> bool {
+        self.timed_starts.is_some()
+    }
+
+    /// The longest that it can have gone from one start to the next, where starts may be missing.
+    pub(super) fn longest_blind(&self, extent: Span) -> Cycles {
+        let Some(starts) = self.timed_starts else { return extent.len() };
+        self.longest_blind.max(starts.start - extent.start).max(extent.end - starts.end)
+    }
+
+    pub(super) fn note_loss(&mut self) {
+        let CutRuns { without_start, without_an_edge } = std::mem::take(&mut self.maybe_cut);
+        self.cut.without_start += without_start;
+        self.cut.without_an_edge += without_an_edge;
+    }
+
+    /// A dispatcher that is known only by its tasks has no time of its own that was seen.
+    pub(super) fn forget_execution(&mut self) {
+        self.distributions[Metric::Execution as usize] = Distribution::default();
+        self.inexact[Metric::Execution as usize] = Evidence::default();
+    }
+
+    pub(crate) fn preemptions(&self) -> u64 {
+        self.preempted_by.iter().map(|intrusion| intrusion.count).sum()
+    }
+
+    /// How late its starts are against their grid, if it is periodic.
+    pub(crate) fn lateness(&self) -> Option<Lateness> {
+        self.grid.summary()
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, run: &Run, is_after_a_loss: bool) {
+        let certainty = run.certainty();
+        let at = run.span.start;
+        let past = self.past;
+        self.measured_runs += u64::from(certainty == Certainty::Measured);
+        self.bounded_runs += u64::from(certainty == Certainty::Bounded);
+        self.unmeasured_runs += u64::from(certainty != Certainty::Measured && !run.continues);
+        if certainty == Certainty::Measured && run.ready.is_none() {
+            // Most runs are like this, and need no bounds.
+            let len = run.span.len();
+            self.distributions[Metric::Execution as usize].add(len - run.preempted, at);
+            self.distributions[Metric::Elapsed as usize].add(len, at);
+            self.add_bounds(Metric::Period, run.measure(Metric::Period, past.as_ref()), at);
+            self.add_bounds(Metric::Jitter, run.measure(Metric::Jitter, past.as_ref()), at);
+        } else {
+            if certainty == Certainty::Unknown {
+                self.add_unmeasured(run, is_after_a_loss);
+            }
+            for metric in Metric::ALL {
+                if let Some(value) = run.value(metric, past.as_ref()) {
+                    self.distributions[metric as usize].add(value, at);
+                } else if let Some(bounds) = run.evidence(metric, past.as_ref()) {
+                    self.inexact[metric as usize].add(bounds, at);
+                }
+            }
+        }
+        if let Some(slack) = run.start.slack() {
+            let starts = self.timed_starts.get_or_insert(Span::new(at, at));
+            if !run.follows {
+                self.longest_blind = self.longest_blind.max(at - starts.end);
+            }
+            starts.end = at - slack;
+        }
+        self.past = Some(run.past(past.as_ref()));
+        self.grid.push(run, &mut |_| {});
+    }
+
+    #[cold]
+    fn add_unmeasured(&mut self, run: &Run, is_after_a_loss: bool) {
+        let was_running_at_first = run.start == Edge::Open && !is_after_a_loss;
+        let lacks_start = run.start.is_open() && !run.continues;
+        if run.end.is_open() {
+            let cut = if run.is_doubted() { &mut self.cut } else { &mut self.maybe_cut };
+            cut.without_start += u64::from(lacks_start);
+            cut.without_an_edge += 1;
+        } else if lacks_start && !was_running_at_first {
+            self.cut.without_start += 1;
+            self.cut.without_an_edge += 1;
+        }
+        if !run.is_doubted() {
+            return;
+        }
+        for metric in [Metric::Execution, Metric::Elapsed, Metric::Period] {
+            if let Some(value) = run.if_believed(metric, self.past.as_ref()) {
+                let bounds = Bounds { least: value, most: value };
+                self.doubted[metric as usize].add(bounds, run.span.start);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn add_preemption(&mut self, preemption: &Preemption, above: &Run) {
+        let Preemption { span, by, .. } = *preemption;
+        let list = &mut self.preempted_by;
+        let index = *by.slot(&mut self.intruders).get_or_insert_with(|| {
+            list.push(Intrusion {
+                by,
+                count: 0,
+                cost: Cycles::ZERO,
+                longest: Witness::default(),
+                cost_bounds: Bounds::ZERO,
+                longest_bounds: Bounds::ZERO,
+            });
+            list.len() as u16 - 1
+        });
+        let intrusion = &mut list[usize::from(index)];
+        intrusion.count += 1;
+        intrusion.cost += span.len();
+        if span.len() >= intrusion.longest.value {
+            intrusion.longest = Witness { value: span.len(), at: span.start };
+        }
+        let Bounds { least, most } = above
+            .measure(Metric::Elapsed, None)
+            .or_else(|| above.evidence(Metric::Elapsed, None))
+            .unwrap_or(Bounds::UNKNOWN);
+        intrusion.cost_bounds.least += least;
+        intrusion.cost_bounds.most += most;
+        intrusion.longest_bounds.least = intrusion.longest_bounds.least.max(least);
+        intrusion.longest_bounds.most = intrusion.longest_bounds.most.max(most);
+    }
+
+    #[inline(always)]
+    fn add_bounds(&mut self, metric: Metric, bounds: Option<Bounds>, at: Cycles) {
+        let Some(bounds) = bounds else { return };
+        match bounds.exact() {
+            Some(value) => self.distributions[metric as usize].add(value, at),
+            None => self.inexact[metric as usize].add(bounds, at),
+        }
+    }
+
+    /// A task that does not start again proves a period at least as long as its silence.
+    pub(super) fn note_silence(&mut self, until: Cycles) {
+        if let Some(past) = self.past.filter(|past| past.is_timed()) {
+            let silence = Bounds { least: until - past.start, most: Cycles::MAX };
+            self.inexact[Metric::Period as usize].add(silence, past.start);
+        }
+    }
+}

@@ -14,7 +14,7 @@ use crate::model::Span;
 use crate::session::Trace;
 use crate::storage::Pages;
 
-/// Menus fade and the view glides, so a picture waits this long.
+/// Menus fade, so a picture waits this long once the view has arrived and has its detail.
 const SETTLING_SECONDS: f64 = 0.6;
 
 type RangeOf = dyn Fn(&Trace<Pages>) -> anyhow::Result<Span>;
@@ -51,10 +51,13 @@ impl PendingPicture {
     }
 
     /// To be called in each frame. Returns whether the picture has been written.
-    pub(super) fn advance(&mut self, ctx: &Context, is_loading: bool) -> anyhow::Result<bool> {
+    pub(super) fn advance(&mut self, ctx: &Context, is_changing: bool) -> anyhow::Result<bool> {
         let now = ctx.input(|input| input.time);
+        if is_changing {
+            self.due = None;
+        }
         let due = *self.due.get_or_insert(now + SETTLING_SECONDS);
-        if now >= due && !is_loading && self.image.is_none() {
+        if now >= due && self.image.is_none() {
             let (sender, image) = crossbeam_channel::bounded(1);
             self.image = Some(image);
             ctx.request_screenshot(move |image| {

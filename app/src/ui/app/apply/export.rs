@@ -95,9 +95,11 @@ impl App {
             let extent = shown.trace().timeline().extent;
             self.apply_view(ViewMessage::Show(range.within(extent)));
         }
-        let is_loading =
-            self.shown.as_ref().is_some_and(|shown| shown.trace().sink().has_requests());
-        picture.advance(ctx, is_loading)
+        let is_changing = self
+            .shown
+            .as_ref()
+            .is_some_and(|shown| shown.view.is_gliding() || shown.trace().sink().has_requests());
+        picture.advance(ctx, is_changing)
     }
 }
 

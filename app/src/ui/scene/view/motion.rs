@@ -25,6 +25,10 @@ impl View {
         self.viewport.width_cycles = LIVE_WIDTH_CYCLES;
     }
 
+    pub(crate) fn is_gliding(&self) -> bool {
+        self.glide.is_some()
+    }
+
     /// Moves the viewport on by one frame, and says whether it wants another.
     pub(crate) fn advance(&mut self, trace: &Trace<Pages>, seconds: f32) -> bool {
         let extent = trace.timeline().extent;

@@ -43,17 +43,18 @@ fn exit_of(run: usize, parts: &[Vec<u8>]) -> usize {
     (0..parts.len()).filter(|&index| parts[index].get(2) == Some(&0x20)).nth(run).unwrap()
 }
 
-fn check(parts: &[Vec<u8>]) -> Outcome {
+fn check_accepting(parts: &[Vec<u8>], share: &str) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     let budgets = folder.path().join("budgets.ron");
-    std::fs::write(&budgets, r#"(tasks: {"IRQ 28": (max_execution: "2000cy")})"#).unwrap();
+    let tasks = r#"tasks: {"IRQ 28": (max_execution: "2000cy")}"#;
+    std::fs::write(&budgets, format!(r#"(accept_unobserved: "{share}", {tasks})"#)).unwrap();
     let args = ["check", "-", "--budgets", budgets.to_str().unwrap()];
     swoscope_with_input(&[&args[..], &AUDIT].concat(), &parts.concat())
 }
 
 #[track_caller]
 fn assert_exit(parts: &[Vec<u8>], code: i32) {
-    let outcome = check(parts);
+    let outcome = check_accepting(parts, "0%");
     assert_eq!(outcome.code, code, "{}{}", outcome.text(), outcome.stderr);
 }
 
@@ -74,6 +75,27 @@ fn an_overrun_beside_an_overflow_or_far_from_damage_is_still_proved() {
     assert_exit(&parts, 1);
     parts.insert(exit_of(OVERRUN + 80, &parts), vec![0x80, 0x80, 0x04]);
     assert_exit(&parts, 1);
+}
+
+#[test]
+fn a_doubtful_run_is_listed_apart_and_is_never_accepted() {
+    let mut parts = parts(false);
+    // A torn timestamp makes one run look long.
+    let exit = exit_of(OVERRUN, &parts);
+    parts[exit] = [vec![0x0e, 44, 0x20], timestamp(1_400_000)].concat();
+    let args = [&["report", "-", "--json"][..], &AUDIT].concat();
+    let report = swoscope_with_input(&args, &parts.concat()).json();
+    let task = crate::task_where(&report, "name", "IRQ 28");
+    assert_eq!(task["execution_cycles"]["max"], 1000);
+    assert_eq!(task["doubtful"][0]["cycles"], 1_400_000);
+    assert_eq!(task["load_bounds"], serde_json::json!({"at_least": 0.0, "at_most": 1.0}));
+    assert_eq!(report["quality"]["time_is_missing"], true);
+    let audited = report["quality"]["audited_share"].as_f64().unwrap();
+    assert!((0.3..0.6).contains(&audited), "{audited}");
+
+    let outcome = check_accepting(&parts, "100%");
+    assert_eq!(outcome.code, 3);
+    assert!(outcome.text().contains("a doubtful run reached 1,400,000 cy"), "{}", outcome.text());
 }
 
 #[test]

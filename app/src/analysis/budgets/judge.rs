@@ -162,8 +162,9 @@ fn judge(budget: &Budget, facts: TraceFacts<'_>) -> Result<Outcome, BudgetError>
         }
     };
     // Nothing is proved by noise, or by a time that unnoticed damage can have changed.
-    if facts.counts.may_hide_damage() {
-        outcome.verdict = outcome.verdict.min(Verdict::Unsure);
+    if facts.counts.may_hide_damage() && outcome.verdict == Verdict::Broken {
+        outcome.verdict = Verdict::Unsure;
+        outcome.detail += ", but damage on the link can have done that";
     }
     Ok(outcome)
 }

@@ -48,6 +48,10 @@ impl Quality {
             let (_, advice) = cause_story(GapCause::ClockAudit);
             self.add(Confidence::Partial, text, Some(advice));
         }
+        if facts.counts.may_hide_damage() && !facts.counts.is_noise() {
+            let text = "The link has probably done damage outside the gaps too, so a single extreme time proves nothing.";
+            self.add(Confidence::Partial, text, None);
+        }
         for &(cause, count) in &facts.statistics.gaps {
             let (what, advice) = cause_story(cause);
             let mut text = format!("{} where {what}.", counted(count, "gap"));

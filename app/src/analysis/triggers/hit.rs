@@ -8,7 +8,10 @@ use crate::model::{CoreId, RunId, TaskId, TaskKind, Tasks};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum HitKind {
-    Fault(Exception),
+    Fault {
+        number: Exception,
+        is_doubted: bool,
+    },
     Budget(TaskId, Rule, Cycles),
     /// The budget is broken already, and how badly is known only once the run ends or comes.
     Unfinished(TaskId, Rule),
@@ -25,7 +28,7 @@ pub(crate) struct Hit {
 impl Hit {
     /// The run in which it happened.
     pub(crate) fn run(&self, tasks: &Tasks) -> Option<RunId> {
-        let task = if let HitKind::Fault(number) = self.kind {
+        let task = if let HitKind::Fault { number, .. } = self.kind {
             tasks.handler(CoreId::FIRST, number)
         } else {
             self.task
@@ -36,7 +39,10 @@ impl Hit {
 
     pub(crate) fn text(&self, tasks: &Tasks, scale: Scale) -> String {
         match &self.kind {
-            HitKind::Fault(number) => format!("{number} was entered"),
+            HitKind::Fault { number, is_doubted: false } => format!("{number} was entered"),
+            HitKind::Fault { number, is_doubted: true } => {
+                format!("{number} seems to have been entered, in a stretch that is in doubt")
+            }
             HitKind::Budget(task, rule, value) => {
                 format!(
                     "{} broke {} with {}",

@@ -165,9 +165,10 @@ impl Sink for Triggers {
         for event in events {
             if let EventKind::Exception { number, action: Action::Enter } = event.kind
                 && number.is_fault()
-                && !event.is_doubted()
             {
-                self.add(Hit { at: event.cycles, task: None, kind: HitKind::Fault(number) });
+                // A reset after a real fault puts its stretch in doubt too, so it must still fire.
+                let kind = HitKind::Fault { number, is_doubted: event.is_doubted() };
+                self.add(Hit { at: event.cycles, task: None, kind });
             }
         }
     }

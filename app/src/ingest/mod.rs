@@ -12,13 +12,14 @@ mod tests;
 mod vocabulary;
 
 use swoscope_capture::Setup;
-use swoscope_decoder::{Event, EventKind};
+use swoscope_decoder::{Dating, Event, EventKind};
 
 use self::adapters::{Adapter, AnyAdapter};
 pub(crate) use self::adapters::{PROBE_SOURCES, SentMark, mark_in};
 use self::builder::Builder;
 use self::order::WaitingGroup;
 pub(crate) use self::sink::Sink;
+use self::vocabulary::{Step, StepTaker};
 use crate::model::Timeline;
 
 /// A trace's adapter and builder. A clone goes on from the same place, so it is a checkpoint.
@@ -73,12 +74,26 @@ impl Ingest {
 /// The hot loop. It is compiled for each adapter, so that no step is ever built in memory.
 fn build(adapter: &impl Adapter, events: &[Event], builder: &mut Builder, sink: &mut impl Sink) {
     let mut group = WaitingGroup::default();
+    let mut marks = builder.timeline.marks;
     for (index, event) in events.iter().enumerate() {
-        let mut step = adapter.translate(event, &mut builder.timeline.marks);
-        if step.change.has_author() {
-            step.keeps_order = group.keeps_order(adapter, events, index);
-        }
-        builder.take(step, sink);
-        builder.timeline.events += u64::from(event.kind != EventKind::Tick);
+        let has_waited = matches!(event.dating, Dating::Late | Dating::Unsure);
+        let keeps_order = !has_waited || group.keeps_order(adapter, events, index);
+        adapter.translate(event, &mut marks, &mut Building { builder, sink, keeps_order });
+        builder.timeline.events += u64::from(!matches!(event.kind, EventKind::Tick));
+    }
+    builder.timeline.marks = marks;
+}
+
+struct Building<'a, S> {
+    builder: &'a mut Builder,
+    sink: &'a mut S,
+    keeps_order: bool,
+}
+
+impl<S: Sink> StepTaker for Building<'_, S> {
+    // Without optimisation, a copy in each of an adapter's cases would only slow the build.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn take(&mut self, step: Step) {
+        self.builder.take(Step { keeps_order: self.keeps_order, ..step }, self.sink);
     }
 }

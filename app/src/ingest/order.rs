@@ -1,7 +1,7 @@
 //! Packets that wait for room in the chip's FIFO overtake those of other kinds. They then share a
 //! late timestamp, so a value that shares one with a change of context can be from either side.
 
-use swoscope_decoder::{Dating, Event};
+use swoscope_decoder::Event;
 
 use super::adapters::Adapter;
 use crate::model::MarkCounts;
@@ -14,17 +14,14 @@ pub(super) struct WaitingGroup {
 }
 
 impl WaitingGroup {
-    /// Indexes must be asked for in order. The decoder releases a timestamp's events together.
-    #[inline(always)]
+    /// For an event that is not exact. They must be asked for in order.
+    /// The decoder releases a timestamp's events together.
     pub(super) fn keeps_order(
         &mut self,
         adapter: &impl Adapter,
         events: &[Event],
         index: usize,
     ) -> bool {
-        if matches!(events[index].dating, Dating::Exact | Dating::Ordinal) {
-            return true;
-        }
         if index >= self.end {
             *self = Self::around(adapter, events, index);
         }
@@ -38,7 +35,9 @@ impl WaitingGroup {
         let start = index - events[..index].iter().rev().take_while(shares_stamp).count();
         let end = index + events[index..].iter().take_while(shares_stamp).count();
         let changes_context = events[start..end].iter().any(|event| {
-            adapter.translate(event, &mut MarkCounts::default()).change.is_of_context()
+            let mut step = None;
+            adapter.translate(event, &mut MarkCounts::default(), &mut step);
+            step.is_some_and(|step| step.change.is_of_context())
         });
         Self { end, changes_context }
     }

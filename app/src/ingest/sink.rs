@@ -30,8 +30,8 @@ pub(crate) trait Sink {
     fn preemption(&mut self, _victim: TaskId, _preemption: &Preemption, _above: &Run) {}
     /// The task was seen to have the core. Stretches inside gaps are left out.
     fn busy(&mut self, _task: TaskId, _span: Span) {}
-    /// The part of that which holds however late its timestamps were.
-    fn certainly_busy(&mut self, _task: TaskId, _span: Span) {}
+    /// The part of that which a late timestamp leaves in doubt. The rest is certain.
+    fn unproved(&mut self, _task: TaskId, _span: Span) {}
     /// These and the certain stretches of tasks cover a core's time, without overlap.
     fn unclear(&mut self, _unclear: &Unclear) {}
     fn gap(&mut self, _gap: &Gap) {}
@@ -92,10 +92,9 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
         self.0.busy(task, span);
         self.1.busy(task, span);
     }
-    #[inline]
-    fn certainly_busy(&mut self, task: TaskId, span: Span) {
-        self.0.certainly_busy(task, span);
-        self.1.certainly_busy(task, span);
+    fn unproved(&mut self, task: TaskId, span: Span) {
+        self.0.unproved(task, span);
+        self.1.unproved(task, span);
     }
     fn unclear(&mut self, unclear: &Unclear) {
         self.0.unclear(unclear);

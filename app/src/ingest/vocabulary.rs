@@ -14,6 +14,18 @@ pub(super) struct Step {
     pub(super) keeps_order: bool,
 }
 
+/// Whoever an adapter hands its steps to. An adapter calls this in each of its cases, and does not
+/// return a step, so that the compiler makes one choice of what would be two for every event.
+pub(super) trait StepTaker {
+    fn take(&mut self, step: Step);
+}
+
+impl StepTaker for Option<Step> {
+    fn take(&mut self, step: Step) {
+        *self = Some(step);
+    }
+}
+
 /// A range of time: the latest that something can have happened, and what is known of the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Moment {
@@ -85,12 +97,6 @@ impl Change {
                 | Self::TaskEnded(_)
                 | Self::Lost(_)
         )
-    }
-
-    /// Whether it is put down to whoever has the core.
-    #[inline(always)]
-    pub(super) fn has_author(&self) -> bool {
-        matches!(self, Self::Value(_) | Self::CountersWrapped(_))
     }
 }
 

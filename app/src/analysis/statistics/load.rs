@@ -7,11 +7,18 @@ use crate::model::{Ongoing, Span, TaskId, Unclear};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct TaskTime {
     pub(super) stamped: Cycles,
-    pub(super) certain: Cycles,
+    /// The part of that which late timestamps leave in doubt.
+    pub(super) unproved: Cycles,
     /// The unclear stretches that it was seen in.
     pub(super) unclear: Cycles,
     /// The part of those that can hide others too.
     hiding: Cycles,
+}
+
+impl TaskTime {
+    pub(super) fn certain(self) -> Cycles {
+        self.stamped - self.unproved
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -49,14 +56,15 @@ impl CoreTime {
 
     pub(super) fn add_ongoing(&mut self, ongoing: &Ongoing, range: Span) {
         self.add_unclear(&ongoing.unclear, range);
+        if ongoing.is_in_gap {
+            return;
+        }
         let len = ongoing.span.within(range).len();
         for &task in ongoing.task.iter().chain(&ongoing.regions) {
             let time = self.task_mut(task);
-            if !ongoing.is_in_gap {
-                time.stamped += len;
-            }
-            if ongoing.is_certain {
-                time.certain += len;
+            time.stamped += len;
+            if !ongoing.is_certain {
+                time.unproved += len;
             }
         }
     }

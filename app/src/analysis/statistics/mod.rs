@@ -204,14 +204,14 @@ impl Statistics {
             return Some(Figure::Unknown);
         }
         let time = self.time.task(task);
-        let most = time.certain + time.unclear + hidden;
-        Some(Figure::between(Share::of(time.certain, whole), Share::of(most, whole)))
+        let most = time.certain() + time.unclear + hidden;
+        Some(Figure::between(Share::of(time.certain(), whole), Share::of(most, whole)))
     }
 
     /// The share of the axis in which any handler or software task ran.
     pub(crate) fn load_of_all_tasks(&self, tasks: &Tasks) -> Option<Figure<Share>> {
         let whole = self.duration().filter(|whole| whole.0 > 0)?;
-        let certain = |id: TaskId| self.time.task(id).certain;
+        let certain = |id: TaskId| self.time.task(id).certain();
         let least = tasks.ids().filter(|&id| tasks[id].kind.is_task()).map(certain).sum();
         let idle: Cycles = self.thread_modes.iter().copied().map(certain).sum();
         Some(Figure::between(Share::of(least, whole), Share::of(whole - idle, whole)))
@@ -286,7 +286,8 @@ impl Sink for Statistics {
 
     #[inline]
     fn preemption(&mut self, victim: TaskId, preemption: &Preemption, above: &Run) {
-        if preemption.counts && self.range.contains(preemption.span.start) {
+        let counts = preemption.counts && !self.thread_modes.contains(&victim);
+        if counts && self.range.contains(preemption.span.start) {
             victim.slot(&mut self.tasks).add_preemption(preemption, above);
         }
     }
@@ -296,9 +297,8 @@ impl Sink for Statistics {
         self.finished_time.task_mut(task).stamped += span.within(self.range).len();
     }
 
-    #[inline]
-    fn certainly_busy(&mut self, task: TaskId, span: Span) {
-        self.finished_time.task_mut(task).certain += span.within(self.range).len();
+    fn unproved(&mut self, task: TaskId, span: Span) {
+        self.finished_time.task_mut(task).unproved += span.within(self.range).len();
     }
 
     fn unclear(&mut self, unclear: &Unclear) {

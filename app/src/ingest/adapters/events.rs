@@ -2,7 +2,7 @@
 
 use swoscope_decoder::{Action, Dating, Event, Exception};
 
-use crate::ingest::vocabulary::{Change, Context, Moment, Step};
+use crate::ingest::vocabulary::{Change, Context, Moment, Step, StepTaker};
 use crate::model::{CoreId, Edge, Gap, Span};
 
 /// A stream of events is that of one core.
@@ -19,15 +19,22 @@ pub(super) fn step(event: &Event, change: Change) -> Step {
 }
 
 #[inline(always)]
-pub(super) fn exception(number: Exception, action: Action) -> Change {
+pub(super) fn exception(
+    event: &Event,
+    number: Exception,
+    action: Action,
+    taker: &mut impl StepTaker,
+) {
     match (number, action) {
         // Some chips report going back to thread mode as entering it.
-        (Exception::THREAD, Action::Enter) => Change::ThreadEntered,
-        (Exception::THREAD, Action::Return) => Change::ThreadResumed,
-        (Exception::THREAD, Action::Exit) => Change::Mentioned(Context::Exception(number)),
-        (_, Action::Enter) => Change::HandlerEntered(number),
-        (_, Action::Exit) => Change::HandlerLeft(number),
-        (_, Action::Return) => Change::HandlerResumed(number),
+        (Exception::THREAD, Action::Enter) => taker.take(step(event, Change::ThreadEntered)),
+        (Exception::THREAD, Action::Return) => taker.take(step(event, Change::ThreadResumed)),
+        (Exception::THREAD, Action::Exit) => {
+            taker.take(step(event, Change::Mentioned(Context::Exception(number))));
+        }
+        (_, Action::Enter) => taker.take(step(event, Change::HandlerEntered(number))),
+        (_, Action::Exit) => taker.take(step(event, Change::HandlerLeft(number))),
+        (_, Action::Return) => taker.take(step(event, Change::HandlerResumed(number))),
     }
 }
 

@@ -5,7 +5,7 @@ use swoscope_decoder::{Event, EventKind};
 
 use super::marks::MarkTranslator;
 use super::{Adapter, events};
-use crate::ingest::vocabulary::{Change, Step, Value};
+use crate::ingest::vocabulary::{Change, StepTaker, Value};
 use crate::model::{MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
@@ -35,13 +35,17 @@ impl ItmAdapter {
 
 impl Adapter for ItmAdapter {
     #[inline(always)]
-    fn translate(&self, event: &Event, counts: &mut MarkCounts) -> Step {
+    fn translate(&self, event: &Event, counts: &mut MarkCounts, taker: &mut impl StepTaker) {
+        if let EventKind::Exception { number, action } = event.kind {
+            return events::exception(event, number, action, taker);
+        }
+        if let EventKind::PcSample(pc) = event.kind {
+            let sample = Value { origin: SignalOrigin::Pc, access: None, bits: None, pc };
+            return taker.take(events::step(event, Change::Value(sample)));
+        }
         let change = match event.kind {
-            EventKind::Exception { number, action } => events::exception(number, action),
             EventKind::Gap(gap) => events::loss(event, gap),
-            EventKind::PcSample(pc) => {
-                Change::Value(Value { origin: SignalOrigin::Pc, access: None, bits: None, pc })
-            }
+
             EventKind::Counter(counters) => Change::CountersWrapped(counters),
             _ if let Some(change) = self.marks.translate(event, counts) => change,
             EventKind::Stimulus { port, width, value } => Change::Value(Value {
@@ -58,6 +62,6 @@ impl Adapter for ItmAdapter {
             }),
             _ => Change::Nothing,
         };
-        events::step(event, change)
+        taker.take(events::step(event, change));
     }
 }

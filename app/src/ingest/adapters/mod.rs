@@ -12,7 +12,7 @@ use swoscope_decoder::{Event, Protocol};
 use self::itm::ItmAdapter;
 pub(crate) use self::marks::{SentMark, mark_in};
 use self::rtt::RttAdapter;
-use super::vocabulary::Step;
+use super::vocabulary::StepTaker;
 use crate::model::{MarkCounts, SourceProfile};
 
 /// The ways in which a probe can read a firmware that offers them all.
@@ -20,7 +20,7 @@ pub(crate) static PROBE_SOURCES: [(Protocol, &SourceProfile); 2] =
     [(Protocol::Itm, &itm::SOURCE), (Protocol::Rtt, &rtt::SOURCE)];
 
 pub(super) trait Adapter {
-    fn translate(&self, event: &Event, counts: &mut MarkCounts) -> Step;
+    fn translate(&self, event: &Event, counts: &mut MarkCounts, taker: &mut impl StepTaker);
 }
 
 #[derive(Clone, Debug)]

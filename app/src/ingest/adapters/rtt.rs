@@ -7,7 +7,7 @@ use swoscope_decoder::{Event, EventKind, Port};
 
 use super::marks::MarkTranslator;
 use super::{Adapter, events};
-use crate::ingest::vocabulary::{Change, Step, Value};
+use crate::ingest::vocabulary::{Change, StepTaker, Value};
 use crate::model::{MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
@@ -39,9 +39,11 @@ impl RttAdapter {
 
 impl Adapter for RttAdapter {
     #[inline(always)]
-    fn translate(&self, event: &Event, counts: &mut MarkCounts) -> Step {
+    fn translate(&self, event: &Event, counts: &mut MarkCounts, taker: &mut impl StepTaker) {
         let change = match event.kind {
-            EventKind::Exception { number, action } => events::exception(number, action),
+            EventKind::Exception { number, action } => {
+                return events::exception(event, number, action, taker);
+            }
             EventKind::Gap(gap) => events::loss(event, gap),
             EventKind::Text { channel, bytes } => Change::Text { stream: Port(channel), bytes },
             _ if let Some(change) = self.marks.translate(event, counts) => change,
@@ -54,6 +56,6 @@ impl Adapter for RttAdapter {
             }),
             _ => Change::Nothing,
         };
-        events::step(event, change)
+        taker.take(events::step(event, change));
     }
 }

@@ -21,20 +21,12 @@ impl Core {
             sink.busy(region, span);
         }
 
-        let certain = Span::new(span.start, now.min(self.proved_until));
-        if !certain.is_empty() {
-            if certain.start != self.unclear.span.start || !self.unclear.seen.is_empty() {
-                self.end_unclear(certain.start, sink);
-            }
-            self.unclear.span.start = certain.end;
+        let is_clear = span.start == self.unclear.span.start && self.unclear.seen.is_empty();
+        if is_clear && now <= self.proved_until {
+            self.unclear.span.start = now;
             self.unclear.may_hide_others = false;
-            sink.certainly_busy(task, certain);
-            for region in self.innermost_regions() {
-                sink.certainly_busy(region, certain);
-            }
-        }
-        if certain.end < now {
-            self.note_seen();
+        } else {
+            self.end_turn_beside_unclear(span, sink);
         }
     }
 
@@ -67,7 +59,23 @@ impl Core {
         }
     }
 
+    /// An unclear stretch ends where the turn starts, or starts before it ends, or both.
     #[inline(never)]
+    fn end_turn_beside_unclear(&mut self, span: Span, sink: &mut impl Sink) {
+        let certain_end = self.proved_until.clamp(span.start, span.end);
+        if certain_end > span.start {
+            self.end_unclear(span.start, sink);
+            self.unclear.span.start = certain_end;
+            self.unclear.may_hide_others = false;
+        }
+        if certain_end < span.end {
+            self.note_seen();
+            for task in self.holders() {
+                sink.unproved(task, Span::new(certain_end, span.end));
+            }
+        }
+    }
+
     fn end_unclear(&mut self, end: Cycles, sink: &mut impl Sink) {
         if !self.began_exactly_at(end) {
             self.note_seen();

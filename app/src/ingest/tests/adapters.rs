@@ -28,9 +28,13 @@ fn check(setup: &Setup, bytes: &[u8]) {
     let events = [decoder.feed(bytes).to_vec(), decoder.finish().to_vec()].concat();
     let counts = &mut MarkCounts::default();
     let adapter = AnyAdapter::of(setup);
-    let steps = events.iter().map(|event| match &adapter {
-        AnyAdapter::Itm(adapter) => adapter.translate(event, counts),
-        AnyAdapter::Rtt(adapter) => adapter.translate(event, counts),
+    let steps = events.iter().map(|event| {
+        let mut step = None;
+        match &adapter {
+            AnyAdapter::Itm(adapter) => adapter.translate(event, counts, &mut step),
+            AnyAdapter::Rtt(adapter) => adapter.translate(event, counts, &mut step),
+        }
+        step.unwrap()
     });
     let expected = [
         Change::HandlerEntered(DISPATCHER),

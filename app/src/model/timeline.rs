@@ -46,6 +46,8 @@ pub(crate) struct Timeline {
     pub(crate) ongoing: Vec<Ongoing>,
     /// Whether any event has a timestamp.
     pub(crate) is_timed: bool,
+    /// From the first event that is only counted, and not timed, to the last. It has no end while they come.
+    pub(crate) untimed: Option<Span>,
     /// Whether the latest event has an exact time, so that the open runs are those at the end.
     pub(crate) ends_exactly: bool,
     pub(crate) is_finished: bool,
@@ -71,6 +73,7 @@ impl Timeline {
             open_runs: Vec::new(),
             ongoing: Vec::new(),
             is_timed: false,
+            untimed: None,
             ends_exactly: false,
             is_finished: false,
             events: 0,

@@ -90,9 +90,10 @@ fn holes(budgets: &Budgets, facts: TraceFacts<'_>, quality: &Quality) -> Vec<Str
     let unobserved = 1.0 - statistics.observed_share();
     let gaps = counted(statistics.gap_count(), "gap");
     if statistics.is_time_missing() && accepted < 1.0 {
-        holes.push(format!(
-            "Time is missing from the trace, so the share that lies in its {gaps} is not known."
-        ));
+        holes.push(
+            "Time is missing from the trace, so the share that was not observed is not known."
+                .into(),
+        );
     } else if statistics.gap_count() > 0 && (unobserved > accepted || accepted == 0.0) {
         let unobserved = percent(unobserved);
         let accepted = percent(accepted);

@@ -48,6 +48,11 @@ impl Quality {
             let (_, advice) = cause_story(GapCause::ClockAudit);
             self.add(Confidence::Partial, text, Some(advice));
         }
+        if facts.statistics.is_partly_untimed {
+            let text = "A part of the trace has no timestamps, so an unknown amount of time is missing there.";
+            let advice = "Unless they were switched off, the link was too full for them. Raise the baud rate, or trace less.";
+            self.add(Confidence::Partial, text, Some(advice));
+        }
         if facts.counts.may_hide_damage() && !facts.counts.is_noise() {
             let text = "The link has probably done damage outside the gaps too, so a single extreme time proves nothing.";
             self.add(Confidence::Partial, text, None);

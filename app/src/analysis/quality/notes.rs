@@ -121,7 +121,7 @@ impl Quality {
         if decoding.prescaler != Prescaler::By1 {
             let cycles = decoding.prescaler.divisor();
             self.note(
-                format!("Timestamps are prescaled, so times are good to {cycles} cycles."),
+                format!("Timestamps are prescaled, so times are good to {cycles} cycles, and to one more for each timestamp in them."),
                 None,
             );
         }

@@ -31,6 +31,8 @@ pub(crate) struct Statistics {
     /// The part of the trace that the figures are about.
     extent: Span,
     is_timed: bool,
+    /// Timestamps stop for a part of it, as on a link that is too full to send any.
+    pub(super) is_partly_untimed: bool,
     /// Up to each core's last change of context.
     finished_time: CoreTime,
     /// Up to the end of the extent.
@@ -64,6 +66,7 @@ impl Statistics {
             tasks: Vec::new(),
             extent: Span::default(),
             is_timed: false,
+            is_partly_untimed: false,
             finished_time: CoreTime::default(),
             time: CoreTime::default(),
             stamped: Cycles::ZERO,
@@ -98,14 +101,14 @@ impl Statistics {
         self.gaps.iter().map(|(_, count)| count).sum()
     }
 
-    /// Whether the axis has a break, so that the trace is longer than it by an unknown time.
+    /// Whether the trace is longer than its axis by an unknown time.
     pub(crate) fn is_time_missing(&self) -> bool {
-        self.gaps.iter().any(|(cause, _)| cause.loses_time())
+        self.is_partly_untimed || self.gaps.iter().any(|(cause, _)| cause.loses_time())
     }
 
     /// Loss strikes in bursts, as worst cases do.
     pub(crate) fn may_hide_worse(&self, task: TaskId) -> bool {
-        !self.gaps.is_empty() || self.task(task).bounded_runs > 0
+        !self.gaps.is_empty() || self.is_partly_untimed || self.task(task).bounded_runs > 0
     }
 
     /// What the greatest of a task's measured values says of all its runs.
@@ -124,8 +127,8 @@ impl Statistics {
         let least = evidence.max_at_least?.value;
         let seen = evidence.max_at_most?.value.max(least);
         let hidden = match metric {
-            _ if self.gaps.is_empty() => Cycles::ZERO,
             _ if self.is_time_missing() => Cycles::MAX,
+            _ if self.gaps.is_empty() => Cycles::ZERO,
             Metric::Latency | Metric::Response => self.extent.len(),
             // Two periods differ by no more than the longer.
             Metric::Jitter => self.max_bounds(task, Metric::Period).unwrap_or(Bounds::UNKNOWN).most,
@@ -330,6 +333,8 @@ impl Sink for Statistics {
     fn settle(&mut self, timeline: &Timeline) {
         self.extent = timeline.extent.within(self.range);
         self.is_timed = timeline.is_timed;
+        self.is_partly_untimed = timeline.is_timed
+            && timeline.untimed.is_some_and(|untimed| !untimed.within(self.range).is_empty());
         self.time.clone_from(&self.finished_time);
         self.thread_modes.clear();
         for (core, ongoing) in (0..).map(CoreId).zip(&timeline.ongoing) {

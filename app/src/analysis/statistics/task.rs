@@ -175,7 +175,7 @@ impl TaskStatistics {
             let cut = if run.is_doubted() { &mut self.cut } else { &mut self.maybe_cut };
             cut.without_start += u64::from(lacks_start);
             cut.without_an_edge += 1;
-        } else if lacks_start && !was_running_at_first {
+        } else if run.start == Edge::Untimed || (lacks_start && !was_running_at_first) {
             self.cut.without_start += 1;
             self.cut.without_an_edge += 1;
         }

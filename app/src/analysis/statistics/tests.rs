@@ -1,6 +1,7 @@
 use fastrand::Rng;
 use swoscope_decoder::Cycles;
 
+use crate::analysis::Confidence;
 use crate::dev::testing::{SHORT_PAGE_BYTES, Schedule, ask, itm, load, load_into, task_named};
 use crate::model::{Bounds, Figure, Metric, Share, Span, Wording};
 use crate::session::Trace;
@@ -123,4 +124,17 @@ fn a_break_leaves_only_an_upper_limit_of_what_was_observed() {
     assert!(statistics.observed().percent(Wording::Words).starts_with("at most "));
     let bounds = statistics.max_bounds(task_named(&trace, "SysTick"), Metric::Execution);
     assert_eq!(bounds.map(|bounds| bounds.most), Some(Cycles::MAX));
+}
+
+#[test]
+fn a_link_too_full_for_timestamps_loses_time_without_any_break() {
+    let timed = itm(&format!("{OPENING} >15@2000 <15@2100 =0@2110"));
+    let starved = [0x0e, 15, 0x10, 0x0e, 15, 0x20, 0x0e, 0, 0x30].repeat(2000);
+    let trace: Trace<Pages> = load_into(&[timed, starved].concat(), Default::default());
+    let statistics = trace.statistics();
+    assert!(statistics.is_time_missing() && statistics.gap_count() == 0);
+    assert_eq!(statistics.task(task_named(&trace, "SysTick")).cut_runs(Metric::Execution), 2000);
+    assert_eq!(trace.quality().confidence, Confidence::Partial);
+    let before = Span::new(Cycles::ZERO, Cycles(2105));
+    assert!(!ask(trace.sink(), Statistics::of_range(before)).is_time_missing());
 }

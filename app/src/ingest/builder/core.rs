@@ -145,6 +145,11 @@ impl Core {
             (Some(Dating::Timed), Dating::Unsure) => {}
             (Some(_), _) => self.forget(out.timeline.extent.end.min(now), out),
         }
+        if dating == Dating::Untimed {
+            out.timeline.untimed.get_or_insert(Span::at(now)).end = Cycles::MAX;
+        } else if let Some(untimed) = &mut out.timeline.untimed {
+            untimed.end = untimed.end.min(now);
+        }
         self.dating = Some(dating);
         out.timeline.is_timed |= dating == Dating::Timed;
     }

@@ -51,10 +51,9 @@ fn the_rtic_2_example_runs_and_is_shown_by_name() {
             ["Thread mode", "thread", null, 0],
         ])
     );
-    assert_eq!(
-        (&report["quality"]["confidence"], &report["quality"]["reasons"]),
-        (&json!("high"), &json!([]))
-    );
+    assert_eq!(report["quality"]["confidence"], "high");
+    let [only] = &report["quality"]["reasons"].as_array().unwrap()[..] else { panic!("{report}") };
+    assert!(only["text"].as_str().unwrap().starts_with("Nothing was audited"), "{only}");
 
     // The firmware spawns the planner on every tenth tick, and wakes the telemetry on every 50th.
     let task = |name| task_where(&report, "name", name);

@@ -61,6 +61,13 @@ impl Occupancy<'_> {
         self.of(Lane::Task(task))
     }
 
+    /// Without the doubtful runs that are drawn inside breaks. Summaries never have those.
+    pub(crate) fn trusted_busy(&self, task: TaskId) -> Cycles {
+        let &Self::Exact(store, span) = self else { return self.busy(task) };
+        let breaks = store.breaks.rows(store.breaks.touching(span));
+        self.busy(task) - breaks.map(|gap| store.track(task).busy(gap.within(span))).sum()
+    }
+
     pub(crate) fn has_gap(&self) -> bool {
         match self {
             &Self::Exact(store, span) => !store.gaps().touching(span).is_empty(),

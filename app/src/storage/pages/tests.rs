@@ -6,6 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use swoscope_capture::{Capture, Input, Overrides};
 use swoscope_decoder::firmware::ValueKind;
+use swoscope_decoder::{Decoder, Options};
 
 use super::*;
 use crate::analysis::Statistics;
@@ -301,4 +302,26 @@ fn summaries_come_back_with_no_room_left_and_frames_that_ask_for_nothing() {
         }
     }
     assert!(pages.sealed.iter().all(|page| page.fine.is_some()));
+}
+
+#[test]
+fn a_doubtful_run_is_drawn_but_adds_to_no_load() {
+    // The syncs are far less than a period apart, so what is between them is in doubt.
+    let ticks = |count: u64| {
+        let tick = |at| format!(">15@{at} <15@{} =0@{} ", at + 100, at + 110);
+        itm(&(1..=count).map(|tick| tick * 10_000).map(tick).collect::<String>())
+    };
+    let sync = vec![0, 0, 0, 0, 0, 0x80];
+    let bytes = [ticks(5), sync.clone(), ticks(50), sync, ticks(5)].concat();
+    let mut options = Options::default();
+    options.sync_period = Some(Cycles(1 << 24));
+    let mut decoder = Decoder::new(options);
+    let events = [decoder.feed(&bytes).to_vec(), decoder.finish().to_vec()].concat();
+    let mut store = DetailStore::default();
+    let mut ingest = Ingest::default();
+    ingest.feed(&events, &mut store);
+    let span = Span::new(Cycles(200_000), Cycles(300_000));
+    let occupancy = far::Occupancy::Exact(&store, span);
+    let tick = ingest.timeline().tasks.ids().next().unwrap();
+    assert_eq!((occupancy.busy(tick), occupancy.trusted_busy(tick)), (Cycles(1000), Cycles::ZERO));
 }

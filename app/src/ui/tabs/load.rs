@@ -184,8 +184,8 @@ impl LoadTab {
                 span,
                 has_gap: occupancy.has_gap(),
                 has_break: occupancy.has_break(),
-                seen: tasks.ids().map(|task| share(occupancy.busy(task))).collect(),
-                unseen: share(span.len() - owners.map(|task| occupancy.busy(task)).sum()),
+                seen: tasks.ids().map(|task| share(occupancy.trusted_busy(task))).collect(),
+                unseen: share(span.len() - owners.map(|task| occupancy.trusted_busy(task)).sum()),
             }
         };
         let wanted = BinsKey { pages_version: pages.version(), extent, width_cycles: width };

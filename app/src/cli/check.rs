@@ -70,22 +70,11 @@ fn text(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()>
     for hole in &judgement.holes {
         out += &format!("{}\n", escape_controls(hole));
     }
-    out += &caveats(judgement);
+    out += &output::reason_list(judgement.caveats());
     let count = |verdict| results.iter().filter(|(_, outcome)| outcome.verdict == verdict).count();
     let [broken, unsure, held] = [Verdict::Broken, Verdict::Unsure, Verdict::Held].map(count);
     let label = if trace.setup.simulated { ", on a simulated trace" } else { "" };
     out + &format!("{broken} broken, {unsure} undecided, {held} held{label}\n")
-}
-
-fn caveats(judgement: &Judgement) -> String {
-    let mut out = String::new();
-    for caveat in judgement.caveats() {
-        out += &format!("- {}\n", escape_controls(&caveat.text));
-        if let Some(advice) = caveat.advice {
-            out += &format!("  {advice}\n");
-        }
-    }
-    out
 }
 
 fn json(
@@ -145,7 +134,7 @@ fn junit(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()
             xml(&budget.task)
         );
     }
-    let caveats: Vec<_> = caveats(judgement).lines().map(xml).collect();
+    let caveats: Vec<_> = output::reason_list(judgement.caveats()).lines().map(xml).collect();
     if !caveats.is_empty() {
         out += &format!("    <system-out>{}</system-out>\n", caveats.join("\n"));
     }

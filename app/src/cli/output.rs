@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use crate::analysis::Quality;
+use crate::analysis::{Quality, Reason};
 use crate::base::files;
 use crate::base::text::escape_controls;
 
@@ -20,6 +20,18 @@ pub(super) fn note_reasons(quality: &Quality) {
         let advice = reason.advice.unwrap_or_default();
         note(format!("note: {} {advice}", escape_controls(&reason.text)).trim_end());
     }
+}
+
+/// Each with its advice on a line below it.
+pub(super) fn reason_list<'a>(reasons: impl IntoIterator<Item = &'a Reason>) -> String {
+    let mut out = String::new();
+    for reason in reasons {
+        out += &format!("- {}\n", escape_controls(&reason.text));
+        if let Some(advice) = reason.advice {
+            out += &format!("  {advice}\n");
+        }
+    }
+    out
 }
 
 pub(super) fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -8,6 +8,7 @@ use super::FirstGaps;
 use super::json;
 use crate::analysis::{ASLEEP, Figures, HOW_TO_GET_LATENCY, Quality, Quantity, UNRESOLVED};
 use crate::base::text::{counted, escape_controls, grouped, percent};
+use crate::cli::output::reason_list;
 use crate::cli::table::{Table, or_dash};
 use crate::model::{Figure, Metric, TaskId, TaskKind, Wording};
 use crate::session::Trace;
@@ -201,12 +202,5 @@ fn hits(trace: &Trace<FirstGaps>) -> String {
 }
 
 fn confidence(quality: &Quality) -> String {
-    let mut out = format!("\nConfidence: {}\n", quality.confidence.label());
-    for reason in &quality.reasons {
-        out += &format!("- {}\n", escape_controls(&reason.text));
-        if let Some(advice) = reason.advice {
-            out += &format!("  {advice}\n");
-        }
-    }
-    out
+    format!("\nConfidence: {}\n{}", quality.confidence.label(), reason_list(&quality.reasons))
 }

@@ -1,9 +1,9 @@
-//! What the decoder's events mean in every protocol: their time, exceptions, and losses.
+//! What the decoder's events mean in every protocol: their time, exceptions, ports and losses.
 
-use swoscope_decoder::{Action, Dating, Event, Exception};
+use swoscope_decoder::{Action, Dating, Event, Exception, Port, Width};
 
-use crate::ingest::vocabulary::{Change, Context, Moment, Step, StepTaker};
-use crate::model::{CoreId, Edge, Gap, Span};
+use crate::ingest::vocabulary::{Change, Context, Moment, Step, StepTaker, Value};
+use crate::model::{CoreId, Edge, Gap, SignalOrigin, Span};
 
 /// A stream of events is that of one core.
 #[inline(always)]
@@ -36,6 +36,12 @@ pub(super) fn exception(
         (_, Action::Exit) => taker.take(step(event, Change::HandlerLeft(number))),
         (_, Action::Return) => taker.take(step(event, Change::HandlerResumed(number))),
     }
+}
+
+#[inline(always)]
+pub(super) fn port_write(port: Port, width: Width, value: u32) -> Change {
+    let bits = Some((width, value));
+    Change::Value(Value { origin: SignalOrigin::Port(port), access: None, bits, pc: None })
 }
 
 pub(super) fn loss(event: &Event, gap: swoscope_decoder::Gap) -> Change {

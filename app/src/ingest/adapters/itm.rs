@@ -45,15 +45,9 @@ impl Adapter for ItmAdapter {
         }
         let change = match event.kind {
             EventKind::Gap(gap) => events::loss(event, gap),
-
             EventKind::Counter(counters) => Change::CountersWrapped(counters),
             _ if let Some(change) = self.marks.translate(event, counts) => change,
-            EventKind::Stimulus { port, width, value } => Change::Value(Value {
-                origin: SignalOrigin::Port(port),
-                access: None,
-                bits: Some((width, value)),
-                pc: None,
-            }),
+            EventKind::Stimulus { port, width, value } => events::port_write(port, width, value),
             EventKind::Watch(watch) => Change::Value(Value {
                 origin: SignalOrigin::Watch(watch.comparator),
                 access: watch.access(),

@@ -7,8 +7,8 @@ use swoscope_decoder::{Event, EventKind, Port};
 
 use super::marks::MarkTranslator;
 use super::{Adapter, events};
-use crate::ingest::vocabulary::{Change, StepTaker, Value};
-use crate::model::{MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
+use crate::ingest::vocabulary::{Change, StepTaker};
+use crate::model::{MarkCounts, Remark, Sight, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
     sees: Sight { every_handler: false, values: false, every_loss: true },
@@ -48,12 +48,7 @@ impl Adapter for RttAdapter {
             EventKind::Text { channel, bytes } => Change::Text { stream: Port(channel), bytes },
             _ if let Some(change) = self.marks.translate(event, counts) => change,
             // Without the firmware's names, a mark is only a byte.
-            EventKind::Stimulus { port, width, value } => Change::Value(Value {
-                origin: SignalOrigin::Port(port),
-                access: None,
-                bits: Some((width, value)),
-                pc: None,
-            }),
+            EventKind::Stimulus { port, width, value } => events::port_write(port, width, value),
             _ => Change::Nothing,
         };
         taker.take(events::step(event, change));

@@ -51,7 +51,7 @@ impl Control {
         *self.stop_at.lock() = time;
     }
 
-    /// ProbeLimits what the recording keeps. What it has beyond that is deleted.
+    /// Limits what the recording keeps. What it has beyond that is deleted.
     pub fn set_rolling(&self, rolling: Rolling) {
         self.retention.lock().rolling = rolling;
     }

@@ -2,6 +2,8 @@
 
 use swoscope_decoder::Hz;
 
+use crate::Baud;
+
 /// What is wrong between the firmware and the host.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -33,12 +35,12 @@ pub enum Diagnosis {
     Unplugged,
 
     #[error(
-        "the target has no power: the probe measures {volts:.2} V. On a NUCLEO, check jumpers JP5 and JP6"
+        "the target has no power: the probe measures {volts:.2} V. Check the board's supply jumpers, and its IDD jumper"
     )]
     NoTargetPower { volts: f32 },
 
     #[error(
-        "the target does not answer ({cause}). Check the SWD wiring (on a NUCLEO, both CN2 jumpers), and that firmware leaves PA13 and PA14 alone"
+        "the target does not answer ({cause}). Firmware that sleeps deeply is reached by resetting it as you connect. Otherwise check the SWD wires or jumpers, and that firmware leaves those pins alone"
     )]
     NoAnswer { cause: String },
 
@@ -102,7 +104,7 @@ pub enum Diagnosis {
     TraceSwitchedOff { register: &'static str },
 
     #[error(
-        "firmware uses PB3 for something else, and that is the SWO pin (D3 on a NUCLEO's Arduino header). Leave PB3 in alternate function 0"
+        "firmware uses PB3 for something else, and that is the SWO pin (D3 on a NUCLEO's Arduino header). Leave PB3 in alternate function 0, or take the pin for the capture"
     )]
     PinReassigned,
 
@@ -143,7 +145,7 @@ pub enum Diagnosis {
     WrongClock { given: Hz, measured: Hz },
 
     #[error(
-        "the chip is sending, but nothing reaches the probe. Check the SWO wire: on a NUCLEO-64 that is solder bridge SB15, and some Nucleo-32 boards have none"
+        "the chip is sending, but nothing reaches the probe. Check the SWO wire: on a NUCLEO it passes a solder bridge (SB15 on the MB1136), and some Nucleo-32 boards have none"
     )]
     LineOpen,
 
@@ -159,6 +161,54 @@ pub enum Diagnosis {
 
     #[error("the chip's trace FIFO keeps overflowing. {}", if *.saturated { SATURATED_CURE } else { BURST_CURE })]
     Overflowing { saturated: bool },
+
+    #[error(
+        "the bytes were garbled at {from}, so the rate is now {to}. A shorter SWO wire may allow more"
+    )]
+    SteppedDown { from: Baud, to: Baud },
+
+    #[error(
+        "no baud rate that the receiver has can be made from a trace clock of {clock}. Check that clock, or give a baud rate"
+    )]
+    NoCommonBaud { clock: Hz },
+
+    #[error(
+        "the probe has no SWD speed as low as {khz} kHz. Give a higher one, or leave it to be chosen"
+    )]
+    NoSuchSwdSpeed { khz: u32 },
+
+    #[error(
+        "the probe cannot reach this chip's trace unit, as happens to an ST-LINK V2 with firmware before V2J32. Update its firmware"
+    )]
+    OldProbeFirmware,
+
+    #[error(
+        "the {chip} has no SWO pin. Build the firmware with the rtt feature of swoscope-trace, to trace it over RTT"
+    )]
+    NoSwoPin { chip: &'static str },
+
+    #[error("this {core} is no chip that is known here, and {}. If it is a copy of an STM32, name that as the chip", if *.is_silent { UNROUTED_CURE } else { TRACE_CLOCK_CURE })]
+    ChipNotKnown { core: &'static str, is_silent: bool },
+
+    #[error(
+        "the cycle counter stands still while the core sleeps, so times may leave sleep out. Keep the firmware out of WFI while it is traced, and let the clock be kept running in sleep"
+    )]
+    CounterStopsInSleep,
+
+    #[error(
+        "the firmware is in HardFault, and was not before connecting. An STM32 erratum does that to a WFI whose clock is kept running: put an ISB or three NOPs after it, or leave sleep and Stop as they are"
+    )]
+    FaultAfterConnect,
+
+    #[error(
+        "the serial adapter {device} failed ({cause}). Check its name and its cable, and close other programs that have it"
+    )]
+    AdapterFailed { device: String, cause: String },
+
+    #[error(
+        "the chip is sending, but nothing reaches {device}. Wire its RX to the SWO pin (PB3 on an STM32), and its ground to the board's"
+    )]
+    AdapterSilent { device: String },
 }
 
 const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {
@@ -169,3 +219,7 @@ const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {
 const SATURATED_CURE: &str =
     "The link is full: use a faster probe, or lower the rate of the busiest interrupt";
 const BURST_CURE: &str = "The link has room, but events come in bursts: use a faster probe, no PC sampling, or fewer marks in short tasks";
+const UNROUTED_CURE: &str =
+    "its SWO pin is silent. Have its firmware route the pin and start the trace clock, or use RTT";
+const TRACE_CLOCK_CURE: &str =
+    "its SWO is garbled at every rate. Its trace clock probably differs from the core's: give it";

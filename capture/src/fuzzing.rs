@@ -30,7 +30,7 @@ impl Memory for Ram {
 /// Looks for an RTT control block in a target's RAM, and empties its channels.
 pub fn rtt_block(bytes: &[u8]) {
     let mut ram = Ram(bytes.into());
-    let mut search = ControlBlockSearch::new(None, bytes.len() as u32);
+    let mut search = ControlBlockSearch::through(Some(0x2000_0000..u32::MAX), bytes.len() as u32);
     while !search.is_over() {
         if let Some(mut channels) = search.step(&mut ram, 64) {
             let _ = channels.poll(&mut ram);

@@ -37,6 +37,13 @@ impl HostClock {
         }
     }
 
+    /// Takes as long as simulated work would, where time is not simulated.
+    pub(crate) fn wait_if_real(&self, time: Duration) {
+        if let Self::Real(_) = self {
+            std::thread::sleep(time);
+        }
+    }
+
     /// Accounts for work that takes time by itself on a real clock.
     pub(crate) fn spend(&self, time: Duration) {
         if let Self::Virtual { nanos, .. } = self {

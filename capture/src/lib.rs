@@ -24,6 +24,7 @@
 #![warn(missing_docs)]
 
 mod capture;
+mod change;
 mod control;
 mod diagnosis;
 mod error;
@@ -43,6 +44,7 @@ mod tests;
 mod update;
 
 pub use capture::Capture;
+pub use change::Change;
 pub use control::Control;
 pub use diagnosis::Diagnosis;
 pub use error::Error;
@@ -50,9 +52,15 @@ pub use instruments::{Accesses, Instruments, TracedFunction, Watchpoint};
 pub use pipeline::{Live, Passage};
 pub use recording::{Destination, RecordingInfo, Rolling, recordings};
 pub use setup::{Baud, FirmwareMatch, Overrides, Setup};
+#[cfg(feature = "stand-in")]
+#[doc(hidden)]
+pub use sim::stand_in;
 pub use sim::{SimulatedBoard, TrueRun};
 pub use source::Source;
 pub use source::file::{Input, copy_raw, copy_raw_with, save_as};
-pub use source::probe::{ProbeInfo, ProbeOptions, chip_families, flash, probes};
+pub use source::probe::{
+    Checkup, CheckupStep, ProbeInfo, ProbeOptions, StepOutcome, chip_families, doctor, flash,
+    probes,
+};
 pub use source::stream::serial_ports;
 pub use update::{Batch, Instructions, LinkState, LinkStatus, Progress, Update};

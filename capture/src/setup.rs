@@ -1,6 +1,6 @@
 //! What is known about how a trace was made, and what the user says about it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use swoscope_decoder::firmware::{Firmware, ImageId, Names, Priority};
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Options, Prescaler, StreamId};
 
-use crate::{Instruments, TracedFunction, Watchpoint};
+use crate::{Change, Instruments, TracedFunction, Watchpoint};
 
 /// Bits per second on the SWO pin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -85,6 +85,9 @@ pub struct Setup {
     pub function: Option<TracedFunction>,
     /// What a reader should know about the file that it was imported from.
     pub notes: Vec<String>,
+    /// What was done to the chip that its firmware can notice.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub changes: BTreeSet<Change>,
 }
 
 /// What the user says about a trace, which counts for more than what it says of itself.

@@ -116,6 +116,12 @@ impl<T> Job<T> {
         }
     }
 
+    /// For work that has to tidy up before its owner goes on.
+    pub(crate) fn cancel_and_wait(self) {
+        self.shared.is_cancelled.store(true, Ordering::Relaxed);
+        let _ = self.wait();
+    }
+
     pub(crate) fn wait(self) -> Result<T, JobFailed> {
         self.result.recv().or(Err(JobFailed(self.name)))
     }

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Parser, Subcommand};
-use swoscope_capture::{Baud, Input, Overrides, Rolling};
+use swoscope_capture::{Baud, Change, Input, Overrides, ProbeOptions, Rolling};
 use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
 
@@ -16,6 +17,7 @@ use crate::base::units::{
 };
 use crate::export::Format;
 use crate::ingest::Sink;
+use crate::session::checkup;
 use crate::session::sources::DEMO_SEED;
 use crate::session::{FirmwareFiles, KeepPolicy, Session, TimeRange, USUAL_AFTER};
 
@@ -83,6 +85,11 @@ pub(super) enum Verb {
     Record(Box<Record>),
     /// List the attached debug probes
     Probes(Probes),
+    /// Check a probe and its board step by step, and save a file for a bug report
+    ///
+    /// Exits with 0 when no step fails, and 2 when one does.
+    #[command(after_help = examples::DOCTOR)]
+    Doctor(Doctor),
     /// List recordings, newest first
     List(List),
     /// Print a script that completes commands in a shell
@@ -140,13 +147,90 @@ pub(super) struct Probes {
 }
 
 #[derive(Debug, clap::Args)]
+pub(super) struct Doctor {
+    /// The probe, as `swoscope probes` names it [default: the only one]
+    #[arg(long, value_name = "SELECTOR")]
+    pub(super) probe: Option<Option<String>>,
+    /// The simulated NUCLEO-F411RE
+    #[arg(long, conflicts_with = "probe")]
+    pub(super) simulated: bool,
+    /// A serial adapter on the SWO pin, which receives in the probe's place
+    #[arg(long, value_name = "DEVICE")]
+    pub(super) serial: Option<String>,
+    /// The baud rate to check [default: each that can be made]
+    #[arg(long, value_parser = parse_baud)]
+    pub(super) baud: Option<Baud>,
+    /// The file for a bug report
+    #[arg(short, long, value_name = "FILE", default_value = checkup::FILE_NAME)]
+    pub(super) output: PathBuf,
+    /// Replace that file even if it is not an earlier checkup
+    #[arg(long)]
+    pub(super) force: bool,
+    /// Print that file instead of the steps
+    #[arg(long)]
+    pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) target: TargetArgs,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "The target, through a probe")]
+pub(super) struct TargetArgs {
+    /// The chip's family or part number [default: read from the chip]
+    #[arg(long)]
+    chip: Option<String>,
+    /// Reset the target, to see it start, or to reach one that sleeps too deeply to answer
+    #[arg(long)]
+    reset: bool,
+    /// The speed of the debug wires, such as 950kHz [default: the fastest that works]
+    #[arg(long, value_name = "CLOCK", value_parser = parse_clock)]
+    swd_speed: Option<Hz>,
+    /// The clock that SWO's baud rate is divided from [default: the core's, or read from the chip]
+    #[arg(long, value_name = "CLOCK", value_parser = parse_clock)]
+    trace_clock: Option<Hz>,
+    /// Changes not to make to the chip, with commas between them
+    #[arg(long, value_name = "CHANGES", value_delimiter = ',', ignore_case = true, value_parser = change_parser())]
+    leave: Vec<Change>,
+    /// Take the SWO pin even if the firmware uses it
+    #[arg(long)]
+    take_pin: bool,
+}
+
+impl TargetArgs {
+    pub(super) fn options(&self) -> ProbeOptions {
+        let mut options = ProbeOptions::default();
+        options.chip.clone_from(&self.chip);
+        options.reset = self.reset;
+        options.swd_speed = self.swd_speed;
+        options.trace_clock = self.trace_clock;
+        options.leave.extend(&self.leave);
+        options.take_pin = self.take_pin;
+        options
+    }
+}
+
+fn change_parser() -> impl TypedValueParser<Value = Change> {
+    let value = |change: &Change| {
+        PossibleValue::new(change.name()).help(format!("Do not {}", change.action()))
+    };
+    PossibleValuesParser::new(Change::ALL.iter().map(value)).try_map(|name| {
+        let is_named = |change: &&Change| change.name().eq_ignore_ascii_case(&name);
+        Change::ALL.iter().find(is_named).copied().ok_or("there is no such change")
+    })
+}
+
+#[derive(Debug, clap::Args)]
 pub(super) struct List {
     /// Where to look [default: the folder that the window records to]
     pub(super) folder: Option<PathBuf>,
 }
 
+const TARGET_FLAGS: [&str; 6] = ["chip", "reset", "swd_speed", "trace_clock", "leave", "take_pin"];
+
 #[derive(Debug, clap::Args)]
 #[command(group(ArgGroup::new("any source").args(["probe", "simulated", "tcp", "serial", "rtt"]).required(true).multiple(true)))]
+#[command(group(ArgGroup::new("a probe").args(["probe", "simulated", "rtt"]).multiple(true)))]
+#[command(group(ArgGroup::new("through a probe").args(TARGET_FLAGS).multiple(true).requires("a probe").conflicts_with("tcp")))]
 pub(super) struct Record {
     #[command(flatten)]
     pub(super) source: SourceArgs,
@@ -165,27 +249,23 @@ pub(super) struct Record {
     /// Also feed the RTIC Scope frontend rtic-scope-frontend-NAME
     #[arg(short = 'F', long, value_name = "NAME")]
     pub(super) frontend: Vec<String>,
-    /// The chip's family or part number [default: read from the chip]
-    #[arg(long, conflicts_with_all = ["tcp", "serial"])]
-    pub(super) chip: Option<String>,
-    /// Reset the target once trace is set up, to see it start
-    #[arg(long, conflicts_with_all = ["tcp", "serial"])]
-    pub(super) reset: bool,
     /// A variable to watch: a name in the ELF or an address, then any of ,reads ,both and ,pc
-    #[arg(long, value_name = "SYMBOL", conflicts_with_all = ["tcp", "serial"])]
+    #[arg(long, value_name = "SYMBOL", group = "through a probe")]
     pub(super) watch: Vec<String>,
     /// Sample the PC at about this interval, from 64 to 16384 cycles
-    #[arg(long, value_name = "CYCLES", value_parser = clap::value_parser!(u64).range(64..=16384), conflicts_with_all = ["tcp", "serial"])]
+    #[arg(long, value_name = "CYCLES", value_parser = clap::value_parser!(u64).range(64..=16384), group = "through a probe")]
     pub(super) sample: Option<u64>,
     /// Read marks over RTT instead of tracing over SWO; without a source, from the only probe
     #[arg(long, conflicts_with_all = ["tcp", "serial", "baud", "watch", "sample", "etm"])]
     pub(super) rtt: bool,
     /// Also trace this function's instructions with the ETM of a Cortex-M3 or M4
-    #[arg(long, value_name = "FUNCTION", requires = "elf", conflicts_with_all = ["tcp", "serial"])]
+    #[arg(long, value_name = "FUNCTION", requires = "elf", group = "through a probe")]
     pub(super) etm: Option<String>,
     /// What the simulated firmware does at random
-    #[arg(long, default_value_t = DEMO_SEED, conflicts_with_all = ["probe", "tcp", "serial"])]
+    #[arg(long, default_value_t = DEMO_SEED, conflicts_with_all = ["probe", "tcp"])]
     pub(super) seed: u64,
+    #[command(flatten)]
+    pub(super) target: TargetArgs,
     #[command(flatten)]
     pub(super) options: TraceOptions,
     #[command(flatten)]
@@ -222,18 +302,17 @@ impl KeepArgs {
 }
 
 #[derive(Debug, clap::Args)]
-#[group(multiple = false)]
 pub(super) struct SourceArgs {
     /// A debug probe: the only one, or as `swoscope probes` names it
     #[arg(long, value_name = "SELECTOR")]
     pub(super) probe: Option<Option<String>>,
     /// The simulated NUCLEO-F411RE
-    #[arg(long)]
+    #[arg(long, conflicts_with = "probe")]
     pub(super) simulated: bool,
     /// A server that sends raw SWO bytes, such as OpenOCD, pyOCD or Orbuculum
-    #[arg(long, value_name = "HOST:PORT", conflicts_with = "baud")]
+    #[arg(long, value_name = "HOST:PORT", conflicts_with_all = ["baud", "probe", "simulated", "serial"])]
     pub(super) tcp: Option<String>,
-    /// A serial adapter on the SWO pin
+    /// A serial adapter on the SWO pin. With --probe, that sets the target up and this receives
     #[arg(long, value_name = "DEVICE")]
     pub(super) serial: Option<String>,
 }
@@ -360,7 +439,7 @@ pub(super) struct TraceOptions {
     /// The formatter stream to read [default: the lowest ITM stream]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..0x70))]
     stream: Option<u8>,
-    /// The SWO baud rate [default: a probe's fastest, 2M for a serial adapter, measured in a sigrok file]
+    /// The SWO baud rate [default: the fastest that works through a probe, 2M for a serial adapter alone, measured in a sigrok file]
     #[arg(long, value_parser = parse_baud)]
     pub(super) baud: Option<Baud>,
     /// The channel of a sigrok file that has SWO [default: found by its name or its content]

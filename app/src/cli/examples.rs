@@ -31,7 +31,12 @@ pub(super) const RECORD: &str = "Examples:
   swoscope record --simulated --duration 2s -o demo.swo
   swoscope record --probe --elf firmware.elf --watch SPEED -o run.swo
   swoscope record --probe --trigger fault --before 30s -o night.swo
+  swoscope record --probe --serial /dev/ttyUSB0 -o fast.swo
   swoscope record --rtt --ndjson -o run.swo";
+
+pub(super) const DOCTOR: &str = "Examples:
+  swoscope doctor
+  swoscope doctor --reset --serial /dev/ttyUSB0 -o nucleo.json";
 
 #[cfg(test)]
 mod tests {
@@ -41,7 +46,7 @@ mod tests {
 
     #[test]
     fn every_example_is_accepted() {
-        for text in [WINDOW, REPORT, EXPORT, CHECK, COMPARE, COVERAGE, INSPECT, RECORD] {
+        for text in [WINDOW, REPORT, EXPORT, CHECK, COMPARE, COVERAGE, INSPECT, RECORD, DOCTOR] {
             for line in text.lines().skip(1) {
                 let parsed = crate::cli::args::Args::try_parse_from(line.split_whitespace());
                 assert!(parsed.is_ok(), "{line}: {parsed:?}");

@@ -7,6 +7,7 @@ mod check;
 mod compare;
 mod coverage;
 mod desktop;
+mod doctor;
 mod examples;
 mod export;
 mod inspect;
@@ -70,6 +71,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Verb::Inspect(args)) => inspect::run(&args),
         Some(Verb::Record(args)) => record::run(&args),
         Some(Verb::Probes(args)) => listings::probes(&args),
+        Some(Verb::Doctor(args)) => doctor::run(&args),
         Some(Verb::Completions(args)) => desktop::completions(&args),
         Some(Verb::Desktop) => desktop::install(),
         Some(Verb::List(args)) => listings::recordings(&args),

@@ -87,11 +87,13 @@ pub(super) fn create(
     Ok(BufWriter::new(Box::new(file)))
 }
 
+pub(super) fn begins_with(path: &Path, head: &str) -> bool {
+    path.is_file() && files::head(path, head.len()).is_ok_and(|old| old == head.as_bytes())
+}
+
 /// Writes a result that begins with `head`. An earlier one is replaced unasked, and nothing else is.
 pub(super) fn write_result(path: &Path, force: bool, head: &str, text: &str) -> anyhow::Result<()> {
-    let is_earlier =
-        path.is_file() && files::head(path, head.len()).is_ok_and(|old| old == head.as_bytes());
-    let mut out = create(Some(path), force || is_earlier)?;
+    let mut out = create(Some(path), force || begins_with(path, head))?;
     let written = out.write_all(text.as_bytes()).and_then(|()| out.flush());
     written.with_context(|| format!("cannot write {}", path.display()))
 }

@@ -5,6 +5,7 @@
 
 mod background;
 pub(crate) mod budget_files;
+pub(crate) mod checkup;
 mod current_firmware;
 mod etm_study;
 mod exporting;

@@ -86,6 +86,10 @@ impl Cpu {
         }
     }
 
+    pub(super) fn is_idle(&self) -> bool {
+        self.stack.is_empty()
+    }
+
     pub(super) fn reset(&mut self) {
         self.stack.clear();
         self.pending.clear();

@@ -1,26 +1,13 @@
-//! The board's probe, as probe-rs sees it: a debug port, memory access ports and an SWO receiver.
+//! The chip's debug port and its memory access ports, as any probe meets them over SWD.
 
-use std::io;
-use std::sync::Arc;
-use std::time::Duration;
+use super::part::PortStyle;
+use super::{Board, Trouble};
 
-use probe_rs::CoreStatus;
-use probe_rs::architecture::arm::sequences::ArmDebugSequence;
-use probe_rs::architecture::arm::{
-    ArmCommunicationInterface, ArmDebugInterface, ArmError, DapError, DapProbe, RawDapAccess,
-    RegisterAddress, SwoAccess, SwoConfig,
-};
-use probe_rs::probe::{DebugProbe, DebugProbeError, Probe, ProbeCreationError, WireProtocol};
-
-use super::{PROBE_NAME, SimulatedBoard, Trouble};
-
-/// What a transfer takes where time is simulated.
-const TRANSFER_TIME: Duration = Duration::from_micros(60);
-const WORD_TIME: Duration = Duration::from_micros(12);
-
-const DP_IDR: u8 = 0x0;
+const DP_IDR_OR_ABORT: u8 = 0x0;
 const DP_CTRL_STAT: u8 = 0x4;
 const DP_SELECT: u8 = 0x8;
+const STICKYERR: u32 = 1 << 5;
+const STKERRCLR: u32 = 1 << 2;
 const AP_CSW: u8 = 0x00;
 const AP_TAR: u8 = 0x04;
 const AP_DRW: u8 = 0x0c;
@@ -29,241 +16,173 @@ const AP_BD3: u8 = 0x1c;
 const AP_BASE: u8 = 0xf8;
 const AP_IDR: u8 = 0xfc;
 
-pub(super) fn open(board: SimulatedBoard) -> Result<Probe, DebugProbeError> {
-    let trouble = board.lock().trouble;
-    let refusal = match trouble {
-        Some(Trouble::Unplugged) => io::ErrorKind::NotFound,
-        Some(Trouble::ProbeRefuses(kind)) => kind,
-        _ => {
-            return Ok(Probe::new(SimulatedProbe {
-                board,
-                ctrl_stat: 0,
-                port: 0,
-                csw: [0x2300_0042; 3],
-                tar: [0; 3],
-            }));
-        }
-    };
-    Err(ProbeCreationError::Usb(refusal.into()).into())
+/// What a chip answers to a transfer that it does not carry out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "stand-in"), allow(unreachable_pub))]
+pub enum Refusal {
+    /// The bus has no clock.
+    Wait,
+    /// This access failed, or an earlier one did and has not been cleared.
+    Fault,
+    /// Nothing drives the line.
+    NoAcknowledge,
 }
 
 #[derive(Debug)]
-struct SimulatedProbe {
-    board: SimulatedBoard,
+pub(super) struct DebugPort {
     ctrl_stat: u32,
-    port: u8,
+    select: u32,
+    has_sticky_error: bool,
+    /// The last TARGETSEL since the line was reset.
+    pub(super) target_selection: Option<u32>,
     csw: [u32; 3],
     tar: [u32; 3],
 }
 
-impl SimulatedProbe {
-    fn usb_transfer(&self) -> Result<Option<Trouble>, ArmError> {
-        let board = self.board.lock();
-        board.host.spend(TRANSFER_TIME);
-        match board.trouble {
-            Some(Trouble::Unplugged) => {
-                Err(DebugProbeError::Usb(io::ErrorKind::ConnectionAborted.into()).into())
-            }
-            trouble => Ok(trouble),
+impl Default for DebugPort {
+    fn default() -> Self {
+        Self {
+            ctrl_stat: 0,
+            select: 0,
+            has_sticky_error: false,
+            target_selection: None,
+            csw: [0x2300_0042; 3],
+            tar: [0; 3],
         }
-    }
-
-    /// Returns the selected access port, if the chip has it.
-    fn swd_transfer(&self) -> Result<Option<usize>, ArmError> {
-        if self.usb_transfer()? == Some(Trouble::NoPower) {
-            return Err(DapError::NoAcknowledge.into());
-        }
-        Ok(self.board.lock().has_port(self.port).then_some(self.port.into()))
-    }
-
-    fn register(&mut self, address: RegisterAddress, port: Option<usize>) -> u32 {
-        match (address.is_ap(), address.lsb(), port) {
-            (false, DP_IDR, _) => 0x2ba0_1477,
-            // Each power-up request is acknowledged in the bit above it.
-            (false, DP_CTRL_STAT, _) => {
-                self.ctrl_stat & 0x5000_0000 | (self.ctrl_stat & 0x5000_0000) << 1
-            }
-            (true, AP_CSW, Some(port)) => self.csw[port],
-            (true, AP_TAR, Some(port)) => self.tar[port],
-            (true, register @ (AP_DRW | AP_BD0..=AP_BD3), Some(port)) => {
-                let (address, _) = self.data_access(port, register);
-                self.board.lock().read((self.port, address))
-            }
-            (true, AP_BASE, Some(_)) => 0xe00f_f003,
-            (true, AP_IDR, Some(_)) => 0x2477_0011,
-            _ => 0,
-        }
-    }
-
-    /// The address and the byte lanes of a data access, after which TAR moves on.
-    fn data_access(&mut self, port: usize, register: u8) -> (u32, u32) {
-        let address = self.tar[port];
-        let size = 1 << (self.csw[port] & 3).min(2);
-        if register != AP_DRW {
-            return (address & !0xf | u32::from(register & 0xc), u32::MAX);
-        }
-        if self.csw[port] >> 4 & 3 != 0 {
-            self.tar[port] = address.wrapping_add(size);
-        }
-        (address & !3, (u32::MAX >> (32 - 8 * size)) << (8 * (address & 3)))
     }
 }
 
-impl RawDapAccess for SimulatedProbe {
-    fn raw_read_register(&mut self, address: RegisterAddress) -> Result<u32, ArmError> {
-        self.swd_transfer().map(|port| self.register(address, port))
+impl DebugPort {
+    /// The address and the byte lanes of a data access.
+    fn data_access(&self, port: u8, register: u8) -> (u32, u32) {
+        let address = self.tar[usize::from(port)];
+        if register != AP_DRW {
+            return (address & !0xf | u32::from(register & 0xc), u32::MAX);
+        }
+        (address & !3, (u32::MAX >> (32 - 8 * self.size(port))) << (8 * (address & 3)))
     }
 
-    /// A block takes one USB transfer, and a little more for each word.
-    fn raw_read_block(
-        &mut self,
-        address: RegisterAddress,
-        values: &mut [u32],
-    ) -> Result<(), ArmError> {
-        let port = self.swd_transfer()?;
-        self.board.lock().host.spend(WORD_TIME * values.len().saturating_sub(1) as u32);
-        for value in values {
-            *value = self.register(address, port);
+    fn size(&self, port: u8) -> u32 {
+        1 << (self.csw[usize::from(port)] & 3).min(2)
+    }
+
+    fn step_address(&mut self, port: u8, register: u8) {
+        let index = usize::from(port);
+        if register == AP_DRW && self.csw[index] >> 4 & 3 != 0 {
+            self.tar[index] = self.tar[index].wrapping_add(self.size(port));
+        }
+    }
+}
+
+impl Board {
+    fn acknowledge(&self) -> Result<(), Refusal> {
+        let is_selected = match self.part.port_style {
+            PortStyle::Multidrop(target) => self.port.target_selection == Some(target),
+            PortStyle::Plain | PortStyle::Version3 { .. } => true,
+        };
+        let answers = is_selected && self.trouble != Some(Trouble::NoPower);
+        if answers { Ok(()) } else { Err(Refusal::NoAcknowledge) }
+    }
+
+    pub(super) fn read_dp(&mut self, register: u8) -> Result<u32, Refusal> {
+        self.acknowledge()?;
+        let (idr, target_id) = match self.part.port_style {
+            PortStyle::Plain => (0x2ba0_1477, 0),
+            PortStyle::Multidrop(target) => (0x0bc1_2477, target),
+            PortStyle::Version3 { target_id, .. } => (0x4c01_3477, target_id),
+        };
+        let requests = self.port.ctrl_stat & 0x5000_0000;
+        let sticky = if self.port.has_sticky_error { STICKYERR } else { 0 };
+        Ok(match (register & 0xf, self.port.select & 0xf) {
+            (DP_IDR_OR_ABORT, _) => idr,
+            // Each power-up request is acknowledged in the bit above it.
+            (DP_CTRL_STAT, 0) => requests | requests << 1 | sticky,
+            (DP_CTRL_STAT, 2) => target_id,
+            _ => 0,
+        })
+    }
+
+    pub(super) fn write_dp(&mut self, register: u8, value: u32) -> Result<(), Refusal> {
+        self.acknowledge()?;
+        match (register & 0xf, self.port.select & 0xf) {
+            (DP_IDR_OR_ABORT, _) if value & STKERRCLR != 0 => self.port.has_sticky_error = false,
+            (DP_CTRL_STAT, 0) => self.port.ctrl_stat = value,
+            (DP_SELECT, _) => self.port.select = value,
+            _ => {}
         }
         Ok(())
     }
 
-    fn raw_write_register(&mut self, address: RegisterAddress, value: u32) -> Result<(), ArmError> {
-        match (address.is_ap(), address.lsb(), self.swd_transfer()?) {
-            (false, DP_CTRL_STAT, _) => self.ctrl_stat = value,
-            (false, DP_SELECT, _) => self.port = (value >> 24) as u8,
-            (true, AP_CSW, Some(port)) => self.csw[port] = value | 0x40,
-            (true, AP_TAR, Some(port)) => self.tar[port] = value,
-            (true, register @ (AP_DRW | AP_BD0..=AP_BD3), Some(port)) => {
-                let (address, lanes) = self.data_access(port, register);
-                let mut board = self.board.lock();
-                let place = (self.port, address);
-                let value = value & lanes | board.stored(place) & !lanes;
-                board.write(place, value);
+    /// The access port that SELECT names.
+    pub(super) fn selected_port(&self) -> u8 {
+        match self.part.port_style {
+            PortStyle::Version3 { core_port, .. } if self.port.select & !0xfff == core_port => 0,
+            PortStyle::Version3 { .. } => u8::MAX,
+            PortStyle::Plain | PortStyle::Multidrop(_) => (self.port.select >> 24) as u8,
+        }
+    }
+
+    /// Whether the chip has that access port.
+    fn reach(&self, port: u8) -> Result<bool, Refusal> {
+        self.acknowledge()?;
+        if self.port.has_sticky_error {
+            return Err(Refusal::Fault);
+        }
+        Ok(port <= self.part.core_port.max(self.part.output.0))
+    }
+
+    pub(super) fn read_ap(&mut self, port: u8, register: u8) -> Result<u32, Refusal> {
+        if !self.reach(port)? {
+            return Ok(0);
+        }
+        Ok(match register {
+            AP_CSW => self.port.csw[usize::from(port)],
+            AP_TAR => self.port.tar[usize::from(port)],
+            AP_DRW | AP_BD0..=AP_BD3 => {
+                let (address, _) = self.begin_data_access(port, register)?;
+                self.read((port, address))
+            }
+            AP_BASE => 0xe00f_f003,
+            // The ports before the core's, and the one with a trace unit of its own, are APB.
+            AP_IDR if port < self.part.core_port || port == 2 => 0x5477_0002,
+            AP_IDR => 0x2477_0011,
+            _ => 0,
+        })
+    }
+
+    pub(super) fn write_ap(&mut self, port: u8, register: u8, value: u32) -> Result<(), Refusal> {
+        if !self.reach(port)? {
+            return Ok(());
+        }
+        match register {
+            AP_CSW => self.port.csw[usize::from(port)] = value | 0x40,
+            AP_TAR => self.port.tar[usize::from(port)] = value,
+            AP_DRW | AP_BD0..=AP_BD3 => {
+                let (address, lanes) = self.begin_data_access(port, register)?;
+                let place = (port, address);
+                self.write(place, value & lanes | self.stored(place) & !lanes);
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn jtag_sequence(&mut self, _: u8, _: bool, _: u64) -> Result<(), DebugProbeError> {
-        Ok(())
-    }
-
-    fn swj_sequence(&mut self, _: u8, _: u64) -> Result<(), DebugProbeError> {
-        Ok(())
-    }
-
-    fn swj_pins(&mut self, _: u32, _: u32, _: u32) -> Result<u32, DebugProbeError> {
-        Err(DebugProbeError::CommandNotSupportedByProbe { command_name: "swj_pins" })
-    }
-
-    fn into_probe(self: Box<Self>) -> Box<dyn DebugProbe> {
-        self
-    }
-
-    fn core_status_notification(&mut self, _: CoreStatus) -> Result<(), DebugProbeError> {
-        Ok(())
-    }
-}
-
-impl DapProbe for SimulatedProbe {}
-
-impl SwoAccess for SimulatedProbe {
-    fn enable_swo(&mut self, config: &SwoConfig) -> Result<(), ArmError> {
-        self.usb_transfer()?;
-        self.board.lock().listen(Some(config.baud()));
-        Ok(())
-    }
-
-    fn disable_swo(&mut self) -> Result<(), ArmError> {
-        self.usb_transfer()?;
-        self.board.lock().listen(None);
-        Ok(())
-    }
-
-    fn read_swo_timeout(&mut self, _: Duration) -> Result<Vec<u8>, ArmError> {
-        self.usb_transfer()?;
-        Ok(std::mem::take(&mut self.board.lock().probe_buffer))
-    }
-}
-
-impl DebugProbe for SimulatedProbe {
-    fn get_name(&self) -> &str {
-        PROBE_NAME
-    }
-
-    fn speed_khz(&self) -> u32 {
-        1800
-    }
-
-    fn set_speed(&mut self, _: u32) -> Result<u32, DebugProbeError> {
-        Ok(self.speed_khz())
-    }
-
-    fn attach(&mut self) -> Result<(), DebugProbeError> {
-        // An ST-LINK looks for the target as it enters SWD mode.
-        self.swd_transfer().map_err(|_| DebugProbeError::TargetNotFound)?;
-        Ok(())
-    }
-
-    fn detach(&mut self) -> Result<(), probe_rs::Error> {
-        Ok(())
-    }
-
-    fn target_reset(&mut self) -> Result<(), DebugProbeError> {
-        self.board.lock().reset();
-        Ok(())
-    }
-
-    fn target_reset_assert(&mut self) -> Result<(), DebugProbeError> {
-        Ok(())
-    }
-
-    fn target_reset_deassert(&mut self) -> Result<(), DebugProbeError> {
-        self.target_reset()
-    }
-
-    fn select_protocol(&mut self, protocol: WireProtocol) -> Result<(), DebugProbeError> {
-        if protocol == WireProtocol::Swd {
-            Ok(())
-        } else {
-            Err(DebugProbeError::UnsupportedProtocol(protocol))
+    /// The access's address and byte lanes, if the bus takes it.
+    fn begin_data_access(&mut self, port: u8, register: u8) -> Result<(u32, u32), Refusal> {
+        let (address, lanes) = self.port.data_access(port, register);
+        if port == self.part.core_port && !self.has_bus_clock() {
+            return Err(Refusal::Wait);
         }
-    }
-
-    fn active_protocol(&self) -> Option<WireProtocol> {
-        Some(WireProtocol::Swd)
-    }
-
-    fn has_arm_interface(&self) -> bool {
-        true
-    }
-
-    fn try_get_arm_debug_interface<'probe>(
-        self: Box<Self>,
-        sequence: Arc<dyn ArmDebugSequence>,
-    ) -> Result<Box<dyn ArmDebugInterface + 'probe>, (Box<dyn DebugProbe>, ArmError)> {
-        Ok(ArmCommunicationInterface::create(self, sequence, false))
-    }
-
-    fn get_swo_interface(&self) -> Option<&dyn SwoAccess> {
-        Some(self)
-    }
-
-    fn get_swo_interface_mut(&mut self) -> Option<&mut dyn SwoAccess> {
-        Some(self)
-    }
-
-    fn into_probe(self: Box<Self>) -> Box<dyn DebugProbe> {
-        self
-    }
-
-    fn try_as_dap_probe(&mut self) -> Option<&mut dyn DapProbe> {
-        Some(self)
-    }
-
-    fn get_target_voltage(&mut self) -> Result<Option<f32>, DebugProbeError> {
-        Ok(Some(if self.board.lock().trouble == Some(Trouble::NoPower) { 0.02 } else { 3.27 }))
+        if port != 0 && !self.receiver.model.reaches_all_ports {
+            return Err(Refusal::NoAcknowledge);
+        }
+        let is_mapped = self.is_mapped((port, address));
+        if !is_mapped || self.swd_khz > self.part.max_swd_khz {
+            self.port.has_sticky_error = true;
+            self.bus_faults += u32::from(!is_mapped);
+            return Err(Refusal::Fault);
+        }
+        self.port.step_address(port, register);
+        Ok((address, lanes))
     }
 }

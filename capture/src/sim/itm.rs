@@ -17,6 +17,8 @@ pub(super) struct ItmConfig {
     pub(super) sync_period: Option<u64>,
     pub(super) next_sync: Option<u64>,
     pub(super) sample_period: Option<u64>,
+    /// Whether a sample has the PC, or only says that its period is over.
+    pub(super) samples_pc: bool,
     pub(super) next_sample: Option<u64>,
     pub(super) comparators: [Comparator; 4],
     pub(super) is_armv8: bool,
@@ -64,6 +66,12 @@ impl Itm {
     pub(super) fn stimulus(&mut self, now: u64, port: u8, byte: u8) {
         if self.config.ports >> port & 1 == 1 {
             self.packet(now, &[port << 3 | 1, byte]);
+        }
+    }
+
+    pub(super) fn stimulus_word(&mut self, now: u64, port: u8, word: u32) {
+        if self.config.ports >> port & 1 == 1 {
+            self.packet(now, &[&[port << 3 | 3][..], &word.to_le_bytes()].concat());
         }
     }
 
@@ -120,10 +128,12 @@ impl Itm {
                 self.owes_timestamp = !self.timestamp(at, true);
             } else if next == self.config.next_sample {
                 self.config.next_sample = self.config.sample_period.map(|period| at + period);
-                self.offer(
-                    at,
-                    &self.pc.map_or(vec![0x15, 0], |pc| [&[0x17][..], &pc.to_le_bytes()].concat()),
-                );
+                let packet = match self.pc {
+                    _ if !self.config.samples_pc => vec![0x05, 0x20],
+                    Some(pc) => [&[0x17][..], &pc.to_le_bytes()].concat(),
+                    None => vec![0x15, 0],
+                };
+                self.offer(at, &packet);
             } else {
                 self.config.next_sync = self.config.sync_period.map(|period| at + period);
                 self.owes_sync = true;

@@ -2,16 +2,23 @@
 //! probe-rs and the real set-up code run against it.
 //!
 //! It is strict. It sends no trace unless the registers are right, and it shares no constants
-//! with the code that programs them, of which it knows nothing.
+//! with the code that programs them, of which it knows nothing. It is also as difficult as real
+//! boards are reported to be: `bus` and `dap` have sleep and faults, and `probe_model` the probes.
 
 mod board;
+mod bus;
 mod cpu;
 mod dap;
 mod dwt;
 mod etm;
 mod itm;
 pub(crate) mod part;
+mod probe;
+pub(crate) mod probe_model;
 pub(crate) mod rtt;
+#[cfg(feature = "stand-in")]
+#[allow(missing_docs)]
+pub mod stand_in;
 mod workload;
 
 use std::sync::Arc;
@@ -37,14 +44,15 @@ impl SimulatedBoard {
 
     /// A board that runs in real time. The seed decides all that its firmware does.
     pub fn new(seed: u64) -> Self {
-        Self::with(Board::new(part::F411, seed, HostClock::real()))
+        Self::with(Board::new(part::F411, probe_model::ST_LINK_V2, seed, HostClock::real()))
     }
 
     /// A board for tests. Its time, and that of a capture from it, passes only as the capture
     /// works, so a busy host changes nothing. The first `hurry` of it goes by without waiting.
     /// It keeps its [`Self::true_runs`].
     pub fn unpaced(seed: u64, hurry: Duration) -> Self {
-        let mut board = Board::new(part::F411, seed, HostClock::hurrying_for(hurry));
+        let mut board =
+            Board::new(part::F411, probe_model::ST_LINK_V2, seed, HostClock::hurrying_for(hurry));
         board.cpu.truth = Some(Vec::new());
         Self::with(board)
     }
@@ -93,12 +101,17 @@ impl SimulatedBoard {
         board
     }
 
+    /// As a list of USB devices would have it.
+    pub(crate) fn probe_name(&self) -> &'static str {
+        self.0.lock().receiver.model.name
+    }
+
     pub(crate) fn clock(&self) -> HostClock {
         self.0.lock().host.clone()
     }
 
     pub(crate) fn open(&self) -> Result<Probe, DebugProbeError> {
-        dap::open(self.clone())
+        probe::open(self.clone())
     }
 }
 

@@ -110,16 +110,17 @@ fn reset_and_capture_shows_the_start_even_of_a_halted_core() {
 
 #[test]
 fn a_host_that_stalls_marks_what_the_probe_dropped() {
-    for (milliseconds, loss) in [(300, TransportLoss::BufferFull), (23, TransportLoss::MissedRead)]
-    {
-        let outcome = capture(
-            &board_that(move |board| board.host.spend(Duration::from_millis(milliseconds))),
-            2.0,
-        )
-        .ok();
-        assert_eq!(outcome.breaks()[0], GapCause::Transport(loss));
-        assert!(outcome.ticks_at_the_end() > 700);
+    let mut losses = HashSet::new();
+    for milliseconds in (18..32).chain([300]) {
+        let board = board_that(move |board| board.host.spend(Duration::from_millis(milliseconds)));
+        let outcome = capture(&board, 1.5).ok();
+        let breaks = outcome.breaks();
+        assert!(board.lock().receiver.dropped_bytes == 0 || !breaks.is_empty(), "{milliseconds}");
+        assert!(outcome.ticks_at_the_end() > 300);
+        losses.extend(breaks.first().map(|cause| format!("{cause:?}")));
     }
+    let expected = [TransportLoss::BufferFull, TransportLoss::MissedRead].map(GapCause::Transport);
+    assert_eq!(losses, expected.map(|cause| format!("{cause:?}")).into());
 }
 
 #[test]
@@ -156,7 +157,7 @@ fn a_stalled_consumer_loses_no_bytes() {
 fn unplugging_keeps_the_data_and_reconnecting_goes_on_after_a_break() {
     let unplugged = || board_that(|board| board.trouble = Some(sim::Trouble::Unplugged));
     let outcome = capture(&unplugged(), 9.0);
-    assert!(outcome.events.len() > 9000);
+    assert!(outcome.events.len() > 7000);
     assert_eq!(outcome.refusal(), Diagnosis::Unplugged);
 
     let board = unplugged();
@@ -183,6 +184,7 @@ fn unplugging_keeps_the_data_and_reconnecting_goes_on_after_a_break() {
 #[test]
 fn the_model_counts_the_halts_of_a_probe_rs_session() {
     let board = board();
+    board.lock().waking_cycles = Some(u64::MAX);
     drop(board.open().unwrap().attach("STM32F411RE", Permissions::default()).unwrap());
     assert!(board.halts() >= 2);
 }
@@ -208,14 +210,14 @@ fn the_model_sends_nothing_good_unless_every_register_is_right() {
             let (address, value) = wrong.filter(|wrong| wrong.0 == right.0).unwrap_or(right);
             board.lock().write((0, address), value);
         }
-        board.clock().sleep(Duration::from_millis(40));
+        board.clock().sleep(Duration::from_millis(24));
         let mut options = swoscope_decoder::Options::default();
         options.framing = Some(swoscope_decoder::Framing::Plain);
         let mut decoder = swoscope_decoder::Decoder::new(options);
         let events = decoder.feed(&swo.read_swo().unwrap()).to_vec();
         Outcome { events, ..Default::default() }.ticks_at_the_end()
     };
-    assert!(ticks(None) >= 34);
+    assert!(ticks(None) >= 18);
     let wrong_values: [&[u32]; 8] =
         [&[0], &[0x07, 0x20, 0x67], &[0], &[47], &[1], &[0x102], &[0xe, 0xd, 0x7, 0x1f], &[0x401]];
     for ((address, _), values) in RIGHT.into_iter().zip(wrong_values) {

@@ -37,7 +37,7 @@ fn a_halted_core_is_named_and_left_halted() {
 #[test]
 fn trace_that_firmware_switches_off_is_switched_on_again() {
     for (address, value, register) in [
-        (0xe004_2004, 0x7, "DBGMCU_CR"),
+        (0xe004_2004, 0x2, "DBGMCU_CR"),
         (0xe000_0e80, 0, "ITM_TCR"),
         (0xe000_1000, 1, "DWT_CTRL"),
         (0xe000_1000, 0, "DWT_CTRL"),
@@ -76,6 +76,14 @@ fn capture_carries_on_after_a_clock_change() {
     assert_eq!(outcome.breaks(), [GapCause::Transport(TransportLoss::ClockChange)]);
     assert_eq!(outcome.setups.last().unwrap().clock, Some(Hz(84_000_000)));
     assert!(outcome.ticks_at_the_end() > 2000);
+}
+
+#[test]
+fn a_change_of_the_clock_that_only_just_garbles_the_line_is_found_too() {
+    let outcome = capture(&board_that(|board| board.clock_hz = 96_000_000), 3.0).ok();
+    let setup = outcome.setups.last().unwrap();
+    assert_eq!((setup.clock, setup.baud), (Some(Hz(96_000_000)), Some(Baud(2_000_000))));
+    assert!(outcome.ticks_at_the_end() > 1500);
 }
 
 #[test]

@@ -80,7 +80,8 @@ fn a_watch_that_cannot_be_had_says_why() {
         Diagnosis::NoFreeComparator { name: name(), count: 4 }
     );
 
-    let firmware_has_one = board_of(Part { preset: &[(0xe000_1028, 0xd)], ..F411 });
+    let firmware_has_one = board();
+    firmware_has_one.lock().registers.insert((0, 0xe000_1028), 0xd);
     assert_eq!(
         watching(&firmware_has_one, words(1)).ok().setups.last().unwrap().comparators.keys().next(),
         Some(&Comparator(1))

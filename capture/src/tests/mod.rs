@@ -1,17 +1,22 @@
 //! Whole captures, from the simulated board, sockets and files.
 
+mod adapter;
 mod board;
+mod changes;
 mod diagnoses;
+mod doctor;
 mod etm;
 mod families;
 mod instruments;
 mod panics;
 mod passages;
+mod probes;
 mod recordings;
 mod rolling;
 mod rtt;
 mod rtt_in_qemu;
 mod rtt_text;
+mod sleep;
 mod streams;
 
 use std::time::Duration;
@@ -22,6 +27,7 @@ use crate::host_clock::HostClock;
 use crate::pipeline::live;
 use crate::sim::Board;
 use crate::sim::part::Part;
+use crate::sim::probe_model::{ProbeModel, ST_LINK_V2};
 use crate::*;
 
 #[derive(Debug, Default)]
@@ -110,13 +116,25 @@ fn board() -> SimulatedBoard {
 }
 
 fn board_of(part: Part) -> SimulatedBoard {
-    SimulatedBoard::with(Board::new(part, 1, HostClock::hurrying_for(Duration::MAX)))
+    board_with(part, ST_LINK_V2)
+}
+
+fn board_with(part: Part, probe: ProbeModel) -> SimulatedBoard {
+    SimulatedBoard::with(Board::new(part, probe, 1, HostClock::hurrying_for(Duration::MAX)))
+}
+
+fn at_second(
+    board: &SimulatedBoard,
+    second: f64,
+    incident: impl FnOnce(&mut Board) + Send + 'static,
+) {
+    board.lock().incidents.push_back((Duration::from_secs_f64(second), Box::new(incident)));
 }
 
 /// A board to which something happens after one second.
 fn board_that(incident: impl FnOnce(&mut Board) + Send + 'static) -> SimulatedBoard {
     let board = board();
-    board.lock().incidents.push_back((Duration::from_secs(1), Box::new(incident)));
+    at_second(&board, 1.0, incident);
     board
 }
 
@@ -127,5 +145,13 @@ fn plan(board: &SimulatedBoard, seconds: f64, adjust: impl FnOnce(&mut ProbeOpti
 }
 
 fn capture(board: &SimulatedBoard, seconds: f64) -> Outcome {
-    Outcome::of(Capture::start(plan(board, seconds, |_| {})))
+    capture_with(board, seconds, |_| {})
+}
+
+fn capture_with(
+    board: &SimulatedBoard,
+    seconds: f64,
+    adjust: impl FnOnce(&mut ProbeOptions),
+) -> Outcome {
+    Outcome::of(Capture::start(plan(board, seconds, adjust)))
 }

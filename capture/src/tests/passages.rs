@@ -19,7 +19,8 @@ fn check(outcome: &Outcome) {
         assert!(replayed(passage).unwrap() == outcome.events[from..*to]);
         passage.release();
         assert!(replayed(passage).unwrap() == outcome.events[from..*to]);
-        assert!(passage.memory_bytes() < 4000, "a passage starts where few events are held");
+        let held = passage.memory_bytes();
+        assert!(held < 4000, "a passage starts where few events are held, not {held} bytes");
         from = *to;
     }
 }

@@ -26,7 +26,7 @@ fn reopening_gives_the_same_events_and_setups_as_live() {
     board
         .lock()
         .incidents
-        .push_back((Duration::from_secs(2), Box::new(|board| board.clock_hz = 96_000_000)));
+        .push_back((Duration::from_secs(2), Box::new(|board| board.clock_hz = 84_000_000)));
     let (_folder, path, live) = recorded(&board, 3.0);
     let replayed = Outcome::of_file(&path).ok();
     assert_eq!((live.breaks().len(), replayed.was_cut_short), (2, false));

@@ -68,7 +68,8 @@ fn a_time_counts_back_from_the_end_or_from_the_anchor() {
         Outcome::of(capture).ok();
         let found = Outcome::of_file(&path).ok().ticks_at_the_end();
         assert!((ticks - 30..ticks + 150).contains(&found), "{found}");
-        assert_eq!(recordings(folder.path()).unwrap()[0].duration.as_secs(), ticks as u64 / 1000);
+        let listed = recordings(folder.path()).unwrap()[0].duration.as_millis() as usize;
+        assert!((ticks - 50..ticks + 150).contains(&listed), "{listed}");
     }
 }
 

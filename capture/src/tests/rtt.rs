@@ -3,7 +3,6 @@
 use swoscope_decoder::{Hz, TransportLoss};
 
 use super::*;
-use crate::sim::part::F411;
 use crate::sim::rtt::{Rtt, Timer};
 
 const MICROSECOND_TIMER: Timer = Timer { bits: 16, stated_hz: 1_000_000, cycles_per_tick: 100 };
@@ -50,7 +49,7 @@ fn a_capture_over_swo_finds_out_that_rtt_is_there() {
 
 #[test]
 fn an_m0_is_read_over_rtt_unasked_through_many_wraps_of_its_timer() {
-    let board = board_of(Part { cpuid: 0x410c_c601, ..F411 });
+    let board = board_of(Part { clock_hz: 100_000_000, ..families::stm32g0() });
     board.lock().set_rtt(Some(Rtt::new(MICROSECOND_TIMER, true)));
     let outcome = capture(&board, 0.45).ok();
     assert_eq!((outcome.setups[0].clock, outcome.breaks()), (Some(Hz(1_000_000)), vec![]));
@@ -65,7 +64,9 @@ fn a_full_buffer_is_a_gap_that_keeps_the_time() {
     let gaps = outcome.events.iter().filter_map(|event| {
         if let EventKind::Gap(gap) = event.kind { Some(gap.cause) } else { None }
     });
-    assert_eq!(gaps.collect::<Vec<_>>(), [GapCause::RttFull]);
+    let mut gaps: Vec<_> = gaps.collect();
+    gaps.dedup();
+    assert_eq!(gaps, [GapCause::RttFull]);
     let longest = adc_periods(&outcome).into_iter().max().unwrap();
     assert!(longest > 20_000_000 && (longest + 1000) % 100_000 < 2000, "{longest}");
 }

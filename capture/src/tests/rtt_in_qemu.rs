@@ -90,8 +90,8 @@ fn the_example_is_joined_late_read_and_left_to_overflow() {
     qemu.ask(&format!("Z0,{:x},2", dispatcher.code.start.0));
     qemu.run(12);
 
-    assert!(ControlBlockSearch::new(elf.rtt_block(), 0).step(&mut qemu, 1024).is_some());
-    let mut scan = ControlBlockSearch::new(None, 64 * 1024);
+    assert!(ControlBlockSearch::at(elf.rtt_block().unwrap()).step(&mut qemu, 1024).is_some());
+    let mut scan = ControlBlockSearch::through(Some(0x2000_0000..u32::MAX), 64 * 1024);
     let mut channels = (0..64).find_map(|_| scan.step(&mut qemu, 1024)).unwrap();
     let timer = channels.timer().unwrap();
     assert_eq!((timer.bits, timer.rate), (32, Some(Hz(16_000_000))));

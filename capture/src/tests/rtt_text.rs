@@ -32,7 +32,7 @@ fn check(writes: &[&[u8]], expected: &str) {
         ram.0.extend(word.to_le_bytes());
     }
     ram.0.resize((BUFFER + BUFFER_BYTES) as usize, 0);
-    let mut search = ControlBlockSearch::new(Some(Address(RAM_START)), 0);
+    let mut search = ControlBlockSearch::at(Address(RAM_START));
     let mut channels = search.step(&mut ram, 4).unwrap();
     let mut text = Vec::new();
     let mut written = 0;

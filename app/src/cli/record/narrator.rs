@@ -1,16 +1,17 @@
 //! Tells the user how a recording is going.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use swoscope_capture::{Diagnosis, Rolling};
+use swoscope_capture::{Change, Diagnosis, Rolling};
 
 use crate::base::text::{counted, escape_controls, sentence};
 use crate::base::units::{size, stopwatch};
 use crate::cli::output;
 use crate::export::NewItems;
-use crate::session::Trace;
+use crate::session::{Trace, checkup};
 
 const MAX_TOLD_HITS: usize = 20;
 /// By then the tasks that a trigger names have usually run.
@@ -22,6 +23,7 @@ pub(super) struct Narrator<'a> {
     status_line: ProgressBar,
     has_told_source: bool,
     has_told_problems: bool,
+    told_changes: BTreeSet<Change>,
     told_hits: usize,
     told_diagnosis: Option<Diagnosis>,
 }
@@ -34,6 +36,7 @@ impl<'a> Narrator<'a> {
                 .with_style(ProgressStyle::with_template("{wide_msg}")?),
             has_told_source: false,
             has_told_problems: false,
+            told_changes: BTreeSet::new(),
             told_hits: 0,
             told_diagnosis: None,
         })
@@ -52,12 +55,18 @@ impl<'a> Narrator<'a> {
             let source = [vec![escape_controls(source)], trace.source_facts()].concat().join(", ");
             self.note(&format!("Recording to {} from {source}. Ctrl-C ends it.", self.name()));
         }
+        self.tell_of_changes(trace);
         self.tell_of_triggers(trace);
         let Some(link) = &trace.link else { return };
         if link.diagnosis != self.told_diagnosis {
             self.told_diagnosis.clone_from(&link.diagnosis);
             if let Some(diagnosis) = &link.diagnosis {
                 self.note(&format!("warning: {}", sentence(&diagnosis.to_string())));
+                if *diagnosis == Diagnosis::PinReassigned {
+                    self.note(
+                        "note: --take-pin does that, and the firmware's use of it stops meanwhile.",
+                    );
+                }
             }
         }
         let mut status = format!("{}  {}", stopwatch(link.elapsed), totals(trace));
@@ -65,6 +74,18 @@ impl<'a> Narrator<'a> {
             status += &format!(", link {:.0}% used", usage * 100.0);
         }
         self.status_line.set_message(status);
+    }
+
+    fn tell_of_changes(&mut self, trace: &Trace<NewItems>) {
+        let new = &trace.setup.changes - &self.told_changes;
+        if !new.is_empty() {
+            let names: Vec<_> = new.iter().map(|change| change.name()).collect();
+            let (actions, names) = (checkup::actions(&new), names.join(","));
+            self.note(&format!(
+                "note: Changed until the end: {actions}. --leave {names} declines that."
+            ));
+            self.told_changes.extend(new);
+        }
     }
 
     fn tell_of_triggers(&mut self, trace: &Trace<NewItems>) {

@@ -21,7 +21,10 @@ pub(super) fn of(args: &args::Record) -> anyhow::Result<Live> {
     overrides.triggers = Some(conditions.iter().map(Condition::to_string).collect());
     let source = if let Some(address) = &args.source.tcp {
         Source::Tcp(address.clone())
-    } else if let Some(device) = &args.source.serial {
+    } else if let Some(device) = &args.source.serial
+        && args.source.probe.is_none()
+        && !args.source.simulated
+    {
         Source::Serial(device.clone(), args.options.baud.unwrap_or(SERIAL_BAUD))
     } else {
         Source::Probe(probe_options(args, &overrides, &conditions)?)
@@ -58,12 +61,11 @@ fn probe_options(
     overrides: &Overrides,
     conditions: &[Condition],
 ) -> anyhow::Result<ProbeOptions> {
-    let mut options = ProbeOptions::default();
+    let mut options = args.target.options();
     options.selector = args.source.probe.clone().flatten();
     options.board = args.source.simulated.then(|| SimulatedBoard::new(args.seed));
-    options.chip.clone_from(&args.chip);
+    options.serial.clone_from(&args.source.serial);
     options.baud = args.options.baud;
-    options.reset = args.reset;
     options.rtt = args.rtt;
     options.instruments.sample_interval = args.sample.map(Cycles);
 

@@ -50,6 +50,7 @@ impl App {
         let is_covered = self.shows_help
             || self.command_palette.is_some()
             || self.connect_form.is_open
+            || self.doctor.is_some()
             || Popup::is_any_open(&ctx);
         let commands =
             keyboard_commands(&ctx, if is_covered { KeyRouting::Taken } else { self.key_routing });
@@ -152,6 +153,11 @@ impl App {
 
         if self.connect_form.is_open {
             self.connect_form.show(ui.ctx(), &devices, out);
+        }
+        if let Some(doctor) = &mut self.doctor
+            && !doctor.show(ui.ctx(), &devices, is_capturing, out)
+        {
+            self.doctor = None;
         }
         if let Some(command_palette) = &mut self.command_palette {
             let tabs = scene.map(|scene| self.tabs.offered_titles(scene)).unwrap_or_default();

@@ -37,7 +37,7 @@ use crate::session::{
     BackgroundSession, CurrentFirmware, FirmwareFiles, LoadedFirmware, TraceOrigin,
 };
 use crate::ui::gantt::Gantt;
-use crate::ui::panels::{CommandPalette, ConnectForm, Toolbar};
+use crate::ui::panels::{CommandPalette, ConnectForm, DoctorDialog, Toolbar};
 use crate::ui::scene::{Devices, KeyRouting, Settings};
 use crate::ui::tabs::Tabs;
 use crate::ui::widgets::focus::Focus;
@@ -98,6 +98,7 @@ pub(super) struct App {
     pub(super) tabs: Tabs,
     pub(super) range_statistics: Query<Span, Statistics>,
     connect_form: ConnectForm,
+    doctor: Option<DoctorDialog>,
     command_palette: Option<CommandPalette>,
     shows_help: bool,
     /// Esc takes the focus away before a frame begins, so this is of the frame before.
@@ -129,6 +130,7 @@ impl App {
             tabs: Tabs::default(),
             range_statistics: Query::default(),
             connect_form: ConnectForm::default(),
+            doctor: None,
             command_palette: None,
             shows_help: false,
             key_routing: KeyRouting::Free,
@@ -175,8 +177,7 @@ impl App {
             Ok(settings) => self.settings = settings,
             Err(error) => self.notices.warn(error.to_string()),
         }
-        self.connect_form.address.clone_from(&self.settings.address);
-        self.connect_form.device.clone_from(&self.settings.device);
+        self.connect_form = ConnectForm::remembered_in(&self.settings);
     }
 
     fn save_settings(&mut self) {

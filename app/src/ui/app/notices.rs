@@ -18,23 +18,28 @@ impl Notices {
     }
 
     pub(super) fn warn(&mut self, text: String) {
-        self.add_warning(text, false);
+        self.add_warning(text, false, false);
     }
 
     /// For a source that could not be opened.
-    pub(super) fn warn_about_source(&mut self, text: String) {
-        self.add_warning(text, true);
+    pub(super) fn warn_about_source(&mut self, text: String, is_board: bool) {
+        self.add_warning(text, true, is_board);
     }
 
-    fn add_warning(&mut self, text: String, is_about_source: bool) {
+    fn add_warning(&mut self, text: String, is_about_source: bool, is_about_board: bool) {
         self.0.retain(|notice| notice.text != text);
-        self.0.push(Notice { text, is_warning: true, is_about_source });
+        self.0.push(Notice { text, is_warning: true, is_about_source, is_about_board });
     }
 
     /// Good news takes the place of earlier good news.
     pub(super) fn inform(&mut self, text: String) {
         self.keep_warnings();
-        self.0.push(Notice { text, is_warning: false, is_about_source: false });
+        self.0.push(Notice {
+            text,
+            is_warning: false,
+            is_about_source: false,
+            is_about_board: false,
+        });
     }
 
     pub(super) fn tell_saved(&mut self, path: &Path) {

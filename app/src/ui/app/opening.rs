@@ -79,6 +79,7 @@ impl App {
         let is_finished = trace.is_finished();
         drop(trace);
         let error = opening.session.take_error();
+        let is_board = matches!(error, Some(ReadError::Capture(Error::Board(_))));
         if let Some(ReadError::Capture(Error::WhichChannel { channels, .. })) = &error
             && opening.session.path.is_some()
             && self.picture.is_none()
@@ -96,7 +97,7 @@ impl App {
             self.opening = Some(opening);
         }
         if let Some(error) = error {
-            self.notices.warn_about_source(sentence(&error.to_string()));
+            self.notices.warn_about_source(sentence(&error.to_string()), is_board);
         }
     }
 

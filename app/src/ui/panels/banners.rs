@@ -1,7 +1,7 @@
 //! The strips under the toolbar: messages, and what is wrong with a live source.
 
 use eframe::egui::{Align, AsIdSalt, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui};
-use swoscope_capture::{FirmwareMatch, LinkState};
+use swoscope_capture::{Diagnosis, FirmwareMatch, LinkState};
 use swoscope_decoder::Protocol;
 
 use crate::analysis::MISMATCH;
@@ -16,6 +16,8 @@ pub(crate) struct Notice {
     pub(crate) is_warning: bool,
     /// A source could not be opened, which no longer matters once another has been.
     pub(crate) is_about_source: bool,
+    /// That source was a probe, which the doctor can look into.
+    pub(crate) is_about_board: bool,
 }
 
 pub(crate) fn notices(ui: &mut Ui, notices: &[Notice], out: &mut Outbox) {
@@ -26,6 +28,9 @@ pub(crate) fn notices(ui: &mut Ui, notices: &[Notice], out: &mut Outbox) {
         banner(ui, ("notice", index), color, &format!("{sign}  {}", notice.text), |ui| {
             if ui.add(widgets::quiet_button("Dismiss")).clicked() {
                 out.send(Message::DismissNotice(index));
+            }
+            if notice.is_about_board {
+                bind(ui.button("Check the board…"), Command::Doctor, out);
             }
         });
     }
@@ -62,6 +67,12 @@ pub(crate) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         banner(ui, "link", scene.palette.warning, &text, |ui| {
             if scene.has_probe() && scene.trace.setup.has_rtt && ui.button("Use RTT").clicked() {
                 out.send(SourceMessage::UseProtocol(Protocol::Rtt));
+            }
+            if *diagnosis == Diagnosis::PinReassigned {
+                let hint = "Starts a new capture. What the firmware does with PB3 stops meanwhile.";
+                if ui.button("Take the pin").on_hover_text(hint).clicked() {
+                    out.send(SourceMessage::TakePin);
+                }
             }
         });
     }

@@ -1,44 +1,105 @@
 //! Choosing a live source: the list of probes, and the dialog with the other sources and overrides.
 
+use std::collections::BTreeSet;
+
 use eframe::egui::{
     Button, Context, Frame, Grid, Id, Key, Label, Margin, Modal, Popup, Response, RichText,
-    TextEdit, Ui, vec2,
+    ScrollArea, TextEdit, Ui, vec2,
 };
-use swoscope_capture::{Diagnosis, Overrides, ProbeInfo, ProbeOptions, SimulatedBoard, Source};
+use swoscope_capture::{
+    Change, Diagnosis, Overrides, ProbeInfo, ProbeOptions, SimulatedBoard, Source,
+};
 
 use crate::base::text::{escape_controls, sentence};
 use crate::base::units::{
     ParseError, optional, parse_baud, parse_clock, parse_priority, parse_sync_period,
 };
 use crate::session::sources::SERIAL_BAUD;
-use crate::ui::scene::{Command, Devices, Message, Outbox, SourceChoice, SourceMessage};
-use crate::ui::widgets::{self, Palette, theme};
+use crate::ui::scene::{
+    Command, Devices, Message, Outbox, Settings, SourceChoice, SourceMessage, bind,
+};
+use crate::ui::widgets::{self, Palette, focus, theme};
 
 /// What has been typed into the dialog.
 #[derive(Debug, Default)]
 pub(crate) struct ConnectForm {
     pub(crate) is_open: bool,
-    pub(crate) address: String,
-    pub(crate) device: String,
+    address: String,
+    device: String,
+    /// The serial adapter that receives for a probe.
+    adapter: String,
     chip: String,
     clock: String,
+    trace_clock: String,
+    swd_speed: String,
     baud: String,
     priorities: String,
     sync_period: String,
+    leave: BTreeSet<Change>,
     reset: bool,
     rtt: bool,
 }
 
 impl ConnectForm {
+    pub(crate) fn remembered_in(settings: &Settings) -> Self {
+        Self {
+            address: settings.address.clone(),
+            device: settings.device.clone(),
+            adapter: settings.adapter.clone(),
+            leave: settings.leave.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn remember_in(&self, settings: &mut Settings) {
+        settings.address.clone_from(&self.address);
+        settings.device.clone_from(&self.device);
+        settings.adapter.clone_from(&self.adapter);
+        settings.leave.clone_from(&self.leave);
+    }
+
     fn overrides(&self) -> Result<Overrides, ParseError> {
         let mut overrides = Overrides::default();
         overrides.clock = optional(&self.clock, parse_clock)?;
         overrides.sync_period = optional(&self.sync_period, parse_sync_period)?;
         let priorities = self.priorities.split([',', ';']).filter(|part| !part.trim().is_empty());
         overrides.priorities = priorities.map(parse_priority).collect::<Result<_, _>>()?;
-        // The baud rate is no override, but a mistake in it is one in the form.
-        optional(&self.baud, parse_baud)?;
         Ok(overrides)
+    }
+
+    fn options(&self) -> Result<ProbeOptions, ParseError> {
+        let typed = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        let mut options = ProbeOptions::default();
+        options.chip = typed(&self.chip);
+        options.serial = typed(&self.adapter).filter(|_| !self.rtt);
+        options.baud = optional(&self.baud, parse_baud)?;
+        options.trace_clock = optional(&self.trace_clock, parse_clock)?;
+        options.swd_speed = optional(&self.swd_speed, parse_clock)?;
+        options.leave.clone_from(&self.leave);
+        options.rtt = self.rtt;
+        Ok(options)
+    }
+
+    /// For the probe that `choice` stands for, or without one for the only probe. It closes the form.
+    pub(crate) fn probe_options(
+        &mut self,
+        choice: Option<SourceChoice>,
+        board: &dyn Fn() -> SimulatedBoard,
+    ) -> Result<ProbeOptions, ParseError> {
+        let mut options = self.options()?;
+        // A reset is asked for each time.
+        options.reset = std::mem::take(&mut self.reset) && self.is_open;
+        self.is_open = false;
+        match choice {
+            Some(SourceChoice::Probe(selector)) => options.selector = Some(selector),
+            Some(SourceChoice::Simulated) => {
+                options.board = Some(board());
+                // No wire leads from it to an adapter.
+                options.serial = None;
+            }
+            _ => {}
+        }
+        Ok(options)
     }
 
     /// The source and the overrides that `choice` stands for, or what is wrong with the form.
@@ -48,28 +109,13 @@ impl ConnectForm {
         board: &dyn Fn() -> SimulatedBoard,
     ) -> Result<(Source, Overrides), ParseError> {
         let overrides = self.overrides()?;
-        let baud = optional(&self.baud, parse_baud)?;
-        let chip = self.chip.trim();
-        let mut options = ProbeOptions::default();
-        options.chip = (!chip.is_empty()).then(|| chip.into());
-        options.baud = baud;
-        // A reset is asked for each time.
-        options.reset = std::mem::take(&mut self.reset) && self.is_open;
-        options.rtt = self.rtt;
-        self.is_open = false;
+        let options = self.probe_options(Some(choice.clone()), board)?;
         let source = match choice {
             SourceChoice::Tcp => Source::Tcp(self.address.trim().into()),
             SourceChoice::Serial => {
-                Source::Serial(self.device.trim().into(), baud.unwrap_or(SERIAL_BAUD))
+                Source::Serial(self.device.trim().into(), options.baud.unwrap_or(SERIAL_BAUD))
             }
-            SourceChoice::Probe(selector) => {
-                options.selector = Some(selector);
-                Source::Probe(options)
-            }
-            SourceChoice::Simulated => {
-                options.board = Some(board());
-                Source::Probe(options)
-            }
+            SourceChoice::Probe(_) | SourceChoice::Simulated => Source::Probe(options),
         };
         Ok((source, overrides))
     }
@@ -78,27 +124,72 @@ impl ConnectForm {
         let modal = Modal::new(Id::unique("connect"))
             .frame(Frame::window(&ctx.global_style()).inner_margin(22));
         let response = modal.show(ctx, |ui| {
-            ui.set_width(560.0);
+            ui.set_width(600.0);
             widgets::dialog_title(ui, "Connect");
-            let problem = self.overrides().err();
-            ui.add_enabled_ui(problem.is_none(), |ui| {
-                widgets::section(ui, "Probes");
-                probe_list(
-                    ui,
-                    devices,
-                    if self.reset { "Reset and capture" } else { "Connect" },
-                    out,
-                );
-                widgets::section(ui, "Other sources, for a target that is already set up");
-                self.other_sources(ui, devices, out);
-            });
-            widgets::section(ui, "Overrides");
-            self.override_fields(ui);
+            let problem = self.overrides().err().or(self.options().err());
+            let height = ctx.content_rect().height() - 130.0;
+            let area = ScrollArea::vertical().max_height(height).min_scrolled_height(height);
+            focus::scrolling(area, ui, |ui| self.sections(ui, devices, problem.is_none(), out));
             if let Some(problem) = problem {
                 ui.colored_label(Palette::of(ui).fault, sentence(&problem.to_string()));
             }
         });
         self.is_open &= !response.should_close();
+    }
+
+    fn sections(&mut self, ui: &mut Ui, devices: &Devices, is_sound: bool, out: &mut Outbox) {
+        widgets::section(ui, "Probes");
+        let action = if self.reset { "Reset and capture" } else { "Connect" };
+        ui.add_enabled_ui(is_sound, |ui| probe_list(ui, devices, action, out));
+        self.probe_choices(ui, devices);
+        widgets::section(ui, "Changes to the chip, made where needed and undone afterwards");
+        self.change_choices(ui);
+        widgets::section(ui, "Other sources, for a target that is already set up");
+        ui.add_enabled_ui(is_sound, |ui| self.other_sources(ui, devices, out));
+        widgets::section(ui, "Overrides");
+        self.override_fields(ui);
+        ui.add_space(6.0);
+        bind(ui.button("Check the probe and the board…"), Command::Doctor, out);
+    }
+
+    fn probe_choices(&mut self, ui: &mut Ui, devices: &Devices) {
+        ui.add_enabled_ui(!self.rtt, |ui| {
+            ui.horizontal(|ui| {
+                let hint = "optional: a serial adapter on PB3, at up to 12 Mbaud";
+                field(ui, "Receive SWO with", &mut self.adapter, hint, 340.0).on_hover_text(
+                    "The probe sets the chip up, and the adapter receives. Through a NUCLEO's own \
+                     2 Mbaud, short handlers in quick succession overflow the chip's FIFO.",
+                );
+                port_menu(ui, "Adapters", devices, &mut self.adapter);
+            });
+        });
+        ui.checkbox(
+            &mut self.rtt,
+            "Read marks over RTT, for firmware that sends them there. It needs no SWO pin.",
+        );
+        ui.checkbox(
+            &mut self.reset,
+            "Reset the target, to see it start or to wake it. Otherwise it is never halted or reset.",
+        );
+    }
+
+    fn change_choices(&mut self, ui: &mut Ui) {
+        Grid::new("changes").min_col_width(280.0).show(ui, |ui| {
+            for (index, &change) in Change::ALL.iter().enumerate() {
+                let mut is_allowed = !self.leave.contains(&change);
+                let label = sentence(change.action());
+                ui.checkbox(&mut is_allowed, label.trim_end_matches('.'))
+                    .on_hover_text(change.explanation());
+                if is_allowed {
+                    self.leave.remove(&change);
+                } else {
+                    self.leave.insert(change);
+                }
+                if index % 2 == 1 {
+                    ui.end_row();
+                }
+            }
+        });
     }
 
     fn other_sources(&mut self, ui: &mut Ui, devices: &Devices, out: &mut Outbox) {
@@ -126,12 +217,8 @@ impl ConnectForm {
                     {
                         out.send(SourceMessage::Connect(choice.clone()));
                     }
-                    if choice == SourceChoice::Serial && !devices.serial_ports.is_empty() {
-                        Popup::menu(&ui.add(widgets::menu_button("Ports"))).show(|ui| {
-                            for port in &devices.serial_ports {
-                                ui.selectable_value(text, port.clone(), escape_controls(port));
-                            }
-                        });
+                    if choice == SourceChoice::Serial {
+                        port_menu(ui, "Ports", devices, text);
                     }
                 });
                 ui.end_row();
@@ -147,18 +234,22 @@ impl ConnectForm {
             field(ui, "Baud rate", &mut self.baud, "the fastest that works", 180.0);
             field(ui, "Priorities", &mut self.priorities, "read; or like IRQ28=3", 180.0);
             ui.end_row();
+            field(ui, "Trace clock", &mut self.trace_clock, "the core's, or read", 180.0);
+            field(ui, "SWD speed", &mut self.swd_speed, "the fastest that works", 180.0);
+            ui.end_row();
             field(ui, "Sync period", &mut self.sync_period, "for TCP or serial, in cycles", 180.0);
             ui.end_row();
         });
-        ui.add_space(6.0);
-        ui.checkbox(
-            &mut self.rtt,
-            "Read marks over RTT, for firmware that sends them there. It needs no SWO pin.",
-        );
-        ui.checkbox(
-            &mut self.reset,
-            "Reset the target, to see it start. Otherwise it is never halted or reset.",
-        );
+    }
+}
+
+fn port_menu(ui: &mut Ui, label: &str, devices: &Devices, chosen: &mut String) {
+    if !devices.serial_ports.is_empty() {
+        Popup::menu(&ui.add(widgets::menu_button(label))).show(|ui| {
+            for port in &devices.serial_ports {
+                ui.selectable_value(chosen, port.clone(), escape_controls(port));
+            }
+        });
     }
 }
 
@@ -195,7 +286,7 @@ pub(crate) fn probe_list(ui: &mut Ui, devices: &Devices, action: &str, out: &mut
 }
 
 /// `action` is its button's label and whether that is the main one. Returns whether it was clicked.
-fn card(ui: &mut Ui, name: &str, detail: &str, action: Option<(&str, bool)>) -> bool {
+pub(super) fn card(ui: &mut Ui, name: &str, detail: &str, action: Option<(&str, bool)>) -> bool {
     let palette = Palette::of(ui);
     let frame = Frame::new()
         .fill(palette.raised.gamma_multiply(0.5))

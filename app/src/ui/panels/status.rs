@@ -5,7 +5,7 @@ use swoscope_capture::{LinkState, LinkStatus, Progress, Rolling};
 use swoscope_decoder::Cycles;
 
 use crate::analysis::cause_story;
-use crate::base::text::{counted, escape_controls};
+use crate::base::text::{counted, escape_controls, sentence};
 use crate::base::units::{Scale, size};
 use crate::model::Wording;
 use crate::session::TriggerStop;
@@ -74,7 +74,26 @@ fn link(ui: &mut Ui, scene: Scene<'_>, status: &LinkStatus) {
             ui.label(rate);
         }
     }
+    changes(ui, scene);
     ui.add_space(10.0);
+}
+
+/// What is being done to the chip that its firmware can notice.
+fn changes(ui: &mut Ui, scene: Scene<'_>) {
+    let changes = &scene.trace.setup.changes;
+    if changes.is_empty() {
+        return;
+    }
+    ui.add_space(10.0);
+    ui.label(format!("{} to the chip", counted(changes.len() as u64, "change"))).on_hover_ui(
+        |ui| {
+            for change in changes {
+                ui.strong(sentence(change.action()));
+                ui.label(change.explanation());
+            }
+            ui.weak("They are undone at the end, and can be declined in the Connect dialog.");
+        },
+    );
 }
 
 fn share(progress: Progress) -> Option<f32> {

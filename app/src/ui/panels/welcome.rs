@@ -27,8 +27,9 @@ pub(crate) fn show(ui: &mut Ui, settings: &Settings, devices: &Devices, out: &mu
             ui.spacing_mut().button_padding = vec2(12.0, 6.0);
             bind(ui.button("Open a trace…"), Command::Open, out);
             bind(ui.button("Other sources…"), Command::ChooseSource, out);
-            ui.weak("Or drop a recording or raw SWO bytes here.");
+            bind(ui.button("Check a board…"), Command::Doctor, out);
         });
+        ui.weak("Or drop a recording or raw SWO bytes here.");
         recent_files(ui, settings, out);
     });
 }

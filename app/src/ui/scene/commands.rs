@@ -31,6 +31,8 @@ pub(crate) enum Command {
     Clear,
     Connect,
     ChooseSource,
+    Doctor,
+    SaveCheckup,
     Open,
     LoadNames,
     SaveAs,
@@ -109,6 +111,7 @@ pub(crate) const COMMAND_GROUPS: [(&str, &[CommandEntry]); 3] = [
         &[
             ctrl(Command::Connect, Key::Enter, "Connect, or stop capturing"),
             ctrl(Command::ChooseSource, Key::E, "Choose a source…"),
+            ctrl(Command::Doctor, Key::J, "Check the probe and the board…"),
             ctrl(Command::Open, Key::O, "Open a trace…"),
             ctrl(Command::LoadNames, Key::L, "Load names from an ELF, source or SVD…"),
             ctrl(Command::SaveAs, Key::S, "Save as…"),
@@ -151,6 +154,8 @@ impl Command {
             self,
             Self::Connect
                 | Self::ChooseSource
+                | Self::Doctor
+                | Self::SaveCheckup
                 | Self::Open
                 | Self::LoadNames
                 | Self::LoadBudgets

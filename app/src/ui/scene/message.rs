@@ -36,6 +36,11 @@ pub(crate) enum SourceMessage {
     Open(PathBuf),
     Connect(SourceChoice),
     Reconnect,
+    /// Runs the doctor on a probe, or without a choice on the only one.
+    Examine(Option<SourceChoice>),
+    SaveCheckup(PathBuf),
+    /// Starts a new capture from the same probe, with the SWO pin taken from the firmware.
+    TakePin,
     SetInstruments(Instruments),
     SetTriggers(Vec<String>, KeepPolicy),
     /// `None` brings the trace's own back.

@@ -1,8 +1,10 @@
 //! What the window remembers between runs. These types are the format of the settings file.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use swoscope_capture::Change;
 use swoscope_decoder::Hz;
 
 use crate::base::text::escape_controls;
@@ -49,6 +51,12 @@ pub(crate) struct Settings {
     /// The TCP address and the serial port that were last used.
     pub(crate) address: String,
     pub(crate) device: String,
+    /// The serial adapter that receives for a probe, if any.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) adapter: String,
+    /// The changes not to make to a chip.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) leave: BTreeSet<Change>,
     /// The most memory to use.
     pub(crate) memory_bytes: u64,
 }
@@ -62,6 +70,8 @@ impl Default for Settings {
             recent: Vec::new(),
             address: String::new(),
             device: String::new(),
+            adapter: String::new(),
+            leave: BTreeSet::new(),
             memory_bytes: 2_000_000_000,
         }
     }

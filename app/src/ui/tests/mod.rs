@@ -2,6 +2,7 @@
 
 mod agreement;
 mod analysis;
+mod boards;
 mod data;
 mod exports;
 mod instructions;

@@ -1,53 +1,54 @@
-//! Measures the core clock against the host's, and divides a baud rate from it.
+//! Measures the core clock against the host's.
+//!
+//! A reading of the cycle counter is dated only to within a USB round trip, so a line is fitted
+//! through many.
 
 use std::time::Duration;
 
 use swoscope_decoder::Hz;
 
+use super::families::{Output, nrf52};
 use super::link::Link;
-use super::registers::{dwt, tpiu};
-use crate::host_clock::HostClock;
-use crate::{Baud, Diagnosis};
+use super::rates::UART_TOLERANCE;
+use super::registers::{debug, dwt};
+use super::target::Target;
+use crate::Diagnosis;
 
-const MEASURING_TIME: Duration = Duration::from_millis(200);
+const STEP_TIME: Duration = Duration::from_millis(50);
+const MIN_TIME: Duration = Duration::from_millis(200);
+/// A slow probe gets no longer than this. Its figure is improved during the capture.
+const MAX_TIME: Duration = Duration::from_millis(2500);
 /// Two crystals differ by less than this.
-const CRYSTAL_ERROR: f64 = 2e-4;
-/// How far apart the two ends of a UART may be.
-pub(super) const UART_TOLERANCE: f64 = 0.03;
+const CRYSTAL_ERROR: f64 = 1e-4;
+/// The measurement goes on until its relative error is this small.
+pub(super) const WANTED_ERROR: f64 = 2.5e-4;
+/// Firmware that is starting up changes its clock and clears the counter, which spoils a try.
+const TRIES: u32 = 5;
+/// How far an nRF52's own oscillator can be from 64 MHz.
+const NRF52_TOLERANCE: f64 = 0.08;
 
 /// The cycle counter at a moment that is known to within `slack` either way.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CounterSample {
     pub(super) time: Duration,
-    slack: Duration,
-    cycles: u32,
+    pub(super) slack: Duration,
+    pub(super) cycles: u32,
 }
 
 /// A frequency, and its relative error.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct MeasuredRate {
     pub(super) hertz: f64,
-    error: f64,
+    pub(super) error: f64,
 }
 
 impl CounterSample {
-    pub(super) fn take(link: &mut Link, host: &HostClock) -> Result<Self, Diagnosis> {
-        let before = host.now();
+    pub(super) fn take(link: &mut Link) -> Result<Self, Diagnosis> {
+        link.drain_if_due();
+        let before = link.host.now();
         let cycles = link.read(dwt::CYCCNT)?;
-        let slack = (host.now() - before) / 2;
+        let slack = (link.host.now() - before) / 2;
         Ok(Self { time: before + slack, slack, cycles })
-    }
-
-    /// The quickest of a few, since the host can be busy during any one.
-    fn take_best(link: &mut Link, host: &HostClock) -> Result<Self, Diagnosis> {
-        let mut best = Self::take(link, host)?;
-        for _ in 0..6 {
-            let next = Self::take(link, host)?;
-            if next.slack < best.slack {
-                best = next;
-            }
-        }
-        Ok(best)
     }
 
     pub(super) fn rate_since(self, earlier: Self) -> MeasuredRate {
@@ -63,70 +64,110 @@ impl CounterSample {
 impl MeasuredRate {
     /// Whether a UART that was set up for `clock` can still be working.
     pub(super) fn agrees_with(self, clock: Hz) -> bool {
-        (self.hertz / clock.0 as f64 - 1.0).abs() <= UART_TOLERANCE + self.error
+        self.distance_from(clock) <= UART_TOLERANCE + self.error
+    }
+
+    pub(super) fn distance_from(self, clock: Hz) -> f64 {
+        (self.hertz / clock.0 as f64 - 1.0).abs()
     }
 
     /// The roundest frequency that the measurement allows.
     pub(super) fn rounded(self) -> Hz {
         let nearest = |step: f64| (self.hertz / step).round() * step;
         let is_allowed = |&hertz: &f64| (hertz - self.hertz).abs() <= self.hertz * self.error;
-        let steps = [4e6, 1e6, 1e5, 1e4, 1e3].into_iter();
+        let steps = [1e6, 1e5, 1e4, 1e3].into_iter();
         Hz(steps.map(nearest).find(is_allowed).unwrap_or(self.hertz) as u64)
     }
 }
 
+/// The rate over samples that are less than a wrap of the counter apart, unless it was not steady.
+pub(super) fn fit(samples: &[CounterSample]) -> Option<MeasuredRate> {
+    let first = samples.first()?;
+    let mut slacks: Vec<_> = samples.iter().map(|sample| sample.slack).collect();
+    slacks.sort();
+    // The host was busy during the slowest.
+    let max_slack = slacks[slacks.len() * 3 / 4];
+
+    let mut points = Vec::new();
+    let mut cycles = 0.0;
+    for [earlier, sample] in samples.array_windows() {
+        cycles += f64::from(sample.cycles.wrapping_sub(earlier.cycles));
+        if sample.slack <= max_slack {
+            points.push((cycles, (sample.time - first.time).as_secs_f64()));
+        }
+    }
+    let count = points.len() as f64;
+    let mean_cycles = points.iter().map(|point| point.0).sum::<f64>() / count;
+    let mean_time = points.iter().map(|point| point.1).sum::<f64>() / count;
+    let centred = || points.iter().map(|point| (point.0 - mean_cycles, point.1 - mean_time));
+    let spread: f64 = centred().map(|(cycles, _)| cycles * cycles).sum();
+    let period = centred().map(|(cycles, time)| cycles * time).sum::<f64>() / spread;
+    let misses = || centred().map(|(cycles, time)| time - cycles * period);
+
+    let allowed_miss = 2.0 * max_slack.as_secs_f64() + 1e-3 * mean_time;
+    let is_steady = count > 4.0 && misses().all(|miss| miss.abs() <= allowed_miss);
+    let deviation = (misses().map(|miss| miss * miss).sum::<f64>() / (count - 2.0) / spread).sqrt();
+    is_steady.then(|| MeasuredRate {
+        hertz: 1.0 / period,
+        error: 3.5 * deviation / period + CRYSTAL_ERROR,
+    })
+}
+
 /// The cycle counter must be running.
-pub(super) fn measure(link: &mut Link, host: &HostClock) -> Result<Hz, Diagnosis> {
-    // Firmware that is starting up changes its clock and clears the counter, so two halves must agree.
-    for _ in 0..5 {
-        let mut samples = vec![CounterSample::take_best(link, host)?];
-        for _ in 0..2 {
-            host.sleep(MEASURING_TIME / 2);
-            samples.push(CounterSample::take_best(link, host)?);
+pub(super) fn measure(link: &mut Link) -> Result<MeasuredRate, Diagnosis> {
+    let mut has_counted = false;
+    for _ in 0..TRIES {
+        let began = link.host.now();
+        let mut samples = Vec::new();
+        loop {
+            let until = (link.host.now() + STEP_TIME).max(began + MIN_TIME);
+            while link.host.now() < until {
+                samples.push(CounterSample::take(link)?);
+            }
+            let stands = samples.array_windows().filter(|[a, b]| a.cycles == b.cycles).count();
+            has_counted |= stands + 1 < samples.len();
+            // Regular naps can pass for a steady, slow clock.
+            let Some(rate) = fit(&samples).filter(|_| stands <= 2) else { break };
+            if rate.error <= WANTED_ERROR || link.host.now() >= began + MAX_TIME {
+                return Ok(rate);
+            }
         }
-        let clock = samples[2].rate_since(samples[0]).rounded();
-        let is_steady = samples
-            .windows(2)
-            .map(|pair| pair[1].rate_since(pair[0]))
-            .all(|half| (half.hertz / clock.0 as f64 - 1.0).abs() <= 2.0 * half.error + 1e-3);
-        if clock.0 >= 1000 && is_steady {
-            return Ok(clock);
-        }
+    }
+    if has_counted && share_asleep(link)? > 0.0 {
+        return Err(Diagnosis::CounterStopsInSleep);
     }
     Err(Diagnosis::NoCycleCounter)
 }
 
-/// A baud rate that the chip can make, and the divisor that makes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct BaudSetting {
-    pub(super) baud: Baud,
-    pub(super) divisor: u32,
+/// How much of the time the core is found asleep.
+pub(super) fn share_asleep(link: &mut Link) -> Result<f64, Diagnosis> {
+    const LOOKS: u32 = 200;
+    let mut asleep = 0;
+    for _ in 0..LOOKS {
+        asleep += u32::from(link.read(debug::DHCSR)? & debug::S_SLEEP != 0);
+    }
+    Ok(f64::from(asleep) / f64::from(LOOKS))
 }
 
-/// The rate nearest to `wanted`, or else the fastest up to `fastest` that divides the clock.
-pub(super) fn divide(
-    clock: Hz,
-    fastest: Baud,
-    wanted: Option<Baud>,
-) -> Result<BaudSetting, Diagnosis> {
-    let divisor = match wanted {
-        Some(Baud(baud)) => (clock.0 as f64 / f64::from(baud)).round() as u64,
-        None => {
-            // A clock with no handy factor gets a rate that is off by less than one baud.
-            let min_divisor = clock.0.div_ceil(fastest.0.into());
-            (min_divisor..=min_divisor + min_divisor / 4)
-                .find(|&divisor| clock.0.is_multiple_of(divisor))
-                .unwrap_or(min_divisor)
-        }
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct CoreClock {
+    pub(super) rate: Hz,
+    /// Without one, the rate is the user's word, or the data sheet's.
+    pub(super) measurement: Option<MeasuredRate>,
+}
+
+pub(super) fn core_clock(target: &mut Target, given: Option<Hz>) -> Result<CoreClock, Diagnosis> {
+    if let Some(rate) = given {
+        return Ok(CoreClock { rate, measurement: None });
     }
-    .clamp(1, u64::from(tpiu::ACPR_PRESCALER) + 1);
-    let baud = Baud((clock.0 / divisor) as u32);
-    match wanted {
-        Some(wanted) if (f64::from(baud.0) / f64::from(wanted.0) - 1.0).abs() > UART_TOLERANCE => {
-            Err(Diagnosis::ImpossibleBaud { baud: wanted.0, clock })
-        }
-        _ => Ok(BaudSetting { baud, divisor: divisor as u32 }),
+    let measured = measure(&mut target.link);
+    let is_nominal = |rate: &MeasuredRate| rate.distance_from(nrf52::CORE_CLOCK) < NRF52_TOLERANCE;
+    if matches!(target.family().output, Output::Nrf52 { .. })
+        && !measured.as_ref().is_ok_and(is_nominal)
+    {
+        return Ok(CoreClock { rate: nrf52::CORE_CLOCK, measurement: None });
     }
+    measured.map(|rate| CoreClock { rate: rate.rounded(), measurement: Some(rate) })
 }
 
 #[cfg(test)]
@@ -134,32 +175,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_fastest_rate_that_divides_the_clock_is_chosen() {
-        let chosen = |clock, fastest| divide(Hz(clock), Baud(fastest), None).unwrap().baud.0;
-        for clock in [16, 84, 96, 100, 180] {
-            assert_eq!(chosen(clock * 1_000_000, 2_000_000), 2_000_000);
-        }
-        assert_eq!(chosen(25_000_000, 2_000_000), 1_562_500);
-        assert_eq!(chosen(100_000_000, 24_000_000), 20_000_000);
-        assert_eq!(chosen(84_000_000, 24_000_000), 21_000_000);
-        assert_eq!(chosen(1_000_000, 24_000_000), 1_000_000);
-    }
-
-    #[test]
-    fn a_rate_that_cannot_be_made_is_refused() {
-        let asked = |baud| {
-            divide(Hz(100_000_000), Baud(2_000_000), Some(Baud(baud))).map(|d| d.divisor).ok()
-        };
-        assert_eq!(
-            [115_200, 24_000_000, 400_000_000, 300, 0].map(asked),
-            [Some(868), None, None, None, None]
-        );
-    }
-
-    #[test]
     fn a_measurement_is_rounded_only_within_its_error() {
         let rounded = |hertz, error| MeasuredRate { hertz, error }.rounded().0;
         assert_eq!(rounded(84.3e6, 0.01), 84_000_000);
         assert_eq!(rounded(84.31e6, 0.001), 84_300_000);
+        assert_eq!(rounded(550.3e6, 0.01), 550_000_000);
     }
 }

@@ -1,10 +1,10 @@
 //! Sets up the DWT's comparators and its PC sampling while the core runs.
 
-use swoscope_decoder::Comparator;
+use swoscope_decoder::{Comparator, Cycles};
 
 use super::link::Link;
 use super::registers::dwt;
-use super::trace_units::TraceUnits;
+use super::settings::Settings;
 use crate::{Accesses, Diagnosis, Instruments, Setup, Watchpoint};
 
 /// Only these can send data trace, however many a chip has.
@@ -27,7 +27,7 @@ fn function(watch: &Watchpoint, is_armv8: bool) -> u32 {
 /// had is left out, and the first such is the error.
 pub(super) fn apply(
     link: &mut Link,
-    units: &mut TraceUnits,
+    settings: &mut Settings,
     wanted: &Instruments,
     setup: &mut Setup,
 ) -> Result<(), Diagnosis> {
@@ -35,16 +35,10 @@ pub(super) fn apply(
         Instruments::sample_intervals().min_by_key(|can| can.0.abs_diff(asked.0))
     });
     if interval != setup.instruments.sample_interval {
-        units.set_unchecked(link, dwt::CTRL, dwt::OTHER_SOURCES, 0)?;
+        settings.set_unchecked(link, dwt::CTRL, dwt::OTHER_SOURCES, 0)?;
         if let Some(interval) = interval {
-            let (tap, step) = if interval.0 >= 1024 { (dwt::CYCTAP, 1024) } else { (0, 64) };
-            units.set_unchecked(
-                link,
-                dwt::CTRL,
-                dwt::CYCTAP | dwt::POSTPRESET,
-                tap | (interval.0 as u32 / step - 1) << 1,
-            )?;
-            units.set_unchecked(link, dwt::CTRL, dwt::OTHER_SOURCES, dwt::PCSAMPLENA)?;
+            set_period(link, settings, interval)?;
+            settings.set_unchecked(link, dwt::CTRL, dwt::OTHER_SOURCES, dwt::PCSAMPLENA)?;
         }
         setup.instruments.sample_interval = interval;
     }
@@ -53,16 +47,27 @@ pub(super) fn apply(
         setup.instruments.watches.contains(watch) && !wanted.watches.contains(watch)
     };
     for (&comparator, _) in setup.comparators.iter().filter(|(_, watch)| is_dropped(watch)) {
-        units.set_unchecked(link, dwt::function(comparator), dwt::FUNCTION_FIELDS, 0)?;
+        settings.set_unchecked(link, dwt::function(comparator), dwt::FUNCTION_FIELDS, 0)?;
     }
     setup.instruments.watches.retain(|watch| wanted.watches.contains(watch));
     let mut result = Ok(());
     for watch in &wanted.watches {
         if !setup.instruments.watches.contains(watch) {
-            result = result.and(add(link, units, watch, setup));
+            result = result.and(add(link, settings, watch, setup));
         }
     }
     result
+}
+
+/// Sets the timer behind PC samples to one of [`Instruments::sample_intervals`]. It must be off.
+pub(super) fn set_period(
+    link: &mut Link,
+    settings: &mut Settings,
+    period: Cycles,
+) -> Result<(), Diagnosis> {
+    let (tap, step) = if period.0 >= 1024 { (dwt::CYCTAP, 1024) } else { (0, 64) };
+    let value = tap | (period.0 as u32 / step - 1) << 1;
+    settings.set_unchecked(link, dwt::CTRL, dwt::CYCTAP | dwt::POSTPRESET, value).map(drop)
 }
 
 /// The comparators that nothing uses, and how many there are in all.
@@ -79,7 +84,7 @@ pub(super) fn free(link: &mut Link) -> Result<(Vec<Comparator>, u32), Diagnosis>
 
 fn add(
     link: &mut Link,
-    units: &mut TraceUnits,
+    settings: &mut Settings,
     watch: &Watchpoint,
     setup: &mut Setup,
 ) -> Result<(), Diagnosis> {
@@ -102,11 +107,11 @@ fn add(
         .ok_or(Diagnosis::NoFreeComparator { name, count })?;
 
     let is_armv8 = link.read(dwt::DEVARCH)? & 0xffff == dwt::DEVARCH_ARMV8;
-    units.set_unchecked(link, dwt::comp(comparator), u32::MAX, address)?;
+    settings.set_unchecked(link, dwt::comp(comparator), u32::MAX, address)?;
     if !is_armv8 {
-        units.set_unchecked(link, dwt::mask(comparator), u32::MAX, size.ilog2())?;
+        settings.set_unchecked(link, dwt::mask(comparator), u32::MAX, size.ilog2())?;
     }
-    if !units
+    if !settings
         .set_unchecked(
             link,
             dwt::function(comparator),

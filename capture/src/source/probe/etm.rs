@@ -5,21 +5,20 @@ use std::time::Duration;
 use swoscope_decoder::{Comparator, StreamId};
 
 use super::comparators;
-use super::families::{Core, Family};
+use super::families::Core;
 use super::link::Link;
 use super::registers::{UNLOCK_KEY, dwt, etm};
-use super::trace_units::TraceUnits;
-use crate::host_clock::HostClock;
+use super::settings::Settings;
 use crate::{Diagnosis, TracedFunction};
 
 pub(super) const ITM_STREAM: StreamId = StreamId(1);
 pub(super) const ETM_STREAM: StreamId = StreamId(2);
 
 /// Says why the chip cannot trace instructions, if it cannot.
-pub(super) fn check(link: &mut Link, family: &Family) -> Result<(), Diagnosis> {
-    match family.core {
+pub(super) fn check(link: &mut Link, core: Core) -> Result<(), Diagnosis> {
+    match core {
         Core::M3 | Core::M4 if link.read(etm::ROM_ENTRY)? & 1 == 1 => Ok(()),
-        Core::M3 | Core::M4 => Err(Diagnosis::NoEtm),
+        Core::M0 | Core::M23 | Core::M3 | Core::M4 => Err(Diagnosis::NoEtm),
         Core::M7 | Core::M33 | Core::Other => Err(Diagnosis::EtmV4),
     }
 }
@@ -39,8 +38,7 @@ impl FunctionTrace {
     pub(super) fn start(
         &mut self,
         link: &mut Link,
-        units: &mut TraceUnits,
-        host: &HostClock,
+        settings: &mut Settings,
     ) -> Result<(), Diagnosis> {
         let TracedFunction { name, start, stops } = &self.function;
         if self.comparators.is_empty() {
@@ -56,13 +54,13 @@ impl FunctionTrace {
             self.comparators = free.into_iter().rev().take(needed).collect();
         }
         link.write(etm::LAR, UNLOCK_KEY)?;
-        units.set(link, etm::CR, etm::POWER_DOWN, 0)?;
-        pause(link, units, host)?;
+        settings.set(link, etm::CR, etm::POWER_DOWN, 0)?;
+        pause(link, settings)?;
         for (&comparator, address) in self.comparators.iter().zip([start].into_iter().chain(stops))
         {
-            units.set_unchecked(link, dwt::comp(comparator), u32::MAX, address.0)?;
-            units.set_unchecked(link, dwt::mask(comparator), u32::MAX, 0)?;
-            units.set(
+            settings.set_unchecked(link, dwt::comp(comparator), u32::MAX, address.0)?;
+            settings.set_unchecked(link, dwt::mask(comparator), u32::MAX, 0)?;
+            settings.set(
                 link,
                 dwt::function(comparator),
                 dwt::FUNCTION_FIELDS,
@@ -74,31 +72,27 @@ impl FunctionTrace {
         };
         let starts = inputs(&self.comparators[..1]);
         let stops = inputs(&self.comparators[1..]);
-        units.set(link, etm::TESSEICR, u32::MAX, starts | stops << etm::STOP_SHIFT)?;
-        units.set_unchecked(link, etm::TECR1, etm::EXCLUDE_ONLY, etm::EXCLUDE_ONLY)?;
-        units.set(link, etm::TECR1, etm::START_STOP, etm::START_STOP)?;
-        units.set_unchecked(link, etm::TEEVR, etm::EVENT_FIELDS, etm::ALWAYS)?;
-        units.set_unchecked(link, etm::TRIGGER, etm::EVENT_FIELDS, etm::NEVER)?;
-        units.set_unchecked(link, etm::SR, etm::SR_STARTED, 0)?;
-        units.set(link, etm::TRACEIDR, etm::TRACE_ID, ETM_STREAM.0.into())?;
-        units.set_unchecked(link, etm::CR, etm::CR_OPTIONS, etm::PORT_8_BITS)?;
-        units.set(link, etm::CR, etm::ETMEN, etm::ETMEN)?;
-        units.set(link, etm::CR, etm::PROGRAMMING, 0)
+        settings.set(link, etm::TESSEICR, u32::MAX, starts | stops << etm::STOP_SHIFT)?;
+        settings.set_unchecked(link, etm::TECR1, etm::EXCLUDE_ONLY, etm::EXCLUDE_ONLY)?;
+        settings.set(link, etm::TECR1, etm::START_STOP, etm::START_STOP)?;
+        settings.set_unchecked(link, etm::TEEVR, etm::EVENT_FIELDS, etm::ALWAYS)?;
+        settings.set_unchecked(link, etm::TRIGGER, etm::EVENT_FIELDS, etm::NEVER)?;
+        settings.set_unchecked(link, etm::SR, etm::SR_STARTED, 0)?;
+        settings.set(link, etm::TRACEIDR, etm::TRACE_ID, ETM_STREAM.0.into())?;
+        settings.set_unchecked(link, etm::CR, etm::CR_OPTIONS, etm::PORT_8_BITS)?;
+        settings.set(link, etm::CR, etm::ETMEN, etm::ETMEN)?;
+        settings.set(link, etm::CR, etm::PROGRAMMING, 0)
     }
 }
 
 /// Stops the trace, which is the only state in which the ETM's registers may be written.
-pub(super) fn pause(
-    link: &mut Link,
-    units: &mut TraceUnits,
-    host: &HostClock,
-) -> Result<(), Diagnosis> {
-    units.set_unchecked(link, etm::CR, etm::PROGRAMMING, etm::PROGRAMMING)?;
+pub(super) fn pause(link: &mut Link, settings: &mut Settings) -> Result<(), Diagnosis> {
+    settings.set_unchecked(link, etm::CR, etm::PROGRAMMING, etm::PROGRAMMING)?;
     for _ in 0..20 {
         if link.read(etm::SR)? & etm::SR_PROGRAMMING != 0 {
             break;
         }
-        host.sleep(Duration::from_millis(1));
+        link.host.sleep(Duration::from_millis(1));
     }
     Ok(())
 }

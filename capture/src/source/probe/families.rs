@@ -1,9 +1,12 @@
-//! What differs between chips, as rows of a table.
+//! What can differ between chips. `family_table` has a row of it for each family.
 
 use super::registers::Register;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Core {
+    /// The M0, M0+ and M1.
+    M0,
+    M23,
     M3,
     M4,
     M7,
@@ -12,42 +15,100 @@ pub(super) enum Core {
     Other,
 }
 
-/// The vendor's block that lets trace out of the chip, and keeps its clock running in sleep.
+impl Core {
+    pub(super) fn of(cpuid: u32) -> (Self, &'static str) {
+        match cpuid >> 4 & 0xfff {
+            0xc20 => (Self::M0, "Cortex-M0"),
+            0xc60 => (Self::M0, "Cortex-M0+"),
+            0xc21 => (Self::M0, "Cortex-M1"),
+            0xd20 => (Self::M23, "Cortex-M23"),
+            0xc23 => (Self::M3, "Cortex-M3"),
+            0xc24 => (Self::M4, "Cortex-M4"),
+            0xc27 => (Self::M7, "Cortex-M7"),
+            0xd21 => (Self::M33, "Cortex-M33"),
+            _ => (Self::Other, GENERIC.name),
+        }
+    }
+
+    /// Those without one have no cycle counter either.
+    pub(super) fn has_itm(self) -> bool {
+        !matches!(self, Self::M0 | Self::M23)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Maker {
+    St,
+    Nordic,
+    RaspberryPi,
+}
+
+impl Maker {
+    /// By its JEP106 code, with the continuation count in bits 10 to 7.
+    pub(super) fn of(designer: u32) -> Option<Self> {
+        match designer {
+            0x020 => Some(Self::St),
+            0x144 => Some(Self::Nordic),
+            0x493 => Some(Self::RaspberryPi),
+            _ => None,
+        }
+    }
+}
+
+/// A register of the RCC, and the bit in it that switches a clock on.
+pub(super) type Gate = (Register, u32);
+
+pub(super) const fn gate(address: u32, bit: u32) -> Gate {
+    (Register::at("RCC's clock enable register", address), 1 << bit)
+}
+
+/// ST's block that lets trace out of the chip, and keeps its clock running in sleep.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dbgmcu {
     pub(super) idcode: Register,
-    pub(super) enable: u32,
-    /// The field that must be zero for the pin to be asynchronous.
+    pub(super) clock: Option<Gate>,
+    /// The bits of its control register for sleep, and for Stop and Standby.
+    pub(super) sleep: u32,
+    pub(super) stop: u32,
+    /// Those that let trace out, and the field that must be zero for the pin to be asynchronous.
+    pub(super) trace: u32,
     pub(super) trace_mode: u32,
+    pub(super) trace_reads_back: bool,
 }
 
 impl Dbgmcu {
-    /// The bits that keep clocks running in sleep, stop and standby.
-    pub(super) const LOW_POWER: u32 = 0x7;
-
     pub(super) const fn control(&self) -> Register {
         self.idcode.offset("DBGMCU_CR", 4)
     }
 }
 
-/// GPIO port B, whose pin 3 is SWO on every STM32.
+/// The DMA controller whose clock keeps the bus awake.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dma {
+    pub(super) clock: Gate,
+    /// The first, and how many words there are.
+    pub(super) registers: (Register, usize),
+}
+
+impl Dma {
+    /// RCC_CR, in which some oscillator is always on.
+    pub(super) const fn witness(&self) -> Register {
+        Register::at("RCC_CR", self.clock.0.address & !0x3ff)
+    }
+}
+
+/// GPIO port B, whose pin 3 is SWO on these STM32s.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PortB {
     pub(super) moder: Register,
-    pub(super) clock: Register,
-    pub(super) clock_enable: u32,
+    pub(super) clock: Gate,
 }
 
 impl PortB {
     pub(super) const PIN_3_MODE: u32 = 3 << 6;
     pub(super) const PIN_3_ALTERNATE: u32 = 2 << 6;
+    pub(super) const PIN_3_ANALOG: u32 = 3 << 6;
     pub(super) const PIN_3_FUNCTION: u32 = 0xf << 12;
-
-    const fn at(base: u32, clock: u32, clock_bit: u32) -> Option<Self> {
-        let moder = Register::at("GPIOB_MODER", base);
-        let clock = Register::at("RCC_AHBENR", clock);
-        Some(Self { moder, clock, clock_enable: 1 << clock_bit })
-    }
 
     pub(super) const fn speed(&self) -> Register {
         self.moder.offset("GPIOB_OSPEEDR", 0x08)
@@ -65,12 +126,17 @@ pub(super) enum Output {
     Tpiu,
     /// A separate SWO block on a clock of its own, behind a funnel on some parts.
     H7 { has_funnel: bool },
+    /// The core's TPIU, on half of the core clock, with the pin's PIN_CNF register.
+    Nrf52 { pin: Register },
+    /// There is no SWO pin.
+    None,
 }
 
 /// RM0433, "Debug infrastructure" and "Reset and clock control".
 pub(super) mod h7 {
     use super::Register;
 
+    pub(crate) const IDC: Register = Register::at("DBGMCU_IDC", 0xe00e_1000).via(2);
     pub(crate) const SWO: Register = Register::at("SWO", 0xe00e_3000).via(2);
     pub(crate) const FUNNEL: Register = Register::at("SWTF_CTRL", 0xe00e_4000).via(2);
     pub(crate) const FUNNEL_PORT_M7: u32 = 1;
@@ -85,129 +151,65 @@ pub(super) mod h7 {
     pub(crate) const PLL1DIVR: Register = RCC.offset("RCC_PLL1DIVR", 0x30);
 }
 
+/// The nRF52's product specifications, "CLOCK", "FICR" and "GPIO".
+pub(super) mod nrf52 {
+    use swoscope_decoder::Hz;
+
+    use super::Register;
+
+    pub(crate) const CORE_CLOCK: Hz = Hz(64_000_000);
+    pub(crate) const PART: Register = Register::at("FICR_INFO_PART", 0x1000_0100);
+    pub(crate) const TRACECONFIG: Register = Register::at("TRACECONFIG", 0x4000_055c);
+    pub(crate) const TRACE_FIELDS: u32 = 3 << 16 | 3;
+    pub(crate) const SERIAL_32_MHZ: u32 = 1 << 16;
+    pub(crate) const HIGH_DRIVE_OUTPUT: u32 = 0x301;
+}
+
+/// One die of a family.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Part {
+    pub(super) id: u32,
+    /// What probe-rs flashes it as, if it can.
+    pub(super) flashed_as: &'static str,
+    /// What all parts of that die have from 0x2000_0000 on.
+    pub(super) ram_kib: u32,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Family {
     pub(super) name: &'static str,
+    pub(super) maker: Option<Maker>,
     pub(super) core: Core,
-    /// The low 12 bits of DBGMCU_IDCODE, each with a part of that die to flash it as.
-    pub(super) parts: &'static [(u32, &'static str)],
+    pub(super) core_port: u8,
+    pub(super) priority_bits: u32,
+    pub(super) parts: &'static [Part],
     pub(super) dbgmcu: Option<Dbgmcu>,
+    pub(super) dma: Option<Dma>,
     pub(super) port_b: Option<PortB>,
     pub(super) output: Output,
 }
 
-const fn dbgmcu(address: u32, enable: u32) -> Dbgmcu {
-    Dbgmcu { idcode: Register::at("DBGMCU_IDCODE", address), enable, trace_mode: 3 << 6 }
+impl Family {
+    /// Where its parts have their ID, and which bits that is.
+    pub(super) fn id_register(&self) -> Option<(Register, u32)> {
+        match self.maker? {
+            Maker::St => Some((self.dbgmcu?.idcode, 0xfff)),
+            Maker::Nordic => Some((nrf52::PART, u32::MAX)),
+            Maker::RaspberryPi => None,
+        }
+    }
 }
 
-/// DBG_SLEEP, DBG_STOP, DBG_STANDBY and TRACE_IOEN.
-const CLASSIC: Dbgmcu = dbgmcu(0xe004_2000, 0x27);
-/// DBG_STOP, DBG_STANDBY, TRACE_IOEN and TRACE_EN. These clocks run in sleep anyway.
-const L5_U5: Dbgmcu = dbgmcu(0xe004_4000, 0x36);
-const H5: Dbgmcu = dbgmcu(0x4402_4000, 0x36);
-/// The low-power bits, and the trace and debug clocks of both domains.
-const H7: Dbgmcu = Dbgmcu {
-    idcode: Register::at("DBGMCU_IDC", 0xe00e_1000).via(2),
-    enable: 0x0070_0007,
-    trace_mode: 0,
-};
-
-const F4_PORT: Option<PortB> = PortB::at(0x4002_0400, 0x4002_3830, 1);
-const L4_PORT: Option<PortB> = PortB::at(0x4800_0400, 0x4002_104c, 1);
-const H7_PORT: Option<PortB> = PortB::at(0x5802_0400, 0x5802_44e0, 1);
-
-const fn stm32(
-    name: &'static str,
-    core: Core,
-    parts: &'static [(u32, &'static str)],
-    dbgmcu: Dbgmcu,
-    port_b: Option<PortB>,
-) -> Family {
-    Family { name, core, parts, dbgmcu: Some(dbgmcu), port_b, output: Output::Tpiu }
-}
-
-const fn stm32h7(
-    name: &'static str,
-    parts: &'static [(u32, &'static str)],
-    has_funnel: bool,
-) -> Family {
-    Family { output: Output::H7 { has_funnel }, ..stm32(name, Core::M7, parts, H7, H7_PORT) }
-}
-
-/// Any Cortex-M with an ITM. Its firmware has to route the pin and keep the clock running.
+/// Any Cortex-M. Its firmware has to route the pin and keep the clock running.
 pub(super) const GENERIC: Family = Family {
     name: "Cortex-M",
+    maker: None,
     core: Core::Other,
+    core_port: 0,
+    priority_bits: 3,
     parts: &[],
     dbgmcu: None,
+    dma: None,
     port_b: None,
     output: Output::Tpiu,
 };
-
-/// A part number takes the first row whose name starts it.
-#[rustfmt::skip]
-pub(super) const FAMILIES: [Family; 16] = [
-    stm32("STM32F401", Core::M4, &[(0x423, "F401RC"), (0x433, "F401RE")], CLASSIC, F4_PORT),
-    stm32("STM32F411", Core::M4, &[(0x431, "F411RE")], CLASSIC, F4_PORT),
-    // The F1 routes its pins through AFIO, whose setting cannot be read back.
-    stm32("STM32F1", Core::M3, &[
-        (0x410, "F103RB"), (0x412, "F103R6"), (0x414, "F103RE"), (0x418, "F107RC"),
-        (0x420, "F100RB"), (0x428, "F100RE"), (0x430, "F103RG"),
-    ], CLASSIC, None),
-    stm32("STM32F3", Core::M4, &[
-        (0x422, "F303RC"), (0x432, "F373RC"), (0x438, "F334R8"), (0x439, "F302R8"),
-        (0x446, "F303RE"),
-    ], CLASSIC, PortB::at(0x4800_0400, 0x4002_1014, 18)),
-    stm32("STM32F4", Core::M4, &[
-        (0x413, "F407VG"), (0x419, "F429ZI"), (0x421, "F446RE"), (0x434, "F469NI"),
-        (0x441, "F412ZG"), (0x458, "F410RB"), (0x463, "F413ZH"),
-    ], CLASSIC, F4_PORT),
-    stm32("STM32F7", Core::M7, &[
-        (0x449, "F746ZG"), (0x451, "F767ZI"), (0x452, "F722ZE"),
-    ], CLASSIC, F4_PORT),
-    stm32("STM32L4", Core::M4, &[
-        (0x415, "L476RG"), (0x435, "L433RC"), (0x461, "L496ZG"), (0x462, "L452RE"),
-        (0x464, "L412RB"), (0x470, "L4R5ZI"), (0x471, "L4P5ZG"),
-    ], CLASSIC, L4_PORT),
-    stm32("STM32G4", Core::M4, &[
-        (0x468, "G431RB"), (0x469, "G474RE"), (0x479, "G491RE"),
-    ], CLASSIC, L4_PORT),
-    stm32h7("STM32H72x/H73x", &[(0x483, "H723ZG")], false),
-    stm32h7("STM32H74x/H75x", &[(0x450, "H743ZI")], true),
-    stm32h7("STM32H7Ax/H7Bx", &[(0x480, "H7A3ZI")], false),
-    stm32("STM32L5", Core::M33, &[
-        (0x472, "L552ZE"),
-    ], L5_U5, PortB::at(0x4202_0400, 0x4002_104c, 1)),
-    stm32("STM32U5", Core::M33, &[
-        (0x455, "U545RE"), (0x476, "U5G9ZJ"), (0x481, "U5A5ZJ"), (0x482, "U575ZI"),
-    ], L5_U5, PortB::at(0x4202_0400, 0x4602_0c8c, 1)),
-    stm32("STM32H5", Core::M33, &[
-        (0x474, "H503RB"), (0x478, "H533RE"), (0x484, "H563ZI"),
-    ], H5, PortB::at(0x4202_0400, 0x4402_0c8c, 1)),
-    stm32("STM32F2", Core::M3, &[(0x411, "F207ZG")], CLASSIC, F4_PORT),
-    GENERIC,
-];
-
-/// The chip families that can be named.
-pub fn chip_families() -> impl Iterator<Item = &'static str> {
-    FAMILIES.iter().map(|family| family.name)
-}
-
-/// The family of a part number such as `STM32F411RETx`, `f411` or `H743`.
-pub(super) fn family_named(name: &str) -> Option<Family> {
-    let bare = |name: &str| name.trim().to_uppercase().trim_start_matches("STM32").to_owned();
-    let starts_it = |pattern: &str| bare(name).starts_with(bare(pattern).trim_end_matches('X'));
-    FAMILIES.into_iter().find(|family| family.name.split('/').any(starts_it))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_part_number_names_its_family() {
-        let typed = ["STM32F411RETx", "f407", "H753ZI", "stm32h7b0", "cortex-m7", "nRF52840"];
-        assert_eq!(
-            typed.map(|name| super::family_named(name).map_or("", |family| family.name)),
-            ["STM32F411", "STM32F4", "STM32H74x/H75x", "STM32H7Ax/H7Bx", "Cortex-M", ""]
-        );
-    }
-}

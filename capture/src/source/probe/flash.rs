@@ -5,17 +5,25 @@ use std::path::Path;
 use probe_rs::Permissions;
 use probe_rs::flashing::{ElfLoader, ElfOptions, download_file};
 
-use super::link::{Link, open_probe, root_cause};
-use super::{ProbeOptions, chip};
+use super::ProbeOptions;
+use super::attach::{attach, open_probe};
+use super::failure::root_cause;
+use super::families::{Family, Maker, Part};
 use crate::{Diagnosis, Error};
 
 /// Writes an ELF to the target's flash and starts it. `part` is the chip as probe-rs names it;
-/// without one, an STM32 is identified from its registers. Returns the part that was used.
+/// without one, a known chip is identified from its registers. Returns the part that was used.
 pub fn flash(options: &ProbeOptions, part: Option<&str>, elf: &Path) -> Result<String, Error> {
     let part = part.map_or_else(|| identify_part(options), |part| Ok(part.into()))?;
-    let probe = open_probe(options)?;
+    let (probe, _) = open_probe(options)?;
     let program = || -> Result<(), Box<dyn std::error::Error>> {
-        let mut session = probe.attach(part.as_str(), Permissions::default())?;
+        let mut session = match probe.attach(part.as_str(), Permissions::default()) {
+            Ok(session) => session,
+            // The old firmware may be asleep.
+            Err(_) => {
+                open_probe(options)?.0.attach_under_reset(part.as_str(), Permissions::default())?
+            }
+        };
         download_file(&mut session, elf, ElfLoader(ElfOptions::default()))?;
         Ok(session.core(0)?.reset()?)
     };
@@ -27,24 +35,30 @@ pub fn flash(options: &ProbeOptions, part: Option<&str>, elf: &Path) -> Result<S
 }
 
 fn identify_part(options: &ProbeOptions) -> Result<String, Diagnosis> {
-    let mut link = Link::open(options)?;
-    let family = chip::identify(&mut link, None)?;
-    let id = link.read(family.dbgmcu.ok_or(Diagnosis::UnknownPart)?.idcode)? & 0xfff;
-    let part = family.parts.iter().find(|&&(known, _)| known == id);
-    part.map(|(_, part)| format!("STM32{part}")).ok_or(Diagnosis::UnknownPart)
+    let options = ProbeOptions { chip: None, serial: None, ..options.clone() };
+    let mut target = attach(&options, true, &|| false)?;
+    target.restore()?;
+    let name = target.chip.part.and_then(|part| flashed_as(&target.family(), &part));
+    name.ok_or(Diagnosis::UnknownPart)
+}
+
+fn flashed_as(family: &Family, part: &Part) -> Option<String> {
+    let prefix = if family.maker == Some(Maker::St) { "STM32" } else { "" };
+    (!part.flashed_as.is_empty()).then(|| format!("{prefix}{}", part.flashed_as))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::SimulatedBoard;
-    use crate::source::probe::families::FAMILIES;
+    use crate::source::probe::family_table::FAMILIES;
 
     #[test]
     fn probe_rs_knows_every_part_in_the_table() {
         let registry = probe_rs::config::Registry::from_builtin_families();
-        let parts =
-            FAMILIES.iter().flat_map(|family| family.parts).map(|(_, part)| format!("STM32{part}"));
+        let parts = FAMILIES
+            .iter()
+            .flat_map(|family| family.parts.iter().filter_map(|part| flashed_as(family, part)));
         assert_eq!(
             parts.filter(|part| registry.get_target_by_name(part).is_err()).collect::<Vec<_>>(),
             [""; 0]

@@ -1,5 +1,6 @@
 //! Compares the target's flash with an ELF, a little at a time while the core runs.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use swoscope_decoder::firmware::{Firmware, ImageId};
@@ -7,11 +8,19 @@ use swoscope_decoder::firmware::{Firmware, ImageId};
 use super::link::Link;
 use super::registers::Register;
 
+/// A sleeping chip can give wrong data, so a difference counts once it has been read so often.
+const SIGHTINGS: u32 = 3;
+/// Most often it gives zeros. After so many reads that they spoilt, there is no telling.
+const MAX_SPOILT_READS: u32 = 300;
+
 #[derive(Default)]
 pub(super) struct FlashCheck {
     firmware: Option<Arc<Firmware>>,
     /// The segment and the offset in it that come next, until there is a verdict.
     next: Option<(usize, usize)>,
+    /// How often each wrong word has been found at its address.
+    sightings: HashMap<(u32, u32), u32>,
+    spoilt_reads: u32,
 }
 
 impl FlashCheck {
@@ -28,8 +37,7 @@ impl FlashCheck {
         max_bytes: usize,
     ) -> Option<(ImageId, bool)> {
         if self.firmware.as_ref().map(Arc::as_ptr) != firmware.as_ref().map(Arc::as_ptr) {
-            self.firmware = firmware;
-            self.next = Some((0, 0));
+            *self = Self { firmware, next: Some((0, 0)), ..Self::default() };
         }
         let elf = self.firmware.as_ref().and_then(|firmware| firmware.elf.as_ref());
         let (Some(elf), Some((index, offset))) = (elf, self.next.take()) else { return None };
@@ -39,16 +47,28 @@ impl FlashCheck {
         let expected = &segment.bytes[offset..segment.bytes.len().min(offset + max_bytes)];
         let address = segment.address.0.wrapping_add(offset as u32);
         let skipped = (address & 3) as usize;
-        match link
-            .read_block(Register::at("flash", address & !3), (skipped + expected.len()).div_ceil(4))
-        {
-            Ok(found) if found[skipped..].starts_with(expected) => {}
-            Ok(_) => return verdict(false),
-            // Flash that is protected, or not there, tells nothing either way.
-            Err(_) => return None,
+        let count = (skipped + expected.len()).div_ceil(4);
+        // Flash that is protected, or not there, tells nothing either way.
+        let words = link.read_words(Register::at("flash", address & !3), count).ok()?;
+        let is_wrong = |&at: &usize| {
+            words[(skipped + at) / 4].to_le_bytes()[(skipped + at) % 4] != expected[at]
+        };
+        let wrong: Vec<usize> = (0..expected.len()).filter(is_wrong).collect();
+
+        let mut wrong_words: Vec<usize> = wrong.iter().map(|at| (skipped + at) / 4).collect();
+        wrong_words.dedup();
+        for word in wrong_words.into_iter().filter(|&word| words[word] != 0) {
+            let place = (address & !3).wrapping_add(4 * word as u32);
+            let sightings = self.sightings.entry((place, words[word])).or_default();
+            *sightings += 1;
+            if *sightings >= SIGHTINGS {
+                return verdict(false);
+            }
         }
-        let end = offset + expected.len();
-        self.next = Some(if end < segment.bytes.len() { (index, end) } else { (index + 1, 0) });
+        self.spoilt_reads += u32::from(!wrong.is_empty());
+        let end = offset + wrong.first().unwrap_or(&expected.len());
+        let next = if end < segment.bytes.len() { (index, end) } else { (index + 1, 0) };
+        self.next = (self.spoilt_reads < MAX_SPOILT_READS).then_some(next);
         None
     }
 }

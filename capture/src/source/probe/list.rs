@@ -1,8 +1,11 @@
 //! The attached probes, and what each kind can do.
 
-use probe_rs::probe::list::{Accessibility, Lister, ProbeListItem};
+use std::time::Duration;
 
-use crate::{Baud, Diagnosis};
+use probe_rs::probe::list::{Accessibility, Lister, ProbeListItem};
+use swoscope_decoder::Hz;
+
+use crate::Diagnosis;
 
 /// An attached probe.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,22 +19,58 @@ pub struct ProbeInfo {
     pub accessible: bool,
 }
 
-/// What a kind of probe can take from the SWO pin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct ProbeLimits {
-    pub(super) fastest: Baud,
-    /// The buffer that it drops bytes from silently when that is full.
-    pub(super) buffer_bytes: Option<usize>,
+pub(super) enum ProbeKind {
+    StLinkV2,
+    StLinkV3,
+    CmsisDap,
+    JLink,
 }
 
-impl ProbeLimits {
-    pub(super) fn of(probe_name: &str) -> Self {
-        let name = probe_name.to_lowercase().replace(['-', ' '], "");
-        let is_st_link = name.contains("stlink");
-        // CMSIS-DAP probes and J-Links differ by model, and probe-rs does not pass on what they
-        // answer. This rate is one that a UART on any usual crystal can make.
-        let fastest = Baud(if is_st_link && name.contains("v3") { 24_000_000 } else { 2_000_000 });
-        Self { fastest, buffer_bytes: is_st_link.then_some(4096) }
+impl ProbeKind {
+    /// By what its driver calls it. A CMSIS-DAP probe can have any name.
+    pub(super) fn of(driver_name: &str) -> Self {
+        let name = driver_name.to_lowercase().replace(['-', ' '], "");
+        match (name.contains("stlink"), name.contains("v3")) {
+            _ if name.contains("cmsisdap") => Self::CmsisDap,
+            (true, true) => Self::StLinkV3,
+            (true, false) => Self::StLinkV2,
+            _ if name.contains("jlink") => Self::JLink,
+            _ => Self::CmsisDap,
+        }
+    }
+
+    /// The SWD speed that is tried first.
+    pub(super) fn swd_speed(self) -> Hz {
+        Hz(match self {
+            Self::StLinkV2 => 4_600_000,
+            Self::StLinkV3 => 8_000_000,
+            Self::CmsisDap | Self::JLink => 4_000_000,
+        })
+    }
+
+    /// An ST-LINK is asked for 4,096 bytes of SWO buffer, and uses half. The others say.
+    pub(super) fn buffer_bytes(self) -> Option<usize> {
+        matches!(self, Self::StLinkV2 | Self::StLinkV3).then_some(2048)
+    }
+
+    /// For a driver that reads one USB packet at a time, the size from which more may be waiting.
+    pub(super) fn packet_bytes(self) -> Option<usize> {
+        match self {
+            Self::StLinkV2 | Self::StLinkV3 => None,
+            Self::CmsisDap => Some(60),
+            Self::JLink => Some(128),
+        }
+    }
+
+    /// An ST-LINK answers at once and drops the bytes of a read that times out. CMSIS-DAP waits
+    /// for a packet, and a J-Link goes on polling for as long as it is allowed to.
+    pub(super) fn read_timeout(self) -> Duration {
+        Duration::from_millis(match self {
+            Self::StLinkV2 | Self::StLinkV3 => 200,
+            Self::CmsisDap => 1,
+            Self::JLink => 0,
+        })
     }
 }
 
@@ -115,12 +154,10 @@ mod tests {
     }
 
     #[test]
-    fn each_kind_has_its_speed() {
-        let fastest = |name| ProbeLimits::of(name).fastest.0;
-        assert_eq!(
-            ["ST-Link V2-1", "ST-Link V3", "J-Link V3"].map(fastest),
-            [2_000_000, 24_000_000, 2_000_000]
-        );
+    fn a_kind_is_told_by_the_name_of_its_driver() {
+        use ProbeKind::*;
+        let names = ["ST-Link V2-1", "ST-Link V3", "J-Link V3", "CMSIS-DAP V2 { ST-Link clone }"];
+        assert_eq!(names.map(ProbeKind::of), [StLinkV2, StLinkV3, JLink, CmsisDap]);
     }
 
     #[test]

@@ -1,32 +1,50 @@
 //! Tracing through a debug probe, without ever halting the core.
 //!
-//! `session` has the one loop, which runs a `transport` over a `connection`. The other files each
-//! handle one part of the chip or of the probe. It knows nothing of what the bytes mean.
+//! `attach` gives a `target`, whose `link` reaches its registers and its SWO bytes. `session` has
+//! the one loop, which runs a `transport` over a `connection` to it. The other files each handle
+//! one part of the chip or of the probe. It knows of the bytes only whether they are garbled.
 
+mod adapter;
+mod attach;
 mod chip;
 mod clock;
 mod comparators;
 mod connection;
+mod doctor;
 mod etm;
+mod failure;
 mod families;
+mod family_table;
 mod flash;
 mod flash_check;
 mod link;
 mod list;
 mod monitor;
+mod pattern;
+mod port;
+mod priorities;
+mod probe_buffer;
+mod rates;
 mod registers;
 pub(crate) mod rtt_channels;
 mod rtt_role;
 mod session;
+mod settings;
 mod swo_reader;
+mod target;
 mod trace_units;
 mod transport;
 
-pub use self::families::chip_families;
+use std::collections::BTreeSet;
+
+use swoscope_decoder::Hz;
+
+pub use self::doctor::{Checkup, CheckupStep, StepOutcome, doctor};
+pub use self::family_table::chip_families;
 pub use self::flash::flash;
 pub use self::list::{ProbeInfo, probes};
 pub(crate) use self::session::capture;
-use crate::{Baud, Instruments, SimulatedBoard, TracedFunction};
+use crate::{Baud, Change, Instruments, SimulatedBoard, TracedFunction};
 
 /// How to trace through a probe. The default works everything out.
 #[derive(Clone, Debug, Default)]
@@ -48,4 +66,14 @@ pub struct ProbeOptions {
     pub rtt: bool,
     /// A function to trace with the ETM too. The formatter then takes about a fifth of the link.
     pub function: Option<TracedFunction>,
+    /// A serial adapter on the SWO pin, which receives while the probe only sets the target up.
+    pub serial: Option<String>,
+    /// The speed of the debug wires. By default the probe's fastest, and slower ones if need be.
+    pub swd_speed: Option<Hz>,
+    /// The clock that the pin's baud rate is divided from, where that is not the core's.
+    pub trace_clock: Option<Hz>,
+    /// The changes not to make.
+    pub leave: BTreeSet<Change>,
+    /// Whether to take the SWO pin even from firmware that uses it.
+    pub take_pin: bool,
 }

@@ -24,6 +24,10 @@ impl Register {
         Self { bus: Bus::AccessPort(access_port), ..self }
     }
 
+    pub(super) fn is_peripheral(self) -> bool {
+        (0x4000_0000..0x6000_0000).contains(&self.address)
+    }
+
     /// Another register of the same unit.
     pub(super) const fn offset(self, name: &'static str, offset: u32) -> Self {
         Self { name, bus: self.bus, address: self.address + offset }
@@ -42,6 +46,11 @@ pub(super) mod scs {
     pub(crate) const NVIC_ISER: Register = Register::at("NVIC_ISER", 0xe000_e100);
     pub(crate) const NVIC_IPR: Register = Register::at("NVIC_IPR", 0xe000_e400);
     pub(crate) const CPUID: Register = Register::at("CPUID", 0xe000_ed00);
+    pub(crate) const ICSR: Register = Register::at("ICSR", 0xe000_ed04);
+    pub(crate) const VECTACTIVE: u32 = 0x1ff;
+    pub(crate) const HARD_FAULT: u32 = 3;
+    pub(crate) const VTOR: Register = Register::at("VTOR", 0xe000_ed08);
+    pub(crate) const PRIGROUP_SHIFT: u32 = 8;
     pub(crate) const AIRCR: Register = Register::at("AIRCR", 0xe000_ed0c);
     pub(crate) const AIRCR_SYSRESETREQ: u32 = 0x05fa_0004;
     /// The priorities of exceptions 4 to 15, a byte each.
@@ -56,11 +65,13 @@ pub(super) mod debug {
     pub(crate) const DBGKEY: u32 = 0xa05f << 16;
     pub(crate) const C_DEBUGEN: u32 = 1;
     pub(crate) const S_HALT: u32 = 1 << 17;
+    pub(crate) const S_SLEEP: u32 = 1 << 18;
     /// Set by a reset, and cleared by reading it.
     pub(crate) const S_RESET_ST: u32 = 1 << 25;
 
     pub(crate) const DEMCR: Register = Register::at("DEMCR", 0xe000_edfc);
-    pub(crate) const VC_CORERESET: u32 = 1;
+    /// Each halts the core: on a reset, or on some kind of fault.
+    pub(crate) const VECTOR_CATCHES: u32 = 0xff1;
     pub(crate) const TRCENA: u32 = 1 << 24;
 }
 
@@ -68,6 +79,7 @@ pub(super) mod debug {
 pub(super) mod itm {
     use super::Register;
 
+    pub(crate) const STIMULUS: Register = Register::at("ITM_STIM", 0xe000_0000);
     pub(crate) const LAR: Register = Register::at("ITM_LAR", 0xe000_0fb0);
     pub(crate) const TER: Register = Register::at("ITM_TER", 0xe000_0e00);
     pub(crate) const TPR: Register = Register::at("ITM_TPR", 0xe000_0e40);
@@ -99,6 +111,7 @@ pub(super) mod dwt {
     pub(crate) const POSTPRESET: u32 = 0xf << 1;
     pub(crate) const CYCTAP: u32 = 1 << 9;
     pub(crate) const PCSAMPLENA: u32 = 1 << 12;
+    pub(crate) const CYCEVTENA: u32 = 1 << 22;
     pub(crate) const NUMCOMP_SHIFT: u32 = 28;
     pub(crate) const DEVARCH: Register = Register::at("DWT_DEVARCH", 0xe000_1fbc);
     pub(crate) const DEVARCH_ARMV8: u32 = 0x1a02;

@@ -18,8 +18,6 @@ const MAX_CHANNELS: u32 = 16;
 const MAX_BUFFER_BYTES: u32 = 1 << 24;
 /// The most that one poll takes from a channel, so that each gets its turn.
 const MAX_READ_BYTES: u32 = 8192;
-/// Where RAM starts on most chips, and where the STM32H7 has most of it.
-const RAM_STARTS: [u32; 2] = [0x2000_0000, 0x2400_0000];
 
 /// The target's memory.
 pub(crate) trait Memory {
@@ -32,8 +30,8 @@ impl Memory for Link {
         let skipped = (address.0 & 3) as usize;
         let len = len as usize;
         let words =
-            self.read_block(Register::at("RAM", address.0 & !3), (skipped + len).div_ceil(4))?;
-        Ok(words[skipped..skipped + len].into())
+            self.read_memory(Register::at("RAM", address.0 & !3), (skipped + len).div_ceil(4))?;
+        Ok(words.into_iter().flat_map(u32::to_le_bytes).skip(skipped).take(len).collect())
     }
 
     fn write_word(&mut self, address: Address, value: u32) -> Result<(), Diagnosis> {
@@ -52,11 +50,17 @@ pub(crate) struct ControlBlockSearch {
 }
 
 impl ControlBlockSearch {
-    /// At the `known` address if the ELF gives one, and else in the first `max_bytes` of RAM.
-    pub(crate) fn new(known: Option<Address>, max_bytes: u32) -> Self {
-        let ram = RAM_STARTS.into_iter().rev().map(|start| start..start + max_bytes);
-        let at = |block: Address| block.0..block.0.saturating_add(4);
-        Self { ranges: known.map_or_else(|| ram.collect(), |block| vec![at(block)]) }
+    pub(crate) fn at(block: Address) -> Self {
+        Self::through(Some(block.0..u32::MAX), 4)
+    }
+
+    /// Through the first `max_bytes` of each range.
+    pub(crate) fn through(ram: impl IntoIterator<Item = Range<u32>>, max_bytes: u32) -> Self {
+        let first =
+            |range: Range<u32>| range.start..range.end.min(range.start.saturating_add(max_bytes));
+        let mut ranges: Vec<_> = ram.into_iter().map(first).collect();
+        ranges.reverse();
+        Self { ranges }
     }
 
     pub(crate) fn is_over(&self) -> bool {
@@ -66,7 +70,6 @@ impl ControlBlockSearch {
     pub(crate) fn step(&mut self, memory: &mut impl Memory, max_bytes: u32) -> Option<RttChannels> {
         let range = self.ranges.pop()?;
         let len = max_bytes.min(range.end - range.start);
-        // Where RAM ends, the read fails.
         let bytes = memory.read_bytes(Address(range.start), len).ok()?;
         if range.start + len < range.end {
             self.ranges.push(range.start + len..range.end);

@@ -4,22 +4,20 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use super::ProbeOptions;
-use super::connection::{Connection, LARGE_READ_BYTES, PATIENCE};
+use super::connection::{Connection, PATIENCE};
 use super::transport::{self, Transport};
 use crate::source::Feed;
 use crate::{Diagnosis, Error};
 
 pub(crate) fn capture(options: &ProbeOptions, reset: bool, feed: &mut Feed) -> Result<(), Error> {
-    let mut connection = Connection::open(options, feed)?;
+    let mut connection = Connection::open(options, reset, feed)?;
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| trace(&mut connection, options, reset)));
     // Even after a panic. A `Drop` would abort the program if the driver panicked again.
-    let restored = connection.restore();
+    let restored = connection.target.restore();
     match outcome {
         Ok(result) => result.and(restored)?,
         Err(payload) => panic::resume_unwind(payload),
     }
-    // A short capture can end before the comparison has.
-    while connection.check_flash(LARGE_READ_BYTES) {}
     Ok(())
 }
 
@@ -31,6 +29,8 @@ fn trace(
     let mut transport = transport::start(connection, options, reset)?;
     let result = stream(&mut *transport, connection);
     transport.stop(connection, result.as_ref().err());
+    // A short capture can end before the comparison has.
+    while result.is_ok() && connection.check_flash() {}
     result
 }
 
@@ -42,7 +42,7 @@ fn stream(transport: &mut dyn Transport, connection: &mut Connection<'_>) -> Res
         let mut turn = || {
             let read_until = transport.read(connection)?;
             if read_until < next_check {
-                transport.idle();
+                transport.idle(connection);
                 return Ok(());
             }
             next_check = read_until + transport.check_interval();

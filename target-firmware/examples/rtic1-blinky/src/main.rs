@@ -43,6 +43,15 @@ mod app {
         (Shared {}, Local { led: cx.device.GPIOA }, init::Monotonics())
     }
 
+    #[idle]
+    fn idle(_: idle::Context) -> ! {
+        loop {
+            cortex_m::asm::wfi();
+            // An STM32F4 erratum can skip what follows a WFI while a debugger keeps the clock running.
+            cortex_m::asm::isb();
+        }
+    }
+
     /// A hardware task needs no `#[trace]`, and comes to no harm from one.
     #[trace]
     #[task(binds = SysTick, priority = 3)]

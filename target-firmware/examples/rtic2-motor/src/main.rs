@@ -96,7 +96,9 @@ mod app {
     #[idle]
     fn idle(_: idle::Context) -> ! {
         loop {
-            cortex_m::asm::nop();
+            cortex_m::asm::wfi();
+            // An STM32F4 erratum can skip what follows a WFI while a debugger keeps the clock running.
+            cortex_m::asm::isb();
         }
     }
 

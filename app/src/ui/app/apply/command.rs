@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use eframe::egui::Context;
 
 use crate::model::TaskId;
+use crate::session::checkup;
 use crate::storage::Direction;
 use crate::ui::app::App;
 use crate::ui::panels::{CommandPalette, connect};
@@ -53,6 +54,10 @@ impl App {
             Command::Connect if self.is_capturing() => self.apply_source(ctx, SourceMessage::Stop),
             Command::Connect => self.apply(ctx, connect::one_click(&self.devices.devices())),
             Command::ChooseSource => self.connect_form.is_open = true,
+            Command::Doctor => self.doctor = Some(self.doctor.take().unwrap_or_default()),
+            Command::SaveCheckup => self
+                .jobs
+                .ask_to_save(checkup::FILE_NAME, |path| SourceMessage::SaveCheckup(path).into()),
             Command::Open => {
                 self.jobs.ask_to_open("Open a trace", |path| SourceMessage::Open(path).into())
             }

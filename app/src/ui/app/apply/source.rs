@@ -1,15 +1,16 @@
 //! Applies the messages about where the trace comes from: opening, connecting and saving.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use eframe::egui::Context;
-use swoscope_capture::{Input, Overrides, ProbeOptions, Source};
+use swoscope_capture::{Change, Input, Overrides, ProbeOptions, Source};
 use swoscope_decoder::{Cycles, Protocol, StreamId};
 
 use crate::base::files::is_same_file;
 use crate::base::text::sentence;
-use crate::session::{Applied, BackgroundSession, FileKind, TraceOrigin, budget_files};
+use crate::session::{Applied, BackgroundSession, FileKind, TraceOrigin, budget_files, checkup};
 use crate::ui::app::App;
+use crate::ui::panels::DoctorDialog;
 use crate::ui::scene::{Message, NamesMessage, SourceChoice, SourceMessage};
 
 impl App {
@@ -30,6 +31,12 @@ impl App {
                     session.control.reconnect();
                 }
             }
+            SourceMessage::Examine(choice) => self.examine(choice),
+            SourceMessage::SaveCheckup(path) => self.save_checkup(&path),
+            SourceMessage::TakePin => self.connect_anew(|options| {
+                options.take_pin = true;
+                options.leave.remove(&Change::SwoPin);
+            }),
             SourceMessage::SetInstruments(instruments) => {
                 if let Some(session) = self.session() {
                     session.control.set_instruments(instruments);
@@ -109,12 +116,35 @@ impl App {
         if self.is_capturing() {
             self.close(ctx);
         }
-        self.settings.address.clone_from(&self.connect_form.address);
-        self.settings.device.clone_from(&self.connect_form.device);
+        self.connect_form.remember_in(&mut self.settings);
+        self.save_settings();
         self.open(TraceOrigin::Live(source), overrides);
         if self.names.loaded.is_stale {
             self.apply_names(NamesMessage::Reload);
         }
+    }
+
+    fn examine(&mut self, choice: Option<SourceChoice>) {
+        let Ok(options) = self.connect_form.probe_options(choice, &self.host.board) else {
+            self.doctor = None;
+            self.connect_form.is_open = true;
+            return;
+        };
+        // A probe serves one user at a time. What has been captured stays on screen.
+        self.opening = None;
+        if let Some(shown) = self.shown.as_mut().filter(|shown| shown.session.is_live()) {
+            shown.session.finish();
+        }
+        self.doctor = Some(DoctorDialog::examining(options, &self.runner));
+    }
+
+    fn save_checkup(&mut self, path: &Path) {
+        let Some(doctor) = &mut self.doctor else { return };
+        let Some(found) = doctor.checkup() else { return };
+        let written = checkup::file_text(found)
+            .map_err(Into::into)
+            .and_then(|text| std::fs::write(path, text));
+        doctor.tell_saved(path, written);
     }
 
     fn connect_anew(&mut self, change: impl FnOnce(&mut ProbeOptions)) {

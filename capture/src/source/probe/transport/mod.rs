@@ -5,6 +5,7 @@
 
 mod rtt;
 mod swo;
+mod swo_line;
 
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ pub(super) fn start(
     options: &ProbeOptions,
     reset: bool,
 ) -> Result<Box<dyn Transport>, Diagnosis> {
-    if options.rtt || connection.no_itm.is_some() {
+    if options.rtt || connection.target.chip.lack_of_swo().is_some() {
         return Ok(Box::new(RttTransport::start(connection, options, reset)?));
     }
     Ok(Box::new(SwoTransport::start(connection, options, reset)?))
@@ -33,7 +34,7 @@ pub(super) trait Transport {
     fn read(&mut self, connection: &mut Connection<'_>) -> Result<Duration, Diagnosis>;
 
     /// There is nothing else to do until the next read.
-    fn idle(&self) {}
+    fn idle(&self, _connection: &Connection<'_>) {}
 
     fn check_interval(&self) -> Duration;
 

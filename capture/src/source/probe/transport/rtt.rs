@@ -7,17 +7,20 @@ use swoscope_decoder::{Protocol, TransportLoss};
 
 use super::Transport;
 use crate::recording::Record;
-use crate::source::probe::connection::{Connection, LARGE_READ_BYTES, PATIENCE};
+use crate::source::probe::connection::{Connection, PATIENCE};
 use crate::source::probe::registers::debug;
 use crate::source::probe::rtt_channels::{ControlBlockSearch, RttChannels};
-use crate::source::probe::{chip, clock};
+use crate::source::probe::target::Target;
+use crate::source::probe::{chip, clock, priorities, trace_units};
 use crate::{Diagnosis, ProbeOptions};
 
 const SEARCH_BYTES: u32 = 512 * 1024;
 const SEARCH_STEP_BYTES: u32 = 1024;
 /// How often records are passed on, and the core's state is looked at.
 const CHECK_INTERVAL: Duration = Duration::from_millis(25);
-const PRIORITY_INTERVAL: Duration = Duration::from_secs(2);
+const REVIEW_INTERVAL: Duration = Duration::from_secs(2);
+/// A sleeping chip can give a wrong read, so the control block counts as gone only after so many.
+const MAX_MISSES: u32 = 3;
 const REST_TIME: Duration = Duration::from_millis(1);
 /// With more than this in a poll, the next follows at once.
 const PLENTY_BYTES: usize = 256;
@@ -34,7 +37,10 @@ pub(super) struct RttTransport {
     last_poll: Duration,
     /// A time that is not after the last mark.
     quiet_since: Duration,
-    next_priority_review: Duration,
+    next_review: Duration,
+    /// The polls in a row that did not find the control block.
+    misses: u32,
+    has_faulted: bool,
     condition: Option<Diagnosis>,
 }
 
@@ -45,21 +51,21 @@ impl RttTransport {
         reset: bool,
     ) -> Result<Self, Diagnosis> {
         // Somebody who did not ask for RTT needs to hear why it was tried.
-        let not_found = match &connection.no_itm {
-            Some(no_itm) if !options.rtt => no_itm.clone(),
-            _ => Diagnosis::NoRtt,
-        };
-        connection.ensure_running(reset)?;
-        if connection.family.dbgmcu.is_some() {
-            connection.units.start_counter(&mut connection.link, false)?;
+        let target = &mut connection.target;
+        let not_found =
+            target.chip.lack_of_swo().filter(|_| !options.rtt).unwrap_or(Diagnosis::NoRtt);
+        target.ensure_running(reset)?;
+        if target.chip.is_known() && target.chip.core.has_itm() {
+            trace_units::start_counter(target)?;
             // The firmware may be timing its marks by it.
-            connection.units.keep_counter_running();
+            target.settings.keep_counter_running();
         }
+        target.clock_dma()?;
         let mut channels = find_channels(connection).ok_or_else(|| not_found.clone())?;
         describe_stream(connection, channels.timer())?;
         if reset {
-            connection.reset()?;
-            connection.wait_for_boot()?;
+            connection.target.reset()?;
+            wait_for_boot(connection)?;
             channels = find_channels(connection).ok_or_else(|| not_found.clone())?;
         }
         connection.send_setup();
@@ -70,7 +76,9 @@ impl RttTransport {
             pending: Vec::new(),
             last_poll: Duration::ZERO,
             quiet_since: Duration::ZERO,
-            next_priority_review: Duration::ZERO,
+            next_review: Duration::ZERO,
+            misses: 0,
+            has_faulted: false,
             condition: None,
         };
         transport.join(connection, reset)?;
@@ -95,7 +103,7 @@ impl RttTransport {
     ) -> Result<(), Diagnosis> {
         self.timer = self.channels.timer().unwrap_or_default();
         if !was_just_reset || self.wrap_time(connection) < 2 * PATIENCE {
-            self.channels.skip_backlog(&mut connection.link)?;
+            self.channels.skip_backlog(&mut connection.target.link)?;
         }
         self.last_poll = connection.now();
         self.quiet_since = self.last_poll;
@@ -137,14 +145,38 @@ impl RttTransport {
         self.pending.extend(marks);
     }
 
+    /// The control block was not there.
+    fn miss(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+        self.misses += 1;
+        let was_reset = connection.target.link.read(debug::DHCSR)? & debug::S_RESET_ST != 0;
+        if was_reset || self.misses >= MAX_MISSES {
+            self.misses = 0;
+            return self.restart(connection);
+        }
+        self.keep_bus_awake(connection)?;
+        connection.sleep(REST_TIME);
+        Ok(())
+    }
+
+    /// If firmware has stopped the DMA's clock, sleep may have spoilt what was read since.
+    fn keep_bus_awake(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+        connection.target.keep_awake()?;
+        if connection.target.clock_dma()? {
+            let pending = std::mem::take(&mut self.pending);
+            self.lose(connection, Record::Doubtful(TransportLoss::MissedRead, pending));
+        }
+        Ok(())
+    }
+
     /// The target has been reset, and may have been flashed. The pending records may be from
     /// either side of that.
     fn restart(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
         let pending = std::mem::take(&mut self.pending);
         connection.feed.send(Record::Doubtful(TransportLoss::TargetReset, pending));
-        connection.wait_for_boot()?;
+        wait_for_boot(connection)?;
         self.channels = find_channels(connection).ok_or_else(|| self.not_found.clone())?;
         connection.restart_flash_check();
+        self.has_faulted = false;
         describe_stream(connection, self.channels.timer())?;
         connection.send_setup();
         self.join(connection, false)
@@ -154,10 +186,11 @@ impl RttTransport {
 impl Transport for RttTransport {
     fn read(&mut self, connection: &mut Connection<'_>) -> Result<Duration, Diagnosis> {
         let began = connection.now();
-        let Some(polled) = self.channels.poll(&mut connection.link)? else {
-            self.restart(connection)?;
+        let Some(polled) = self.channels.poll(&mut connection.target.link)? else {
+            self.miss(connection)?;
             return Ok(began);
         };
+        self.misses = 0;
         let previous_poll = std::mem::replace(&mut self.last_poll, began);
         if self.channels.timer().is_some_and(|timer| timer != self.timer) {
             // The firmware has started its marks only now.
@@ -184,25 +217,27 @@ impl Transport for RttTransport {
     }
 
     fn check(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
-        let status = connection.link.read(debug::DHCSR)?;
+        let status = connection.target.link.read(debug::DHCSR)?;
         if status & debug::S_RESET_ST != 0 {
             self.restart(connection)?;
         }
+        if connection.now() >= self.next_review {
+            self.next_review = connection.now() + REVIEW_INTERVAL;
+            self.keep_bus_awake(connection)?;
+            connection.review_setup()?;
+            self.has_faulted |= connection.may_have_caused_fault()?;
+        }
         self.flush(connection);
-        connection.check_flash(LARGE_READ_BYTES);
+        connection.check_flash();
         self.condition = if status & debug::S_HALT != 0 {
             Some(Diagnosis::CoreHalted)
+        } else if self.has_faulted {
+            Some(Diagnosis::FaultAfterConnect)
         } else if self.channels.timer().is_none() {
             Some(Diagnosis::NoRttMarks)
         } else {
             None
         };
-        if connection.now() >= self.next_priority_review {
-            self.next_priority_review = connection.now() + PRIORITY_INTERVAL;
-            if review_priorities(connection) {
-                connection.send_setup();
-            }
-        }
         Ok(())
     }
 
@@ -221,14 +256,25 @@ impl Transport for RttTransport {
     }
 }
 
+/// A reset has stopped the clocks that were switched on for the capture.
+fn wait_for_boot(connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+    connection.target.wait_for_boot()?;
+    connection.target.keep_awake()?;
+    connection.target.clock_dma().map(drop)
+}
+
 /// Firmware that has just started gets a moment to set RTT up.
 fn find_channels(connection: &mut Connection<'_>) -> Option<RttChannels> {
     let mut known = connection.rtt_block();
     let began = connection.now();
     while !connection.feed.should_stop() {
-        let mut search = ControlBlockSearch::new(known, SEARCH_BYTES);
+        let Target { link, chip, .. } = &mut connection.target;
+        let mut search = match known {
+            Some(block) => ControlBlockSearch::at(block),
+            None => ControlBlockSearch::through(chip::ram(link, chip), SEARCH_BYTES),
+        };
         while !search.is_over() && !connection.feed.should_stop() {
-            if let Some(channels) = search.step(&mut connection.link, SEARCH_STEP_BYTES) {
+            if let Some(channels) = search.step(&mut connection.target.link, SEARCH_STEP_BYTES) {
                 return Some(channels);
             }
         }
@@ -251,18 +297,10 @@ fn describe_stream(connection: &mut Connection<'_>, timer: Option<Timer>) -> Res
         None => None,
         Some(timer) => match connection.feed.overrides().clock.or(timer.rate) {
             Some(rate) => Some(rate),
-            None => Some(clock::measure(&mut connection.link, &connection.feed.clock)?),
+            None => Some(clock::measure(&mut connection.target.link)?.rounded()),
         },
     };
     connection.setup.has_rtt = timer.is_some();
-    review_priorities(connection);
+    connection.setup.priorities.extend(priorities::read(&mut connection.target)?);
     Ok(())
-}
-
-/// Says whether they have changed. An M0 lacks some of their registers, which is no failure.
-fn review_priorities(connection: &mut Connection<'_>) -> bool {
-    let before = connection.setup.priorities.clone();
-    let found = chip::priorities(&mut connection.link, &connection.family, |_| {});
-    connection.setup.priorities.extend(found.unwrap_or_default());
-    connection.setup.priorities != before
 }

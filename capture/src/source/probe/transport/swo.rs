@@ -1,37 +1,42 @@
-//! ITM trace, and a function's ETM trace, from the SWO pin through the probe's own receiver.
+//! ITM trace, and a function's ETM trace, from the SWO pin through the probe or a serial adapter.
 
 use std::time::Duration;
 
 use swoscope_decoder::{Cycles, Framing, Hz, TransportLoss};
 
 use super::Transport;
+use super::swo_line::SwoLine;
 use crate::recording::Record;
-use crate::source::probe::connection::{Connection, LARGE_READ_BYTES};
+use crate::source::probe::clock::{self, CoreClock};
+use crate::source::probe::connection::{Connection, READ_BYTES};
 use crate::source::probe::etm::{self, ETM_STREAM, FunctionTrace, ITM_STREAM};
 use crate::source::probe::monitor::{self, Finding, Monitor};
 use crate::source::probe::registers::{debug, dwt};
 use crate::source::probe::rtt_channels::ControlBlockSearch;
 use crate::source::probe::swo_reader::SwoReader;
-use crate::source::probe::{chip, clock, comparators};
-use crate::{Baud, Diagnosis, Instruments, ProbeOptions};
+use crate::source::probe::target::{BOOT_TIME, PinUse, Target};
+use crate::source::probe::{chip, comparators, priorities, trace_units};
+use crate::{Diagnosis, Instruments, ProbeOptions};
 
 /// How long a diagnosis of something that is over stays up.
 const NOTICE_TIME: Duration = Duration::from_secs(8);
-/// How often the priorities, and the cause of a silence, are looked at again.
+/// How often the priorities, the pin, and the cause of a silence are looked at again.
 const REVIEW_INTERVAL: Duration = Duration::from_secs(1);
-/// On a link faster than this, only small reads of memory fit between two SWO reads.
-const FAST_BYTES_PER_SECOND: f64 = 400e3;
-const SMALL_READ_BYTES: usize = 64;
 /// While SWO is read, RTT is looked for only in this much of RAM.
 const RTT_SEARCH_BYTES: u32 = 32 * 1024;
 
 pub(super) struct SwoTransport {
+    line: SwoLine,
+    clock: CoreClock,
     reader: SwoReader,
     monitor: Monitor,
-    wanted_baud: Option<Baud>,
     function_trace: Option<FunctionTrace>,
     rtt_search: ControlBlockSearch,
+    /// Whether a set-up has been begun and not finished, which leaves trace off.
+    needs_setup: bool,
     next_review: Duration,
+    last_reset: Option<Duration>,
+    has_faulted: bool,
     /// What is wrong now.
     condition: Option<Diagnosis>,
     /// What was wrong a moment ago, and until when to say so.
@@ -45,14 +50,19 @@ impl SwoTransport {
         reset: bool,
     ) -> Result<Self, Diagnosis> {
         describe_stream(connection, options)?;
-        connection.ensure_running(reset)?;
+        connection.target.ensure_running(reset)?;
+        connection.target.clock_dma()?;
         let mut transport = Self {
-            reader: SwoReader::new(connection.feed.clock.clone(), connection.link.limits),
+            line: SwoLine::new(options),
+            clock: CoreClock::default(),
+            reader: SwoReader::new(connection.setup.decoding.clone(), connection.now()),
             monitor: Monitor::new(Hz(0)),
-            wanted_baud: options.baud,
             function_trace: options.function.clone().map(FunctionTrace::new),
-            rtt_search: ControlBlockSearch::new(connection.rtt_block(), RTT_SEARCH_BYTES),
+            rtt_search: rtt_search(connection),
+            needs_setup: true,
             next_review: Duration::ZERO,
+            last_reset: None,
+            has_faulted: false,
             condition: None,
             notice: None,
         };
@@ -63,11 +73,12 @@ impl SwoTransport {
         }
         connection.send_setup();
         if reset {
-            connection.reset()?;
+            connection.target.reset()?;
             // What has come so far is from before the reset.
-            connection.link.read_swo();
+            connection.target.link.take_swo(&mut Vec::new())?;
             // The target may be silent for a moment; the monitor then sees the reset for itself.
-            let _ = connection.link.read(debug::DHCSR);
+            let _ = connection.target.link.read(debug::DHCSR);
+            transport.note_reset(connection.now());
         }
         Ok(transport)
     }
@@ -76,45 +87,53 @@ impl SwoTransport {
     fn configure(
         &mut self,
         connection: &mut Connection<'_>,
-        known: Option<Hz>,
+        known: Option<CoreClock>,
     ) -> Result<(), Diagnosis> {
-        let Connection { link, family, units, setup, feed, .. } = connection;
-        units.prepare(link, &feed.clock)?;
-        // That has switched sampling off.
+        let Connection { target, setup, feed, .. } = connection;
+        self.needs_setup = true;
+        // Silencing the units switches sampling off.
         if setup.instruments.sample_interval.is_some() {
             feed.wanted_instruments.get_or_insert_with(|| setup.instruments.clone());
             setup.instruments.sample_interval = None;
         }
-        let core_clock = match feed.overrides().clock.or(known) {
-            Some(core_clock) => core_clock,
-            None => clock::measure(link, &feed.clock)?,
+        trace_units::prepare(target)?;
+        self.clock = match known {
+            Some(clock) => clock,
+            None => clock::core_clock(target, feed.overrides().clock)?,
         };
-        let trace_clock = chip::trace_clock(link, family, core_clock)?;
-        let rate = clock::divide(trace_clock, link.limits.fastest, self.wanted_baud)?;
-        setup.priorities = chip::priorities(link, family, |_| {})?;
-        setup.clock = Some(core_clock);
+        let (rate, fastest) = self.line.choose(target, self.clock.rate)?;
+        let has_stepped_down = rate.baud < fastest && setup.baud != Some(rate.baud);
+        setup.priorities = priorities::read(target)?;
+        setup.clock = Some(self.clock.rate);
         setup.baud = Some(rate.baud);
-        units.start(link, trace_clock, rate, self.function_trace.is_some())?;
+        trace_units::open_line(target, rate, self.function_trace.is_some())?;
+        trace_units::start_sources(target)?;
         if let Some(function_trace) = &mut self.function_trace {
-            function_trace.start(link, units, &feed.clock)?;
+            function_trace.start(&mut target.link, &mut target.settings)?;
         }
-        self.reader.restart(rate.baud);
-        self.monitor = Monitor::new(core_clock);
+        self.reader = SwoReader::new(setup.decoding.clone(), feed.clock.now());
+        self.monitor = Monitor::new(self.clock.rate);
         self.next_review = feed.clock.now() + REVIEW_INTERVAL;
+        self.needs_setup = false;
+        if has_stepped_down {
+            self.announce(connection, Diagnosis::SteppedDown { from: fastest, to: rate.baud });
+        }
         Ok(())
+    }
+
+    /// What a reset has undone is done again once the firmware has set its own clocks and pins.
+    fn note_reset(&mut self, now: Duration) {
+        self.last_reset = Some(now);
+        self.next_review = now + BOOT_TIME;
+        self.has_faulted = false;
     }
 
     /// Reads a little more of the flash to compare it, or else of RAM, to be able to offer RTT.
     fn read_memory(&mut self, connection: &mut Connection<'_>) {
-        let is_fast = connection
-            .setup
-            .baud
-            .is_some_and(|baud| baud.bytes_per_second() > FAST_BYTES_PER_SECOND);
-        let max_bytes = if is_fast { SMALL_READ_BYTES } else { LARGE_READ_BYTES };
-        if connection.check_flash(max_bytes) {
+        if connection.check_flash() || connection.target.link.expects_zeros {
             return;
         }
-        let found = self.rtt_search.step(&mut connection.link, max_bytes as u32);
+        let found = self.rtt_search.step(&mut connection.target.link, READ_BYTES as u32);
         if found.is_some_and(|channels| channels.timer().is_some()) {
             connection.setup.has_rtt = true;
             connection.send_setup();
@@ -126,7 +145,8 @@ impl SwoTransport {
         connection: &mut Connection<'_>,
         finding: Finding,
     ) -> Result<(), Diagnosis> {
-        let clock = connection.setup.clock.unwrap_or_default();
+        let clock = self.clock.rate;
+        let is_measured = self.clock.measurement.is_some();
         match finding {
             Finding::Nothing => {}
             Finding::RoundPassed => {
@@ -134,47 +154,67 @@ impl SwoTransport {
                 if let Some(Diagnosis::CoreHalted | Diagnosis::WrongClock { .. }) = self.condition {
                     self.condition = None;
                 }
-                self.review(connection, clock)?;
+                self.review(connection)?;
             }
             Finding::Halted => {
                 self.reader.release_all(connection.feed);
                 self.condition = Some(Diagnosis::CoreHalted);
             }
             Finding::Reset => {
-                connection.units.keep_counter_running();
+                connection.target.settings.keep_counter_running();
                 connection.restart_flash_check();
                 self.reader.release_as_doubtful(TransportLoss::TargetReset, connection.feed);
+                self.note_reset(connection.now());
             }
-            Finding::SettingChanged(register) => self.set_up_again(connection, register, clock)?,
-            // A counter that stands still has been switched off.
-            Finding::ClockChanged(Hz(0)) => self.set_up_again(connection, dwt::CTRL.name, clock)?,
-            Finding::ClockChanged(measured) if connection.feed.overrides().clock.is_some() => {
+            Finding::SettingChanged(register) => self.switch_on_again(connection, register)?,
+            Finding::ClockChanged(measured) if !is_measured || measured == Hz(0) => {
                 self.reader.release_all(connection.feed);
-                self.condition = Some(Diagnosis::WrongClock { given: clock, measured });
+                // At a wrong clock, the baud rate would be wrong too.
+                self.line.is_proven &= !self.reader.take_is_noise();
+                self.condition =
+                    Some(if is_measured || (measured < clock && self.line.is_proven) {
+                        Diagnosis::CounterStopsInSleep
+                    } else {
+                        Diagnosis::WrongClock { given: clock, measured }
+                    });
             }
             Finding::ClockChanged(_) => {
-                // What was read since came at a baud rate that the probe was not listening at.
+                // What was read since came at a baud rate that nothing was listening at.
                 self.reader.discard_unvouched(TransportLoss::ClockChange, connection.feed);
                 self.configure(connection, None)?;
                 connection.send_setup();
-                let to = connection.setup.clock.unwrap_or_default();
-                self.announce(connection, Diagnosis::ClockChanged { from: clock, to });
+                self.announce(
+                    connection,
+                    Diagnosis::ClockChanged { from: clock, to: self.clock.rate },
+                );
             }
+            Finding::ClockRefined(rate) if is_measured => {
+                self.clock.rate = rate;
+                connection.setup.clock = Some(rate);
+                connection.send_setup();
+            }
+            Finding::ClockRefined(_) => {}
         }
         Ok(())
     }
 
-    fn set_up_again(
+    fn switch_on_again(
         &mut self,
         connection: &mut Connection<'_>,
         register: &'static str,
-        clock: Hz,
     ) -> Result<(), Diagnosis> {
-        connection.units.keep_counter_running();
+        connection.target.settings.keep_counter_running();
+        // Some chips forget a setting at each reset, and no firmware is to blame.
+        if self.last_reset.is_none_or(|reset| connection.now() > reset + REVIEW_INTERVAL) {
+            self.announce(connection, Diagnosis::TraceSwitchedOff { register });
+        }
+        self.set_up_again(connection)
+    }
+
+    fn set_up_again(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
         self.reader.release_as_doubtful(TransportLoss::Reconfigured, connection.feed);
-        self.configure(connection, Some(clock))?;
+        self.configure(connection, Some(self.clock))?;
         connection.send_setup();
-        self.announce(connection, Diagnosis::TraceSwitchedOff { register });
         Ok(())
     }
 
@@ -182,47 +222,60 @@ impl SwoTransport {
         self.notice = Some((diagnosis, connection.now() + NOTICE_TIME));
     }
 
-    /// Follows changes of priority, and explains a silence.
-    fn review(&mut self, connection: &mut Connection<'_>, clock: Hz) -> Result<(), Diagnosis> {
+    /// Keeps the pin and the bus as the capture needs them, and explains silence and noise.
+    fn review(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
         let now = connection.now();
         if now < self.next_review {
             return Ok(());
         }
         self.next_review = now + REVIEW_INTERVAL;
-        let Connection { link, family, setup, .. } = connection;
         // Even idle firmware sends a sync packet in each period.
-        let sync_period =
-            Duration::from_secs_f64(dwt::SYNC_PERIOD_CYCLES as f64 / clock.0.max(1) as f64);
-        self.condition = if self.reader.silence() <= sync_period * 2 + REVIEW_INTERVAL / 2 {
-            None
-        } else if chip::is_pin_reassigned(link, family)? {
-            Some(Diagnosis::PinReassigned)
-        } else {
-            Some(Diagnosis::LineOpen)
+        let sync_period = dwt::SYNC_PERIOD_CYCLES as f64 / self.clock.rate.0.max(1) as f64;
+        let longest_pause = Duration::from_secs_f64(2.0 * sync_period) + REVIEW_INTERVAL / 2;
+        let is_silent = now > self.reader.last_byte() + longest_pause;
+        let is_noise = self.reader.take_is_noise();
+
+        connection.target.clock_dma()?;
+        let pin = connection.target.claim_pin(is_silent)?;
+        self.has_faulted |= connection.may_have_caused_fault()?;
+        let chip = connection.target.chip;
+        self.condition = match &connection.target.link.adapter {
+            _ if self.has_faulted => Some(Diagnosis::FaultAfterConnect),
+            _ if pin == PinUse::JustTaken => None,
+            _ if pin == PinUse::Firmware && (is_silent || is_noise) => {
+                Some(Diagnosis::PinReassigned)
+            }
+            _ if !chip.is_known() && !self.line.is_proven && (is_silent || is_noise) => {
+                Some(Diagnosis::ChipNotKnown { core: chip.core_name, is_silent })
+            }
+            Some(adapter) if is_silent => {
+                Some(Diagnosis::AdapterSilent { device: adapter.device.clone() })
+            }
+            _ => is_silent.then_some(Diagnosis::LineOpen),
         };
-        let priorities = chip::priorities(link, family, |link| {
-            // A probe that has gone is noticed by the next regular read.
-            let _ = self.reader.read(link);
-        })?;
-        if priorities
-            .iter()
-            .any(|(number, priority)| setup.priorities.get(number) != Some(priority))
-        {
-            setup.priorities.extend(priorities);
-            connection.send_setup();
+        if pin == PinUse::JustTaken {
+            return self.set_up_again(connection);
         }
-        Ok(())
+        if let Some(baud) = connection.setup.baud
+            && is_noise
+            && self.condition.is_none()
+            && self.line.may_step_down()
+        {
+            self.line.step_down_from(baud);
+            return self.set_up_again(connection);
+        }
+        connection.review_setup()
     }
 }
 
 impl Transport for SwoTransport {
     fn read(&mut self, connection: &mut Connection<'_>) -> Result<Duration, Diagnosis> {
-        self.reader.read(&mut connection.link)?;
+        self.reader.read(&mut connection.target.link)?;
         Ok(connection.now())
     }
 
-    fn idle(&self) {
-        self.reader.rest();
+    fn idle(&self, connection: &Connection<'_>) {
+        connection.target.link.rest();
     }
 
     fn check_interval(&self) -> Duration {
@@ -230,8 +283,11 @@ impl Transport for SwoTransport {
     }
 
     fn check(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+        if self.needs_setup {
+            self.configure(connection, None)?;
+            connection.send_setup();
+        }
         self.read_memory(connection);
-        self.reader.read(&mut connection.link)?;
         if let Some(wanted) = take_changed_instruments(connection) {
             let applied = apply_instruments(connection, &wanted);
             connection.send_setup();
@@ -239,8 +295,8 @@ impl Transport for SwoTransport {
                 self.announce(connection, refusal);
             }
         }
-        let finding =
-            self.monitor.step(&mut connection.link, &connection.units, &connection.feed.clock)?;
+        let Target { link, settings, .. } = &mut connection.target;
+        let finding = self.monitor.step(link, settings)?;
         self.act_on(connection, finding)
     }
 
@@ -253,11 +309,25 @@ impl Transport for SwoTransport {
     }
 
     fn stop(&mut self, connection: &mut Connection<'_>, failure: Option<&Diagnosis>) {
+        let is_unplugged =
+            matches!(failure, Some(Diagnosis::Unplugged | Diagnosis::AdapterFailed { .. }));
+        if is_unplugged {
+            self.reader.forget_last_loss();
+        }
         self.reader.release_all(connection.feed);
-        if failure == Some(&Diagnosis::Unplugged) {
+        if is_unplugged {
             connection.feed.send(Record::Loss(TransportLoss::Disconnected));
         }
+        connection.target.link.stop_swo();
     }
+}
+
+fn rtt_search(connection: &mut Connection<'_>) -> ControlBlockSearch {
+    if let Some(block) = connection.rtt_block() {
+        return ControlBlockSearch::at(block);
+    }
+    let Target { link, chip, .. } = &mut connection.target;
+    ControlBlockSearch::through(chip::ram(link, chip), RTT_SEARCH_BYTES)
 }
 
 /// Says in the set-up how the bytes are to be decoded, and refuses a function that has no ETM.
@@ -265,7 +335,7 @@ fn describe_stream(
     connection: &mut Connection<'_>,
     options: &ProbeOptions,
 ) -> Result<(), Diagnosis> {
-    let etm = etm::check(&mut connection.link, &connection.family);
+    let etm = etm::check(&mut connection.target.link, connection.target.chip.core);
     let setup = &mut connection.setup;
     setup.has_etm = etm.is_ok();
     setup.function = options.function.clone();
@@ -289,5 +359,6 @@ fn apply_instruments(
     connection: &mut Connection<'_>,
     wanted: &Instruments,
 ) -> Result<(), Diagnosis> {
-    comparators::apply(&mut connection.link, &mut connection.units, wanted, &mut connection.setup)
+    let Target { link, settings, .. } = &mut connection.target;
+    comparators::apply(link, settings, wanted, &mut connection.setup)
 }

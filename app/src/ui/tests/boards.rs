@@ -1,0 +1,44 @@
+//! The doctor, and what the window says and asks about changes to a chip.
+
+use super::*;
+use crate::ui::scene::{Command, SourceMessage};
+
+#[test]
+fn the_doctor_stops_a_capture_checks_the_board_and_saves_a_file() {
+    let mut window = Window::connected();
+    window.send(Command::Doctor);
+    assert!(window.shows("It stops the capture, which is kept"));
+    window.harness.get_by_label_contains("Check: Simulated").click();
+    window.wait_until(|window| window.shows("Save the file…"));
+    assert!(window.shows("2 Mbaud works") && window.shows("settings are as they were"));
+
+    let path = window.folder.path().join("checkup.json");
+    window.send(SourceMessage::SaveCheckup(path.clone()));
+    assert!(std::fs::read_to_string(path).unwrap().contains("\"name\": \"baud\""));
+    window.press(Key::Escape);
+    assert!(window.shows("control track") && !window.shows("Save the file…"));
+    assert_eq!(window.board.halts(), 0);
+}
+
+#[test]
+fn a_board_that_cannot_be_used_offers_the_doctor() {
+    let mut window = Window::empty();
+    window.board.set_plugged(false);
+    window.harness.get_by_label_contains("Connect: Simulated").click();
+    window.wait_until(|window| window.shows("No debug probe is attached"));
+    window.click("Check the board…");
+    assert!(window.shows("Check the probe and the board"));
+}
+
+#[test]
+fn a_change_that_is_declined_is_not_made() {
+    assert!(Window::connected().shows("3 changes to the chip"));
+
+    let mut window = Window::empty();
+    window.click("Other sources…");
+    window.click("Keep clocks running in Stop and Standby");
+    window.harness.get_all_by_label_contains("Connect: Simulated").last().unwrap().click();
+    window.wait_until(|window| window.shows("2 changes to the chip"));
+    let settings = &window.harness.state().settings;
+    assert_eq!(settings.leave, [swoscope_capture::Change::Stop].into());
+}

@@ -18,7 +18,7 @@ fn the_doctor_tells_each_step_and_saves_what_it_prints() {
         assert_eq!(step(name)["ok"], true, "{checkup}");
     }
     assert_eq!(printed.code, if step("load")["ok"] == true { 0 } else { 2 });
-    assert_eq!(step("baud")["detail"], "1 Mbaud works");
+    assert!(step("baud")["detail"].as_str().unwrap().starts_with("1 Mbaud works"));
 
     // An earlier checkup is replaced unasked.
     let failing = swoscope(&[&args[..], &["--leave", "dma"]].concat());

@@ -13,7 +13,8 @@ fn examine(board: &SimulatedBoard, adjust: impl FnOnce(&mut ProbeOptions)) -> Ch
     adjust(&mut options);
     let before = board.lock().settings();
     let checkup = doctor(&options, |_| ControlFlow::Continue(()));
-    assert_eq!((board.lock().settings(), board.halts()), (before, 0));
+    assert_eq!(board.halts(), 0);
+    assert_eq!(board.lock().settings(), before);
     assert_eq!((checkup.steps.len(), board.lock().bus_faults), (9, 0));
     checkup
 }

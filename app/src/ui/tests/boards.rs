@@ -7,6 +7,7 @@ use crate::ui::scene::{Command, SourceMessage};
 fn the_doctor_stops_a_capture_checks_the_board_and_saves_a_file() {
     let mut window = Window::connected();
     window.send(Command::Doctor);
+    window.settle();
     assert!(window.shows("It stops the capture, which is kept"));
     window.harness.get_by_label_contains("Check: Simulated").click();
     window.wait_until(|window| window.shows("Save the file…"));

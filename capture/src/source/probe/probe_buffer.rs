@@ -30,6 +30,8 @@ pub(super) struct ProbeBuffer {
     bytes: usize,
     /// The rate that the probe listens for, while it does.
     rate: Option<BaudSetting>,
+    /// When the last read began, and when it ended.
+    last_asked_at: Duration,
     last_drain: Duration,
     last_found_bytes: usize,
     /// The most that has been found at once.
@@ -45,6 +47,7 @@ impl ProbeBuffer {
             kind: probe.kind,
             bytes: probe.buffer_bytes.unwrap_or(USUAL_BUFFER_BYTES),
             rate: None,
+            last_asked_at: Duration::ZERO,
             last_drain: Duration::ZERO,
             last_found_bytes: 0,
             max_found_bytes: 0,
@@ -73,6 +76,7 @@ impl ProbeBuffer {
             probe.enable_swo(&config)
         });
         self.last_drain = self.host.now();
+        self.last_asked_at = self.last_drain;
         started.map_err(|error| Diagnosis::ProbeFailed { cause: root_cause(&error) })
     }
 
@@ -116,13 +120,16 @@ impl ProbeBuffer {
         let mut has_more = true;
         while has_more && bytes.len() < self.bytes {
             let timeout = self.kind.read_timeout();
+            let asked_at = self.host.now();
             let Ok(read) = port.with_interface(|probe| probe.read_swo_timeout(timeout)) else {
                 self.failures += 1;
                 bytes.clear();
                 break;
             };
-            let now = self.host.now();
-            is_late |= now - std::mem::replace(&mut self.last_drain, now) > self.fill_time();
+            // The host can stall on either side of the moment at which the probe answers.
+            is_late |= self.host.now() - self.last_asked_at > self.fill_time();
+            self.last_asked_at = asked_at;
+            self.last_drain = self.host.now();
             is_full |= read.len() + FULL_MARGIN_BYTES >= self.bytes;
             has_more = self.kind.packet_bytes().is_some_and(|packet| read.len() >= packet);
             self.failures = 0;

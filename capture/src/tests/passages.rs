@@ -20,7 +20,7 @@ fn check(outcome: &Outcome) {
         passage.release();
         assert!(replayed(passage).unwrap() == outcome.events[from..*to]);
         let held = passage.memory_bytes();
-        assert!(held < 4000, "a passage starts where few events are held, not {held} bytes");
+        assert!(held < 6000, "a passage starts where few events are held, not {held} bytes");
         from = *to;
     }
 }

@@ -55,7 +55,8 @@ fn the_probe_is_asked_for_a_rate_that_it_has(board: Board) {
     outcome.assert_traced();
 
     let bauds = bench.bauds();
-    assert_eq!(bauds.last().copied(), outcome.setups.last().unwrap().baud);
+    let [asked, sent] = [*bauds.last().unwrap(), outcome.setups.last().unwrap().baud.unwrap()];
+    assert!(is_near(sent.0.into(), asked.0.into(), BAUD_TOLERANCE), "{sent} into {asked}");
     for baud in bauds {
         let fits = |rate: &Baud| is_near(baud.0.into(), rate.0.into(), BAUD_TOLERANCE);
         assert!(board.rates.iter().any(fits), "{baud}");

@@ -36,3 +36,17 @@ fn record_makes_a_file_that_report_reads(board: Board) {
     let systick = report["tasks"].as_array().unwrap().iter().find(|task| task["exception"] == 15);
     assert!(systick.and_then(|task| task["runs"].as_u64()) > Some(0), "{report}");
 }
+
+test_on!(the_doctor_reaches_the_chip_and_its_pin: v2_1_f411, v3_u575);
+fn the_doctor_reaches_the_chip_and_its_pin(board: Board) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_swoscope-with-st-link"));
+    command.env("NUCLEO", board.name).current_dir(&folder).args(["doctor", "--probe", "--json"]);
+    let printed = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert!(!printed.contains(board.selector), "the serial number is in it");
+
+    let checkup: Value = serde_json::from_str(&printed).unwrap();
+    // A busy host can fail the step that loads the line.
+    let steps = checkup["steps"].as_array().unwrap().iter().filter(|step| step["name"] != "load");
+    assert_eq!(steps.filter(|step| step["outcome"] == "passed").count(), 8, "{printed}");
+}

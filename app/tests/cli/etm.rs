@@ -16,6 +16,14 @@ fn parse_elf(path: &str) -> Elf {
     Elf::parse(&std::fs::read(path).unwrap()).unwrap()
 }
 
+/// Where an interrupted instruction led is known only once the handler has returned.
+fn run(path: &str) -> qemu::Log {
+    let mut log = qemu::run(Path::new(path), 150_000);
+    qemu::end_outside_handlers(&mut log.steps);
+    log.addresses.truncate(log.steps.last().unwrap().0 as usize + 1);
+    log
+}
+
 fn walks(bytes: &[u8], program: &Program) -> Vec<Walk> {
     let mut decoder = Decoder::new(Options::default());
     decoder.feed(bytes);
@@ -31,11 +39,8 @@ fn the_walk_gives_back_every_instruction_that_qemu_ran() {
     for name in ["rtic2-motor", "rtic2-motor-rtt", "rtic1-blinky"] {
         let path = elf(name);
         let elf = parse_elf(&path);
-        let mut log = qemu::run(Path::new(&path), 150_000);
+        let log = run(&path);
         let program = Program::of(&elf);
-        // Where an interrupted instruction led is known only once the handler has returned.
-        qemu::end_outside_handlers(&mut log.steps);
-        log.addresses.truncate(log.steps.last().unwrap().0 as usize + 1);
         let ran = &log.addresses[..log.addresses.len() - 1];
         for (windows, broadcast) in [
             (Windows::WHOLE, false),
@@ -73,7 +78,7 @@ fn the_walk_gives_back_every_instruction_that_qemu_ran() {
 #[ignore = "needs the example firmware and QEMU"]
 fn coverage_counts_what_ran_and_refuses_another_elf() {
     let path = elf("rtic2-motor");
-    let log = qemu::run(Path::new(&path), 150_000);
+    let log = run(&path);
     let bytes = encode(&parse_elf(&path), &log, Windows::WHOLE, false);
     if let Some(copy) = std::env::var_os("SWOSCOPE_ETM_COPY") {
         // For `screenshots/make`.
@@ -91,7 +96,8 @@ fn coverage_counts_what_ran_and_refuses_another_elf() {
         (&entries.into(), &0.into())
     );
     assert_eq!(functions[0]["instructions"]["covered"], 0);
-    assert_eq!(result["windows"]["instructions_traced"], 149_999);
+    let traced = log.addresses.len() - 1;
+    assert_eq!(result["windows"]["instructions_traced"], traced);
     // The difference is what ends an IT block, which the encoder has fail.
     let distinct = BTreeSet::from_iter(&log.addresses).len() as u64;
     let covered = &result["totals"]["instructions"]["covered"];
@@ -117,7 +123,8 @@ fn coverage_counts_what_ran_and_refuses_another_elf() {
         "{record}"
     );
 
-    assert!(coverage(&["--elf", &path]).text().contains("speaks for 1 ETM window with 149,999"));
+    let scope = format!("speaks for 1 ETM window with {},{:03}", traced / 1000, traced % 1000);
+    assert!(coverage(&["--elf", &path]).text().contains(&scope));
     coverage(&["--elf", &elf("rtic2-motor-rtt")]).assert_refused("not the ELF that was traced");
     coverage(&[]).assert_refused("--elf");
     swoscope_with_input(&["coverage", "-", "--elf", &path], &qemu::itm(&log.steps))

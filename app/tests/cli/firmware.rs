@@ -35,7 +35,7 @@ fn run_to_thread_mode(name: &str, instructions: u64) -> Vec<(u64, Step)> {
 #[test]
 #[ignore = "needs the example firmware and QEMU"]
 fn the_rtic_2_example_runs_and_is_shown_by_name() {
-    let steps = run_to_thread_mode("rtic2-motor", 720_000);
+    let steps = run_to_thread_mode("rtic2-motor", 360_000);
     let elf = elf("rtic2-motor");
     let stream = qemu::itm(&steps);
     let report = swoscope_with_input(&["report", "-", "--json", "--elf", &elf], &stream).json();

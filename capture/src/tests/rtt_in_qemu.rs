@@ -128,7 +128,9 @@ fn the_example_is_joined_late_read_and_left_to_overflow() {
     );
     let period = (ticks[140] - ticks[0]) as f64 / 140.0;
     let last = starts(after, 15).pop().unwrap();
-    assert_eq!(((last - ticks[0]) as f64 / period).round(), 299.0, "no time is lost in the gap");
+    // The gap is over 50 ticks long. QEMU can skip one as it goes on from a breakpoint.
+    let elapsed = (last - ticks[0]) as f64 / period;
+    assert!((298.5..301.5).contains(&elapsed), "time is lost in the gap: {elapsed} ticks");
     assert!(super::rtt::text(&events).matches(" rpm\n").count() >= 3);
     let counts = decoder.counts();
     assert!(

@@ -9,13 +9,14 @@ use parking_lot::Mutex;
 use swoscope_decoder::firmware::Firmware;
 
 use crate::recording::Retention;
-use crate::{Instruments, Rolling};
+use crate::{Instruments, Plan, Rolling};
 
 #[derive(Debug)]
 pub(crate) enum Command {
     Reconnect,
     SetFirmware(Option<Arc<Firmware>>),
     SetInstruments(Instruments),
+    SetPlan(Plan),
     SetTriggers(Vec<String>),
 }
 
@@ -81,6 +82,12 @@ impl Control {
     /// The next [`Setup`](crate::Setup) says what is on, and a [`LinkStatus`](crate::LinkStatus) says why if something is not.
     pub fn set_instruments(&self, instruments: Instruments) {
         let _ = self.commands.send(Command::SetInstruments(instruments));
+    }
+
+    /// Changes what a capture over SWO traces, without halting it. The next
+    /// [`Setup`](crate::Setup) says so.
+    pub fn set_plan(&self, plan: Plan) {
+        let _ = self.commands.send(Command::SetPlan(plan));
     }
 
     /// Tries a disconnected source again. The capture goes on after a marked break.

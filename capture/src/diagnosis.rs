@@ -209,6 +209,14 @@ pub enum Diagnosis {
         "the chip is sending, but nothing reaches {device}. Wire its RX to the SWO pin (PB3 on an STM32), and its ground to the board's"
     )]
     AdapterSilent { device: String },
+
+    #[error(
+        "this chip's prescaled timestamps do not add up, so they are cycle-exact instead. Nothing needs doing"
+    )]
+    PrescalerUnsound,
+
+    #[error("the {plan} plan needs SWO, which this chip lacks. Use the auto or the sampled plan")]
+    PlanNeedsSwo { plan: &'static str },
 }
 
 const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {
@@ -217,8 +225,8 @@ const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {
     "Close other programs that use it, and check that its USB driver is installed"
 };
 const SATURATED_CURE: &str =
-    "The link is full: use a faster probe, or lower the rate of the busiest interrupt";
-const BURST_CURE: &str = "The link has room, but events come in bursts: use a faster probe, no PC sampling, or fewer marks in short tasks";
+    "The link is full: the turns plan measures a sample of the runs exactly";
+const BURST_CURE: &str = "The link has room, but events come in bursts, whose runs get bounds: trace fewer sources at once, or receive faster";
 const UNROUTED_CURE: &str =
     "its SWO pin is silent. Have its firmware route the pin and start the trace clock, or use RTT";
 const TRACE_CLOCK_CURE: &str =

@@ -35,6 +35,7 @@ mod host_clock;
 mod instruments;
 mod io;
 mod pipeline;
+mod plan;
 mod recording;
 mod setup;
 mod sim;
@@ -50,12 +51,13 @@ pub use diagnosis::Diagnosis;
 pub use error::Error;
 pub use instruments::{Accesses, Instruments, TracedFunction, Watchpoint};
 pub use pipeline::{Live, Passage};
+pub use plan::{Plan, PlanCause};
 pub use recording::{Destination, RecordingInfo, Rolling, recordings};
 pub use setup::{Baud, FirmwareMatch, Overrides, Setup};
 #[cfg(feature = "stand-in")]
 #[doc(hidden)]
 pub use sim::stand_in;
-pub use sim::{SimulatedBoard, TrueRun};
+pub use sim::{SimulatedBoard, TrueRun, Workload};
 pub use source::Source;
 pub use source::file::{Input, copy_raw, copy_raw_with, save_as};
 pub use source::probe::{

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use swoscope_decoder::firmware::{Firmware, ImageId, Names, Priority};
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Options, Prescaler, StreamId};
 
-use crate::{Change, Instruments, TracedFunction, Watchpoint};
+use crate::{Change, Instruments, Plan, PlanCause, TracedFunction, Watchpoint};
 
 /// Bits per second on the SWO pin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -88,6 +88,22 @@ pub struct Setup {
     /// What was done to the chip that its firmware can notice.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub changes: BTreeSet<Change>,
+    /// What is being traced. It is never [`Plan::Auto`].
+    #[serde(skip_serializing_if = "Plan::is_default")]
+    pub plan: Plan,
+    /// Why, if that was left to be chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan_cause: Option<PlanCause>,
+    /// Whether exception trace has its turns in short spells.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_spells: bool,
+}
+
+impl Setup {
+    /// The plan that was asked for.
+    pub fn asked_plan(&self) -> Plan {
+        if self.plan_cause.is_some() { Plan::Auto } else { self.plan }
+    }
 }
 
 /// What the user says about a trace, which counts for more than what it says of itself.
@@ -110,7 +126,7 @@ pub struct Overrides {
     pub triggers: Option<Vec<String>>,
     /// The name of the channel that has SWO, in a logic analyser's file.
     pub channel: Option<String>,
-    /// The baud rate on that channel.
+    /// The baud rate on that channel, or of a trace that does not say its own.
     pub baud: Option<Baud>,
 }
 
@@ -134,7 +150,7 @@ impl Overrides {
         // A file can say anything, and times are divided by these.
         let is_running = |clock: &Hz| clock.0 > 0;
         setup.clock = self.clock.filter(is_running).or(setup.clock.filter(is_running));
-        setup.baud = setup.baud.filter(|baud| baud.0 > 0);
+        setup.baud = setup.baud.or(self.baud).filter(|baud| baud.0 > 0);
         setup.priorities.extend(&self.priorities);
         let decoding = &mut setup.decoding;
         decoding.stream = self.stream.or(decoding.stream);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Comparator, Cycles, Exception, Port, Width};
+use crate::{Address, Comparator, Cycles, Exception, Port, ProbeNote, Width};
 
 /// One thing that the target reported, or one loss, in stream order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl Event {
 pub enum Dating {
     /// A timestamp in step with the packet.
     Exact,
-    /// A late timestamp: it happened between [`Event::earliest`] and [`Event::cycles`].
+    /// A late timestamp, or one after an overflow: it happened between [`Event::earliest`] and [`Event::cycles`].
     Late,
     /// No timestamp that can be trusted: it lies in a gap, or after the last timestamp.
     Unsure,
@@ -114,6 +114,8 @@ pub enum EventKind {
     Tick,
     /// Something was lost.
     Gap(Gap),
+    /// The probe switched a source off, or polled the core.
+    Note(ProbeNote),
 }
 
 /// A step in a handler's life.
@@ -257,6 +259,8 @@ pub enum GapCause {
     /// The packets are well-formed, but the chip would not have sent them so: bytes were lost or
     /// changed on the way.
     Implausible,
+    /// The link was too full for a timestamp for so long that the chip's counter can have gone round.
+    Starved,
 }
 
 impl GapCause {
@@ -286,4 +290,6 @@ pub enum TransportLoss {
     DamagedFile,
     /// No RTT record came for so long that its timer can have gone all the way round.
     TimerWrap,
+    /// The capture went over from trace to polling, or back.
+    PlanChange,
 }

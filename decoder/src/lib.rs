@@ -33,6 +33,7 @@ pub mod firmware;
 mod itm;
 mod options;
 mod parse_error;
+mod probe_note;
 mod protocol;
 pub mod rtt;
 mod tpiu;
@@ -44,6 +45,7 @@ pub use event::{
     Access, Action, Counters, Dating, Event, EventKind, Gap, GapCause, TransportLoss, Watch,
 };
 pub use options::{Framing, Options, Prescaler};
+pub use probe_note::ProbeNote;
 pub use protocol::{Protocol, SelfDescription};
 pub use tpiu::Streams;
 pub use units::{Address, Comparator, Cycles, Exception, Hz, Port, StreamId, Width};

@@ -22,6 +22,9 @@ pub struct Options {
     pub etm_stream: Option<StreamId>,
     /// Whether the bytes are known to be [`rtt`](crate::rtt) records. By default those are recognised too.
     pub is_rtt: bool,
+    /// How long a byte takes on the SWO pin, to within 5%. It narrows the range of a late event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub byte_time: Option<Cycles>,
 }
 
 impl Options {

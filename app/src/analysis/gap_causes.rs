@@ -1,13 +1,16 @@
 //! The words for each cause of a gap.
 
+use swoscope_capture::Setup;
 use swoscope_decoder::{GapCause, TransportLoss};
+
+use super::link_advice;
 
 /// The name of a cause in JSON.
 pub(crate) fn cause_key(cause: GapCause) -> &'static str {
     match cause {
         GapCause::Overflow | GapCause::RttFull => "overflow",
         GapCause::Malformed => "malformed",
-        GapCause::ClockAudit => "clock_audit",
+        GapCause::ClockAudit | GapCause::Starved => "clock_audit",
         GapCause::Implausible => "implausible",
         _ => "transport",
     }
@@ -18,20 +21,27 @@ pub(crate) fn cause_label(cause: GapCause) -> &'static str {
 }
 
 /// What happened, and what to change.
-pub(crate) fn cause_story(cause: GapCause) -> (&'static str, &'static str) {
+pub(crate) fn cause_story(cause: GapCause, setup: &Setup) -> (&'static str, &'static str) {
     let (_, what, advice) = describe(cause);
-    (what, advice)
+    let is_link_full = matches!(cause, GapCause::Overflow | GapCause::Starved);
+    (what, if is_link_full { link_advice(setup) } else { advice })
 }
 
-/// A cause's short name, what happened, and what to change.
+/// A cause's short name, what happened, and what to change unless that depends on the link.
 fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
     const RELIEVE_USB: &str =
         "Plug the probe straight into the computer, close busy programs, or lower the baud rate.";
     match cause {
-        GapCause::Overflow => (
-            "overflow",
-            "the chip's trace FIFO overflowed",
-            "Raise the baud rate, or trace less: a slower tick, fewer marks, no PC sampling.",
+        GapCause::Overflow => ("overflow", "the chip's trace FIFO overflowed", ""),
+        GapCause::Starved => (
+            "no timestamps",
+            "the link was too full for a timestamp, for so long that the chip's counter can have gone round",
+            "",
+        ),
+        GapCause::Transport(TransportLoss::PlanChange) => (
+            "change of plan",
+            "the capture went over from trace to polling, or back",
+            "Start with the plan that you want, for a recording without that break.",
         ),
         GapCause::RttFull => (
             "RTT buffer full",

@@ -11,6 +11,7 @@ mod explain;
 mod facts;
 mod gap_causes;
 mod grid;
+mod plans;
 mod profile;
 mod quality;
 mod series;
@@ -27,10 +28,11 @@ pub(crate) use explain::{Cause, Part, explain, explain_wait};
 pub(crate) use facts::TraceFacts;
 pub(crate) use gap_causes::{cause_key, cause_label, cause_story};
 pub(crate) use grid::{Lateness, ReleaseGrid};
+pub(crate) use plans::{aspect_key, link_advice, plan_sentence};
 pub(crate) use profile::{ASLEEP, Aliasing, Grouping, Profile, UNRESOLVED, aliasing, bias};
 pub(crate) use quality::{Confidence, MISMATCH, Quality, Reason, why_no_windows};
 pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollector};
-pub(crate) use statistics::{Intrusion, Statistics, TaskStatistics, Witness};
+pub(crate) use statistics::{Estimate, Intrusion, Statistics, TaskStatistics, Witness};
 
 /// What to say wherever a latency is not known.
 pub(crate) const HOW_TO_GET_LATENCY: &str = "Latency needs a ready mark, because exception trace does not say when an \

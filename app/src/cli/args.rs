@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Parser, Subcommand};
-use swoscope_capture::{Baud, Change, Input, Overrides, ProbeOptions, Rolling};
+use swoscope_capture::{Baud, Change, Input, Overrides, Plan, ProbeOptions, Rolling, Workload};
 use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
 
@@ -40,6 +40,12 @@ pub(super) struct Window {
     /// Connect to the simulated NUCLEO-F411RE
     #[arg(long, conflicts_with = "trace")]
     pub(super) demo: bool,
+    /// The firmware that it runs [default: demo]
+    #[arg(long, value_name = "NAME", requires = "demo", ignore_case = true, value_parser = workload_parser())]
+    pub(super) workload: Option<Workload>,
+    /// What to trace of it [default: auto]
+    #[arg(long, value_name = "NAME", requires = "demo", ignore_case = true, value_parser = plan_parser())]
+    pub(super) plan: Option<Plan>,
     /// Timing budgets to mark on the timeline
     #[arg(long, value_name = "FILE")]
     pub(super) budgets: Option<PathBuf>,
@@ -154,6 +160,9 @@ pub(super) struct Doctor {
     /// The simulated NUCLEO-F411RE
     #[arg(long, conflicts_with = "probe")]
     pub(super) simulated: bool,
+    /// The firmware that it runs [default: demo]
+    #[arg(long, value_name = "NAME", requires = "simulated", conflicts_with = "probe", ignore_case = true, value_parser = workload_parser())]
+    pub(super) workload: Option<Workload>,
     /// A serial adapter on the SWO pin, which receives in the probe's place
     #[arg(long, value_name = "DEVICE")]
     pub(super) serial: Option<String>,
@@ -210,12 +219,28 @@ impl TargetArgs {
 }
 
 fn change_parser() -> impl TypedValueParser<Value = Change> {
-    let value = |change: &Change| {
-        PossibleValue::new(change.name()).help(format!("Do not {}", change.action()))
-    };
-    PossibleValuesParser::new(Change::ALL.iter().map(value)).try_map(|name| {
-        let is_named = |change: &&Change| change.name().eq_ignore_ascii_case(&name);
-        Change::ALL.iter().find(is_named).copied().ok_or("there is no such change")
+    one_of(Change::ALL, Change::name, |change| format!("Do not {}", change.action()))
+}
+
+fn plan_parser() -> impl TypedValueParser<Value = Plan> {
+    one_of(Plan::ALL, Plan::name, |plan| plan.question().into())
+}
+
+fn workload_parser() -> impl TypedValueParser<Value = Workload> {
+    one_of(Workload::ALL, Workload::name, |workload| workload.description().into())
+}
+
+fn one_of<T: Copy + Send + Sync + 'static>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+    help: fn(T) -> String,
+) -> impl TypedValueParser<Value = T> {
+    let values = all.iter().map(move |&one| PossibleValue::new(name(one)).help(help(one)));
+    PossibleValuesParser::new(values).try_map(move |typed| {
+        all.iter()
+            .copied()
+            .find(|&one| name(one).eq_ignore_ascii_case(&typed))
+            .ok_or("there is no such name")
     })
 }
 
@@ -261,6 +286,12 @@ pub(super) struct Record {
     /// Also trace this function's instructions with the ETM of a Cortex-M3 or M4
     #[arg(long, value_name = "FUNCTION", requires = "elf", group = "through a probe")]
     pub(super) etm: Option<String>,
+    /// What to trace [default: everything]
+    #[arg(long, value_name = "NAME", group = "through a probe", conflicts_with = "rtt", ignore_case = true, value_parser = plan_parser())]
+    pub(super) plan: Option<Plan>,
+    /// The firmware that the simulated board runs [default: demo]
+    #[arg(long, value_name = "NAME", requires = "simulated", conflicts_with_all = ["probe", "tcp"], ignore_case = true, value_parser = workload_parser())]
+    pub(super) workload: Option<Workload>,
     /// What the simulated firmware does at random
     #[arg(long, default_value_t = DEMO_SEED, conflicts_with_all = ["probe", "tcp"])]
     pub(super) seed: u64,
@@ -310,7 +341,7 @@ pub(super) struct SourceArgs {
     #[arg(long, conflicts_with = "probe")]
     pub(super) simulated: bool,
     /// A server that sends raw SWO bytes, such as OpenOCD, pyOCD or Orbuculum
-    #[arg(long, value_name = "HOST:PORT", conflicts_with_all = ["baud", "probe", "simulated", "serial"])]
+    #[arg(long, value_name = "HOST:PORT", conflicts_with_all = ["probe", "simulated", "serial"])]
     pub(super) tcp: Option<String>,
     /// A serial adapter on the SWO pin. With --probe, that sets the target up and this receives
     #[arg(long, value_name = "DEVICE")]
@@ -439,7 +470,7 @@ pub(super) struct TraceOptions {
     /// The formatter stream to read [default: the lowest ITM stream]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..0x70))]
     stream: Option<u8>,
-    /// The SWO baud rate [default: the fastest that works through a probe, 2M for a serial adapter alone, measured in a sigrok file]
+    /// The SWO baud rate. With the clock, it narrows the bounds of a raw capture [default: the fastest that works through a probe, 2M for a serial adapter alone, measured in a sigrok file]
     #[arg(long, value_parser = parse_baud)]
     pub(super) baud: Option<Baud>,
     /// The channel of a sigrok file that has SWO [default: found by its name or its content]

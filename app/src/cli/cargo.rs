@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, bail, ensure};
 use clap::Parser;
 use serde_json::Value;
-use swoscope_capture::{Baud, Overrides, ProbeOptions, Source};
+use swoscope_capture::{Baud, Overrides, Plan, ProbeOptions, Source};
 use swoscope_decoder::Hz;
 
 use super::output;
@@ -59,6 +59,7 @@ pub(super) fn run(Cargo::Swoscope(args): Cargo) -> anyhow::Result<()> {
             .filter(|&value| value > 0)
     };
     let mut options = ProbeOptions::default();
+    options.plan = Plan::Auto;
     options.selector = args.probe;
     options.reset = !args.no_flash;
     options.baud = args.baud.or(setting("tpiu_baud").map(Baud));

@@ -17,7 +17,9 @@ pub(super) fn run(args: &args::Doctor) -> anyhow::Result<()> {
     output::refuse_to_replace(&args.output, args.force || output::begins_with(&args.output, HEAD))?;
     let mut options = args.target.options();
     options.selector = args.probe.clone().flatten();
-    options.board = args.simulated.then(|| SimulatedBoard::new(DEMO_SEED));
+    options.board = args
+        .simulated
+        .then(|| SimulatedBoard::running(args.workload.unwrap_or_default(), DEMO_SEED));
     options.serial.clone_from(&args.serial);
     options.baud = args.baud;
 

@@ -31,6 +31,7 @@ pub(super) const RECORD: &str = "Examples:
   swoscope record --simulated --duration 2s -o demo.swo
   swoscope record --probe --elf firmware.elf --watch SPEED -o run.swo
   swoscope record --probe --trigger fault --before 30s -o night.swo
+  swoscope record --simulated --workload motor --plan turns --duration 2s -o motor.swo
   swoscope record --probe --serial /dev/ttyUSB0 -o fast.swo
   swoscope record --rtt --ndjson -o run.swo";
 

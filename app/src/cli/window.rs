@@ -1,9 +1,10 @@
 //! `swoscope` with no verb.
 
 use anyhow::{bail, ensure};
+use swoscope_capture::{Plan, ProbeOptions, SimulatedBoard, Source};
 
 use super::{args, output, reading};
-use crate::session::sources;
+use crate::session::sources::DEMO_SEED;
 use crate::session::{Trace, TraceOrigin};
 use crate::ui::{self, Launch, PendingPicture, PictureRequest};
 
@@ -22,10 +23,17 @@ pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
     let range =
         Box::new(move |trace: &Trace<_>| asked.span_in(trace).map_err(reading::in_terms_of_flags));
     let (result, pictured) = crossbeam_channel::bounded(1);
-    let demo = args.demo.then(|| TraceOrigin::Live(sources::demo()));
+    let mut overrides = args.options.overrides();
+    let demo = args.demo.then(|| {
+        let mut options = ProbeOptions::default();
+        options.board = Some(SimulatedBoard::running(args.workload.unwrap_or_default(), DEMO_SEED));
+        options.plan = args.plan.unwrap_or(Plan::Auto);
+        options.prescaler = overrides.prescaler.take().unwrap_or_default();
+        TraceOrigin::Live(Source::Probe(options))
+    });
     ui::run(Launch {
         origin: args.trace.as_deref().map(args::input).map(TraceOrigin::Saved).or(demo),
-        overrides: args.options.overrides(),
+        overrides,
         files: args.options.names.files(),
         budgets: args.budgets,
         memory_bytes: args.memory,

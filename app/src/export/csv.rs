@@ -7,13 +7,14 @@ use serde::Serialize;
 use swoscope_decoder::{Access, Cycles};
 
 use super::{ExportedTrace, FormatWriter, Item, certainty};
-use crate::analysis::cause_key;
+use crate::analysis::{aspect_key, cause_key};
 use crate::base::text::escape_controls;
 use crate::model::{Metric, Sample, SignalId, Span};
 
 /// The byte order mark tells spreadsheets that it is UTF-8.
 const HEADER: &str = "\u{feff}type,name,start_seconds,start_cycles,end_cycles,elapsed_cycles,\
-                      execution_cycles,latency_cycles,certainty,value,task,simulated\r\n";
+                      execution_cycles,latency_cycles,certainty,value,task,simulated,\
+                      start_earliest_cycles,start_latest_cycles,end_earliest_cycles,end_latest_cycles\r\n";
 
 /// In the order of the header. Text from a trace has been through [`quoted`].
 #[derive(Default, Serialize)]
@@ -30,6 +31,10 @@ struct Row {
     value: String,
     task: String,
     simulated: bool,
+    start_earliest_cycles: Option<Cycles>,
+    start_latest_cycles: Option<Cycles>,
+    end_earliest_cycles: Option<Cycles>,
+    end_latest_cycles: Option<Cycles>,
 }
 
 /// Text is always in quotes, and keywords never are, which no style of the `csv` crate does. A
@@ -71,9 +76,17 @@ impl Row {
 
     fn of(trace: ExportedTrace<'_>, item: &Item) -> Option<Self> {
         let tasks = &trace.timeline.tasks;
+        let blur = Cycles(2 * (trace.setup.decoding.prescaler.divisor() - 1));
         Some(match item {
             Item::Busy(..) => return None,
+            Item::Untraced(aspect, span) => {
+                Self::spanning(trace, "untraced", aspect_key(*aspect), *span)
+            }
             Item::Run(task, run) => Self {
+                start_earliest_cycles: run.start_bounds().map(|start| start.least - blur),
+                start_latest_cycles: run.start_bounds().map(|start| start.most + blur),
+                end_earliest_cycles: run.end_bounds().map(|end| end.least - blur),
+                end_latest_cycles: run.end_bounds().map(|end| end.most + blur),
                 elapsed_cycles: run.value(Metric::Elapsed, None),
                 execution_cycles: run.value(Metric::Execution, None),
                 latency_cycles: run.value(Metric::Latency, None),

@@ -4,7 +4,9 @@ use swoscope_decoder::{Event, EventKind};
 
 use super::Export;
 use crate::ingest::Sink;
-use crate::model::{Gap, LogLine, Run, Sample, SignalId, SignalOrigin, Span, TaskId};
+use crate::model::{
+    Aspect, Gap, LogLine, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline,
+};
 
 /// A thing on the timeline.
 #[derive(Clone, Debug)]
@@ -12,6 +14,7 @@ pub(super) enum Item {
     Run(TaskId, Run),
     Busy(TaskId, Span),
     Gap(Gap),
+    Untraced(Aspect, Span),
     Value(SignalId, Sample),
     Line(LogLine),
 }
@@ -82,6 +85,21 @@ impl Sink for NewItems {
     fn gap(&mut self, gap: &Gap) {
         self.push(Item::Gap(*gap));
     }
+    fn untraced(&mut self, aspect: Aspect, span: Span) {
+        self.push(Item::Untraced(aspect, span));
+    }
+    fn settle(&mut self, timeline: &Timeline) {
+        if !timeline.is_finished {
+            return;
+        }
+        for ongoing in &timeline.ongoing {
+            for aspect in Aspect::ALL {
+                if let Some(span) = ongoing.untraced[aspect] {
+                    self.untraced(aspect, span);
+                }
+            }
+        }
+    }
 }
 
 impl Item {
@@ -93,6 +111,7 @@ impl Item {
         match self {
             Self::Busy(task, span) => Some(Self::Busy(task, cut(span)?)),
             Self::Gap(gap) => Some(Self::Gap(Gap { span: cut(gap.span)?, ..gap })),
+            Self::Untraced(aspect, span) => Some(Self::Untraced(aspect, cut(span)?)),
             Self::Run(_, Run { span: Span { start: at, .. }, .. })
             | Self::Value(_, Sample { at, .. })
             | Self::Line(LogLine { at, .. }) => range.contains(at).then_some(self),

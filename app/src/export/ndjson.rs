@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 use swoscope_decoder::firmware::{MarkAction, MarkKind, Names};
 use swoscope_decoder::{
-    Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, Port, Width,
+    Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, Port,
+    ProbeNote, Width,
 };
 
 use super::{ExportedTrace, FormatWriter};
@@ -67,6 +68,11 @@ enum What<'a> {
     Text {
         channel: u8,
         bytes: Vec<u8>,
+    },
+    Probe {
+        interrupts_off: bool,
+        marks_off: bool,
+        active: Option<Exception>,
     },
     Gap {
         cause: &'static str,
@@ -130,6 +136,9 @@ fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::Result<()> {
         EventKind::PmuOverflow(bits) => {
             let counters = (0..8).filter(|counter| bits >> counter & 1 == 1);
             What::Counter { wrapped: counters.map(|counter| format!("pmu{counter}")).collect() }
+        }
+        EventKind::Note(ProbeNote { exceptions_off, marks_off, active, .. }) => {
+            What::Probe { interrupts_off: exceptions_off, marks_off, active }
         }
         EventKind::Gap(gap) => What::Gap {
             cause: cause_key(gap.cause),

@@ -8,8 +8,8 @@ use prost::Message;
 use swoscope_decoder::Cycles;
 
 use super::{ExportedTrace, FormatWriter, Item, certainty};
-use crate::analysis::cause_label;
-use crate::model::{Certainty, Metric, SignalId, Span, TaskId, TaskKind};
+use crate::analysis::{aspect_key, cause_label};
+use crate::model::{Aspect, Certainty, Metric, SignalId, Span, TaskId, TaskKind};
 
 #[derive(Message)]
 struct TraceFile {
@@ -74,6 +74,7 @@ enum Track {
     Root,
     Cpu,
     Gaps,
+    Untraced(Aspect),
     Log,
     Task(TaskId),
     Signal(SignalId),
@@ -97,6 +98,7 @@ impl Perfetto {
             }
             Track::Cpu => "CPU".into(),
             Track::Gaps => "Gaps: data is missing".into(),
+            Track::Untraced(aspect) => format!("Not traced: {}", aspect_key(aspect)),
             Track::Log => "Log".into(),
             Track::Task(task) => trace.timeline.tasks.full_name(task),
             Track::Signal(signal) => trace.timeline.signals[signal].name(),
@@ -171,6 +173,9 @@ impl Perfetto {
                     gap.span,
                     named(format!("{}{more}", cause_label(gap.cause))),
                 );
+            }
+            Item::Untraced(aspect, span) => {
+                self.slice(trace, Track::Untraced(*aspect), *span, named("not traced".into()))
             }
             Item::Value(signal, sample) => {
                 if let value @ Some(_) = sample.number(&trace.timeline.signals[*signal].kind()) {

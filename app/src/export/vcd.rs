@@ -87,7 +87,7 @@ impl FormatWriter for Vcd {
                     let value = sample.number(&trace.timeline.signals[*signal].kind());
                     self.values.push(sample.at, Change::Value(signal.0, value))?;
                 }
-                (Item::Run(..) | Item::Line(_), _) => {}
+                (Item::Run(..) | Item::Line(_) | Item::Untraced(..), _) => {}
             }
         }
         Ok(())

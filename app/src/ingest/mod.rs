@@ -11,16 +11,17 @@ mod sink;
 mod tests;
 mod vocabulary;
 
+use std::collections::VecDeque;
+
 use swoscope_capture::Setup;
 use swoscope_decoder::{Dating, Event, EventKind};
 
 use self::adapters::{Adapter, AnyAdapter};
 pub(crate) use self::adapters::{PROBE_SOURCES, SentMark, mark_in};
 use self::builder::Builder;
-use self::order::WaitingGroup;
 pub(crate) use self::sink::Sink;
 use self::vocabulary::{Step, StepTaker};
-use crate::model::Timeline;
+use crate::model::{MarkCounts, Timeline};
 
 /// A trace's adapter and builder. A clone goes on from the same place, so it is a checkpoint.
 #[derive(Clone, Debug)]
@@ -73,27 +74,46 @@ impl Ingest {
 
 /// The hot loop. It is compiled for each adapter, so that no step is ever built in memory.
 fn build(adapter: &impl Adapter, events: &[Event], builder: &mut Builder, sink: &mut impl Sink) {
-    let mut group = WaitingGroup::default();
+    let mut waiting = VecDeque::new();
     let mut marks = builder.timeline.marks;
-    for (index, event) in events.iter().enumerate() {
-        let has_waited = matches!(event.dating, Dating::Late | Dating::Unsure);
-        let keeps_order = !has_waited || group.keeps_order(adapter, events, index);
-        adapter.translate(event, &mut marks, &mut Building { builder, sink, keeps_order });
-        builder.timeline.events += u64::from(!matches!(event.kind, EventKind::Tick));
+    let mut rest = events;
+    while let Some(event) = rest.first() {
+        if let Dating::Late | Dating::Unsure = event.dating {
+            let (group, after) = rest.split_at(order::group_len(rest));
+            translate_all(adapter, group, &mut marks, &mut waiting);
+            order::take_group(&mut waiting, builder, sink);
+            rest = after;
+        } else {
+            adapter.translate(event, &mut marks, &mut Building { builder, sink });
+            rest = &rest[1..];
+        }
     }
+    let happenings = events.iter().filter(|event| !matches!(event.kind, EventKind::Tick));
+    builder.timeline.events += happenings.count() as u64;
     builder.timeline.marks = marks;
+}
+
+#[inline(never)]
+fn translate_all(
+    adapter: &impl Adapter,
+    events: &[Event],
+    marks: &mut MarkCounts,
+    steps: &mut VecDeque<Step>,
+) {
+    for event in events {
+        adapter.translate(event, marks, steps);
+    }
 }
 
 struct Building<'a, S> {
     builder: &'a mut Builder,
     sink: &'a mut S,
-    keeps_order: bool,
 }
 
 impl<S: Sink> StepTaker for Building<'_, S> {
     // Without optimisation, a copy in each of an adapter's cases would only slow the build.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn take(&mut self, step: Step) {
-        self.builder.take(Step { keeps_order: self.keeps_order, ..step }, self.sink);
+        self.builder.take(step, self.sink);
     }
 }

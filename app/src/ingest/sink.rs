@@ -1,12 +1,13 @@
 //! Where a timeline goes as it becomes known.
 
 use swoscope_capture::{Passage, Setup};
-use swoscope_decoder::Event;
 use swoscope_decoder::etm::Window;
+use swoscope_decoder::{Cycles, Event};
 
 use super::Ingest;
 use crate::model::{
-    Gap, LogLine, Preemption, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline, Unclear,
+    Aspect, Gap, LogLine, Preemption, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline,
+    Unclear,
 };
 
 /// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
@@ -35,6 +36,14 @@ pub(crate) trait Sink {
     /// These and the certain stretches of tasks cover a core's time, without overlap.
     fn unclear(&mut self, _unclear: &Unclear) {}
     fn gap(&mut self, _gap: &Gap) {}
+    /// The next gap cuts a run of the task off. That run comes later, once its end has a limit.
+    fn cut_off(&mut self, _task: TaskId) {}
+    /// From here on, something is not traced.
+    fn trace_stops(&mut self, _at: Cycles) {}
+    /// It is traced again.
+    fn untraced(&mut self, _aspect: Aspect, _span: Span) {}
+    /// A poll found the task at the end of `span`, which is empty unless polls are all there is.
+    fn polled(&mut self, _task: TaskId, _span: Span) {}
     /// Nothing was lost, but the stream has not said who was running.
     fn unknown(&mut self, _span: Span) {}
     /// A batch of events is done, and `timeline` holds the runs that are still open.
@@ -103,6 +112,22 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
     fn gap(&mut self, gap: &Gap) {
         self.0.gap(gap);
         self.1.gap(gap);
+    }
+    fn cut_off(&mut self, task: TaskId) {
+        self.0.cut_off(task);
+        self.1.cut_off(task);
+    }
+    fn trace_stops(&mut self, at: Cycles) {
+        self.0.trace_stops(at);
+        self.1.trace_stops(at);
+    }
+    fn untraced(&mut self, aspect: Aspect, span: Span) {
+        self.0.untraced(aspect, span);
+        self.1.untraced(aspect, span);
+    }
+    fn polled(&mut self, task: TaskId, span: Span) {
+        self.0.polled(task, span);
+        self.1.polled(task, span);
     }
     fn unknown(&mut self, span: Span) {
         self.0.unknown(span);

@@ -1,8 +1,10 @@
 //! The few things that every source says about scheduling. The builder knows only these.
 
+use std::collections::VecDeque;
+
 use swoscope_decoder::{Access, Address, Counters, Cycles, Exception, Port, Width};
 
-use crate::model::{CoreId, Edge, Gap, MarkId, SignalOrigin};
+use crate::model::{ByAspect, CoreId, Edge, Gap, MarkId, SignalOrigin};
 
 /// One thing that happened on one core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,9 +22,9 @@ pub(super) trait StepTaker {
     fn take(&mut self, step: Step);
 }
 
-impl StepTaker for Option<Step> {
+impl StepTaker for VecDeque<Step> {
     fn take(&mut self, step: Step) {
-        *self = Some(step);
+        self.push_back(step);
     }
 }
 
@@ -79,6 +81,10 @@ pub(super) enum Change {
         bytes: [u8; 4],
     },
     Lost(Gap),
+    /// These may not have been traced since they were last seen, and are not until they next are.
+    Untraced(ByAspect<bool>),
+    /// The core was found in this handler, or in thread mode, at a moment chosen at random.
+    Polled(Exception),
     /// Time went by.
     Nothing,
 }
@@ -86,6 +92,11 @@ pub(super) enum Change {
 impl Change {
     /// Whether somebody else may have the core after it.
     pub(super) fn is_of_context(&self) -> bool {
+        self.is_of_handlers()
+            || matches!(self, Self::TaskBegan(_) | Self::TaskEnded(_) | Self::Lost(_))
+    }
+
+    pub(super) fn is_of_handlers(&self) -> bool {
         matches!(
             self,
             Self::HandlerEntered(_)
@@ -93,9 +104,6 @@ impl Change {
                 | Self::HandlerResumed(_)
                 | Self::ThreadResumed
                 | Self::ThreadEntered
-                | Self::TaskBegan(_)
-                | Self::TaskEnded(_)
-                | Self::Lost(_)
         )
     }
 }

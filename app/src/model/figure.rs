@@ -12,6 +12,8 @@ pub(crate) enum Figure<T> {
     /// The truth lies from the first to the second, both included.
     Between(T, T),
     AtLeast(T),
+    /// An estimate from samples, and how far off it is at most, 19 times in 20. It limits nothing.
+    Sampled(T, T),
     Unknown,
 }
 
@@ -54,15 +56,20 @@ impl<T: Copy + Default + PartialOrd> Figure<T> {
     pub(crate) fn least(self) -> T {
         match self {
             Self::Exact(least) | Self::Between(least, _) | Self::AtLeast(least) => least,
-            Self::Unknown => T::default(),
+            Self::Sampled(..) | Self::Unknown => T::default(),
         }
+    }
+
+    /// What to sort it by, or to draw for it.
+    pub(crate) fn size(self) -> T {
+        if let Self::Sampled(value, _) = self { value } else { self.least() }
     }
 
     /// `None` if nothing limits it.
     pub(crate) fn most(self) -> Option<T> {
         match self {
             Self::Exact(most) | Self::Between(_, most) => Some(most),
-            Self::AtLeast(_) | Self::Unknown => None,
+            Self::AtLeast(_) | Self::Sampled(..) | Self::Unknown => None,
         }
     }
 
@@ -82,6 +89,7 @@ impl<T: Copy + Default + PartialOrd> Figure<T> {
                 if least == most { most } else { format!("{least} to {most}") }
             }
             Self::AtLeast(least) => format!("{at_least} {}", write(least)),
+            Self::Sampled(value, error) => format!("{} ± {}", write(value), write(error)),
             Self::Unknown => "unknown".into(),
         }
     }
@@ -99,6 +107,7 @@ impl Figure<Share> {
         const HALF_A_DIGIT: f64 = 0.000_05;
         let least = if self.least().0 < HALF_A_DIGIT { Share(0.0) } else { self.least() };
         let written = match self.most() {
+            _ if matches!(self, Self::Sampled(..)) => self,
             Some(most) if most.0 - self.least().0 < HALF_A_DIGIT => Self::Exact(most),
             Some(most) if most.0 <= 1.0 - HALF_A_DIGIT => Self::between(least, most),
             _ => Self::at_least(least),

@@ -17,7 +17,7 @@ pub(crate) use self::run::{
     Bounds, Certainty, Edge, Metric, Preemption, PreviousRun, Ready, Run, RunId,
 };
 pub(crate) use self::signals::{LogLine, Sample, SignalId, SignalOrigin, Signals, WatchedVariable};
-pub(crate) use self::source::{Remark, Sight, SourceProfile};
+pub(crate) use self::source::{Aspect, ByAspect, Remark, Sight, SourceProfile};
 pub(crate) use self::span::{Gap, Span, Unclear};
 pub(crate) use self::tasks::{
     CoreId, MAX_TRACKS, MarkId, Task, TaskId, TaskKind, Tasks, has_run_marks, tasks_served_by,

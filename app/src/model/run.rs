@@ -63,7 +63,7 @@ impl Bounds {
 pub(crate) enum Certainty {
     /// Both ends and every preemption have exact times.
     Measured,
-    /// All was seen, but a late timestamp leaves a range.
+    /// A late timestamp leaves a range, or what was seen limits an end that was lost.
     Bounded,
     /// An end is missing or has no time.
     Unknown,
@@ -92,6 +92,10 @@ pub(crate) struct Run {
     pub(crate) span: Span,
     pub(crate) start: Edge,
     pub(crate) end: Edge,
+    /// Its exit was lost, and can have been this much later than drawn.
+    pub(crate) overhang: Cycles,
+    /// Its entry was lost, so it may have been ready or have started before without that showing.
+    pub(crate) has_lost_start: bool,
     pub(crate) ready: Option<Ready>,
     /// The elapsed time of the runs directly on top of it.
     pub(crate) preempted: Cycles,
@@ -151,6 +155,8 @@ impl Run {
             span: Span::new(at, at),
             start,
             end: Edge::Open,
+            overhang: Cycles::ZERO,
+            has_lost_start: false,
             ready: None,
             preempted: Cycles::ZERO,
             inner_start_slack: Cycles::ZERO,
@@ -173,12 +179,38 @@ impl Run {
         Span::new(self.ready.map_or(self.span.start, |ready| ready.at), self.span.end)
     }
 
+    /// The earliest and the latest that it can have started, if those are known.
+    pub(crate) fn start_bounds(&self) -> Option<Bounds> {
+        Some(Bounds { least: self.span.start - self.start.slack()?, most: self.span.start })
+    }
+
+    /// The same for its end.
+    pub(crate) fn end_bounds(&self) -> Option<Bounds> {
+        let earliest_start = self.start_bounds().map_or(Cycles::ZERO, |start| start.least);
+        let least = (self.span.end - self.end.slack()?).max(earliest_start);
+        Some(Bounds { least, most: self.span.end + self.overhang })
+    }
+
+    /// From the earliest that it can have started to the latest that it can have ended.
+    pub(crate) fn widest_span(&self) -> Span {
+        let start = self.start_bounds().map_or(self.span.start, |start| start.least);
+        Span::new(start, self.span.end + self.overhang)
+    }
+
+    /// From an edge that was stamped so long before its end.
+    #[inline(always)]
+    fn until_end(&self, from: Edge, stamped: Cycles) -> Option<Bounds> {
+        let Bounds { least, most } = Bounds::between(from, stamped, self.end)?;
+        Some(Bounds { least, most: most + self.overhang })
+    }
+
     #[inline]
     pub(crate) fn certainty(&self) -> Certainty {
         let (Some(start), Some(end)) = (self.start.slack(), self.end.slack()) else {
             return Certainty::Unknown;
         };
-        let slack = start.0 | end.0 | self.inner_start_slack.0 | self.inner_end_slack.0;
+        let inner = self.inner_start_slack.0 | self.inner_end_slack.0;
+        let slack = start.0 | end.0 | inner | self.overhang.0 | u64::from(self.has_lost_start);
         if slack == 0 { Certainty::Measured } else { Certainty::Bounded }
     }
 
@@ -239,21 +271,20 @@ impl Run {
     #[inline(always)]
     pub(crate) fn measure(&self, metric: Metric, past: Option<&PreviousRun>) -> Option<Bounds> {
         match metric {
-            Metric::Elapsed => Bounds::between(self.start, self.span.len(), self.end),
+            Metric::Elapsed => self.until_end(self.start, self.span.len()),
             Metric::Execution => {
-                let own = Bounds::between(self.start, self.span.len() - self.preempted, self.end)?;
-                let most =
-                    (own.most + self.inner_end_slack).min(self.span.len() + self.start.slack()?);
+                let own = self.until_end(self.start, self.span.len() - self.preempted)?;
+                let longest = self.span.len() + self.start.slack()? + self.overhang;
+                let most = (own.most + self.inner_end_slack).min(longest);
                 Some(Bounds { least: own.least - self.inner_start_slack, most })
             }
-            Metric::Latency | Metric::Response => {
+            Metric::Latency => {
                 let Ready { at, slack, .. } = self.ready?;
-                let (until, edge) = if metric == Metric::Latency {
-                    (self.span.start, self.start)
-                } else {
-                    (self.span.end, self.end)
-                };
-                Bounds::between(Edge::Timed { slack }, until - at, edge)
+                Bounds::between(Edge::Timed { slack }, self.span.start - at, self.start)
+            }
+            Metric::Response => {
+                let Ready { at, slack, .. } = self.ready?;
+                self.until_end(Edge::Timed { slack }, self.span.end - at)
             }
             Metric::Period => self.period(past),
             Metric::Jitter => {

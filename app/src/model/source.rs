@@ -1,6 +1,10 @@
 //! What a kind of source can see, and the words for it. Everything after the adapters asks this,
 //! and never which source it is.
 
+use std::ops::{Index, IndexMut};
+
+use super::TaskKind;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Sight {
     /// Each handler is seen to start and end, whether or not the firmware marks it. Otherwise an
@@ -35,4 +39,42 @@ pub(crate) struct SourceProfile {
     pub(crate) caveat: Option<&'static str>,
     /// Why its events have no times, when they have none.
     pub(crate) if_untimed: Remark,
+}
+
+/// A kind of event that a plan can leave untraced for a while.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Aspect {
+    Handlers,
+    Marks,
+}
+
+impl Aspect {
+    pub(crate) const ALL: [Self; 2] = [Self::Handlers, Self::Marks];
+
+    /// The one that shows when such a task runs.
+    pub(crate) fn of(kind: TaskKind) -> Self {
+        if kind == TaskKind::Software || kind.is_region() { Self::Marks } else { Self::Handlers }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ByAspect<T> {
+    pub(crate) handlers: T,
+    pub(crate) marks: T,
+}
+
+impl<T> Index<Aspect> for ByAspect<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, aspect: Aspect) -> &T {
+        if aspect == Aspect::Handlers { &self.handlers } else { &self.marks }
+    }
+}
+
+impl<T> IndexMut<Aspect> for ByAspect<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, aspect: Aspect) -> &mut T {
+        if aspect == Aspect::Handlers { &mut self.handlers } else { &mut self.marks }
+    }
 }

@@ -1,6 +1,6 @@
 //! Where a timeline stands. Its finished runs, gaps and samples go by, and are kept elsewhere.
 
-use super::{Preemption, Run, Signals, SourceProfile, Span, TaskId, Tasks, Unclear};
+use super::{ByAspect, Preemption, Run, Signals, SourceProfile, Span, TaskId, Tasks, Unclear};
 
 /// A run that has not ended, drawn up to the latest event.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +25,15 @@ pub(crate) struct Ongoing {
     pub(crate) is_certain: bool,
     /// What the sinks have not yet been told of.
     pub(crate) unclear: Unclear,
+    /// For what is not being traced, the time since it was.
+    pub(crate) untraced: ByAspect<Option<Span>>,
+}
+
+impl Ongoing {
+    /// Whether the stream has yet to say who has the core, although it is being traced.
+    pub(crate) fn is_unknown(&self) -> bool {
+        self.task.is_none() && self.untraced.handlers.is_none()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]

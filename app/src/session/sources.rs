@@ -2,15 +2,11 @@
 
 use std::path::PathBuf;
 
-use swoscope_capture::{Baud, SimulatedBoard, Source};
+use swoscope_capture::Baud;
 
 pub(crate) const DEMO_SEED: u64 = 1;
 /// A serial adapter cannot say what the chip sends at. This is what most tools set up.
 pub(crate) const SERIAL_BAUD: Baud = Baud(2_000_000);
-
-pub(crate) fn demo() -> Source {
-    Source::simulated(SimulatedBoard::new(DEMO_SEED))
-}
 
 /// Where the window records to.
 pub(crate) fn recordings_folder() -> PathBuf {

@@ -6,7 +6,9 @@
 mod detail;
 mod pages;
 
-pub(crate) use self::detail::{BusyStretch, DetailStore, Piece, Row, Spans, ValueBand};
+pub(crate) use self::detail::{
+    BusyStretch, DetailStore, MAX_WHISKERED_CROWD, Piece, Row, Spans, ValueBand,
+};
 pub(crate) use self::pages::{
     Answer, Direction, Lane, PAGE_BYTES, Pages, Question, QuestionPass, SealedPage,
 };

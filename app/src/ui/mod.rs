@@ -54,7 +54,7 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
             recordings: recordings_folder(),
             page_bytes: PAGE_BYTES,
             scan: Devices::attached,
-            board: Box::new(|| SimulatedBoard::new(DEMO_SEED)),
+            board: Box::new(|workload| SimulatedBoard::running(workload, DEMO_SEED)),
         };
         let app = App::new(&creation.egui_ctx, host, launch);
         Ok(Box::new(app) as Box<dyn eframe::App>)

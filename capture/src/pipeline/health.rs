@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use swoscope_decoder::Counts;
 
-use crate::{Diagnosis, LinkState, LinkStatus};
+use crate::{Diagnosis, LinkState, LinkStatus, Plan, Setup};
 
 /// The stream's health is judged over this long.
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -18,9 +18,15 @@ pub(super) struct HealthCheck {
     judged_at: Duration,
     judged_counts: Counts,
     verdict: Option<Diagnosis>,
+    /// A plan has been chosen for this link, so its overflows are no news.
+    expects_overflows: bool,
 }
 
 impl HealthCheck {
+    pub(super) fn follow(&mut self, setup: &Setup) {
+        self.expects_overflows = setup.plan_cause.is_some() || setup.plan == Plan::Turns;
+    }
+
     /// Gives `status` a diagnosis from the decoder's totals, unless the source has given it one.
     pub(super) fn diagnose(&mut self, status: &mut LinkStatus, counts: Counts) {
         if status.elapsed >= self.judged_at + INTERVAL {
@@ -28,7 +34,9 @@ impl HealthCheck {
             self.judged_at = status.elapsed;
             self.judged_counts = counts;
         }
-        if status.state == LinkState::Streaming && status.diagnosis.is_none() {
+        let is_expected =
+            self.expects_overflows && matches!(self.verdict, Some(Diagnosis::Overflowing { .. }));
+        if status.state == LinkState::Streaming && status.diagnosis.is_none() && !is_expected {
             status.diagnosis = self.verdict.clone();
         }
     }

@@ -12,7 +12,7 @@ use super::Stage;
 use super::decode::DecodeStage;
 use super::health::HealthCheck;
 use crate::control::Command;
-use crate::recording::{Recorder, SharedEntry};
+use crate::recording::{Record, Recorder, SharedEntry};
 use crate::source::{self, Feed, Message};
 use crate::{Control, Destination, Error, Overrides, Rolling, Source, Update};
 
@@ -123,7 +123,12 @@ pub(crate) fn decode(
     let mut health = HealthCheck::default();
     for message in messages {
         match message {
-            Message::Entry((entry, cursor)) => decoder.take(&entry, &cursor)?,
+            Message::Entry((entry, cursor)) => {
+                if let Record::Setup(setup) = &entry.record {
+                    health.follow(setup);
+                }
+                decoder.take(&entry, &cursor)?;
+            }
             Message::Status(mut status) => {
                 health.diagnose(&mut status, decoder.counts());
                 decoder.send(Update::Link(status));

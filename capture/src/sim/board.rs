@@ -8,9 +8,11 @@ use super::cpu::{Cpu, TrueRun};
 use super::dap::DebugPort;
 use super::dwt::Comparator;
 use super::etm::Etm;
+use super::fifo::FifoConfig;
 use super::itm::{self, Itm, ItmConfig};
 use super::part::{BusAddress, Part};
 use super::probe_model::{ProbeModel, SwoReceiver};
+use super::workloads::Workload;
 
 use crate::host_clock::HostClock;
 
@@ -37,6 +39,7 @@ type PinTap = Box<dyn FnMut(f64, &[u8]) + Send>;
 
 pub(crate) struct Board {
     pub(super) part: Part,
+    pub(super) workload: Workload,
     pub(crate) host: HostClock,
     caught_up: Duration,
     /// The cycle that the core should have reached, in billionths.
@@ -72,18 +75,30 @@ pub(crate) struct Board {
 }
 
 impl Board {
+    #[cfg(any(test, feature = "stand-in"))]
     pub(crate) fn new(part: Part, probe: ProbeModel, seed: u64, host: HostClock) -> Self {
+        Self::running(Workload::Demo, part, probe, seed, host)
+    }
+
+    pub(crate) fn running(
+        workload: Workload,
+        part: Part,
+        probe: ProbeModel,
+        seed: u64,
+        host: HostClock,
+    ) -> Self {
         Self {
+            workload,
             part,
             caught_up: host.now(),
             host,
             due_nanocycles: 0,
             clock_hz: part.clock_hz,
-            cpu: Cpu::new(seed),
+            cpu: Cpu::new(workload, seed),
             itm: Itm::default(),
             etm: Some(Etm::default()),
             trace_origin: 0,
-            registers: bus::first_registers(&part),
+            registers: bus::first_registers(&part, workload),
             cycle_counter: 0,
             is_halted: false,
             is_in_reset: false,
@@ -180,12 +195,17 @@ impl Board {
             is_armv8: self.part.cpuid >> 12 & 0xf == 0xd,
             exceptions: is_on(8) && ctrl >> 16 & 1 == 1,
             ports: if is_on(0) { self.core(ITM_TER) } else { 0 },
-            // With SWOENA the counter runs on the pin's clock, and stands while the line is idle.
-            timestamps: is_on(2) && tcr & 0x310 == 0,
             sync_period,
             next_sync: sync_period
                 .map(|period| self.cpu.now + period - u64::from(self.cycle_counter) % period),
-            cycles_per_byte: 10 * divisor * self.part.output_divider,
+        };
+        let cycles_per_byte = 10 * divisor * self.part.output_divider;
+        // With SWOENA the counter runs on the pin's clock, and stands while the line is idle.
+        let has_timestamps = is_on(2) && tcr & 0x10 == 0;
+        self.itm.fifo.config = FifoConfig {
+            depth: self.part.fifo_bytes(),
+            cycles_per_byte,
+            cycles_per_tick: has_timestamps.then_some(self.part.prescalers[tcr as usize >> 8 & 3]),
         };
         let start = self.cpu.now;
         let slept = self.cpu.idle_cycles;
@@ -208,7 +228,7 @@ impl Board {
         {
             etm_frames = itm::frame(source, &bytes).repeat(calls);
         }
-        let baud = 10.0 * self.clock_hz as f64 / config.cycles_per_byte as f64;
+        let baud = 10.0 * self.clock_hz as f64 / cycles_per_byte as f64;
         self.transmit(baud, sleeps_deeply, etm_frames);
     }
 

@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 
 use super::part::{Bits, BusAddress, Part};
-use super::{Board, etm, workload};
+use super::{Board, Workload, etm};
 
 const ITM_STIM: u32 = 0xe000_0000;
 pub(super) const ITM_TER: u32 = 0xe000_0e00;
 pub(super) const ITM_TCR: u32 = 0xe000_0e80;
 pub(super) const DWT_CTRL: u32 = 0xe000_1000;
 const DWT_CYCCNT: u32 = 0xe000_1004;
+const DWT_PCSR: u32 = 0xe000_101c;
 pub(super) const DWT_COMP: u32 = 0xe000_1020;
 const ICTR: u32 = 0xe000_e004;
 const NVIC_ISER: u32 = 0xe000_e100;
 const NVIC_IPR: u32 = 0xe000_e400;
 const CPUID: u32 = 0xe000_ed00;
+const ICSR: u32 = 0xe000_ed04;
 const VTOR: u32 = 0xe000_ed08;
 const AIRCR: u32 = 0xe000_ed0c;
 const SHPR: u32 = 0xe000_ed18;
@@ -30,7 +32,7 @@ const PERIPHERALS: std::ops::Range<u32> = 0x4000_0000..0x6000_0000;
 const BLOCK: u32 = !0x3ff;
 
 /// The registers as firmware that has been running leaves them.
-pub(super) fn first_registers(part: &Part) -> BTreeMap<BusAddress, u32> {
+pub(super) fn first_registers(part: &Part, workload: Workload) -> BTreeMap<BusAddress, u32> {
     let (continuations, designer) = part.designer;
     let id = part.idcode.map_or(0x4c4, |(_, idcode)| idcode & 0xfff);
     let mut on_core = vec![
@@ -55,7 +57,8 @@ pub(super) fn first_registers(part: &Part) -> BTreeMap<BusAddress, u32> {
     registers.extend([((output_port, output + 0xf0), 1), ((output_port, output + 0x304), 0x102)]);
     registers.extend(part.idcode);
     let levels: u32 = 1 << part.priority_bits;
-    for (exception, priority) in workload::priorities() {
+    for handler in workload.tasks().iter().filter(|task| task.exception > 0) {
+        let (exception, priority) = (u32::from(handler.exception), handler.priority);
         let address = if exception < 16 { SHPR + exception - 4 } else { NVIC_IPR + exception - 16 };
         *registers.entry((part.core_port, address & !3)).or_default() |=
             levels.saturating_sub(priority) << (8 - part.priority_bits) << (8 * (address & 3));
@@ -151,6 +154,8 @@ impl Board {
             _ if self.reads_zero_in_sleep(address) => 0,
             0xe000_0000..0xe000_2000 if !self.has_trcena() => 0,
             DWT_CYCCNT => self.cycle_counter,
+            DWT_PCSR => self.cpu.pc(),
+            ICSR if self.stored(place) == 0 => self.cpu.active_exception().into(),
             ROM_ETM => 0xfff4_2002 | u32::from(self.etm.is_some()),
             _ if let Some(etm) = &self.etm
                 && etm::ADDRESSES.contains(&address) =>
@@ -162,7 +167,7 @@ impl Board {
             {
                 rtt.read(address)
             }
-            ITM_TCR => self.stored(place) | u32::from(self.itm.is_busy()) << 23,
+            ITM_TCR => self.stored(place) | u32::from(self.itm.fifo.is_busy()) << 23,
             // The formatter cannot be bypassed while the port is parallel.
             0xe004_0304 if self.core(0xe004_00f0) == 0 => self.stored(place) | 2,
             DHCSR => {
@@ -232,7 +237,7 @@ impl Board {
     }
 
     pub(super) fn reset_peripherals(&mut self) {
-        let first = first_registers(&self.part);
+        let first = first_registers(&self.part, self.workload);
         let places: Vec<_> = self.registers.keys().copied().collect();
         for place in places {
             if PERIPHERALS.contains(&place.1) && !self.is_dbgmcu(place.1) {

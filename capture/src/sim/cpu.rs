@@ -1,13 +1,18 @@
-//! A core with an NVIC that runs the workload as RTIC would, and remembers what really happened.
+//! A core with an NVIC that runs a workload, and remembers what really happened.
 
 use std::collections::VecDeque;
 
 use swoscope_decoder::Cycles;
 
 use super::itm::{ExceptionStep, Itm};
+use super::kernel::{Kernel, Thread};
 use super::rtt::{RecordKind, Rtt, Timer};
-use super::workload::{self, Step, Task, Workload};
+use super::workloads::{Firmware, IDLE_PC, Role, Step, Task, Workload};
 
+const READY_PORT: u8 = 29;
+const BEGIN_PORT: u8 = 30;
+const END_PORT: u8 = 31;
+const PENDSV: u16 = 14;
 const ENTRY_CYCLES: u64 = 12;
 const TAIL_CHAIN_CYCLES: u64 = 6;
 const RETURN_CYCLES: u64 = 10;
@@ -47,24 +52,26 @@ impl TrueRun {
     }
 }
 
-#[derive(Debug)]
 struct Frame {
     task: Task,
     steps: VecDeque<Step>,
     run: TrueRun,
 }
 
-#[derive(Debug)]
 pub(super) struct Cpu {
     pub(super) now: u64,
     pub(super) idle_cycles: u64,
     pub(super) truth: Option<Vec<TrueRun>>,
     pub(super) rtt: Option<Rtt>,
-    workload: Workload,
+    tasks: Vec<Task>,
+    firmware: Box<dyn Firmware>,
     /// Handlers, and above a dispatcher the task that it polls.
     stack: Vec<Frame>,
+    kernel: Kernel,
     /// The tasks that wait to run, each with the time of its first ready mark.
     pending: Vec<(Task, Option<Cycles>)>,
+    /// What firmware has set off, and when that is due.
+    raised: Vec<(u64, Task)>,
     /// BASEPRI, as a priority.
     ceiling: u32,
     /// A handler has just exited, and the core has yet to return or to chain into another.
@@ -72,37 +79,57 @@ pub(super) struct Cpu {
 }
 
 impl Cpu {
-    pub(super) fn new(seed: u64) -> Self {
+    pub(super) fn new(workload: Workload, seed: u64) -> Self {
         Self {
             now: 0,
             idle_cycles: 0,
             truth: None,
-            rtt: Some(Rtt::new(Timer::CYCLE_COUNTER, true)),
-            workload: Workload::new(seed),
+            rtt: (workload == Workload::Demo).then(|| Rtt::new(Timer::CYCLE_COUNTER, true)),
+            tasks: workload.tasks(),
+            firmware: workload.start(seed),
             stack: Vec::new(),
+            kernel: Kernel::default(),
             pending: Vec::new(),
+            raised: Vec::new(),
             ceiling: 0,
             is_leaving: false,
         }
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.stack.is_empty()
+        self.stack.is_empty() && self.kernel.current.is_none()
+    }
+
+    pub(super) fn active_exception(&self) -> u16 {
+        self.stack.last().map_or(0, |frame| frame.task.exception)
+    }
+
+    pub(super) fn pc(&self) -> u32 {
+        match (self.stack.last(), &self.kernel.current) {
+            (Some(Frame { task, steps, .. }), _) | (None, Some(Thread { task, steps })) => {
+                task.pc(steps.len())
+            }
+            (None, None) => IDLE_PC,
+        }
     }
 
     pub(super) fn reset(&mut self) {
         self.stack.clear();
+        self.kernel = Kernel::default();
         self.pending.clear();
+        self.raised.clear();
         self.ceiling = 0;
         self.is_leaving = false;
-        self.workload.boot(self.now);
+        self.firmware.boot(self.now);
         self.rtt = self.rtt.as_ref().map(|rtt| Rtt::new(rtt.timer, rtt.has_marks));
     }
 
     /// It may overshoot by the few cycles of a step that cannot be split.
     pub(super) fn run_until(&mut self, limit: u64, itm: &mut Itm) {
         while self.now < limit {
-            while let Some(task) = self.workload.take_interrupt(self.now) {
+            while let Some(task) =
+                self.firmware.take_interrupt(self.now).or_else(|| self.take_raised())
+            {
                 self.pend(task, None);
             }
             let is_leaving = std::mem::take(&mut self.is_leaving);
@@ -111,53 +138,68 @@ impl Cpu {
                 if let Some(below) = self.stack.last_mut() {
                     below.run.preemptions += 1;
                 }
-                itm.exception(self.now, task.info().exception, ExceptionStep::Enter);
+                itm.exception(self.now, task.exception, ExceptionStep::Enter);
                 self.start(task);
             } else if is_leaving {
                 self.now += RETURN_CYCLES;
-                let resumed = self.stack.last().map_or(0, |frame| frame.task.info().exception);
-                itm.exception(self.now, resumed, ExceptionStep::Return);
+                itm.exception(self.now, self.active_exception(), ExceptionStep::Return);
             } else {
-                self.step(limit.min(self.workload.next_interrupt()), itm);
+                let due = self.raised.iter().map(|&(at, _)| at);
+                self.step(due.fold(limit.min(self.firmware.next_interrupt()), u64::min), itm);
             }
         }
     }
 
+    fn take_raised(&mut self) -> Option<Task> {
+        let index = self.raised.iter().position(|&(at, _)| at <= self.now)?;
+        Some(self.raised.remove(index).1)
+    }
+
     fn pend(&mut self, task: Task, ready: Option<Cycles>) {
-        if self.pending.iter().all(|&(waiting, _)| waiting != task) {
+        if task.role == Role::Thread {
+            if self.kernel.wake(Thread { task, steps: self.firmware.body(task) }) {
+                self.ask_for_switch();
+            }
+        } else if self.pending.iter().all(|&(waiting, _)| waiting != task) {
             self.pending.push((task, ready));
         }
     }
 
+    fn ask_for_switch(&mut self) {
+        if let Some(handler) = self.handler_of(PENDSV) {
+            self.pend(handler, None);
+        }
+    }
+
+    fn handler_of(&self, exception: u16) -> Option<Task> {
+        let is_it = |task: &Task| task.exception == exception && task.role != Role::Async;
+        self.tasks.iter().copied().find(is_it)
+    }
+
     fn preempting(&self) -> Option<Task> {
-        let level =
-            self.stack.last().map_or(0, |frame| frame.task.info().priority).max(self.ceiling);
-        let handlers = self.pending.iter().map(|(task, _)| task.dispatcher().unwrap_or(*task));
-        let urgency =
-            |task: &Task| (task.info().priority, std::cmp::Reverse(task.info().exception));
-        handlers.max_by_key(urgency).filter(|task| task.info().priority > level)
+        let level = self.stack.last().map_or(0, |frame| frame.task.priority).max(self.ceiling);
+        let urgent = self.pending.iter().map(|(task, _)| task).filter(|task| task.priority > level);
+        let first = urgent.max_by_key(|task| (task.priority, std::cmp::Reverse(task.exception)))?;
+        self.handler_of(first.exception)
     }
 
     fn start(&mut self, task: Task) {
         let waited = self.pending.iter().position(|&(waiting, _)| waiting == task);
-        let info = task.info();
         let now = Cycles(self.now);
         let run = TrueRun {
-            task: info.name,
-            exception: task
-                .dispatcher()
-                .is_none()
-                .then_some(swoscope_decoder::Exception(info.exception)),
+            task: task.name,
+            exception: (task.role != Role::Async)
+                .then_some(swoscope_decoder::Exception(task.exception)),
             ready: waited.and_then(|index| self.pending.remove(index).1),
             start: now,
             end: now,
             execution: Cycles::ZERO,
             preemptions: 0,
         };
-        let steps = if task.is_dispatcher() {
+        let steps = if task.role == Role::Dispatcher {
             [Step::Work(DISPATCH_CYCLES)].into()
         } else {
-            self.workload.body(task)
+            self.firmware.body(task)
         };
         self.stack.push(Frame { task, steps, run });
         self.mark_edge(task, RecordKind::TaskBegin);
@@ -166,79 +208,99 @@ impl Cpu {
     /// Over RTT every task is marked, but not the dispatcher.
     fn mark_edge(&mut self, task: Task, kind: RecordKind) {
         if let Some(rtt) = &mut self.rtt
-            && !task.is_dispatcher()
+            && task.role != Role::Dispatcher
         {
-            rtt.mark(self.now, kind, task.dispatcher().map(|_| task.mark()), task.info().exception);
+            let id = if task.role == Role::Async { task.mark } else { None };
+            rtt.mark(self.now, kind, id, task.exception);
         }
     }
 
     fn step(&mut self, horizon: u64, itm: &mut Itm) {
-        itm.set_pc(self.now, self.stack.last().map(|frame| frame.task.pc(frame.steps.len())));
-        let Some(frame) = self.stack.last_mut() else {
-            self.idle_cycles += horizon - self.now;
-            self.now = horizon;
-            return;
+        itm.set_pc(self.now, (!self.is_idle()).then(|| self.pc()));
+        let (task, steps) = match (self.stack.last_mut(), &mut self.kernel.current) {
+            (Some(Frame { task, steps, .. }), _) | (None, Some(Thread { task, steps })) => {
+                (*task, steps)
+            }
+            (None, None) => {
+                self.idle_cycles += horizon - self.now;
+                self.now = horizon;
+                return;
+            }
         };
-        let task = frame.task;
-        let step = frame.steps.pop_front();
-        if let Some(Step::Work(cycles)) = step {
-            let done = cycles.min(horizon - self.now);
-            if done < cycles {
-                frame.steps.push_front(Step::Work(cycles - done));
+        match steps.pop_front() {
+            Some(Step::Work(cycles)) => {
+                let done = cycles.min(horizon - self.now);
+                if done < cycles {
+                    steps.push_front(Step::Work(cycles - done));
+                }
+                self.now += done;
             }
-            self.now += done;
-            return;
+            Some(step) => self.store(step, itm),
+            None => self.end_body(task, itm),
         }
+    }
 
+    fn store(&mut self, step: Step, itm: &mut Itm) {
         self.now += STORE_CYCLES;
-        if let Some(rtt) = &mut self.rtt {
-            let mut mark = |kind, id| rtt.mark(self.now, kind, Some(id), task.info().exception);
-            match step {
-                Some(Step::Ready(other)) => mark(RecordKind::Ready, other.mark()),
-                Some(Step::Lock) => mark(RecordKind::Begin, workload::SETPOINT_MARK),
-                Some(Step::Unlock) => mark(RecordKind::End, workload::SETPOINT_MARK),
-                Some(Step::Log(byte)) => rtt.log(byte),
-                _ => {}
-            }
-        }
-        let mut mark = |port, id| itm.stimulus(self.now, port, id);
         match step {
-            Some(Step::Log(byte)) => mark(0, byte),
-            Some(Step::Ready(other)) => {
-                mark(workload::READY_PORT, other.mark());
+            Step::Work(_) => {}
+            Step::Log(byte) => {
+                itm.stimulus(self.now, 0, byte);
+                if let Some(rtt) = &mut self.rtt {
+                    rtt.log(byte);
+                }
+            }
+            Step::Ready(other) => {
+                self.mark(READY_PORT, RecordKind::Ready, other.mark.unwrap_or(0), itm);
                 self.pend(other, Some(Cycles(self.now)));
             }
-            Some(Step::Lock) => {
-                self.ceiling = workload::SETPOINT_CEILING;
-                mark(workload::BEGIN_PORT, workload::SETPOINT_MARK);
+            Step::Raise(other, delay) => self.raised.push((self.now + delay, other)),
+            Step::Switch => itm.access(self.now, self.kernel.switch()),
+            Step::Lock(lock) => {
+                self.ceiling = lock.ceiling;
+                self.mark(BEGIN_PORT, RecordKind::Begin, lock.mark, itm);
             }
-            Some(Step::Unlock) => {
-                mark(workload::END_PORT, workload::SETPOINT_MARK);
+            Step::Unlock(lock) => {
+                self.mark(END_PORT, RecordKind::End, lock.mark, itm);
                 self.ceiling = 0;
             }
-            Some(Step::Access(access)) => itm.access(self.now, access),
-            Some(Step::Work(_)) => {}
-            None => match self
-                .pending
-                .iter()
-                .map(|&(waiting, _)| waiting)
-                .find(|t| t.dispatcher() == Some(task))
-            {
-                Some(polled) => {
-                    frame.steps.push_back(Step::Work(DISPATCH_CYCLES));
-                    mark(workload::BEGIN_PORT, polled.mark());
-                    self.start(polled);
-                }
-                None if task.dispatcher().is_some() => {
-                    mark(workload::END_PORT, task.mark());
-                    self.finish();
-                }
-                None => {
-                    itm.exception(self.now, task.info().exception, ExceptionStep::Exit);
-                    self.is_leaving = true;
-                    self.finish();
-                }
-            },
+            Step::Access(access) => itm.access(self.now, access),
+        }
+    }
+
+    fn mark(&mut self, port: u8, kind: RecordKind, id: u8, itm: &mut Itm) {
+        itm.stimulus(self.now, port, id);
+        let exception = self.active_exception();
+        if let Some(rtt) = &mut self.rtt {
+            rtt.mark(self.now, kind, Some(id), exception);
+        }
+    }
+
+    /// The task has no steps left.
+    fn end_body(&mut self, task: Task, itm: &mut Itm) {
+        self.now += STORE_CYCLES;
+        let mut waiting = self.pending.iter().map(|&(waiting, _)| waiting);
+        let polled =
+            waiting.find(|other| other.role == Role::Async && other.exception == task.exception);
+        match (task.role, polled, self.stack.last_mut()) {
+            (Role::Dispatcher, Some(polled), Some(frame)) => {
+                frame.steps.push_back(Step::Work(DISPATCH_CYCLES));
+                itm.stimulus(self.now, BEGIN_PORT, polled.mark.unwrap_or(0));
+                self.start(polled);
+            }
+            (Role::Async, ..) => {
+                itm.stimulus(self.now, END_PORT, task.mark.unwrap_or(0));
+                self.finish();
+            }
+            (Role::Thread, ..) => {
+                self.kernel.current = None;
+                self.ask_for_switch();
+            }
+            _ => {
+                itm.exception(self.now, task.exception, ExceptionStep::Exit);
+                self.is_leaving = true;
+                self.finish();
+            }
         }
     }
 

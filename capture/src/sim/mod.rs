@@ -3,7 +3,8 @@
 //!
 //! It is strict. It sends no trace unless the registers are right, and it shares no constants
 //! with the code that programs them, of which it knows nothing. It is also as difficult as real
-//! boards are reported to be: `bus` and `dap` have sleep and faults, and `probe_model` the probes.
+//! boards are reported to be: `bus` and `dap` have sleep and faults, `fifo` what the chip
+//! loses, and `probe_model` the probes.
 
 mod board;
 mod bus;
@@ -11,7 +12,9 @@ mod cpu;
 mod dap;
 mod dwt;
 mod etm;
+mod fifo;
 mod itm;
+mod kernel;
 pub(crate) mod part;
 mod probe;
 pub(crate) mod probe_model;
@@ -19,7 +22,7 @@ pub(crate) mod rtt;
 #[cfg(feature = "stand-in")]
 #[allow(missing_docs)]
 pub mod stand_in;
-mod workload;
+mod workloads;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,11 +33,12 @@ use swoscope_decoder::firmware::{Names, Segment};
 
 pub(crate) use self::board::{Board, Trouble};
 pub use self::cpu::TrueRun;
+pub use self::workloads::Workload;
 use crate::host_clock::HostClock;
 
 pub(crate) const PROBE_NAME: &str = "Simulated NUCLEO-F411RE (ST-LINK V2-1)";
 
-/// A simulated NUCLEO-F411RE that runs a motor controller. Clones are the same board.
+/// A simulated NUCLEO-F411RE that runs a [`Workload`]. Clones are the same board.
 #[derive(Clone)]
 pub struct SimulatedBoard(Arc<Mutex<Board>>);
 
@@ -42,17 +46,26 @@ impl SimulatedBoard {
     /// What its probe is called.
     pub const NAME: &str = PROBE_NAME;
 
-    /// A board that runs in real time. The seed decides all that its firmware does.
+    /// A board that runs the demo in real time. The seed decides all that its firmware does.
     pub fn new(seed: u64) -> Self {
-        Self::with(Board::new(part::F411, probe_model::ST_LINK_V2, seed, HostClock::real()))
+        Self::running(Workload::Demo, seed)
+    }
+
+    /// The same for any workload.
+    pub fn running(workload: Workload, seed: u64) -> Self {
+        Self::with(nucleo(workload, seed, HostClock::real()))
     }
 
     /// A board for tests. Its time, and that of a capture from it, passes only as the capture
     /// works, so a busy host changes nothing. The first `hurry` of it goes by without waiting.
     /// It keeps its [`Self::true_runs`].
     pub fn unpaced(seed: u64, hurry: Duration) -> Self {
-        let mut board =
-            Board::new(part::F411, probe_model::ST_LINK_V2, seed, HostClock::hurrying_for(hurry));
+        Self::unpaced_running(Workload::Demo, seed, hurry)
+    }
+
+    /// The same for any workload.
+    pub fn unpaced_running(workload: Workload, seed: u64, hurry: Duration) -> Self {
+        let mut board = nucleo(workload, seed, HostClock::hurrying_for(hurry));
         board.cpu.truth = Some(Vec::new());
         Self::with(board)
     }
@@ -63,7 +76,7 @@ impl SimulatedBoard {
 
     /// The names of its firmware's tasks and marks, which every capture from it carries.
     pub fn names(&self) -> Names {
-        workload::names()
+        self.0.lock().workload.names()
     }
 
     /// Puts an image into its flash, for an ELF to be compared with. What it runs stays the same.
@@ -113,6 +126,11 @@ impl SimulatedBoard {
     pub(crate) fn open(&self) -> Result<Probe, DebugProbeError> {
         probe::open(self.clone())
     }
+}
+
+fn nucleo(workload: Workload, seed: u64, host: HostClock) -> Board {
+    let part = part::Part { clock_hz: workload.clock_hz(), ..part::F411 };
+    Board::running(workload, part, probe_model::ST_LINK_V2, seed, host)
 }
 
 impl std::fmt::Debug for SimulatedBoard {

@@ -60,6 +60,8 @@ pub(crate) struct Part {
     pub(crate) output: BusAddress,
     pub(crate) output_divider: u64,
     pub(crate) funnel: Option<BusAddress>,
+    /// The cycles in a tick of the timestamp counter, for each value of TSPrescale.
+    pub(crate) prescalers: [u64; 4],
     /// GPIOB_MODER, and the clock without which the port reads as zero and takes no write.
     pub(crate) port_b: Option<(u32, Bits)>,
     /// Another vendor's switch between the trace unit and the pin.
@@ -67,6 +69,14 @@ pub(crate) struct Part {
     /// What its firmware leaves in other registers after each reset. A peripheral that is not
     /// named here or above is not there.
     pub(crate) preset: &'static [(u32, u32)],
+}
+
+impl Part {
+    /// As captures of an STM32H7 and an STM32F4 show. Other cores are taken to be like the M4.
+    pub(super) fn fifo_bytes(&self) -> usize {
+        let is_m7 = self.cpuid >> 4 & 0xfff == 0xc27;
+        if is_m7 { 26 } else { 20 }
+    }
 }
 
 pub(crate) const ST: (u32, u32) = (0, 0x20);
@@ -91,6 +101,7 @@ pub(crate) const F411: Part = Part {
     output: (0, 0xe004_0000),
     output_divider: 1,
     funnel: None,
+    prescalers: [1, 4, 16, 64],
     port_b: Some((0x4002_0400, Bits { address: 0x4002_3830, mask: 2 })),
     pin_switch: None,
     // RCC_CR, RCC_AHB1ENR with ports A, B and C on, and DMA1_S0FCR.

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::{Receiver, Sender};
-use swoscope_decoder::TransportLoss;
+use swoscope_decoder::{Options, TransportLoss};
 
 use crate::control::Command;
 use crate::host_clock::HostClock;
 use crate::recording::{Entry, PendingCursor, Record, SharedEntry};
 use crate::{
-    Control, Diagnosis, Instruments, LinkState, LinkStatus, Live, Overrides, ProbeOptions, Setup,
-    Source,
+    Control, Diagnosis, Instruments, LinkState, LinkStatus, Live, Overrides, Plan, ProbeOptions,
+    Setup, Source,
 };
 
 const STATUS_INTERVAL: Duration = Duration::from_millis(250);
@@ -36,6 +36,10 @@ pub(crate) struct Feed {
     pub(super) clock: HostClock,
     /// Instruments that the source has yet to set up.
     pub(super) wanted_instruments: Option<Instruments>,
+    /// The plan that was last asked for.
+    pub(super) plan: Plan,
+    /// By the source's own names or the user's.
+    pub(super) has_named_marks: bool,
     duration: Option<Duration>,
     control: Control,
     commands: Receiver<Command>,
@@ -62,13 +66,15 @@ impl Feed {
             Source::Probe(ProbeOptions { board: Some(board), .. }) => board.clock(),
             _ => HostClock::real(),
         };
-        let wanted_instruments = match &live.source {
-            Source::Probe(options) => Some(options.instruments.clone()),
-            _ => None,
+        let (wanted_instruments, plan) = match &live.source {
+            Source::Probe(options) => (Some(options.instruments.clone()), options.plan),
+            _ => (None, Plan::default()),
         };
         Self {
             clock,
             wanted_instruments,
+            plan,
+            has_named_marks: false,
             duration: live.duration,
             control: control.clone(),
             commands,
@@ -85,6 +91,11 @@ impl Feed {
 
     pub(super) fn overrides(&self) -> &Overrides {
         &self.overrides
+    }
+
+    /// How the bytes so far are decoded, which holds for the whole recording.
+    pub(super) fn decoding(&self) -> Option<&Options> {
+        self.has_begun().then_some(&self.setup.decoding)
     }
 
     /// Whether the source has ever been ready.
@@ -107,6 +118,7 @@ impl Feed {
         setup.started_unix_ms = Some(start.unix_ms);
         self.setup.clone_from(&setup);
         self.overrides.apply(&mut setup);
+        self.has_named_marks = !setup.names.marks.is_empty();
 
         if std::mem::take(&mut self.was_disconnected) {
             self.send(Record::Loss(TransportLoss::Disconnected));
@@ -169,6 +181,7 @@ impl Feed {
         match command {
             Command::SetFirmware(firmware) => self.overrides.firmware = firmware,
             Command::SetInstruments(instruments) => self.wanted_instruments = Some(instruments),
+            Command::SetPlan(plan) => self.plan = plan,
             Command::SetTriggers(triggers) => self.overrides.triggers = Some(triggers),
             Command::Reconnect => {}
         }
@@ -182,6 +195,7 @@ impl Feed {
         self.bytes_since_status = 0;
         let usage =
             self.setup.baud.map(|baud| (bytes_per_second / baud.bytes_per_second()).min(1.0));
+        let usage = if self.setup.plan == Plan::Sampled { None } else { usage };
         let status = LinkStatus { state, elapsed, bytes_per_second, usage, diagnosis };
         let _ = self.to_decoder.send(Message::Status(status));
     }

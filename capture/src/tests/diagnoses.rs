@@ -105,7 +105,8 @@ fn wrong_overrides_are_called_out() {
     };
     assert_eq!(at_baud(10_000_000).diagnoses(), [Diagnosis::Garbled]);
     assert_eq!(at_baud(250_000).diagnoses(), [Diagnosis::Overflowing { saturated: true }]);
-    assert_eq!(at_baud(1_000_000).diagnoses(), [Diagnosis::Overflowing { saturated: false }]);
+    let bursts = capture(&running(Workload::Chain), 2.0);
+    assert_eq!(bursts.diagnoses(), [Diagnosis::Overflowing { saturated: false }]);
     assert!(matches!(at_baud(70_000_000).refusal(), Diagnosis::ImpossibleBaud { .. }));
     let unknown = Outcome::of(Capture::start(plan(&board(), 1.0, |options| {
         options.chip = Some("Z80".into())

@@ -115,6 +115,10 @@ fn board() -> SimulatedBoard {
     SimulatedBoard::unpaced(1, Duration::MAX)
 }
 
+fn running(workload: Workload) -> SimulatedBoard {
+    SimulatedBoard::unpaced_running(workload, 1, Duration::MAX)
+}
+
 fn board_of(part: Part) -> SimulatedBoard {
     board_with(part, ST_LINK_V2)
 }

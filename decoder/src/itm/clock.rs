@@ -4,12 +4,17 @@
 //! before it, so events are staged here until nothing can change them any more.
 
 use super::framer::PacketSink;
+use super::late::{date_late, is_gap};
 use super::packet::{Lag, Packet};
 use super::pairs::{self, Pairs};
 use super::review::{Review, Stamp};
 use super::signs::MIN_QUIET;
 use super::staged::{ClockReading, Place, Staged};
-use crate::{Comparator, Cycles, Dating, Event, EventKind, Gap, GapCause, Options, Port, Watch};
+use super::wire::Wire;
+use crate::TransportLoss::{ClockChange, Disconnected, Reconfigured};
+use crate::{
+    Comparator, Cycles, Dating, Event, EventKind, Gap, GapCause, Options, Port, ProbeNote, Watch,
+};
 
 /// Timestamps that show a stream to be timed. A stray byte can pass for one, but not for these.
 const PROOF_TIMESTAMPS: u32 = 4;
@@ -49,8 +54,11 @@ pub(super) struct Clock {
     undated: usize,
     reading: ClockReading,
     reading_before: ClockReading,
-    /// One past the latest gap among the undated events, or 0.
+    /// One past the latest loss of bytes among the undated events, or 0.
     after_gap: usize,
+    /// Whether there is an overflow among them.
+    has_overflow: bool,
+    pub(super) wire: Wire,
     /// Whether the bytes being fed are known to hide a loss, and how many events such bytes made.
     doubting: bool,
     doubted: usize,
@@ -76,6 +84,8 @@ impl Clock {
             reading: ClockReading::default(),
             reading_before: ClockReading::default(),
             after_gap: 0,
+            has_overflow: false,
+            wire: Wire::new(options),
             doubting: false,
             doubted: 0,
             timebase: Timebase::Undecided,
@@ -135,6 +145,9 @@ impl Clock {
     pub(super) fn lose_bytes(&mut self, cause: GapCause) {
         self.review.lose(cause, self.here(), self.doubting, &mut self.staged);
         self.page = 0;
+        if let GapCause::Transport(ClockChange | Disconnected | Reconfigured) = cause {
+            self.wire.forget_speed();
+        }
         self.push(EventKind::Gap(Gap::new(cause, self.reading.now)));
         self.mark_gap();
     }
@@ -162,6 +175,7 @@ impl Clock {
     fn push(&mut self, kind: EventKind) {
         let ClockReading { now, floor } = self.reading;
         self.staged.events.push(Event::new(now, kind).dated(Dating::Unsure, floor));
+        self.wire.note_event();
         self.previous = Previous::Event;
         if self.timebase != Timebase::Timed
             || self.staged.events.len() - self.undated > STARVED_EVENTS
@@ -173,6 +187,8 @@ impl Clock {
     fn push_without_timestamps(&mut self) {
         match self.timebase {
             Timebase::Untimed => {
+                self.wire.start_again(false);
+                self.has_overflow = false;
                 self.number_from(self.staged.events.len() - 1);
                 self.review.take_untimed(&mut self.staged);
             }
@@ -224,11 +240,12 @@ impl Clock {
         // The counter restarts one cycle after the timestamp that it last fed.
         let now = Cycles(before.now.0 + u64::from(delta) * self.prescaler + 1);
         let len = self.staged.events.len();
+        let is_plain = lag == Lag::None && self.after_gap == 0 && !self.has_overflow;
         if self.doubting {
             self.reading.now = now;
             self.previous = Previous::Nothing;
             return;
-        } else if lag == Lag::None && self.after_gap == 0 && len - self.undated == 1 {
+        } else if is_plain && len - self.undated == 1 {
             self.staged.events[len - 1] = Event::new(now, self.staged.events[len - 1].kind);
             self.reading = ClockReading { now, floor: now };
         } else {
@@ -280,7 +297,11 @@ impl Clock {
     }
 
     fn date_group(&mut self, now: Cycles, lag: Lag) {
-        // Packets from before a loss keep their doubt: their own timestamp may be what was lost.
+        let is_full = matches!(lag, Lag::Timestamp | Lag::Both);
+        if is_full && self.after_gap == 0 && self.wire.may_have_wrapped(now - self.reading.now) {
+            self.lose_bytes(GapCause::Starved);
+        }
+        // Packets from before lost bytes keep their doubt: their own timestamp may be what was lost.
         let first = self.undated.max(std::mem::take(&mut self.after_gap));
         self.doubted = 0;
         for event in &mut self.staged.events[self.undated..first] {
@@ -288,20 +309,38 @@ impl Clock {
                 *gap = Gap::new(gap.cause, now);
             }
         }
-        if first == self.staged.events.len() {
-            self.staged.events.push(Event::new(now, EventKind::Tick));
-        }
-        let group = &mut self.staged.events[first..];
-        let (dating, floor) = match lag {
-            Lag::None if group.len() <= MAX_EXACT_GROUP => (Dating::Exact, now),
-            // Whether the last packets or the lost ones held the timestamp up is not known.
-            Lag::None | Lag::Timestamp if first == self.undated => (Dating::Late, self.reading.now),
-            _ => (Dating::Late, self.reading.floor),
+        let is_whole = first == self.undated;
+        let has_overflow = std::mem::take(&mut self.has_overflow);
+        let have_waited = has_overflow || !is_whole || matches!(lag, Lag::Packet | Lag::Both);
+        let floor = match (have_waited, is_whole) {
+            (false, _) => self.reading.now,
+            // Packets go before timestamps, so none waits while two of those go.
+            (true, true) => self.reading.floor.max(self.reading_before.now),
+            (true, false) => self.reading.floor,
         };
-        for event in group {
-            *event = Event::new(now, event.kind).dated(dating, floor);
+        if self.staged.events[first..].last().is_none_or(is_gap) {
+            self.staged.events.push(Event::new(now, EventKind::Tick));
+            self.wire.note_event();
         }
-        self.reading = ClockReading { now, floor };
+
+        let group = &mut self.staged.events[first..];
+        let entry_of = |later| {
+            let by_wire = if is_full && is_whole { self.wire.entry_of(later, now) } else { floor };
+            by_wire.max(self.reading.now)
+        };
+        date_late(group, floor..now, have_waited, entry_of);
+        if is_gap(&group[0]) {
+            group[0] = Event::new(self.reading.now, group[0].kind).dated(Dating::Unsure, floor);
+        }
+        // An exact timestamp is in step with the packets after the last overflow.
+        let exact = group.iter().rposition(is_gap).map_or(0, |gap| gap + 1);
+        let is_exact = lag == Lag::None && group.len() - exact <= MAX_EXACT_GROUP;
+        if is_exact {
+            for event in &mut group[exact..] {
+                *event = Event::new(now, event.kind);
+            }
+        }
+        self.reading = ClockReading { now, floor: if is_exact { now } else { floor } };
     }
 
     /// Junk is often noticed a packet late, so the timestamp before it can be torn too. Like the
@@ -363,6 +402,7 @@ impl PacketSink for Clock {
             [last] => (self.reading, last),
             [.., before, last] => (dated_at(before), last),
         };
+        self.wire.start_again(false);
         self.reading_before = before;
         self.reading = dated_at(last);
         self.undated = self.staged.events.len();
@@ -374,14 +414,22 @@ impl PacketSink for Clock {
     }
 
     #[inline(always)]
-    fn packet(&mut self, packet: Packet) {
+    fn packet(&mut self, packet: Packet, len: usize) {
+        self.wire.count(len);
         match packet {
-            Packet::Timestamp { delta, lag } => self.timestamp(delta, lag),
+            Packet::Timestamp { delta, lag } => {
+                self.timestamp(delta, lag);
+                self.wire.start_again(matches!(lag, Lag::Timestamp | Lag::Both));
+            }
             Packet::Exception { number, action } => {
                 self.push(EventKind::Exception { number, action });
             }
             Packet::Stimulus { port, width, value } => {
-                self.push(EventKind::Stimulus { port: Port(self.page * 32 + port), width, value });
+                let port = Port(self.page * 32 + port);
+                self.push(match ProbeNote::in_write(port, value) {
+                    Some(note) => EventKind::Note(note),
+                    None => EventKind::Stimulus { port, width, value },
+                });
             }
             Packet::PcSample(pc) => self.push(EventKind::PcSample(pc)),
             Packet::Counter(counters) => self.push(EventKind::Counter(counters)),
@@ -396,8 +444,9 @@ impl PacketSink for Clock {
             }
             Packet::Overflow => {
                 self.overflows += 1;
+                self.has_overflow = true;
                 self.push(EventKind::Gap(Gap::new(GapCause::Overflow, self.reading.now)));
-                self.mark_gap();
+                self.previous = Previous::Nothing;
             }
             Packet::Sync => {
                 self.syncs += 1;

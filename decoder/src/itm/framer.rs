@@ -22,7 +22,7 @@ const VOUCHING_BYTES: u64 = 64;
 const MAX_SOURCE_PACKET_BYTES: usize = 5;
 
 pub(super) trait PacketSink {
-    fn packet(&mut self, packet: Packet);
+    fn packet(&mut self, packet: Packet, len: usize);
     /// Takes as many whole pairs of a packet and its timestamp as it has a quicker way for, and
     /// sets their headers in `headers`.
     fn pairs(&mut self, bytes: &[u8], headers: &mut [bool; 256]) -> Pairs;
@@ -161,7 +161,7 @@ impl Framer {
                 Ok((Packet::Reserved | Packet::StimulusPage(_), _)) => break ParseError::Invalid,
                 Ok((packet, len)) => {
                     self.recent[usize::from(buffer[at])] = true;
-                    sink.packet(packet);
+                    sink.packet(packet, len);
                     at += len;
                     last_len = len;
                     packets += 1;
@@ -196,7 +196,7 @@ impl Framer {
             return false;
         };
         if is_real {
-            sink.packet(Packet::StimulusPage(page));
+            sink.packet(Packet::StimulusPage(page), 1);
             self.packets += 1;
             self.last_len = 1;
             return true;
@@ -219,7 +219,7 @@ impl Framer {
             && !(at + 1..at + len.max(2)).any(|next| self.is_credible(&buffer[next..]))
             && (at + len == buffer.len() || self.is_credible(&buffer[at + len..]))
         {
-            sink.packet(Packet::Reserved);
+            sink.packet(Packet::Reserved, len);
             self.last_len = len;
             return at + len;
         }

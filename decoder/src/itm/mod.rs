@@ -1,5 +1,5 @@
 //! ITM and DWT packets: their syntax (`packet`), their boundaries (`framer`, with `opening` and
-//! `pages`), their times (`clock`, with `pairs`), and the search for damage among the dated events (`review`, with
+//! `pages`), their times (`clock`, with `pairs`, `late` and `wire`), and the search for damage among the dated events (`review`, with
 //! `audit`, `signs`, `nesting`, `sample_grid` and `strays`), which wait in `staged` meanwhile.
 //!
 //! It knows nothing of formatter frames, or of any other protocol.
@@ -7,6 +7,7 @@
 mod audit;
 mod clock;
 mod framer;
+mod late;
 mod nesting;
 mod opening;
 mod packet;
@@ -17,6 +18,7 @@ mod sample_grid;
 mod signs;
 mod staged;
 mod strays;
+mod wire;
 
 use self::clock::Clock;
 use self::framer::Framer;
@@ -58,6 +60,7 @@ impl ItmDecoder {
     pub(crate) fn in_frames(options: &Options) -> Self {
         let mut decoder = Self::new(options);
         decoder.clock.review.strays.is_framed = true;
+        decoder.clock.wire.forget_speed();
         decoder
     }
 

@@ -49,6 +49,7 @@ pub(crate) enum Lag {
     Timestamp,
     /// The packet itself waited, so the event may be older than the previous timestamp.
     Packet,
+    Both,
 }
 
 /// A packet and its length in bytes.
@@ -70,7 +71,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed {
         let lag = match header >> 4 & 3 {
             0 => Lag::None,
             1 => Lag::Timestamp,
-            _ => Lag::Packet,
+            2 => Lag::Packet,
+            _ => Lag::Both,
         };
         return Ok((Packet::Timestamp { delta: seven_bit_groups(payload, len - 1), lag }, len));
     }
@@ -236,7 +238,7 @@ mod tests {
         check(&[0xd0, 0x07], Packet::Timestamp { delta: 7, lag: Lag::Timestamp });
         check(
             &[0xf0, 0xff, 0xff, 0xff, 0x7f],
-            Packet::Timestamp { delta: (1 << 28) - 1, lag: Lag::Packet },
+            Packet::Timestamp { delta: (1 << 28) - 1, lag: Lag::Both },
         );
         check(&[0x94, 0x05], Packet::GlobalTimestamp);
         check(&[0xb4, 0x80, 0x80, 0x80, 0x80, 0x80, 0x01], Packet::GlobalTimestamp);

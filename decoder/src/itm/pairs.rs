@@ -4,7 +4,7 @@
 use super::packet::{Packet, exact_timestamp, parse};
 use super::review::Review;
 use super::strays::Origin;
-use crate::{Action, Cycles, Event, EventKind, Exception, Port, Watch};
+use crate::{Action, Cycles, Event, EventKind, Exception, Port, ProbeNote, Watch};
 
 const EXCEPTION_HEADER: u8 = 0x0e;
 const EXCEPTION_BYTES: usize = 3;
@@ -74,7 +74,7 @@ pub(super) fn take(
             Packet::PcSample(pc) if prescaler > 1 || review.samples.take_expected(next) => {
                 EventKind::PcSample(pc)
             }
-            Packet::Stimulus { port, width, value } => {
+            Packet::Stimulus { port, width, value } if port != ProbeNote::PORT.0 => {
                 EventKind::Stimulus { port: Port(page * 32 + port), width, value }
             }
             Packet::DataValue(id, access, width, value) => {

@@ -267,6 +267,7 @@ impl Review {
             let event = staged.since(position)[0];
             match event.kind {
                 EventKind::Gap(gap) => self.take_gap(gap.cause, position, staged),
+                EventKind::Note(note) if note.exceptions_off => self.nesting.forget(),
                 EventKind::Exception { number, action } if is_timed => {
                     let fit = self.take_exception(number, action, &event, is_shared, staged);
                     is_odd |= fit != Fit::Plausible;
@@ -372,6 +373,9 @@ enum Fit {
 
 /// Whether a loss is a break in the capture, which says nothing against the bytes on either side.
 fn starts_afresh(cause: GapCause) -> bool {
-    use TransportLoss::{ClockChange, Disconnected, Reconfigured, TargetReset};
-    matches!(cause, GapCause::Transport(ClockChange | Disconnected | Reconfigured | TargetReset))
+    use TransportLoss::{ClockChange, Disconnected, PlanChange, Reconfigured, TargetReset};
+    matches!(
+        cause,
+        GapCause::Transport(ClockChange | Disconnected | PlanChange | Reconfigured | TargetReset)
+    )
 }

@@ -1,4 +1,4 @@
-use swoscope_decoder::{Dating, Options, Prescaler};
+use swoscope_decoder::{Cycles, Dating, EventKind, Exception, Options, Prescaler, ProbeNote};
 
 use crate::support::*;
 
@@ -25,12 +25,70 @@ fn packets_after_the_last_timestamp_have_no_time() {
 
 #[test]
 fn an_overflow_loses_events_but_not_time() {
-    check(">22 +100 <22 70 >23 +400 <23 +9", ">22@100 <22@? Overflow[100..500] >23@500 <23@509");
+    check(
+        ">22 +100 <22 70 >23 +400 <23 +9",
+        ">22@100 <22@100..500 Overflow[100..500] >23@500 <23@509",
+    );
 }
 
 #[test]
 fn a_gap_starts_before_a_late_timestamp() {
     check(">22 +100 <22 ~50 70 >23 +50", ">22@100 <22@100..150 Overflow[100..200] >23@200");
+}
+
+#[test]
+fn a_packet_that_waited_is_no_older_than_two_timestamps_or_than_the_last_of_its_kind() {
+    check(
+        ">22 +100 <22 ^50 >23 ^50 <23 =0 ^50",
+        ">22@100 <22@100..150 >23@100..200 <23@150..250 =0@200..250",
+    );
+}
+
+fn at_byte_time(cycles: u64, words: &str) -> String {
+    let mut options = Options::default();
+    options.byte_time = Some(Cycles(cycles));
+    describe(&decode_with(&stream(words), options).0)
+}
+
+#[test]
+fn the_wire_s_speed_narrows_a_late_range() {
+    // Its timestamp has three bytes, and one more was under way, at up to 106 cycles each.
+    assert_eq!(at_byte_time(100, ">22 +100 <22 ~5000"), ">22@100 <22@4674..5100");
+}
+
+#[test]
+fn a_speed_that_the_stream_contradicts_is_not_used() {
+    let events = at_byte_time(1, ">22 +100 >23 ~20 <23 ~5000 =22 ~5000");
+    assert!(events.ends_with("<23@120..5120 =22@5120..10120"), "{events}");
+}
+
+#[test]
+fn a_counter_that_went_round_on_a_full_link_is_a_break() {
+    let starved = |count| format!(">22 +9 <22 +9 =0 +9 >22 +9 {} ~90000", "01 41 ".repeat(count));
+    assert!(at_byte_time(1000, &starved(1100)).contains("Starved"));
+    assert!(!at_byte_time(40, &starved(1100)).contains("Starved"));
+    // Without the speed, two late timestamps in a row show it.
+    let is_break = |before: &str| {
+        describe(&decode(&stream(&(before.to_owned() + &starved(1100))))).contains("Starved")
+    };
+    assert!(is_break("") && !is_break("01 41 ~100 01 41 ~160 "));
+}
+
+#[test]
+fn a_probe_s_note_is_no_write_and_lets_exception_trace_start_anywhere() {
+    let mut note = ProbeNote::default();
+    note.exceptions_off = true;
+    note.active = Some(Exception(22));
+    let write = |word: u32| {
+        format!("e3 {} +50 ", word.to_le_bytes().map(|byte| format!("{byte:02x}")).join(" "))
+    };
+    let runs = ">22 +900 <22 +100 =0 +8 ".repeat(40);
+    let words =
+        format!("{runs} >22 +900 {} <23 +5000 =0 +8 {runs} {}", write(note.word()), write(7));
+    let kinds: Vec<_> = decode(&stream(&words)).into_iter().map(|event| event.kind).collect();
+    assert_eq!(kinds[121], EventKind::Note(note));
+    assert!(matches!(kinds[..], [.., EventKind::Stimulus { port: ProbeNote::PORT, value: 7, .. }]));
+    assert_eq!(kinds.len(), 245, "nothing is left out, and there is no gap");
 }
 
 #[test]

@@ -9,7 +9,9 @@ use crate::analysis::{
 };
 use crate::base::text::{counted, grouped, percent, suggestion};
 use crate::base::units::{ParseError, Scale, Time, parse_count, parse_share, parse_time};
-use crate::model::{Figure, Metric, Share, TaskId, TaskKind, Tasks, Wording};
+use crate::model::{
+    Aspect, Figure, Metric, Share, TaskId, TaskKind, Tasks, Wording, has_run_marks,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -162,12 +164,58 @@ fn judge(budget: &Budget, facts: TraceFacts<'_>) -> Result<Outcome, BudgetError>
             judge_time(budget.rule, limit, task, numbers, Scale::new(true, facts.setup.clock))
         }
     };
+    doubt_if_untraced(&mut outcome, budget, task, facts);
     // Nothing is proved by noise, or by a time that unnoticed damage can have changed.
     if facts.counts.may_hide_damage() && outcome.verdict == Verdict::Broken {
         outcome.verdict = Verdict::Unsure;
         outcome.detail += ", but damage on the link can have done that";
     }
     Ok(outcome)
+}
+
+/// Nothing forgives time in which the task was not traced.
+fn doubt_if_untraced(
+    outcome: &mut Outcome,
+    budget: &Budget,
+    task: Option<TaskId>,
+    facts: TraceFacts<'_>,
+) {
+    let untraced = facts.statistics.untraced();
+    let tasks = &facts.timeline.tasks;
+    let aspect = match task {
+        Some(task) => Aspect::of(tasks[task].kind),
+        None if has_run_marks(tasks.names(), &budget.task) => Aspect::Marks,
+        None => Aspect::Handlers,
+    };
+    // A region is seen by its marks, and by the context that they come in.
+    let host = task
+        .and_then(|task| tasks.region_host(task))
+        .map_or(aspect, |host| Aspect::of(tasks[host].kind));
+    let needs_ready = matches!(budget.rule, Rule::Max(Metric::Latency | Metric::Response));
+    let of_ready = if needs_ready { Aspect::Marks } else { aspect };
+    let missed =
+        [aspect, host, of_ready].map(|aspect| untraced[aspect].0).into_iter().fold(0.0, f64::max);
+
+    // What was not traced counts towards the task beneath it.
+    let is_own_time = matches!(budget.rule, Rule::Max(Metric::Execution) | Rule::MaxLoad);
+    let hides_others = match aspect {
+        Aspect::Marks => untraced.handlers.0 > 0.0,
+        Aspect::Handlers => {
+            untraced.marks.0 > 0.0 && task.is_some_and(|task| tasks[task].serves_marked)
+        }
+    };
+    let doubt = match (outcome.verdict, budget.rule) {
+        (Verdict::Held, Rule::MinRuns) => return,
+        (Verdict::Held | Verdict::Unsure, _) | (_, Rule::MinRuns) if missed > 0.0 => {
+            format!(", but it was not traced for {} of the time", percent(missed))
+        }
+        (Verdict::Broken, _) if is_own_time && hides_others => {
+            ", but what was not traced can have taken that".into()
+        }
+        _ => return,
+    };
+    outcome.verdict = Verdict::Unsure;
+    outcome.detail += &doubt;
 }
 
 fn judge_runs(least: u64, numbers: &TaskStatistics, facts: TraceFacts<'_>) -> Outcome {
@@ -194,7 +242,7 @@ fn judge_load(
     // and cut by a loss, can fill any of that time.
     let load = match task {
         None => Some(Figure::Exact(Share(0.0))),
-        Some(task) if numbers.cut_runs(Metric::Execution) > 0 => statistics.load(task),
+        Some(task) if numbers.runs_in_gaps() => statistics.proved_load(task),
         Some(task) => statistics.seen_load(task),
     };
     let load = load.unwrap_or(Figure::Unknown);

@@ -1,12 +1,12 @@
 //! The reasons that lower the confidence.
 
-use swoscope_capture::FirmwareMatch;
+use swoscope_capture::{FirmwareMatch, Plan};
 use swoscope_decoder::{Counts, GapCause};
 
 use super::{Confidence, MISMATCH, Quality};
-use crate::analysis::{TraceFacts, cause_story};
-use crate::base::text::{counted, grouped};
-use crate::model::MAX_TRACKS;
+use crate::analysis::{TraceFacts, cause_story, link_advice, plan_sentence};
+use crate::base::text::{counted, grouped, percent};
+use crate::model::{MAX_TRACKS, Share};
 
 /// With less of the trace observed than this, its figures say little about the firmware.
 const MIN_USEFUL_SHARE: f64 = 0.5;
@@ -45,25 +45,44 @@ impl Quality {
                 "An entry or exit is missing in {} with no loss reported, so bytes may have been dropped.",
                 counted(unexplained, "place")
             );
-            let (_, advice) = cause_story(GapCause::ClockAudit);
+            let (_, advice) = cause_story(GapCause::ClockAudit, facts.setup);
             self.add(Confidence::Partial, text, Some(advice));
         }
         if facts.statistics.is_partly_untimed {
-            let text = "A part of the trace has no timestamps, so an unknown amount of time is missing there.";
-            let advice = "Unless they were switched off, the link was too full for them. Raise the baud rate, or trace less.";
-            self.add(Confidence::Partial, text, Some(advice));
+            let text = "A part of the trace has no timestamps, so an unknown amount of time is missing there. Unless they were switched off, the link was too full for them.";
+            self.add(Confidence::Partial, text, Some(link_advice(facts.setup)));
         }
         if facts.counts.may_hide_damage() && !facts.counts.is_noise() {
             let text = "The link has probably done damage outside the gaps too, so a single extreme time proves nothing.";
             self.add(Confidence::Partial, text, None);
         }
         for &(cause, count) in &facts.statistics.gaps {
-            let (what, advice) = cause_story(cause);
+            let (what, advice) = cause_story(cause, facts.setup);
             let mut text = format!("{} where {what}.", counted(count, "gap"));
             if cause.loses_time() {
                 text += " An unknown amount of time is missing there.";
             }
             self.add(Confidence::Partial, text, Some(advice));
+        }
+    }
+
+    pub(super) fn doubt_untraced_time(&mut self, facts: TraceFacts<'_>) {
+        let untraced = facts.statistics.untraced();
+        let has_marks = !facts.setup.names.marks.is_empty();
+        for (share, what, matters) in
+            [(untraced.handlers, "Interrupts", true), (untraced.marks, "Marks", has_marks)]
+        {
+            // What is never traced has no figures that could mislead.
+            if matters && share > Share(0.0) && share < Share::ALL {
+                let text = format!(
+                    "{what} were not traced for {} of the time, so their figures are of a sample.",
+                    percent(share.0)
+                );
+                self.add(Confidence::Partial, text, None);
+            }
+        }
+        if facts.setup.plan != Plan::Everything {
+            self.note(plan_sentence(facts.setup), None);
         }
     }
 

@@ -1,10 +1,11 @@
 //! What a reader should know of a trace, although it leaves the confidence as it is.
 
+use swoscope_capture::Plan;
 use swoscope_decoder::etm::Version;
-use swoscope_decoder::{Exception, Framing, Prescaler, Streams};
+use swoscope_decoder::{Exception, Framing, GapCause, Prescaler, Streams};
 
 use super::Quality;
-use crate::analysis::TraceFacts;
+use crate::analysis::{TraceFacts, link_advice};
 use crate::base::text::{counted, percent, sentence};
 use crate::model::{EtmWindows, Share, Timeline};
 
@@ -50,8 +51,13 @@ impl Quality {
         let bounded: u64 = tasks.ids().map(|id| facts.statistics.task(id).bounded_runs).sum();
         if bounded > 0 {
             let runs = counted(bounded, "run");
-            let text = format!("Late timestamps leave {runs} with bounds instead of exact times.");
-            self.note(text, Some("A faster baud rate makes them rarer."));
+            let text = format!(
+                "The chip's FIFO was full enough to leave {runs} with bounds instead of exact times."
+            );
+            // An overflow has given the same advice.
+            let has_advice =
+                facts.statistics.gaps.iter().any(|&(cause, _)| cause == GapCause::Overflow);
+            self.note(text, (!has_advice).then(|| link_advice(facts.setup)));
         }
         if timeline.restarts > 0 {
             let places = counted(timeline.restarts, "place");
@@ -82,7 +88,9 @@ impl Quality {
 
     pub(super) fn note_audit(&mut self, facts: TraceFacts<'_>) {
         const RISK: &str = "bytes that a probe dropped silently may have gone unnoticed.";
-        if !facts.timeline.is_timed || facts.timeline.source.sees.every_loss {
+        let is_only_polled =
+            facts.setup.plan == Plan::Sampled && facts.statistics.untraced().handlers == Share::ALL;
+        if !facts.timeline.is_timed || facts.timeline.source.sees.every_loss || is_only_polled {
             return;
         }
         let audited = facts.audited_share();

@@ -2,7 +2,7 @@
 
 use swoscope_decoder::Cycles;
 
-use crate::model::{Ongoing, Span, TaskId, Unclear};
+use crate::model::{Aspect, ByAspect, Ongoing, Span, TaskId, Unclear};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct TaskTime {
@@ -26,6 +26,7 @@ pub(super) struct CoreTime {
     tasks: Vec<TaskTime>,
     /// The unclear stretches in which anybody can have run.
     hiding: Cycles,
+    pub(super) untraced: ByAspect<Cycles>,
 }
 
 impl CoreTime {
@@ -56,6 +57,10 @@ impl CoreTime {
 
     pub(super) fn add_ongoing(&mut self, ongoing: &Ongoing, range: Span) {
         self.add_unclear(&ongoing.unclear, range);
+        for aspect in Aspect::ALL {
+            self.untraced[aspect] +=
+                ongoing.untraced[aspect].unwrap_or_default().within(range).len();
+        }
         if ongoing.is_in_gap {
             return;
         }

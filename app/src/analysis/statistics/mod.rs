@@ -2,6 +2,7 @@
 
 mod evidence;
 mod load;
+mod polls;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -13,15 +14,20 @@ use swoscope_decoder::{Access, Cycles, Exception, GapCause};
 use self::evidence::Evidence;
 pub(crate) use self::evidence::Witness;
 use self::load::CoreTime;
+pub(crate) use self::polls::Estimate;
+use self::polls::Polls;
 pub(crate) use self::task::{Intrusion, TaskStatistics};
 use super::{AccessSummary, Profile};
 use crate::base::text::percent;
 use crate::ingest::Sink;
 use crate::model::{
-    Bounds, CoreId, Figure, Gap, Metric, Preemption, Run, Sample, Share, SignalId, SignalOrigin,
-    Signals, Span, TaskId, Tasks, Timeline, Unclear,
+    Aspect, Bounds, ByAspect, CoreId, Figure, Gap, Metric, Preemption, Run, Sample, Share,
+    SignalId, SignalOrigin, Signals, Span, TaskId, Tasks, Timeline, Unclear,
 };
 use crate::storage::Question;
+
+/// Fewer say nothing worth showing.
+const MIN_POLLS: u64 = 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Statistics {
@@ -40,6 +46,9 @@ pub(crate) struct Statistics {
     /// For how long a core was seen to be anybody's, as stamped.
     stamped: Cycles,
     lost: Cycles,
+    polls: Polls,
+    /// By task, what has to be traced for it to be seen.
+    aspects: Vec<Aspect>,
     last_gap_end: Option<Cycles>,
     /// Whether there has been a gap, in the range or before it.
     has_lost: bool,
@@ -71,6 +80,8 @@ impl Statistics {
             time: CoreTime::default(),
             stamped: Cycles::ZERO,
             lost: Cycles::ZERO,
+            polls: Polls::default(),
+            aspects: Vec::new(),
             last_gap_end: None,
             has_lost: false,
             gaps: Vec::new(),
@@ -108,7 +119,24 @@ impl Statistics {
 
     /// Loss strikes in bursts, as worst cases do.
     pub(crate) fn may_hide_worse(&self, task: TaskId) -> bool {
-        !self.gaps.is_empty() || self.is_partly_untimed || self.task(task).bounded_runs > 0
+        self.may_hide_runs(task) || self.is_partly_untimed || self.task(task).bounded_runs > 0
+    }
+
+    fn may_hide_runs(&self, task: TaskId) -> bool {
+        !self.gaps.is_empty() || self.time.untraced[self.aspect_of(task)].0 > 0
+    }
+
+    fn aspect_of(&self, task: TaskId) -> Aspect {
+        self.aspects.get(task.index()).copied().unwrap_or(Aspect::Handlers)
+    }
+
+    /// The shares of the axis in which a plan had handlers and marks switched off.
+    pub(crate) fn untraced(&self) -> ByAspect<Share> {
+        let share = |time| Share::of(time, self.extent.len().max(Cycles(1)));
+        ByAspect {
+            handlers: share(self.time.untraced.handlers),
+            marks: share(self.time.untraced.marks),
+        }
     }
 
     /// What the greatest of a task's measured values says of all its runs.
@@ -128,7 +156,7 @@ impl Statistics {
         let seen = evidence.max_at_most?.value.max(least);
         let hidden = match metric {
             _ if self.is_time_missing() => Cycles::MAX,
-            _ if self.gaps.is_empty() => Cycles::ZERO,
+            _ if !self.may_hide_runs(task) => Cycles::ZERO,
             Metric::Latency | Metric::Response => self.extent.len(),
             // Two periods differ by no more than the longer.
             Metric::Jitter => self.max_bounds(task, Metric::Period).unwrap_or(Bounds::UNKNOWN).most,
@@ -183,16 +211,34 @@ impl Statistics {
         }
     }
 
-    /// The share of the observed time in which the task was seen to have the core, as stamped.
-    /// It is no bound, so it is not shown.
+    /// The share of the observed time in which the task was seen to have the core, as stamped, or
+    /// an estimate from polls. It is no bound, so it is not shown.
     pub(crate) fn stamped_load(&self, task: TaskId) -> Option<Share> {
+        if let Some(estimate) = self.estimate(task) {
+            return Some(estimate.share());
+        }
+        let traced = self.duration()? - self.time.untraced[self.aspect_of(task)];
         // What was stamped late can reach into a gap.
-        let observed = (self.duration()? - self.lost).max(self.stamped);
+        let observed = (traced - self.lost).max(self.stamped.min(traced));
         (observed.0 > 0).then(|| Share::of(self.time.task(task).stamped, observed))
     }
 
-    /// The task's share of the axis. `None` in a trace without times.
+    /// The task's share of the axis, as well as it is known. `None` in a trace without times.
     pub(crate) fn load(&self, task: TaskId) -> Option<Figure<Share>> {
+        self.estimate(task).map(Estimate::figure).or_else(|| self.proved_load(task))
+    }
+
+    /// Polls say more than the trace where most of the time was not traced.
+    fn relies_on_polls(&self) -> bool {
+        self.polls.count >= MIN_POLLS && self.untraced().handlers > Share(0.25)
+    }
+
+    pub(crate) fn estimate(&self, task: TaskId) -> Option<Estimate> {
+        let is_polled = self.relies_on_polls() && self.aspect_of(task) == Aspect::Handlers;
+        is_polled.then(|| self.polls.of([task]))
+    }
+
+    pub(crate) fn proved_load(&self, task: TaskId) -> Option<Figure<Share>> {
         self.load_with(task, self.time.hidden(task))
     }
 
@@ -207,13 +253,23 @@ impl Statistics {
             return Some(Figure::Unknown);
         }
         let time = self.time.task(task);
-        let most = time.certain() + time.unclear + hidden;
+        let mut most =
+            time.certain() + time.unclear + hidden + self.time.untraced[self.aspect_of(task)];
+        // With marks alone, nothing shows a task that is running beneath those that are seen.
+        if self.task(task).has_open_start {
+            most += self.time.untraced.handlers;
+        }
         Some(Figure::between(Share::of(time.certain(), whole), Share::of(most, whole)))
     }
 
     /// The share of the axis in which any handler or software task ran.
     pub(crate) fn load_of_all_tasks(&self, tasks: &Tasks) -> Option<Figure<Share>> {
         let whole = self.duration().filter(|whole| whole.0 > 0)?;
+        if self.relies_on_polls() {
+            return Some(
+                self.polls.of(tasks.ids().filter(|&id| tasks[id].kind.is_task())).figure(),
+            );
+        }
         let certain = |id: TaskId| self.time.task(id).certain();
         let least = tasks.ids().filter(|&id| tasks[id].kind.is_task()).map(certain).sum();
         let idle: Cycles = self.thread_modes.iter().copied().map(certain).sum();
@@ -222,7 +278,11 @@ impl Statistics {
 
     /// What to call a load. The time that a break hides is not in it.
     pub(crate) fn load_title(&self) -> &'static str {
-        if self.is_time_missing() { "Load, breaks aside" } else { "Load" }
+        match (self.relies_on_polls(), self.is_time_missing()) {
+            (true, _) => "Load, sampled",
+            (false, true) => "Load, breaks aside",
+            (false, false) => "Load",
+        }
     }
 
     /// Thread mode is never activated, so it has a load but no runs.
@@ -240,7 +300,7 @@ impl Statistics {
         for task in &mut self.tasks {
             let is_unbroken =
                 task.past.is_some_and(|past| self.last_gap_end.is_none_or(|end| end <= past.start));
-            if is_unbroken {
+            if is_unbroken && !task.awaits_cut_run {
                 task.note_silence(until.min(self.range.end));
             }
         }
@@ -282,6 +342,7 @@ impl Sink for Statistics {
             }
         }
         if !self.range.contains(run.span.start) {
+            task.slot(&mut self.tasks).awaits_cut_run = false;
             return;
         }
         task.slot(&mut self.tasks).add(run, self.has_lost);
@@ -308,6 +369,25 @@ impl Sink for Statistics {
         self.finished_time.add_unclear(unclear, self.range);
     }
 
+    fn cut_off(&mut self, task: TaskId) {
+        task.slot(&mut self.tasks).awaits_cut_run = true;
+    }
+
+    fn trace_stops(&mut self, at: Cycles) {
+        self.has_lost = true;
+        self.last_gap_end = self.last_gap_end.max(Some(at + Cycles(1)));
+    }
+
+    fn untraced(&mut self, aspect: Aspect, span: Span) {
+        self.finished_time.untraced[aspect] += span.within(self.range).len();
+    }
+
+    fn polled(&mut self, task: TaskId, span: Span) {
+        if self.range.contains(span.end) {
+            self.polls.add(task);
+        }
+    }
+
     fn gap(&mut self, gap: &Gap) {
         self.has_lost = true;
         for task in &mut self.tasks {
@@ -317,7 +397,7 @@ impl Sink for Statistics {
             return;
         }
         self.note_silences(gap.span.start);
-        self.last_gap_end = Some(gap.span.end);
+        self.last_gap_end = self.last_gap_end.max(Some(gap.span.end));
         if gap.cause.loses_time() {
             for task in &mut self.tasks {
                 task.grid.flush(&mut |_| {});
@@ -342,6 +422,8 @@ impl Sink for Statistics {
             self.thread_modes.extend(timeline.tasks.handler(core, Exception::THREAD));
         }
         let tasks = &timeline.tasks;
+        self.aspects.clear();
+        self.aspects.extend(tasks.ids().map(|id| Aspect::of(tasks[id].kind)));
         let owners = tasks.ids().filter(|&id| !tasks[id].kind.is_region());
         let stamped: Cycles = owners.map(|id| self.time.task(id).stamped).sum();
         self.stamped = Cycles(stamped.0 / timeline.ongoing.len().max(1) as u64);

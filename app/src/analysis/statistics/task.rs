@@ -36,6 +36,10 @@ impl Intrusion {
 struct CutRuns {
     without_start: u64,
     without_an_edge: u64,
+    /// Their starts have bounds, but were lost along with any ready marks.
+    with_lost_start: u64,
+    /// The same for their ends.
+    with_lost_end: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -60,6 +64,10 @@ pub(crate) struct TaskStatistics {
     timed_starts: Option<Span>,
     /// The longest time between two of them with a loss in it.
     longest_blind: Cycles,
+    /// A run that a gap has cut off is yet to come.
+    pub(super) awaits_cut_run: bool,
+    /// One of its runs was under way for an unknown time before it was seen.
+    pub(super) has_open_start: bool,
     pub(super) past: Option<PreviousRun>,
     pub(super) grid: ReleaseGrid,
 }
@@ -92,10 +100,17 @@ impl TaskStatistics {
 
     /// How many runs were seen, but lost an edge that `metric` needs.
     pub(crate) fn cut_runs(&self, metric: Metric) -> u64 {
+        let CutRuns { without_start, without_an_edge, with_lost_start, .. } = self.cut;
         match metric {
-            Metric::Period | Metric::Jitter | Metric::Latency => self.cut.without_start,
-            Metric::Execution | Metric::Elapsed | Metric::Response => self.cut.without_an_edge,
+            Metric::Period | Metric::Jitter | Metric::Latency => without_start + with_lost_start,
+            Metric::Response => without_an_edge + with_lost_start,
+            Metric::Execution | Metric::Elapsed => without_an_edge,
         }
+    }
+
+    /// Whether a run that was seen reaches into a gap.
+    pub(crate) fn runs_in_gaps(&self) -> bool {
+        self.cut != CutRuns::default()
     }
 
     pub(crate) fn has_starts(&self) -> bool {
@@ -109,7 +124,7 @@ impl TaskStatistics {
     }
 
     pub(super) fn note_loss(&mut self) {
-        let CutRuns { without_start, without_an_edge } = std::mem::take(&mut self.maybe_cut);
+        let CutRuns { without_start, without_an_edge, .. } = std::mem::take(&mut self.maybe_cut);
         self.cut.without_start += without_start;
         self.cut.without_an_edge += without_an_edge;
     }
@@ -148,6 +163,9 @@ impl TaskStatistics {
             if certainty == Certainty::Unknown {
                 self.add_unmeasured(run, is_after_a_loss);
             }
+            self.cut.with_lost_start += u64::from(run.has_lost_start);
+            self.cut.with_lost_end += u64::from(self.awaits_cut_run);
+            self.awaits_cut_run = false;
             for metric in Metric::ALL {
                 if let Some(value) = run.value(metric, past.as_ref()) {
                     self.distributions[metric as usize].add(value, at);
@@ -171,8 +189,13 @@ impl TaskStatistics {
     fn add_unmeasured(&mut self, run: &Run, is_after_a_loss: bool) {
         let was_running_at_first = run.start == Edge::Open && !is_after_a_loss;
         let lacks_start = run.start.is_open() && !run.continues;
+        self.has_open_start |= run.start.is_open();
         if run.end.is_open() {
-            let cut = if run.is_doubted() { &mut self.cut } else { &mut self.maybe_cut };
+            let cut = if run.is_doubted() || self.awaits_cut_run {
+                &mut self.cut
+            } else {
+                &mut self.maybe_cut
+            };
             cut.without_start += u64::from(lacks_start);
             cut.without_an_edge += 1;
         } else if run.start == Edge::Untimed || (lacks_start && !was_running_at_first) {

@@ -181,7 +181,11 @@ impl Sink for Triggers {
     }
 
     fn gap(&mut self, gap: &Gap) {
-        self.last_gap_end = gap.span.end;
+        self.last_gap_end = self.last_gap_end.max(gap.span.end);
+    }
+
+    fn trace_stops(&mut self, at: Cycles) {
+        self.last_gap_end = self.last_gap_end.max(at + Cycles(1));
     }
 
     fn settle(&mut self, timeline: &Timeline) {

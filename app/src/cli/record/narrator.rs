@@ -5,8 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use swoscope_capture::{Change, Diagnosis, Rolling};
+use swoscope_capture::{Change, Diagnosis, Plan, PlanCause, Rolling, Setup};
 
+use crate::analysis::plan_sentence;
 use crate::base::text::{counted, escape_controls, sentence};
 use crate::base::units::{size, stopwatch};
 use crate::cli::output;
@@ -24,6 +25,7 @@ pub(super) struct Narrator<'a> {
     has_told_source: bool,
     has_told_problems: bool,
     told_changes: BTreeSet<Change>,
+    told_plan: String,
     told_hits: usize,
     told_diagnosis: Option<Diagnosis>,
 }
@@ -37,6 +39,7 @@ impl<'a> Narrator<'a> {
             has_told_source: false,
             has_told_problems: false,
             told_changes: BTreeSet::new(),
+            told_plan: String::new(),
             told_hits: 0,
             told_diagnosis: None,
         })
@@ -56,6 +59,7 @@ impl<'a> Narrator<'a> {
             self.note(&format!("Recording to {} from {source}. Ctrl-C ends it.", self.name()));
         }
         self.tell_of_changes(trace);
+        self.tell_of_plan(&trace.setup);
         self.tell_of_triggers(trace);
         let Some(link) = &trace.link else { return };
         if link.diagnosis != self.told_diagnosis {
@@ -74,6 +78,16 @@ impl<'a> Narrator<'a> {
             status += &format!(", link {:.0}% used", usage * 100.0);
         }
         self.status_line.set_message(status);
+    }
+
+    fn tell_of_plan(&mut self, setup: &Setup) {
+        let is_as_usual = setup.plan == Plan::Everything
+            && matches!(setup.plan_cause, None | Some(PlanCause::Trying));
+        let sentence = plan_sentence(setup);
+        if !is_as_usual && sentence != self.told_plan {
+            self.note(&format!("note: {sentence}"));
+            self.told_plan = sentence;
+        }
     }
 
     fn tell_of_changes(&mut self, trace: &Trace<NewItems>) {

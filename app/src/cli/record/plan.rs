@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{anyhow, bail, ensure};
-use swoscope_capture::{Destination, Live, Overrides, ProbeOptions, SimulatedBoard, Source};
+use swoscope_capture::{Destination, Live, Overrides, Plan, ProbeOptions, SimulatedBoard, Source};
 use swoscope_decoder::firmware::{Names, Program};
 use swoscope_decoder::{Cycles, Hz};
 
@@ -27,7 +27,9 @@ pub(super) fn of(args: &args::Record) -> anyhow::Result<Live> {
     {
         Source::Serial(device.clone(), args.options.baud.unwrap_or(SERIAL_BAUD))
     } else {
-        Source::Probe(probe_options(args, &overrides, &conditions)?)
+        let mut options = probe_options(args, &overrides, &conditions)?;
+        options.prescaler = overrides.prescaler.take().unwrap_or_default();
+        Source::Probe(options)
     };
     let mut destination = Destination::new(args.output.clone());
     destination.replace = args.force;
@@ -63,7 +65,19 @@ fn probe_options(
 ) -> anyhow::Result<ProbeOptions> {
     let mut options = args.target.options();
     options.selector = args.source.probe.clone().flatten();
-    options.board = args.source.simulated.then(|| SimulatedBoard::new(args.seed));
+    options.board = args
+        .source
+        .simulated
+        .then(|| SimulatedBoard::running(args.workload.unwrap_or_default(), args.seed));
+    options.plan = args.plan.unwrap_or_default();
+    ensure!(
+        args.etm.is_none() || matches!(options.plan, Plan::Everything | Plan::Auto),
+        "--etm traces everything beside the function. Leave --plan out"
+    );
+    ensure!(
+        options.plan != Plan::Sampled || (args.watch.is_empty() && args.sample.is_none()),
+        "--watch and --sample need SWO, which the sampled plan does not use. Choose another plan"
+    );
     options.serial.clone_from(&args.source.serial);
     options.baud = args.options.baud;
     options.rtt = args.rtt;

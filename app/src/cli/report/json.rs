@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use swoscope_capture::FirmwareMatch;
+use swoscope_capture::{FirmwareMatch, Plan};
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz};
 
 use super::FirstGaps;
 use crate::analysis::{
-    Confidence, Figures, Grouping, Quality, Quantity, Reason, Statistics, TaskStatistics, cause_key,
+    Confidence, Estimate, Figures, Grouping, Quality, Quantity, Reason, Statistics, TaskStatistics,
+    aspect_key, cause_key,
 };
-use crate::model::{Bounds, Figure, Gap, Metric, Share, SignalOrigin, TaskId, TaskKind, Tasks};
+use crate::model::{
+    Aspect, Bounds, Figure, Gap, Metric, Share, SignalOrigin, TaskId, TaskKind, Tasks,
+};
 use crate::session::Trace;
 
 #[derive(Serialize)]
@@ -18,6 +21,8 @@ pub(super) struct Report<'a> {
     simulated: bool,
     chip: Option<&'a str>,
     clock_hz: Option<Hz>,
+    /// The last one.
+    plan: Plan,
     duration_cycles: Option<Cycles>,
     tasks: Vec<TaskReport<'a>>,
     watches: Vec<WatchReport>,
@@ -43,6 +48,8 @@ pub(in crate::cli) struct TaskReport<'a> {
     preemptions: u64,
     load: Option<f64>,
     load_bounds: LoadBounds,
+    /// Where `load` is an estimate.
+    sampled_load: Option<Estimate>,
     execution_cycles: Option<Figures>,
     elapsed_cycles: Option<Figures>,
     period_cycles: Option<Figures>,
@@ -72,8 +79,10 @@ struct LoadBounds {
 
 impl LoadBounds {
     fn of(statistics: &Statistics, task: TaskId) -> Self {
-        let load = match statistics.load(task) {
-            Some(load) if !statistics.is_time_missing() => load,
+        let is_only_polled = statistics.untraced().handlers == Share::ALL;
+        let load = match (statistics.estimate(task), statistics.proved_load(task)) {
+            (Some(estimate), _) if is_only_polled => estimate.safe_bounds(),
+            (_, Some(load)) if !statistics.is_time_missing() => load,
             _ => Figure::Unknown,
         };
         Self { at_least: load.least().0, at_most: load.most().unwrap_or(Share::ALL).0 }
@@ -142,6 +151,7 @@ impl<'a> TaskReport<'a> {
             bounded_runs: numbers.bounded_runs,
             preemptions: numbers.preemptions(),
             load: statistics.stamped_load(id).map(|share| share.0),
+            sampled_load: statistics.estimate(id),
             load_bounds: LoadBounds::of(statistics, id),
             execution_cycles: figures(Metric::Execution),
             elapsed_cycles: figures(Metric::Elapsed),
@@ -178,6 +188,7 @@ struct QualityReport<'a> {
     malformed_bytes: u64,
     firmware: FirmwareMatch,
     observed_share: f64,
+    untraced_share: BTreeMap<&'static str, f64>,
     time_is_missing: bool,
     audited_share: f64,
     gap_count: u64,
@@ -210,6 +221,7 @@ pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> R
         simulated: trace.setup.simulated,
         chip: trace.setup.chip.as_deref(),
         clock_hz: trace.setup.clock,
+        plan: trace.setup.plan,
         duration_cycles: statistics.duration(),
         tasks,
         watches: watches(trace),
@@ -226,6 +238,9 @@ pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> R
             malformed_bytes: trace.counts.malformed_bytes,
             firmware: trace.setup.firmware,
             observed_share: statistics.observed_share(),
+            untraced_share: Aspect::ALL
+                .map(|aspect| (aspect_key(aspect), statistics.untraced()[aspect].0))
+                .into(),
             time_is_missing: statistics.is_time_missing(),
             audited_share: trace.facts().audited_share().0,
             gap_count: statistics.gap_count(),

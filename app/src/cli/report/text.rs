@@ -100,7 +100,7 @@ fn figures(trace: &Trace<FirstGaps>, ids: &[TaskId], quantity: Quantity) -> Stri
 }
 
 fn bounds(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
-    let mut table = Table::new(["With late timestamps", "Bounded runs", "Longest execution"], 1);
+    let mut table = Table::new(["With a full FIFO", "Bounded runs", "Longest execution"], 1);
     let scale = trace.scale();
     for &id in ids {
         let numbers = trace.statistics().task(id);

@@ -6,7 +6,7 @@ use swoscope_decoder::{Event, EventKind};
 use super::marks::MarkTranslator;
 use super::{Adapter, events};
 use crate::ingest::vocabulary::{Change, StepTaker, Value};
-use crate::model::{MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
+use crate::model::{ByAspect, MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
     sees: Sight { every_handler: true, values: true, every_loss: false },
@@ -45,6 +45,11 @@ impl Adapter for ItmAdapter {
         }
         let change = match event.kind {
             EventKind::Gap(gap) => events::loss(event, gap),
+            EventKind::Note(note) => {
+                let untraced = ByAspect { handlers: note.exceptions_off, marks: note.marks_off };
+                taker.take(events::step(event, Change::Untraced(untraced)));
+                note.active.map_or(Change::Nothing, Change::Polled)
+            }
             EventKind::Counter(counters) => Change::CountersWrapped(counters),
             _ if let Some(change) = self.marks.translate(event, counts) => change,
             EventKind::Stimulus { port, width, value } => events::port_write(port, width, value),

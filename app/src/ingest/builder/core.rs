@@ -2,15 +2,16 @@
 
 use std::collections::VecDeque;
 
-use swoscope_decoder::{Cycles, Exception};
+use swoscope_decoder::{Cycles, Exception, GapCause};
 
 use super::Output;
+use super::cut::CutRun;
 use super::stack::{Frame, Stack};
 use crate::ingest::Sink;
 use crate::ingest::vocabulary::Moment;
 use crate::model::{
-    Certainty, CoreId, Edge, Gap, OpenRun, Preemption, Ready, Run, Span, TaskId, TaskKind, Tasks,
-    Unclear,
+    Aspect, ByAspect, Certainty, CoreId, Edge, Gap, OpenRun, Preemption, Ready, Run, Span, TaskId,
+    TaskKind, Tasks, Unclear,
 };
 
 /// A span or a lock that is open in the frame at `depth`, counted from 1.
@@ -51,7 +52,18 @@ pub(super) struct Core {
     pub(super) regions: Vec<Region>,
     /// By task.
     pub(super) states: Vec<TaskState>,
-    cut_off: Vec<TaskId>,
+    /// The tasks whose states say that they are cut off.
+    cut_tasks: Vec<TaskId>,
+    /// From the outermost of the earliest overflow.
+    pub(super) cut_runs: Vec<CutRun>,
+    /// Only overflows have come since the whole stack was known, which was until then.
+    pub(super) hidden_since: Option<Cycles>,
+    has_overflowed: bool,
+    /// The earliest that the latest step of each aspect can have been.
+    pub(super) last_seen: ByAspect<Cycles>,
+    pub(super) traced_since: ByAspect<Cycles>,
+    pub(super) untraced_since: ByAspect<Option<Cycles>>,
+    pub(super) last_poll: Option<Cycles>,
     /// When the innermost run got the core, or when it became unknown who has it.
     pub(super) since: Cycles,
     /// Counts losses, so that no period spans one.
@@ -77,7 +89,14 @@ impl Core {
             stack: Stack::default(),
             regions: Vec::new(),
             states: Vec::new(),
-            cut_off: Vec::new(),
+            cut_tasks: Vec::new(),
+            cut_runs: Vec::new(),
+            hidden_since: None,
+            has_overflowed: false,
+            last_seen: ByAspect { handlers: now, marks: now },
+            traced_since: ByAspect::default(),
+            untraced_since: ByAspect::default(),
+            last_poll: None,
             since: now,
             epoch: 0,
             may_hide_ready: false,
@@ -109,14 +128,20 @@ impl Core {
         let frames =
             self.stack.frames().zip(1..).map(|(frame, depth)| (frame.task, frame.run, depth));
         let regions = self.regions.iter().map(|region| (region.task, region.run, region.depth));
-        frames.chain(regions).map(move |(task, run, depth)| {
+        let cut = self.cut_runs.iter().map(|cut| OpenRun {
+            task: cut.task,
+            run: cut.open(),
+            preemption: None,
+        });
+        let active = frames.chain(regions).map(move |(task, run, depth)| {
             let preemption = self.stack.frames().nth(depth).map(|above| Preemption {
                 span: Span::new(above.run.span.start, now),
                 by: above.task,
                 counts: preempts(tasks, above.task),
             });
             OpenRun { task, run: Run { span: Span::new(run.span.start, now), ..run }, preemption }
-        })
+        });
+        cut.chain(active)
     }
 
     /// To be called with each step, before what it says.
@@ -161,7 +186,7 @@ impl Core {
         when: Moment,
         out: &mut Output<'_, impl Sink>,
     ) {
-        let task = self.handler(number, &mut out.timeline.tasks);
+        let task = self.handler(number, when.at, out);
         if number.is_fault()
             && when.edge != Edge::Doubted
             && !out.timeline.entered_faults.contains(&task)
@@ -178,7 +203,7 @@ impl Core {
         when: Moment,
         out: &mut Output<'_, impl Sink>,
     ) {
-        let task = self.handler(number, &mut out.timeline.tasks);
+        let task = self.handler(number, when.at, out);
         self.end(task, when, out);
     }
 
@@ -186,38 +211,52 @@ impl Core {
     pub(super) fn resume_handler(
         &mut self,
         number: Exception,
-        now: Cycles,
+        when: Moment,
         out: &mut Output<'_, impl Sink>,
     ) {
-        let task = self.handler(number, &mut out.timeline.tasks);
+        let task = self.handler(number, when.at, out);
+        if !self.cut_runs.is_empty() {
+            self.end_cut_runs(task, true, when, out);
+        }
         if !self.agrees_with_return_to(task, &out.timeline.tasks) {
-            self.repair(now, out);
-            self.resume(task, now, out);
+            self.repair(when.at, out);
+            self.resume(task, when.at, out);
         }
     }
 
     #[inline(always)]
-    pub(super) fn resume_thread(&mut self, now: Cycles, out: &mut Output<'_, impl Sink>) {
-        self.resume_handler(Exception::THREAD, now, out);
+    pub(super) fn resume_thread(&mut self, when: Moment, out: &mut Output<'_, impl Sink>) {
+        self.resume_handler(Exception::THREAD, when, out);
         // Whatever a loss cut off or hid has had its turn by now.
         if self.may_hide_ready {
             self.may_hide_ready = false;
-            for task in self.cut_off.drain(..) {
+            for task in self.cut_tasks.drain(..) {
                 self.states[task.index()].is_cut_off = false;
             }
         }
     }
 
-    pub(super) fn enter_thread(&mut self, now: Cycles, out: &mut Output<'_, impl Sink>) {
+    pub(super) fn enter_thread(&mut self, when: Moment, out: &mut Output<'_, impl Sink>) {
         let contradictions = out.timeline.contradictions;
-        self.resume_thread(now, out);
+        self.resume_thread(when, out);
         out.timeline.restarts += out.timeline.contradictions - contradictions;
+    }
+
+    /// An overflow loses events but not time, so it leaves the steps around it as they are.
+    pub(super) fn keeps_runs_through(&self, gap: Gap) -> bool {
+        gap.cause == GapCause::Overflow && self.dating == Some(Dating::Timed)
     }
 
     /// Returns the part of `gap` that is new, if there is one.
     #[cold]
     pub(super) fn lose(&mut self, mut gap: Gap, out: &mut Output<'_, impl Sink>) -> Option<Gap> {
-        self.forget(gap.span.start, out);
+        if self.keeps_runs_through(gap) {
+            self.has_overflowed = true;
+            self.cut_off(gap.span.start, out);
+            self.unclear.may_hide_others = true;
+        } else {
+            self.forget(gap.span.start, out);
+        }
         self.since = self.since.max(gap.span.end);
         let extent = &mut out.timeline.extent;
         extent.end = extent.end.max(gap.span.end);
@@ -237,12 +276,9 @@ impl Core {
     /// Ends every run at `at` with an open edge.
     #[cold]
     pub(super) fn forget(&mut self, at: Cycles, out: &mut Output<'_, impl Sink>) {
-        self.epoch += 1;
-        self.may_hide_ready = true;
-        for state in &mut self.states {
-            state.ready.clear();
-        }
-        let at = at.max(self.since);
+        self.give_up_cut_runs(out.sink);
+        self.hidden_since = None;
+        let at = self.begin_epoch(at);
         while let Some(task) = self.running() {
             self.pop(Moment::unseen(at), out);
             self.remember_cut(task);
@@ -251,10 +287,26 @@ impl Core {
         self.unclear.may_hide_others = true;
     }
 
+    /// Steps are missing from `at` on. Returns where the runs so far are drawn to.
+    pub(super) fn begin_epoch(&mut self, at: Cycles) -> Cycles {
+        self.epoch += 1;
+        self.may_hide_ready = true;
+        for state in &mut self.states {
+            state.ready.clear();
+        }
+        at.max(self.since)
+    }
+
     #[inline(always)]
-    fn handler(&mut self, number: Exception, tasks: &mut Tasks) -> TaskId {
+    fn handler(
+        &mut self,
+        number: Exception,
+        now: Cycles,
+        out: &mut Output<'_, impl Sink>,
+    ) -> TaskId {
+        self.see(Aspect::Handlers, now, out);
         self.has_exceptions = true;
-        tasks.of_exception(self.id, number)
+        out.timeline.tasks.of_exception(self.id, number)
     }
 
     #[inline(always)]
@@ -268,6 +320,9 @@ impl Core {
 
     #[inline(always)]
     pub(super) fn start(&mut self, task: TaskId, when: Moment, out: &mut Output<'_, impl Sink>) {
+        if !self.cut_runs.is_empty() {
+            self.end_cut_runs(task, false, when, out);
+        }
         if task.slot(&mut self.states).is_active {
             self.repair(when.at, out);
         }
@@ -293,6 +348,15 @@ impl Core {
 
     #[inline(always)]
     pub(super) fn end(&mut self, task: TaskId, when: Moment, out: &mut Output<'_, impl Sink>) {
+        if !self.cut_runs.is_empty() {
+            let is_own_end = self.has_cut_run_of(task);
+            self.end_cut_runs(task, false, when, out);
+            if is_own_end {
+                // Whatever has begun since was on top of it.
+                self.repair(when.at, out);
+                return self.switch(when.at, out.sink);
+            }
+        }
         if self.running() != Some(task) {
             // With no loss since, it has been running for as long as nobody was known to.
             let start = if self.stack.is_empty() { self.since.min(when.at) } else { when.at };
@@ -308,7 +372,22 @@ impl Core {
     /// Makes `task` the innermost run although its start was not seen.
     #[inline(never)]
     pub(super) fn resume(&mut self, task: TaskId, at: Cycles, out: &mut Output<'_, impl Sink>) {
-        let frame = Frame { task, run: self.resumed_run(task, at) };
+        if !self.cut_runs.is_empty() {
+            self.end_cut_runs(task, true, Moment::unseen(at), out);
+        }
+        let mut run = self.resumed_run(task, at);
+        // A dispatcher can be hiding a task of its own, which is not its execution.
+        let is_simple = out.timeline.tasks[task].kind != TaskKind::Thread
+            && !out.timeline.tasks[task].serves_marked;
+        if let Some(since) = self.hidden_since
+            && is_simple
+            && !run.continues
+            && self.dating == Some(Dating::Timed)
+        {
+            run.start = Edge::Timed { slack: at - since };
+            run.has_lost_start = true;
+        }
+        let frame = Frame { task, run };
         self.activate(task, at, out.sink);
         if out.timeline.tasks[task].kind == TaskKind::Thread {
             self.stack.set_thread(frame);
@@ -323,7 +402,9 @@ impl Core {
         if self.stack.is_empty() {
             return;
         }
-        if !self.is_unsure() {
+        // A full FIFO can report its overflow after the packets that show it.
+        let is_congested = self.has_overflowed && self.proved_until + self.blur < now;
+        if !self.is_unsure() && !is_congested {
             out.timeline.contradictions += 1;
         }
         // What went missing may have taken a part of the last timestamps with it.
@@ -339,9 +420,20 @@ impl Core {
         self.states[task.index()].is_active = true;
     }
 
-    /// Ends the innermost run, and the regions that are still open in it.
     #[inline(always)]
     fn pop(&mut self, end: Moment, out: &mut Output<'_, impl Sink>) {
+        if let Some((task, run)) = self.pop_frame(end, out) {
+            out.sink.run(task, &run);
+        }
+    }
+
+    /// Ends the innermost run, and the regions that are still open in it.
+    #[inline(always)]
+    pub(super) fn pop_frame(
+        &mut self,
+        end: Moment,
+        out: &mut Output<'_, impl Sink>,
+    ) -> Option<(TaskId, Run)> {
         self.switch(end.at, out.sink);
         let depth = self.stack.depth();
         while let Some(Region { task, run, .. }) =
@@ -350,7 +442,7 @@ impl Core {
             out.sink.run(task, &Run { span: Span::new(run.span.start, end.at), ..run });
             self.remember_cut(task);
         }
-        let Some(Frame { task, mut run }) = self.stack.pop() else { return };
+        let Frame { task, mut run } = self.stack.pop()?;
         run.span.end = end.at;
         run.end = end.edge;
         // A timestamp that an entry shares with its exit is exact only for the exit.
@@ -370,7 +462,7 @@ impl Core {
             region.run.charge(&run);
             out.sink.preemption(region.task, &preemption, &run);
         }
-        out.sink.run(task, &run);
+        Some((task, run))
     }
 
     #[inline(always)]
@@ -382,11 +474,11 @@ impl Core {
         matches!(self.dating, Some(Dating::Unsure | Dating::Doubted))
     }
 
-    fn remember_cut(&mut self, task: TaskId) {
+    pub(super) fn remember_cut(&mut self, task: TaskId) {
         let state = &mut self.states[task.index()];
         if !state.is_cut_off {
             state.is_cut_off = true;
-            self.cut_off.push(task);
+            self.cut_tasks.push(task);
         }
     }
 }

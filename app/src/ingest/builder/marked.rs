@@ -1,12 +1,12 @@
 //! What only firmware can tell of a core: its software tasks, its regions, and what became ready.
 
-use swoscope_decoder::Cycles;
+use swoscope_decoder::{Cycles, Exception};
 
 use super::Output;
 use super::core::{Core, Region};
 use crate::ingest::Sink;
-use crate::ingest::vocabulary::{Context, Moment};
-use crate::model::{MarkId, Ready, Run, Span, TaskId, Tasks, Timeline};
+use crate::ingest::vocabulary::{Change, Context, Moment};
+use crate::model::{Aspect, MarkId, Ready, Run, Span, TaskId, Tasks};
 
 /// RTIC 1's queues hold no more.
 const MAX_QUEUE_LEN: usize = 255;
@@ -24,22 +24,31 @@ impl Core {
         &mut self,
         mark: MarkId,
         when: Moment,
+        keeps_order: bool,
         out: &mut Output<'_, impl Sink>,
     ) {
+        self.see(Aspect::Marks, when.at, out);
         let Some(task) = out.timeline.tasks.of_software(self.id, mark) else { return };
+        if !self.cut_runs.is_empty() {
+            self.end_cut_runs(task, false, when, out);
+        }
         match self.running() {
-            Some(host) => out.timeline.tasks.learn_host(task, host),
+            Some(host) if keeps_order => out.timeline.tasks.learn_host(task, host),
+            Some(_) => {}
             None => self.resume_host(task, when.at, out),
         }
         self.start(task, when, out);
     }
 
     pub(super) fn end_task(&mut self, mark: MarkId, when: Moment, out: &mut Output<'_, impl Sink>) {
+        self.see(Aspect::Marks, when.at, out);
         let Some(task) = out.timeline.tasks.of_software(self.id, mark) else { return };
         // A return names only the dispatcher, and not the task inside it.
         let is_in_resumed_host = self.stack.innermost().is_some_and(|frame| {
             let may_host = out.timeline.tasks[task].host.is_none_or(|host| host == frame.task);
-            may_host && frame.task != task && frame.run.start.is_open()
+            may_host
+                && frame.task != task
+                && (frame.run.start.is_open() || frame.run.has_lost_start)
         });
         if is_in_resumed_host && !task.slot(&mut self.states).is_active {
             self.resume(task, self.since.min(when.at), out);
@@ -51,15 +60,34 @@ impl Core {
     }
 
     fn resume_host(&mut self, task: TaskId, now: Cycles, out: &mut Output<'_, impl Sink>) {
-        if let Some(host) = out.timeline.tasks[task].host {
+        // Without exception trace, nothing would say when it ends.
+        if let (Some(host), true) = (out.timeline.tasks[task].host, self.has_exceptions) {
             self.resume(host, now, out);
         }
     }
 
-    pub(super) fn make_ready(&mut self, context: Context, when: Moment, timeline: &mut Timeline) {
+    /// The handler of a task's mark, if the stack has no place for that mark as it is.
+    pub(super) fn missing_host(&self, change: Change, tasks: &mut Tasks) -> Option<Exception> {
+        let (Change::TaskBegan(mark) | Change::TaskEnded(mark)) = change else { return None };
+        let task = tasks.of_software(self.id, mark)?;
+        let host = tasks[task].host?;
+        let wanted = if change == Change::TaskBegan(mark) { host } else { task };
+        if self.running() == Some(wanted) { None } else { tasks[host].exception }
+    }
+
+    pub(super) fn make_ready(
+        &mut self,
+        context: Context,
+        when: Moment,
+        keeps_order: bool,
+        out: &mut Output<'_, impl Sink>,
+    ) {
+        self.see(Aspect::Marks, when.at, out);
+        let timeline = &mut *out.timeline;
         let Some(task) = self.track_of(context, &mut timeline.tasks) else { return };
         let Some(slack) = when.edge.slack() else { return };
-        let by = if timeline.source.sees.every_handler { self.running() } else { None };
+        let sees_author = timeline.source.sees.every_handler && self.has_exceptions && keeps_order;
+        let by = if sees_author { self.running() } else { None };
         let capacity = if timeline.tasks[task].is_queued { MAX_QUEUE_LEN } else { 1 };
         let runs_in_thread = timeline.tasks[task].priority == Some(0);
         let state = task.slot(&mut self.states);
@@ -67,7 +95,8 @@ impl Core {
         // thread has run. A later mark would then make its latency look shorter than it was.
         let may_be_hidden = self.may_hide_ready || (runs_in_thread && self.epoch > 0);
         let is_first = state.started_in == Some(self.epoch) || !may_be_hidden;
-        if is_first && self.has_exceptions && state.ready.len() < capacity {
+        let sees_start = self.has_exceptions || matches!(context, Context::Task(_));
+        if is_first && sees_start && state.ready.len() < capacity {
             state.ready.push_back(Ready { at: when.at, slack, by });
         }
     }
@@ -89,6 +118,7 @@ impl Core {
         when: Moment,
         out: &mut Output<'_, impl Sink>,
     ) {
+        self.see(Aspect::Marks, when.at, out);
         let Some(task) = self.region_track(mark, &mut out.timeline.tasks) else { return };
         // A function that calls itself is drawn once, from its outermost call.
         if let Some(open) = self.regions.iter_mut().find(|region| region.task == task) {
@@ -106,6 +136,7 @@ impl Core {
         when: Moment,
         out: &mut Output<'_, impl Sink>,
     ) {
+        self.see(Aspect::Marks, when.at, out);
         let Some(task) = self.region_track(mark, &mut out.timeline.tasks) else { return };
         let open = self.regions.iter().position(|region| region.task == task);
         if let Some(index) = open

@@ -1,20 +1,23 @@
 //! Builds the timeline from steps. It knows what their source can see, and not which source it is.
 
 mod core;
+mod cut;
 mod lines;
 mod marked;
 mod stack;
 mod turns;
+mod untraced;
 
-use swoscope_capture::{Accesses, Setup};
-use swoscope_decoder::{Cycles, Port, Width};
+use swoscope_capture::{Accesses, Plan, Setup};
+use swoscope_decoder::{Cycles, Exception, Port, Width};
 
 use self::core::Core;
 use self::lines::LineAssembler;
 use super::Sink;
 use super::vocabulary::{Change, Moment, Step, Value};
 use crate::model::{
-    CoreId, Edge, Sample, SignalOrigin, SourceProfile, Span, TaskId, Timeline, WatchedVariable,
+    Aspect, ByAspect, CoreId, Edge, Sample, SignalOrigin, SourceProfile, Span, TaskId, Timeline,
+    WatchedVariable,
 };
 
 /// A DWT event counter wraps after this many events.
@@ -34,6 +37,8 @@ pub(super) struct Builder {
     cores: Vec<Core>,
     lines: LineAssembler,
     blur: Cycles,
+    /// What the plan does not trace all the time.
+    may_be_off: ByAspect<bool>,
 }
 
 impl Builder {
@@ -43,6 +48,7 @@ impl Builder {
             cores: Vec::new(),
             lines: LineAssembler::default(),
             blur: Cycles::ZERO,
+            may_be_off: ByAspect::default(),
         }
     }
 
@@ -61,6 +67,10 @@ impl Builder {
         for core in &mut self.cores {
             core.blur = self.blur;
         }
+        self.may_be_off = ByAspect {
+            handlers: !matches!(setup.plan, Plan::Everything | Plan::Interrupts),
+            marks: !matches!(setup.plan, Plan::Everything | Plan::Tasks),
+        };
         self.timeline.source = source;
         self.timeline.tasks.describe(&setup.names, &setup.priorities);
         self.timeline.signals.set_watches(&watched_variables(setup), self.timeline.extent.end);
@@ -79,16 +89,18 @@ impl Builder {
         }
         let core = &mut self.cores[core.index()];
         let out = &mut Output { timeline: &mut self.timeline, sink };
-        core.note_dating(when, out);
+        if !matches!(change, Change::Lost(gap) if core.keeps_runs_through(gap)) {
+            core.note_dating(when, out);
+        }
         match change {
             Change::HandlerEntered(number) => core.enter_handler(number, when, out),
             Change::HandlerLeft(number) => core.leave_handler(number, when, out),
-            Change::HandlerResumed(number) => core.resume_handler(number, when.at, out),
-            Change::ThreadResumed => core.resume_thread(when.at, out),
-            Change::ThreadEntered => core.enter_thread(when.at, out),
-            Change::TaskBegan(mark) => core.begin_task(mark, when, out),
+            Change::HandlerResumed(number) => core.resume_handler(number, when, out),
+            Change::ThreadResumed => core.resume_thread(when, out),
+            Change::ThreadEntered => core.enter_thread(when, out),
+            Change::TaskBegan(mark) => core.begin_task(mark, when, keeps_order, out),
             Change::TaskEnded(mark) => core.end_task(mark, when, out),
-            Change::BecameReady(context) => core.make_ready(context, when, out.timeline),
+            Change::BecameReady(context) => core.make_ready(context, when, keeps_order, out),
             Change::Mentioned(context) => _ = core.track_of(context, &mut out.timeline.tasks),
             Change::RegionBegan(mark) => core.begin_region(mark, when, out),
             Change::RegionEnded(mark) => core.end_region(mark, when, out),
@@ -104,16 +116,32 @@ impl Builder {
             }
             Change::Text { stream, bytes } => self.text(when.at, stream, bytes, sink),
             Change::Lost(gap) => {
+                let loses_notes = gap.cause.loses_time();
                 let gap = core.lose(gap, out);
+                if loses_notes {
+                    core.stop_tracing(self.may_be_off, out);
+                }
                 // Text goes missing at a loss inside a wider gap too.
                 self.lines.end_all(" [gap]", sink);
                 if let Some(gap) = gap {
                     sink.gap(&gap);
                 }
             }
+            Change::Untraced(aspects) => {
+                core.stop_tracing(aspects, out);
+                if aspects.marks {
+                    self.lines.end_all(" [gap]", sink);
+                }
+            }
+            Change::Polled(active) => core.poll(active, when.at, out),
             Change::Nothing => {}
         }
         self.reach(when);
+    }
+
+    /// The handler that would have to have the core for a task's mark to fit, if it has not.
+    pub(super) fn missing_host(&mut self, step: &Step) -> Option<Exception> {
+        self.cores.get(step.core.index())?.missing_host(step.change, &mut self.timeline.tasks)
     }
 
     pub(super) fn finish(&mut self, sink: &mut impl Sink) {
@@ -146,7 +174,11 @@ impl Builder {
             self.timeline.extent = Span::new(now, now);
         }
         for number in self.cores.len() as u8..=last.0 {
-            self.cores.push(Core::new(CoreId(number), now, self.blur));
+            let mut core = Core::new(CoreId(number), now, self.blur);
+            for aspect in Aspect::ALL {
+                core.untraced_since[aspect] = self.may_be_off[aspect].then_some(now);
+            }
+            self.cores.push(core);
         }
     }
 

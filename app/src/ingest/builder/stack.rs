@@ -53,6 +53,11 @@ impl Stack {
         self.thread.iter_mut().chain(&mut self.above)
     }
 
+    /// If so, nothing that is active is missing from it.
+    pub(super) fn has_thread(&self) -> bool {
+        self.thread.is_some()
+    }
+
     pub(super) fn set_thread(&mut self, frame: Frame) {
         self.thread = Some(frame);
     }

@@ -4,7 +4,7 @@ use swoscope_decoder::Cycles;
 
 use super::core::Core;
 use crate::ingest::Sink;
-use crate::model::{Edge, Ongoing, Span, TaskId, Unclear};
+use crate::model::{ByAspect, Edge, Ongoing, Span, TaskId, Unclear};
 
 impl Core {
     /// Tells `sink` who has had the core from the last change of context until `now`.
@@ -38,19 +38,25 @@ impl Core {
         let is_certain = is_known && self.proved_until >= now;
         let mut unclear = self.unclear.clone();
         unclear.span.end = if is_certain { span.start } else { now };
-        unclear.may_hide_others |= !is_known;
+        unclear.may_hide_others |= !is_known && self.untraced_since.handlers.is_none();
         if !is_certain || !self.began_exactly_at(span.start) {
             add_seen(&mut unclear, self.holders());
         }
         let regions = self.innermost_regions().collect();
-        Ongoing { task, regions, span, is_in_gap, is_certain, unclear }
+        let untraced_until_now = |since: Option<Cycles>| Some(Span::new(since?, now));
+        let untraced = ByAspect {
+            handlers: untraced_until_now(self.untraced_since.handlers),
+            marks: untraced_until_now(self.untraced_since.marks),
+        };
+        Ongoing { task, regions, span, is_in_gap, is_certain, unclear, untraced }
     }
 
     /// The turn has no length on the axis, lies in a gap, or is nobody's that is known.
     #[inline(never)]
     fn end_unproved_turn(&mut self, span: Span, sink: &mut impl Sink) {
         self.note_seen();
-        if self.running().is_none() {
+        // Time that was not traced is counted by itself.
+        if self.running().is_none() && self.untraced_since.handlers.is_none() {
             // Even a turn of no length has one, where its timestamp was late.
             self.unclear.may_hide_others = true;
             if !span.is_empty() {

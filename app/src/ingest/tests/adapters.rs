@@ -29,12 +29,12 @@ fn check(setup: &Setup, bytes: &[u8]) {
     let counts = &mut MarkCounts::default();
     let adapter = AnyAdapter::of(setup);
     let steps = events.iter().map(|event| {
-        let mut step = None;
+        let mut steps = std::collections::VecDeque::new();
         match &adapter {
-            AnyAdapter::Itm(adapter) => adapter.translate(event, counts, &mut step),
-            AnyAdapter::Rtt(adapter) => adapter.translate(event, counts, &mut step),
+            AnyAdapter::Itm(adapter) => adapter.translate(event, counts, &mut steps),
+            AnyAdapter::Rtt(adapter) => adapter.translate(event, counts, &mut steps),
         }
-        step.unwrap()
+        steps[0]
     });
     let expected = [
         Change::HandlerEntered(DISPATCHER),

@@ -71,6 +71,17 @@ impl EventText {
                 is_gap: true,
                 ..Self::new("gap".into(), cause_label(gap.cause), String::new())
             },
+            EventKind::Note(note) if let Some(number) = note.active => {
+                let task = tasks.handler(CoreId::FIRST, number);
+                let found = task.map_or(number.to_string(), |id| tasks[id].name.clone());
+                Self { task, ..Self::new("probe".into(), "poll", found) }
+            }
+            EventKind::Note(note) => {
+                let off = [(note.exceptions_off, "interrupts"), (note.marks_off, "marks")];
+                let off: Vec<_> =
+                    off.into_iter().filter_map(|(is_off, name)| is_off.then_some(name)).collect();
+                Self::new("probe".into(), "switch off", off.join(", "))
+            }
             _ => Self::new("PMU".into(), "overflow", String::new()),
         }
     }

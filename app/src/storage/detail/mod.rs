@@ -15,14 +15,14 @@ use swoscope_decoder::{Cycles, GapCause};
 
 use self::packing::GapRow;
 pub(crate) use self::spans::{Piece, Row, Spans};
-pub(crate) use self::track::BusyStretch;
 use self::track::Track;
+pub(crate) use self::track::{BusyStretch, MAX_WHISKERED_CROWD};
 pub(crate) use self::values::ValueBand;
 use self::values::Values;
 use crate::ingest::Sink;
 use crate::model::{
-    Gap, Preemption, PreviousRun, Run, RunId, Sample, SignalId, SignalOrigin, Span, TaskId,
-    Timeline,
+    Aspect, ByAspect, Gap, Preemption, PreviousRun, Run, RunId, Sample, SignalId, SignalOrigin,
+    Span, TaskId, Timeline,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +31,7 @@ pub(crate) struct DetailStore {
     pub(crate) values: BTreeMap<SignalId, Values>,
     /// Where nothing was lost but it is not known who ran.
     pub(crate) unknown: Spans<Span, 2>,
+    pub(crate) untraced: ByAspect<Spans<Span, 2>>,
     gaps: Spans<GapRow, 3>,
     /// The gaps in which time went missing too.
     pub(crate) breaks: Spans<Span, 2>,
@@ -167,6 +168,16 @@ impl Sink for DetailStore {
         }
     }
 
+    fn untraced(&mut self, aspect: Aspect, span: Span) {
+        self.untraced[aspect].push(&span);
+    }
+
+    fn polled(&mut self, task: TaskId, span: Span) {
+        if !span.is_empty() {
+            task.slot(&mut self.tracks).polls.push(&span);
+        }
+    }
+
     fn unknown(&mut self, span: Span) {
         self.unknown.push(&span);
     }
@@ -182,8 +193,11 @@ impl Sink for DetailStore {
             track.runs.set_open(Some(&open.run));
             track.preemptions.set_open(open.preemption.as_ref());
         }
-        let unknown =
-            timeline.ongoing.iter().find(|now| now.task.is_none() && !now.span.is_empty());
+        let unknown = timeline.ongoing.iter().find(|now| now.is_unknown() && !now.span.is_empty());
+        for aspect in Aspect::ALL {
+            let span = timeline.ongoing.iter().find_map(|now| now.untraced[aspect]);
+            self.untraced[aspect].set_open(span.as_ref());
+        }
         self.unknown.set_open(unknown.map(|now| &now.span));
     }
 }

@@ -33,15 +33,22 @@ impl Row<3> for Preemption {
     }
 }
 
-impl Spans<Run, 11> {
-    /// Whether a run has an open edge, which is quicker to ask than to unpack it.
-    pub(crate) fn is_open(&self, index: usize) -> bool {
-        [2, 3].into_iter().any(|edge| matches!(self.cell(index, edge).0, 1 | 2))
+impl Spans<Run, 12> {
+    /// Whether neither edge of a run is open or late, which is quicker to ask than to unpack it.
+    pub(crate) fn is_sharp(&self, index: usize) -> bool {
+        [2, 3].into_iter().all(|edge| matches!(self.cell(index, edge).0, 0 | 3))
+            && self.cell(index, 8).0 == 0
+    }
+
+    /// The part of a run's span in which it was surely active.
+    pub(crate) fn certain_span(&self, index: usize) -> Span {
+        let Span { start, end } = self.span(index);
+        Span::new(start, (end - (self.cell(index, 3) - Cycles(3))).max(start))
     }
 }
 
-impl Row<11> for Run {
-    fn pack(&self) -> [u64; 11] {
+impl Row<12> for Run {
+    fn pack(&self) -> [u64; 12] {
         let edge = |edge: Edge| match edge {
             Edge::Timed { slack } => slack.0 + 3,
             Edge::Doubted => 2,
@@ -56,17 +63,20 @@ impl Row<11> for Run {
             self.preempted.0,
             self.inner_start_slack.0,
             self.inner_end_slack.0,
-            u64::from(self.follows) | u64::from(self.continues) << 1,
+            u64::from(self.follows)
+                | u64::from(self.continues) << 1
+                | u64::from(self.has_lost_start) << 2,
+            self.overhang.0,
             self.ready.map_or(0, |ready| (self.span.start - ready.at).0 + 1),
             self.ready.map_or(0, |ready| ready.slack.0),
             self.ready.and_then(|ready| ready.by).map_or(0, |by| u64::from(by.0) + 1),
         ]
     }
 
-    fn unpack(cells: [u64; 11]) -> Self {
+    fn unpack(cells: [u64; 12]) -> Self {
         let [start, len, start_edge, end_edge, preempted, inner_start, inner_end, flags, ..] =
             cells;
-        let [.., wait, ready_slack, ready_by] = cells;
+        let [.., overhang, wait, ready_slack, ready_by] = cells;
         let edge = |cell: u64| match cell {
             0 => Edge::Untimed,
             1 => Edge::Open,
@@ -87,6 +97,8 @@ impl Row<11> for Run {
             inner_end_slack: Cycles(inner_end),
             follows: flags & 1 != 0,
             continues: flags & 2 != 0,
+            has_lost_start: flags & 4 != 0,
+            overhang: Cycles(overhang),
         }
     }
 }

@@ -50,7 +50,12 @@ impl Occupancy<'_> {
             (Self::Approximate(cycles), _) => {
                 Cycles(cycles.get(lane.index()).map_or(0, |sum| sum.ceil() as u64))
             }
-            (&Self::Exact(store, span), Lane::Task(task)) => store.track(task).busy(span),
+            (&Self::Exact(store, span), Lane::Task(task)) => {
+                store.track(task).busy(span) + store.track(task).polls.covered(span)
+            }
+            (&Self::Exact(store, span), Lane::Untraced(aspect)) => {
+                store.untraced[aspect].covered(span)
+            }
             (&Self::Exact(store, span), Lane::Gap) => store.gaps().covered(span),
             (&Self::Exact(store, span), Lane::Break) => store.breaks.covered(span),
             (&Self::Exact(store, span), Lane::Unknown) => store.unknown.covered(span),

@@ -34,8 +34,8 @@ pub(crate) use self::search::Direction;
 pub(crate) use self::summary_level::Lane;
 use crate::ingest::{Ingest, Sink};
 use crate::model::{
-    Gap, LogLine, Preemption, PreviousRun, Run, Sample, SignalId, SignalOrigin, Span, TaskId,
-    Timeline,
+    Aspect, Gap, LogLine, Preemption, PreviousRun, Run, Sample, SignalId, SignalOrigin, Span,
+    TaskId, Timeline,
 };
 
 /// About 90,000 events, which are decoded and indexed in a few milliseconds.
@@ -198,6 +198,15 @@ impl Sink for Pages {
             self.losses.first_gaps.push(*gap);
         }
         self.keep_if_late(LateItem::Gap(*gap));
+    }
+
+    fn untraced(&mut self, aspect: Aspect, span: Span) {
+        self.open.summarizer.untraced(aspect, span);
+        self.keep_if_late(LateItem::Untraced(aspect, span));
+    }
+
+    fn polled(&mut self, task: TaskId, span: Span) {
+        self.open.summarizer.polled(task, span);
     }
 
     fn unknown(&mut self, span: Span) {

@@ -7,7 +7,7 @@ use swoscope_capture::{Passage, Setup};
 use swoscope_decoder::{Cycles, Event};
 
 use crate::ingest::{Ingest, Sink};
-use crate::model::{Gap, Preemption, PreviousRun, Run, Sample, Span, TaskId};
+use crate::model::{Aspect, Gap, Preemption, PreviousRun, Run, Sample, Span, TaskId};
 
 /// This page's bytes are no longer in its file.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +47,7 @@ pub(super) enum LateItem {
     Preemption(TaskId, Preemption, Run),
     Gap(Gap),
     Unknown(Span),
+    Untraced(Aspect, Span),
 }
 
 impl LateItem {
@@ -56,6 +57,7 @@ impl LateItem {
             Self::Run(_, run) => run.with_wait().start,
             Self::Preemption(_, Preemption { span, .. }, _)
             | Self::Gap(Gap { span, .. })
+            | Self::Untraced(_, span)
             | Self::Unknown(span) => span.start,
         }
     }
@@ -185,6 +187,7 @@ impl ReplayLog {
                 }
                 LateItem::Gap(gap) => sink.gap(gap),
                 LateItem::Unknown(span) => sink.unknown(*span),
+                LateItem::Untraced(aspect, span) => sink.untraced(*aspect, *span),
             }
         }
     }

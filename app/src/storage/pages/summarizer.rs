@@ -4,7 +4,9 @@ use swoscope_decoder::Cycles;
 
 use super::summary_level::{FULL, LEVEL_STEP_LOG2, Lane, ORDERS, SummaryLevel, order_of};
 use crate::ingest::Sink;
-use crate::model::{Gap, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline};
+use crate::model::{
+    Aspect, ByAspect, Gap, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline,
+};
 use crate::storage::ValueBand;
 
 /// A page's finest level has between half this many buckets and this many.
@@ -24,6 +26,7 @@ pub(super) struct PageSummarizer {
     gap_end: Cycles,
     /// Up to here the time has been given to whoever seemed to have the core.
     accounted: Cycles,
+    untraced_until: ByAspect<Cycles>,
 }
 
 impl PageSummarizer {
@@ -37,6 +40,7 @@ impl PageSummarizer {
             orders: Vec::new(),
             gap_end: Cycles::ZERO,
             accounted: start,
+            untraced_until: ByAspect { handlers: start, marks: start },
         };
         for (index, sample) in held.iter().enumerate() {
             if let Some(sample) = sample {
@@ -198,6 +202,16 @@ impl Sink for PageSummarizer {
         }
     }
 
+    fn untraced(&mut self, aspect: Aspect, span: Span) {
+        let from = self.untraced_until[aspect];
+        self.add(Lane::Untraced(aspect), span.start.max(from), span.end);
+        self.untraced_until[aspect] = span.end.max(from);
+    }
+
+    fn polled(&mut self, task: TaskId, span: Span) {
+        self.add(Lane::Task(task), span.start.max(self.start), span.end);
+    }
+
     fn unknown(&mut self, span: Span) {
         self.add(Lane::Unknown, span.start.max(self.accounted), span.end);
     }
@@ -212,7 +226,11 @@ impl Sink for PageSummarizer {
                         self.busy(region, ongoing.span);
                     }
                 }
-                None => self.unknown(ongoing.span),
+                None if ongoing.is_unknown() => self.unknown(ongoing.span),
+                None => {}
+            }
+            for aspect in Aspect::ALL {
+                self.untraced(aspect, ongoing.untraced[aspect].unwrap_or_default());
             }
         }
         self.accounted = self.accounted.max(timeline.extent.end);

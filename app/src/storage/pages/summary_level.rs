@@ -3,7 +3,7 @@
 use swoscope_decoder::Cycles;
 use swoscope_decoder::firmware::ValueKind;
 
-use crate::model::{SignalId, Span, TaskId};
+use crate::model::{Aspect, SignalId, Span, TaskId};
 use crate::storage::ValueBand;
 
 /// The ways in which bits are ordered. A port can be plotted in any of them.
@@ -20,6 +20,7 @@ pub(crate) enum Lane {
     /// A gap in which time went missing too.
     Break,
     Unknown,
+    Untraced(Aspect),
     Task(TaskId),
 }
 
@@ -35,7 +36,8 @@ impl Lane {
             Self::Gap => 0,
             Self::Break => 1,
             Self::Unknown => 2,
-            Self::Task(task) => 3 + task.index(),
+            Self::Untraced(aspect) => 3 + aspect as usize,
+            Self::Task(task) => 5 + task.index(),
         }
     }
 }

@@ -178,6 +178,7 @@ impl App {
             banners::channels(ui, &question.names, out);
         }
         if let Some(scene) = scene {
+            banners::plan(ui, scene, out);
             banners::link(ui, scene, out);
             banners::unflagged(ui, scene);
         }

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use eframe::egui::Context;
-use swoscope_capture::{Overrides, SimulatedBoard};
+use swoscope_capture::{Overrides, SimulatedBoard, Workload};
 
 use self::budgets::WatchedBudgets;
 use self::device_watcher::DeviceWatcher;
@@ -69,7 +69,7 @@ pub(super) struct Host {
     pub(super) recordings: PathBuf,
     pub(super) page_bytes: usize,
     pub(super) scan: fn() -> Devices,
-    pub(super) board: Box<dyn Fn() -> SimulatedBoard>,
+    pub(super) board: Box<dyn Fn(Workload) -> SimulatedBoard>,
 }
 
 /// The fields that are not private are those that the tests and the benchmarks look at.

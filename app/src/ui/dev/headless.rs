@@ -32,7 +32,7 @@ impl HeadlessWindow {
             recordings: recordings.into(),
             page_bytes: PAGE_BYTES,
             scan: Devices::default,
-            board: Box::new(|| SimulatedBoard::new(0)),
+            board: Box::new(|workload| SimulatedBoard::running(workload, 0)),
         };
         Self { app: App::new(&ctx, host, launch), ctx, started }
     }

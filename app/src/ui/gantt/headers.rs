@@ -7,7 +7,7 @@ use eframe::egui::{
 
 use super::rows::{TrackRow, TrackRows};
 use crate::base::units::Scale;
-use crate::model::{TaskId, TaskKind, Wording};
+use crate::model::{Figure, TaskId, TaskKind, Wording};
 use crate::ui::panels::describe;
 use crate::ui::scene::{Outbox, Scene, Selection, TrackMessage, ViewMessage};
 use crate::ui::widgets::{self, theme};
@@ -141,7 +141,8 @@ fn aside(scene: Scene<'_>, task: Option<TaskId>) -> Option<String> {
             let statistics = scene.trace.statistics();
             let load = statistics.load_of_all_tasks(scene.trace.tasks())?;
             // There is no room to say what a load means beside a break.
-            let is_telling = load.least().0 > 0.0 && !statistics.is_time_missing();
+            let is_telling = matches!(load, Figure::Sampled(..))
+                || (load.least().0 > 0.0 && !statistics.is_time_missing());
             is_telling.then(|| format!("{} in tasks", load.percent(Wording::Signs)))
         }
     }

@@ -1,11 +1,13 @@
 //! What the pointer is on.
 
 use eframe::egui::{Pos2, Ui};
+use swoscope_capture::Plan;
 
 use super::overlay::NARROWEST_GAP;
 use super::rows::TrackRows;
+use crate::analysis::aspect_key;
 use crate::base::text::counted;
-use crate::model::{Gap, RunId, Sample, SignalId, Span, TaskId, TaskKind};
+use crate::model::{Aspect, Gap, RunId, Sample, SignalId, Span, TaskId, TaskKind};
 use crate::storage::DetailStore;
 use crate::ui::panels::describe;
 use crate::ui::scene::{Axis, Scene, Selection};
@@ -20,6 +22,7 @@ pub(super) enum Hovered {
     Gap(Gap),
     Sample(SignalId, Sample),
     Unknown,
+    Untraced(Aspect),
 }
 
 impl Hovered {
@@ -50,7 +53,7 @@ impl Hovered {
             Self::Sample(_, sample) => {
                 Some(Selection::Run(RunId { task: sample.task?, at: sample.at }))
             }
-            Self::Unknown => None,
+            Self::Unknown | Self::Untraced(_) => None,
         }
     }
 
@@ -75,6 +78,13 @@ impl Hovered {
             }
             Self::Gap(gap) => describe::gap(ui, scene, &gap),
             Self::Sample(id, sample) => describe::sample(ui, scene, id, &sample),
+            Self::Untraced(aspect) => {
+                widgets::title(ui, None, "Not traced");
+                ui.label(format!("The plan had {} switched off here. Nothing was lost, and that is not the same as idle.", aspect_key(aspect)));
+                if scene.trace.setup.plan == Plan::Sampled {
+                    ui.weak("A tick is a poll that found the task running.");
+                }
+            }
             Self::Unknown => {
                 widgets::title(ui, None, "Unknown context");
                 ui.label(
@@ -110,7 +120,14 @@ fn find_in_detail(
             Some(track.runs.starting_before(span.start))
                 .filter(|&index| index < track.runs.len() && !track.waits.touching(span).is_empty())
         };
-        track.runs.longest(near.clone()).or_else(awaited).map(|index| {
+        let by_whisker = || {
+            let mut beside = [near.start.checked_sub(1), Some(near.start)].into_iter().flatten();
+            let reaches = |&index: &usize| {
+                track.runs.get(index).is_some_and(|run| !run.widest_span().within(span).is_empty())
+            };
+            beside.find(reaches)
+        };
+        track.runs.longest(near.clone()).or_else(awaited).or_else(by_whisker).map(|index| {
             Hovered::Run(RunId { task, at: track.runs.span(index).start }, Some(near.len()))
         })
     };
@@ -139,4 +156,9 @@ fn find_in_detail(
     })
     .or_else(|| is_unknown().then_some(Hovered::Unknown))
     .or_else(|| run_near(row.task?, 0.5))
+    .or_else(|| {
+        let aspect = row.task.map_or(Aspect::Handlers, |task| Aspect::of(scene.task(task).kind));
+        let untraced = store.untraced[aspect].touching(axis.span_near(position.x, 0.0));
+        (!untraced.is_empty()).then_some(Hovered::Untraced(aspect))
+    })
 }

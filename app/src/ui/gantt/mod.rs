@@ -17,6 +17,7 @@ mod tracks;
 mod values;
 
 use eframe::egui::{Align2, Context, Rangef, Rect, Role, Sense, Stroke, Ui, WidgetInfo};
+use swoscope_capture::Plan;
 use swoscope_decoder::Cycles;
 
 use self::overview::Overview;
@@ -173,6 +174,10 @@ impl Gantt {
 fn explain_empty(ui: &Ui, scene: Scene<'_>, canvas: Rect) {
     let advice = match scene.trace.timeline().events {
         0 if !scene.trace.is_finished() => "Waiting for the first events…",
+        _ if scene.trace.setup.plan == Plan::Tasks => {
+            "No tasks to show: this plan traces only marks, and none that has a name has come.\n\
+             Give the firmware's ELF, or choose another plan."
+        }
         _ => {
             "No tasks to show: this trace has no exception packets.\n\
              Switch on exception trace (EXCTRCENA in DWT_CTRL) when capturing."

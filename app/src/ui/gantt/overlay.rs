@@ -1,19 +1,23 @@
 //! What lies across all tracks: gaps, the selection, the measured range and markers.
 
-use eframe::egui::{Color32, Painter, Rangef, Rect, Stroke, StrokeKind, Ui, pos2};
+use eframe::egui::{Painter, Rangef, Rect, Stroke, StrokeKind, Ui, pos2};
 use swoscope_decoder::Cycles;
 
 use super::paint::{self, Patterns, RectMesh, Tag, name_area};
 use super::rows::TrackRows;
-use super::tiles::TilesInView;
+use super::tiles::{Block, TilesInView};
 use crate::analysis::cause_label;
 use crate::model::{Span, Wording};
 use crate::storage::Piece;
 use crate::ui::scene::{Axis, Scene, Selection};
 use crate::ui::widgets::{self, theme};
 
-/// No gap is drawn narrower, whatever the zoom.
+/// Neither a break nor the cap of a lone gap is drawn narrower, whatever the zoom.
 pub(super) const NARROWEST_GAP: f32 = 3.0;
+/// A gap with this many points to the next on each side stands alone.
+const LONE_ROOM: f32 = 24.0;
+/// Of a stretch that was lost altogether.
+const HATCH_STRENGTH: f32 = 0.36;
 const TAG_ROOM: f32 = 110.0;
 
 /// Where `spans` lie on screen, from left to right.
@@ -25,13 +29,36 @@ pub(super) fn columns<'a>(
     paint::joined(spans.map(|&span| axis.xs_from_span(span, least_width)))
 }
 
-/// Short gaps that have merged into a wall are hatched lightly, or nothing would show through.
-pub(super) fn hatch_color(scene: Scene<'_>, gaps: &[Rangef], axis: &Axis) -> Color32 {
-    let hatched: f32 = gaps.iter().map(|x| x.intersection(axis.x).span()).sum();
-    let lost_cycles = (1.0 - scene.trace.statistics().observed_share())
-        * scene.trace.timeline().extent.len().0 as f64;
-    let is_wall = hatched > axis.x.span() / 2.0 && lost_cycles < axis.viewport.width_cycles / 10.0;
-    scene.palette.warning.gamma_multiply(if is_wall { 0.2 } else { 0.55 })
+/// Hatches `y` as strongly as each block was lost, under a cap that shows even the least loss.
+pub(super) fn hatch<'a>(
+    painter: &Painter,
+    scene: Scene<'_>,
+    axis: &Axis,
+    y: Rangef,
+    patterns: &Patterns,
+    gaps: impl Iterator<Item = &'a Block> + Clone,
+) {
+    let color = scene.palette.warning;
+    let stripes = gaps.clone().map(|gap| {
+        (axis.xs_from_span(gap.span, 1.0), color.gamma_multiply(HATCH_STRENGTH * gap.strength()))
+    });
+    paint::pattern(painter, &patterns.hatch, stripes, y);
+    let mut caps = RectMesh::default();
+    let mut blocks = gaps.map(|gap| (axis.xs_from_span(gap.span, 1.0), gap.strength())).peekable();
+    let mut last_end = f32::MIN;
+    while let Some((x, strength)) = blocks.next() {
+        let next_start = blocks.peek().map_or(f32::MAX, |(next, _)| next.min);
+        let is_lone =
+            x.span() < NARROWEST_GAP && (x.min - last_end).min(next_start - x.max) > LONE_ROOM;
+        let (x, strength) = if is_lone {
+            (Rangef::point(x.center()).expand(NARROWEST_GAP / 2.0), 1.0)
+        } else {
+            (x, strength)
+        };
+        caps.rect(x, Rangef::new(y.min, y.min + 3.0), color.gamma_multiply(0.15 + 0.85 * strength));
+        last_end = x.max;
+    }
+    caps.paint(painter);
 }
 
 /// Dims what is drawn from too coarse a summary, and says why.
@@ -75,7 +102,8 @@ pub(super) fn losses(
     let tiles = in_view.tiles.iter();
     let palette = scene.palette;
     let unknown = columns(tiles.clone().flat_map(|tile| &tile.unknown), axis, 0.0);
-    paint::pattern(painter, &patterns.dots, &unknown, y, palette.faint.gamma_multiply(0.7));
+    let dots = palette.faint.gamma_multiply(0.7);
+    paint::pattern(painter, &patterns.dots, unknown.iter().map(|&x| (x, dots)), y);
     let caption = |x: Rangef, text: &str, color| {
         let x = x.intersection(axis.x).shrink(6.0);
         if x.span() > 56.0 {
@@ -83,18 +111,21 @@ pub(super) fn losses(
         }
     };
 
-    let gaps = columns(tiles.flat_map(|tile| &tile.gaps), axis, NARROWEST_GAP);
+    let gaps = columns(tiles.clone().flat_map(|tile| &tile.gaps).map(|gap| &gap.span), axis, 1.0);
     let is_clear =
         |x: &&Rangef| x.span() > 56.0 && gaps.iter().all(|gap| !gap.intersects(x.shrink(6.0)));
     for &x in unknown.iter().filter(is_clear) {
         caption(x, "unknown", palette.text);
     }
-    paint::pattern(painter, &patterns.hatch, &gaps, y, hatch_color(scene, &gaps, axis));
-    let mut caps = RectMesh::default();
-    for &x in &gaps {
-        caps.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning);
-    }
-    caps.paint(painter);
+    hatch(painter, scene, axis, y, patterns, tiles.clone().flat_map(|tile| &tile.gaps));
+    let breaks = columns(tiles.flat_map(|tile| &tile.breaks), axis, NARROWEST_GAP);
+    let narrow = breaks.into_iter().filter(|x| x.span() <= NARROWEST_GAP);
+    paint::pattern(
+        painter,
+        &patterns.hatch,
+        narrow.map(|x| (x, palette.warning.gamma_multiply(HATCH_STRENGTH))),
+        y,
+    );
     let Some(store) = in_view.store else { return };
     for piece in store.gaps().pieces(axis.viewport.visible(), axis.bucket(64.0)) {
         if let Piece::Wide(index) = piece

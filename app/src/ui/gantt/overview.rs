@@ -9,6 +9,7 @@ use swoscope_decoder::Cycles;
 
 use super::load_stack::{LoadBar, LoadStack};
 use super::paint::{self, Patterns, RectMesh};
+use super::tiles::Block;
 use super::{causes, overlay};
 use crate::model::Span;
 use crate::storage::Lane;
@@ -30,7 +31,7 @@ pub(super) struct Overview {
     made: Option<MadeFor>,
     is_rough: bool,
     load: Vec<LoadBar>,
-    gaps: Vec<Span>,
+    gaps: Vec<Block>,
 }
 
 impl Overview {
@@ -59,15 +60,8 @@ impl Overview {
         let mut load = RectMesh::default();
         load.load_bars(&self.load, &axis, y.max - 1.0, &colors);
         load.paint(&painter.with_clip_rect(Rect::from_x_y_ranges(axis.x, y)));
-        let gaps = overlay::columns(self.gaps.iter(), &axis, 2.0);
-        paint::pattern(
-            &painter,
-            &patterns.hatch,
-            &gaps,
-            y,
-            overlay::hatch_color(scene, &gaps, &axis),
-        );
-        paint_ticks(&painter, scene, &axis, y, &gaps);
+        overlay::hatch(&painter, scene, &axis, y, patterns, self.gaps.iter());
+        paint_ticks(&painter, scene, &axis, y);
 
         let seen = axis.xs_from_span(scene.view.viewport.visible(), 0.0);
         let seen = Rangef::new(axis.x.clamp(seen.min), axis.x.clamp(seen.max));
@@ -122,18 +116,18 @@ impl Overview {
         self.load = stack.load_bars(&order, height, stack.peak(), 1);
         let starts = (0..).map(|index| span.start + Cycles(index << shift));
         let lost = starts.zip(shades.of(Lane::Gap)).filter(|&(_, share)| share > 0.0);
-        self.gaps =
-            lost.map(|(start, _)| Span::new(start, start + bucket).within(extent)).collect();
+        self.gaps.clear();
+        for (start, share) in lost {
+            let span = Span::new(start, start + bucket).within(extent);
+            Block { span, shade: Block::shade_of(share) }.join(&mut self.gaps);
+        }
     }
 }
 
-/// Gaps, markers, broken budgets and triggers.
-fn paint_ticks(painter: &Painter, scene: Scene<'_>, axis: &Axis, y: Rangef, gaps: &[Rangef]) {
+/// Markers, broken budgets and triggers.
+fn paint_ticks(painter: &Painter, scene: Scene<'_>, axis: &Axis, y: Rangef) {
     let palette = scene.palette;
     let mut ticks = RectMesh::default();
-    for &x in gaps {
-        ticks.rect(x, Rangef::new(y.min, y.min + 3.0), palette.warning);
-    }
     for marker in &scene.view.markers {
         ticks.rect(axis.xs_from_span(Span::new(marker.at, marker.at), 1.0), y, palette.strong);
     }

@@ -45,16 +45,15 @@ impl Patterns {
     }
 }
 
-/// Fills the column `y` with a pattern wherever `xs` say.
+/// Fills the column `y` with a pattern, in each range with its own colour.
 pub(super) fn pattern(
     painter: &Painter,
     texture: &TextureHandle,
-    xs: &[Rangef],
+    xs: impl IntoIterator<Item = (Rangef, Color32)>,
     y: Rangef,
-    color: Color32,
 ) {
     let mut mesh = Mesh::with_texture(texture.id());
-    for &x in xs {
+    for (x, color) in xs {
         let rect = Rect::from_x_y_ranges(x, y);
         mesh.add_rect_with_uv(rect, rect / PATTERN_SIZE as f32, color);
     }

@@ -1,6 +1,7 @@
 //! Paints the runs of each task, and the CPU track that sums them up.
 
 use eframe::egui::{Color32, Painter, Rangef, Rect, Stroke, Ui};
+use swoscope_capture::Plan;
 use swoscope_decoder::{Cycles, Exception};
 
 use super::load_stack::LoadBar;
@@ -9,15 +10,17 @@ use super::rows::{TrackRow, TrackRows};
 use super::tiles::{LONE, SOLID, TilesInView};
 use super::values;
 use crate::base::units::Scale;
-use crate::model::{CoreId, Figure, Metric, Run, Span, TaskId, TaskKind, Wording};
+use crate::model::{Aspect, Bounds, CoreId, Figure, Metric, Run, Span, TaskId, TaskKind, Wording};
 use crate::storage::BusyStretch;
 use crate::ui::panels::explanation;
 use crate::ui::scene::{Axis, Scene};
 use crate::ui::widgets;
 use crate::ui::widgets::theme::{self, INK};
 
-/// The faintest that a bucket with any run in it gets, so that a lone spike still shows.
-const FAINTEST: f32 = 0.5;
+/// Below the faintest that a bucket with any run in it gets, so that it still shows.
+const FAINTEST: f32 = 0.16;
+/// A range of times that is narrower than this many points gets no whisker.
+const NARROWEST_WHISKER: f32 = 3.0;
 /// How far an open edge fades out, in points.
 const FADE: f32 = 22.0;
 const LABEL_PADDING: f32 = 5.0;
@@ -71,13 +74,18 @@ impl TrackPainter<'_> {
         let color = self.scene.color(task);
         let bar = self.row.bar();
         let mut mesh = RectMesh::default();
+        self.untraced(Aspect::of(self.scene.task(task).kind));
         self.waits(&mut mesh, task);
-        let runs = || self.in_view.each_once(task, |track| &track.runs, |(run, _)| run.span.start);
+        let runs = || {
+            self.in_view.each_once(task, |track| &track.runs, |(run, _)| run.widest_span().start)
+        };
         for (run, room) in runs() {
             let is_broken_up = run.preempted.0 > 0 || run.end.is_open();
             if is_broken_up && run.span.len().0 as f64 >= self.axis.cycles_per_point() {
                 // What the solid stretches leave of this is where the run was preempted.
-                let x = self.axis.xs_from_span(run.span, 1.0);
+                let certain_end =
+                    run.end_bounds().map_or(run.span.end, |end| end.least.max(run.span.start));
+                let x = self.axis.xs_from_span(Span::new(run.span.start, certain_end), 1.0);
                 mesh.rect(x, bar, color.gamma_multiply(0.14));
                 mesh.rect(
                     x,
@@ -86,6 +94,7 @@ impl TrackPainter<'_> {
                 );
             }
             self.open_edges(&mut mesh, run, *room, color);
+            self.whiskers(&mut mesh, run, color);
         }
 
         // A run must never vanish, but a thread that got no cycles must not seem to have run.
@@ -109,8 +118,12 @@ impl TrackPainter<'_> {
             let cycles = (f64::from(points) * self.axis.cycles_per_point()) as u64;
             runs().map(|(run, _)| run).filter(move |run| run.span.len().0 >= cycles)
         };
-        for run in at_least(3.0) {
-            self.seen_edges(&mut mesh, run);
+        // It is parted from the one before.
+        for run in at_least(3.0).filter(|run| {
+            run.start.slack().is_none_or(|slack| slack.0 == 0) && !run.start.is_open()
+        }) {
+            let start = self.axis.x_from_time(run.span.start);
+            mesh.rect(Rangef::new(start - 1.0, start), bar, self.scene.palette.canvas);
         }
         mesh.paint(&self.painter);
         for run in at_least(NARROWEST_LABEL) {
@@ -160,23 +173,60 @@ impl TrackPainter<'_> {
         }
     }
 
-    /// Parts the run from the one before, and shows the range that a late timestamp leaves.
-    fn seen_edges(&self, mesh: &mut RectMesh, run: &Run) {
+    /// A line with a cap over the range in which each late or lost edge lies.
+    fn whiskers(&self, mesh: &mut RectMesh, run: &Run, color: Color32) {
         let bar = self.row.bar();
-        let palette = self.scene.palette;
-        let start = self.axis.x_from_time(run.span.start);
-        if !run.start.is_open() {
-            mesh.rect(Rangef::new(start - 1.0, start), bar, palette.canvas);
+        let middle = Rangef::point(bar.center().round());
+        let has_core = run.end_bounds().is_none_or(|end| end.least > run.span.start);
+        for (bounds, is_start) in [(run.start_bounds(), true), (run.end_bounds(), false)] {
+            let Some(Bounds { least, most }) = bounds else { continue };
+            let x = self.axis.xs_from_span(Span::new(least, most), 0.0);
+            if x.span() >= NARROWEST_WHISKER {
+                let outer = if is_start { x.min } else { x.max - 1.0 };
+                mesh.rect(
+                    x,
+                    Rangef::new(middle.min - 1.0, middle.max + 1.0),
+                    color.gamma_multiply(0.8),
+                );
+                mesh.rect(
+                    Rangef::new(outer, outer + 1.0),
+                    middle.expand((bar.span() / 4.0).round()),
+                    color,
+                );
+            } else if !has_core {
+                // All that is certain of it is this edge.
+                mesh.rect(Rangef::new(x.min, x.min + 2.0), bar, color);
+            }
         }
-        for (edge, at) in [(run.start, run.span.start), (run.end, run.span.end)] {
-            let Some(slack) = edge.slack().filter(|slack| slack.0 > 0) else { continue };
-            let x = self.axis.xs_from_span(Span::new(at - slack, at), 1.0);
-            let line = Rangef::new(bar.max + 1.0, bar.max + 2.0);
-            let cap = Rangef::new(bar.max - 2.0, bar.max + 4.0);
-            mesh.rect(x, bar, palette.canvas.gamma_multiply(0.45));
-            mesh.rect(x, line, palette.text);
-            for end in [x.min, x.max - 1.0] {
-                mesh.rect(Rangef::new(end, end + 1.0), cap, palette.text);
+    }
+
+    /// A flat veil, since nothing was lost there.
+    fn untraced(&self, aspect: Aspect) {
+        let blocks = self.in_view.tiles.iter().flat_map(|tile| &tile.untraced[aspect]);
+        let veil = self.scene.palette.faint;
+        let mut mesh = RectMesh::default();
+        for block in blocks.clone() {
+            let color = veil.gamma_multiply(0.1 * block.strength().powi(2));
+            mesh.rect(self.axis.xs_from_span(block.span, 0.0), self.row.y.shrink(1.0), color);
+        }
+        mesh.paint(&self.painter);
+        if self.scene.trace.setup.plan == Plan::Sampled {
+            return;
+        }
+        let whole = blocks.filter(|block| block.shade == SOLID);
+        for x in paint::joined(whole.map(|block| self.axis.xs_from_span(block.span, 0.0))) {
+            let x = x.intersection(self.axis.x);
+            let is_first_row = self.row.task.is_none();
+            if x.span() > if is_first_row { 90.0 } else { self.axis.x.span() / 2.0 } {
+                let x = Rangef::new(x.center() - 28.0, x.max);
+                widgets::paint_label(
+                    &self.painter,
+                    x,
+                    self.row.y.center(),
+                    "not traced",
+                    theme::SMALL,
+                    veil,
+                );
             }
         }
     }
@@ -229,6 +279,7 @@ impl TrackPainter<'_> {
         let bar = self.row.bar();
         let tasks = self.scene.trace.tasks();
         let colors: Vec<_> = tasks.ids().map(|task| self.scene.color(task)).collect();
+        self.untraced(Aspect::Handlers);
         let mut mesh = RectMesh::default();
         if let Some(thread) = tasks.handler(CoreId::FIRST, Exception::THREAD) {
             let tracks =

@@ -1,10 +1,10 @@
 //! The strips under the toolbar: messages, and what is wrong with a live source.
 
 use eframe::egui::{Align, AsIdSalt, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui};
-use swoscope_capture::{Diagnosis, FirmwareMatch, LinkState};
+use swoscope_capture::{Diagnosis, FirmwareMatch, LinkState, Plan, PlanCause};
 use swoscope_decoder::Protocol;
 
-use crate::analysis::MISMATCH;
+use crate::analysis::{MISMATCH, plan_sentence};
 use crate::base::text::{escape_controls, sentence};
 use crate::session::LoadedFirmware;
 use crate::ui::scene::{Command, Message, NamesMessage, Outbox, Scene, SourceMessage, bind};
@@ -76,6 +76,42 @@ pub(crate) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             }
         });
     }
+}
+
+/// What is traced, and for a capture over SWO a button for each plan.
+pub(crate) fn plan(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    let setup = &scene.trace.setup;
+    let has_choice =
+        scene.has_probe() && setup.function.is_none() && setup.plan_cause != Some(PlanCause::NoSwo);
+    if !has_choice && setup.plan == Plan::Everything {
+        return;
+    }
+    let frame = Frame::new().fill(scene.palette.panel).inner_margin(Margin::symmetric(12, 4));
+    Panel::top("plan").frame(frame).show(ui, |ui| {
+        ui.horizontal_top(|ui| {
+            if has_choice {
+                plan_buttons(ui, setup.asked_plan(), out);
+            }
+            ui.vertical(|ui| {
+                ui.add_space(3.0);
+                ui.add(Label::new(plan_sentence(setup)).wrap());
+            });
+        });
+    });
+}
+
+fn plan_buttons(ui: &mut Ui, current: Plan, out: &mut Outbox) {
+    ui.scope(|ui| {
+        ui.spacing_mut().item_spacing.x = 2.0;
+        for &plan in Plan::ALL {
+            let name = sentence(plan.name());
+            let button = ui.selectable_label(plan == current, name.trim_end_matches('.'));
+            if button.on_hover_text(plan.question()).clicked() {
+                out.send(SourceMessage::SetPlan(plan));
+            }
+        }
+    });
+    ui.add_space(8.0);
 }
 
 /// Without it, the rest of the timeline would look clean.

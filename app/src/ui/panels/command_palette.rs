@@ -2,6 +2,7 @@
 
 use eframe::egui::{Align2, Button, Context, Frame, Id, Key, Modal, Modifiers, TextEdit};
 use swoscope_capture::SimulatedBoard;
+use swoscope_capture::Workload;
 
 use crate::base::text::escape_controls;
 use crate::model::{Metric, RunId};
@@ -52,7 +53,9 @@ fn choices(ctx: &Context, sources: PaletteSources<'_>) -> Vec<PaletteChoice> {
         .probes
         .iter()
         .map(|probe| (probe.name.as_str(), SourceChoice::Probe(probe.selector.clone())));
-    for (name, choice) in probes.chain([(SimulatedBoard::NAME, SourceChoice::Simulated)]) {
+    for (name, choice) in
+        probes.chain([(SimulatedBoard::NAME, SourceChoice::Simulated(Workload::Demo))])
+    {
         add(format!("Connect to {}", escape_controls(name)), SourceMessage::Connect(choice).into());
     }
     for recent in &settings.recent {

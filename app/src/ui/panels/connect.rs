@@ -7,8 +7,9 @@ use eframe::egui::{
     ScrollArea, TextEdit, Ui, vec2,
 };
 use swoscope_capture::{
-    Change, Diagnosis, Overrides, ProbeInfo, ProbeOptions, SimulatedBoard, Source,
+    Change, Diagnosis, Overrides, Plan, ProbeInfo, ProbeOptions, SimulatedBoard, Source, Workload,
 };
+use swoscope_decoder::Prescaler;
 
 use crate::base::text::{escape_controls, sentence};
 use crate::base::units::{
@@ -38,6 +39,7 @@ pub(crate) struct ConnectForm {
     leave: BTreeSet<Change>,
     reset: bool,
     rtt: bool,
+    is_coarse: bool,
 }
 
 impl ConnectForm {
@@ -77,6 +79,8 @@ impl ConnectForm {
         options.swd_speed = optional(&self.swd_speed, parse_clock)?;
         options.leave.clone_from(&self.leave);
         options.rtt = self.rtt;
+        options.plan = Plan::Auto;
+        options.prescaler = if self.is_coarse { Prescaler::By64 } else { Prescaler::By1 };
         Ok(options)
     }
 
@@ -84,7 +88,7 @@ impl ConnectForm {
     pub(crate) fn probe_options(
         &mut self,
         choice: Option<SourceChoice>,
-        board: &dyn Fn() -> SimulatedBoard,
+        board: &dyn Fn(Workload) -> SimulatedBoard,
     ) -> Result<ProbeOptions, ParseError> {
         let mut options = self.options()?;
         // A reset is asked for each time.
@@ -92,8 +96,8 @@ impl ConnectForm {
         self.is_open = false;
         match choice {
             Some(SourceChoice::Probe(selector)) => options.selector = Some(selector),
-            Some(SourceChoice::Simulated) => {
-                options.board = Some(board());
+            Some(SourceChoice::Simulated(workload)) => {
+                options.board = Some(board(workload));
                 // No wire leads from it to an adapter.
                 options.serial = None;
             }
@@ -106,7 +110,7 @@ impl ConnectForm {
     pub(crate) fn plan(
         &mut self,
         choice: SourceChoice,
-        board: &dyn Fn() -> SimulatedBoard,
+        board: &dyn Fn(Workload) -> SimulatedBoard,
     ) -> Result<(Source, Overrides), ParseError> {
         let overrides = self.overrides()?;
         let options = self.probe_options(Some(choice.clone()), board)?;
@@ -115,7 +119,7 @@ impl ConnectForm {
             SourceChoice::Serial => {
                 Source::Serial(self.device.trim().into(), options.baud.unwrap_or(SERIAL_BAUD))
             }
-            SourceChoice::Probe(_) | SourceChoice::Simulated => Source::Probe(options),
+            SourceChoice::Probe(_) | SourceChoice::Simulated(_) => Source::Probe(options),
         };
         Ok((source, overrides))
     }
@@ -162,6 +166,7 @@ impl ConnectForm {
                 );
                 port_menu(ui, "Adapters", devices, &mut self.adapter);
             });
+            ui.checkbox(&mut self.is_coarse, "Count time in steps of 64 cycles. Timestamps are shorter, so more runs fit the link.");
         });
         ui.checkbox(
             &mut self.rtt,
@@ -281,8 +286,19 @@ pub(crate) fn probe_list(ui: &mut Ui, devices: &Devices, action: &str, out: &mut
     }
     let detail = "A simulated motor controller, to try everything without a board.";
     if card(ui, SimulatedBoard::NAME, detail, Some((action, devices.probes.is_empty()))) {
-        out.send(SourceMessage::Connect(SourceChoice::Simulated));
+        out.send(SourceMessage::Connect(SourceChoice::Simulated(Workload::Demo)));
     }
+    ui.horizontal(|ui| {
+        ui.spacing_mut().item_spacing.x = 2.0;
+        ui.add_space(14.0);
+        ui.weak("Or simulate ordinary firmware: ");
+        for &workload in Workload::ALL.iter().filter(|&&workload| workload != Workload::Demo) {
+            let button = ui.add(widgets::quiet_button(workload.name()));
+            if button.on_hover_text(workload.description()).clicked() {
+                out.send(SourceMessage::Connect(SourceChoice::Simulated(workload)));
+            }
+        }
+    });
 }
 
 /// `action` is its button's label and whether that is the main one. Returns whether it was clicked.

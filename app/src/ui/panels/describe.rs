@@ -64,7 +64,7 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
         widgets::fact(ui, "Ready", &edge(Edge::Timed { slack: ready.slack }, ready.at));
     }
     widgets::fact(ui, "Start", &edge(run.start, run.span.start));
-    widgets::fact(ui, "End", &edge(run.end, run.span.end));
+    widgets::fact(ui, "End", &edge(run.end, run.span.end + run.overhang));
     let previous = scene.pages().detail(Span::at(id.at)).and_then(|store| store.past(id));
     for metric in Metric::ALL {
         if let Some(bounds) = run.evidence(metric, previous.as_ref()) {
@@ -86,8 +86,11 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     }
     let caveat = match run.certainty() {
         Certainty::Measured => return,
+        Certainty::Bounded if run.overhang.0 > 0 || run.has_lost_start => {
+            "The chip's FIFO dropped one of its ends, and what came through limits that. It counts towards bounds, not statistics."
+        }
         Certainty::Bounded => {
-            "A timestamp was late, so these times are ranges. The run is kept out of the statistics."
+            "A timestamp was late, so these times are ranges. It counts towards bounds, not statistics."
         }
         Certainty::Unknown if scale == Scale::Events => "Unmeasured: the trace has no timestamps.",
         Certainty::Unknown if run.is_doubted() => {
@@ -106,7 +109,7 @@ pub(crate) fn gap(ui: &mut Ui, scene: Scene<'_>, gap: &Gap) {
     widgets::title(ui, None, &format!("Gap: {}", cause_label(gap.cause)));
     widgets::fact(ui, "From", &scale.instant(gap.span.start));
     widgets::fact(ui, "To", &scale.instant(gap.span.end));
-    let (what, advice) = cause_story(gap.cause);
+    let (what, advice) = cause_story(gap.cause, &scene.trace.setup);
     let mut story = sentence(what);
     if scale != Scale::Events {
         widgets::fact(ui, "On the axis", &scale.exact_length(gap.span.len()));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use eframe::egui::{Context, Frame, Grid, Id, Label, Modal, RichText, ScrollArea, Ui};
 use parking_lot::Mutex;
-use swoscope_capture::{Checkup, CheckupStep, ProbeOptions, SimulatedBoard, StepOutcome};
+use swoscope_capture::{Checkup, CheckupStep, ProbeOptions, SimulatedBoard, StepOutcome, Workload};
 
 use super::connect::card;
 use crate::base::jobs::{Job, Runner, take_finished};
@@ -159,7 +159,7 @@ fn offer(ui: &mut Ui, devices: &Devices, is_capturing: bool, out: &mut Outbox) {
         "To see what a healthy board looks like.",
         Some(("Check", false)),
     ) {
-        out.send(SourceMessage::Examine(Some(SourceChoice::Simulated)));
+        out.send(SourceMessage::Examine(Some(SourceChoice::Simulated(Workload::Demo))));
     }
 }
 

@@ -54,7 +54,7 @@ fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, statistics: &Statistics) {
     }
     let aside = if statistics.is_time_missing() { ", breaks aside" } else { "" };
     widgets::section(ui, &format!("{title}{aside}"));
-    let unclear = 1.0 - shares.iter().map(|(_, share)| share.least().0).sum::<f64>();
+    let unclear = 1.0 - shares.iter().map(|(_, share)| share.size().0).sum::<f64>();
     for (id, share) in shares {
         share_row(ui, scene, scene.color(id), &scene.task(id).name, share);
     }

@@ -4,10 +4,10 @@ use eframe::egui::{Align, Layout, ProgressBar, Ui};
 use swoscope_capture::{LinkState, LinkStatus, Progress, Rolling};
 use swoscope_decoder::Cycles;
 
-use crate::analysis::cause_story;
+use crate::analysis::{aspect_key, cause_story};
 use crate::base::text::{counted, escape_controls, sentence};
 use crate::base::units::{Scale, size};
-use crate::model::Wording;
+use crate::model::{Aspect, Share, Wording};
 use crate::session::TriggerStop;
 use crate::ui::scene::{Outbox, Scene, SourceInfo, SourceMessage};
 use crate::ui::widgets::Palette;
@@ -121,6 +121,7 @@ fn totals(ui: &mut Ui, scene: Scene<'_>) {
         None => ui.colored_label(scene.palette.warning, "No timestamps: shown in event order"),
     };
     gaps(ui, scene);
+    untraced(ui, scene);
     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
         let width = Cycles(scene.view.viewport.width_cycles.round() as u64);
         ui.weak(format!("{} in view", scene.scale.length(width)));
@@ -145,10 +146,22 @@ fn gaps(ui: &mut Ui, scene: Scene<'_>) {
     }
     ui.colored_label(scene.palette.warning, text).on_hover_ui(|ui| {
         for &(cause, _) in &statistics.gaps {
-            let (_, advice) = cause_story(cause);
+            let (_, advice) = cause_story(cause, &scene.trace.setup);
             ui.label(advice);
         }
     });
+}
+
+fn untraced(ui: &mut Ui, scene: Scene<'_>) {
+    let untraced = scene.trace.statistics().untraced();
+    let has_marks = !scene.trace.setup.names.marks.is_empty();
+    for aspect in Aspect::ALL.into_iter().filter(|&aspect| has_marks || aspect == Aspect::Handlers)
+    {
+        if untraced[aspect] > Share(0.0) && untraced[aspect] < Share::ALL {
+            let traced = 100.0 * (1.0 - untraced[aspect].0);
+            ui.weak(format!("{} traced {traced:.0}% of the time", aspect_key(aspect)));
+        }
+    }
 }
 
 fn trigger_state(ui: &mut Ui, scene: Scene<'_>) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use swoscope_capture::{Instruments, TracedFunction};
+use swoscope_capture::{Instruments, Plan, TracedFunction, Workload};
 use swoscope_decoder::{Cycles, Hz, Protocol, StreamId};
 
 use super::commands::Command;
@@ -42,6 +42,7 @@ pub(crate) enum SourceMessage {
     /// Starts a new capture from the same probe, with the SWO pin taken from the firmware.
     TakePin,
     SetInstruments(Instruments),
+    SetPlan(Plan),
     SetTriggers(Vec<String>, KeepPolicy),
     /// `None` brings the trace's own back.
     SetClock(Option<Hz>),
@@ -71,7 +72,7 @@ pub(crate) enum SettingsMessage {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum SourceChoice {
     Probe(String),
-    Simulated,
+    Simulated(Workload),
     Tcp,
     Serial,
 }

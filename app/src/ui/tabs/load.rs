@@ -2,6 +2,7 @@
 
 use eframe::egui::{Color32, Response, Stroke, Ui};
 use egui_plot::{Bar, BarChart, Points};
+use swoscope_capture::Plan;
 use swoscope_decoder::Cycles;
 
 use super::shared::charts::{axis_label, fixed_plot, shade_view};
@@ -82,14 +83,19 @@ impl Tab for LoadTab {
                 widgets::swatch(ui, scene.color(task));
                 ui.label(&scene.task(task).name);
             }
-            if !gaps.is_empty() {
+            if !gaps.is_empty() || scene.trace.statistics().untraced().handlers > Share(0.0) {
                 widgets::swatch(ui, unknown_color(scene));
                 ui.label("Not known")
                     .on_hover_text("It is cut off at the top, so that what is known shows.");
             }
             ui.weak(format!(
-                "Each bar is {}, as stamped.{}",
+                "Each bar is {}, as {}.{}",
                 scale.length(Cycles(width)),
+                if scene.trace.setup.plan == Plan::Sampled {
+                    "its few polls found it"
+                } else {
+                    "stamped"
+                },
                 if gaps.is_empty() { "" } else { " ▲ marks a gap." }
             ));
         });
@@ -163,7 +169,12 @@ impl LoadTab {
                 ui.weak("Time is missing here. These are shares of the rest.");
             }
             for &task in tasks {
-                widgets::fact(ui, &scene.task(task).name, &bin.load(task).percent(Wording::Signs));
+                let about = if scene.trace.setup.plan == Plan::Sampled { "about " } else { "" };
+                widgets::fact(
+                    ui,
+                    &scene.task(task).name,
+                    &format!("{about}{}", bin.load(task).percent(Wording::Signs)),
+                );
             }
         });
         if response.clicked() {

@@ -100,7 +100,7 @@ impl StatisticsTab {
                     extremes,
                     count: distribution.count(),
                 }),
-                keys: [&counts[..], &[load.map(|load| load.least().0)], &times].concat(),
+                keys: [&counts[..], &[load.map(|load| load.size().0)], &times].concat(),
             }
         };
         let ids = scene

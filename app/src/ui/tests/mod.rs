@@ -21,7 +21,7 @@ use std::time::Duration;
 use eframe::egui::{Event, Key, Modifiers, PointerButton, Pos2, Rect, Role, pos2};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
-use swoscope_capture::{Input, SimulatedBoard};
+use swoscope_capture::{Input, SimulatedBoard, Workload};
 use swoscope_decoder::Cycles;
 use tempfile::TempDir;
 
@@ -49,7 +49,10 @@ impl Window {
             recordings: folder.path().join("recordings"),
             page_bytes: SHORT_PAGE_BYTES,
             scan: Devices::default,
-            board: Box::new(move || shared.clone()),
+            board: Box::new(move |workload| match workload {
+                Workload::Demo => shared.clone(),
+                other => SimulatedBoard::unpaced_running(other, 1, Duration::from_secs(2)),
+            }),
         };
         let builder = Harness::builder().with_size([1280.0, 720.0]).with_step_dt(0.05);
         let harness = builder.build_eframe(|creation| App::new(&creation.egui_ctx, host, launch));

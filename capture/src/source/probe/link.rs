@@ -37,6 +37,19 @@ pub(super) struct ProbeFacts {
     pub(super) buffer_bytes: Option<usize>,
 }
 
+pub(super) struct CoreBus<'a>(&'a mut dyn ArmMemoryInterface);
+
+impl CoreBus<'_> {
+    pub(super) fn read(&mut self, register: Register) -> Result<u32, ArmError> {
+        self.0.read_word_32(register.address.into())
+    }
+
+    pub(super) fn write(&mut self, register: Register, value: u32) -> Result<(), ArmError> {
+        self.0.write_word_32(register.address.into(), value)?;
+        self.0.flush()
+    }
+}
+
 pub(super) struct Link {
     pub(super) port: DebugPort,
     pub(super) probe: ProbeFacts,
@@ -164,9 +177,15 @@ impl Link {
     }
 
     pub(super) fn write(&mut self, register: Register, value: u32) -> Result<(), Diagnosis> {
-        self.access(register.bus, |memory| {
-            memory.write_word_32(register.address.into(), value).and_then(|()| memory.flush())
-        })
+        self.access(register.bus, |memory| CoreBus(memory).write(register, value))
+    }
+
+    /// Makes a few accesses with no read of SWO between them. They may be made again.
+    pub(super) fn without_pause(
+        &mut self,
+        mut accesses: impl FnMut(&mut CoreBus<'_>) -> Result<(), ArmError>,
+    ) -> Result<(), Diagnosis> {
+        self.access(Bus::Core, |memory| accesses(&mut CoreBus(memory)))
     }
 
     pub(super) fn receiver(&self) -> Receiver {

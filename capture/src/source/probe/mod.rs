@@ -22,6 +22,7 @@ mod list;
 mod monitor;
 mod pattern;
 mod port;
+mod prescaler;
 mod priorities;
 mod probe_buffer;
 mod rates;
@@ -30,21 +31,23 @@ pub(crate) mod rtt_channels;
 mod rtt_role;
 mod session;
 mod settings;
+mod sources;
 mod swo_reader;
+mod tally;
 mod target;
 mod trace_units;
 mod transport;
 
 use std::collections::BTreeSet;
 
-use swoscope_decoder::Hz;
+use swoscope_decoder::{Hz, Prescaler};
 
 pub use self::doctor::{Checkup, CheckupStep, StepOutcome, doctor};
 pub use self::family_table::chip_families;
 pub use self::flash::flash;
 pub use self::list::{ProbeInfo, probes};
 pub(crate) use self::session::capture;
-use crate::{Baud, Change, Instruments, SimulatedBoard, TracedFunction};
+use crate::{Baud, Change, Instruments, Plan, SimulatedBoard, TracedFunction};
 
 /// How to trace through a probe. The default works everything out.
 #[derive(Clone, Debug, Default)]
@@ -76,4 +79,8 @@ pub struct ProbeOptions {
     pub leave: BTreeSet<Change>,
     /// Whether to take the SWO pin even from firmware that uses it.
     pub take_pin: bool,
+    /// What to trace over SWO.
+    pub plan: Plan,
+    /// Coarser timestamps are shorter. They are used only if they add up on this chip.
+    pub prescaler: Prescaler,
 }

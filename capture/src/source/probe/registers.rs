@@ -90,6 +90,7 @@ pub(super) mod itm {
     pub(crate) const TXENA: u32 = 1 << 3;
     pub(crate) const BUS_ID_1: u32 = 1 << 16;
     pub(crate) const BUSY: u32 = 1 << 23;
+    pub(crate) const TSPRESCALE_SHIFT: u32 = 8;
     /// All that can be written, SWOENA, the prescaler and global timestamps included.
     pub(crate) const TCR_FIELDS: u32 = 0x007f_0f3f;
 }
@@ -101,6 +102,7 @@ pub(super) mod dwt {
     use super::Register;
 
     pub(crate) const LAR: Register = Register::at("DWT_LAR", 0xe000_1fb0);
+    pub(crate) const PCSR: Register = Register::at("DWT_PCSR", 0xe000_101c);
     pub(crate) const CYCCNT: Register = Register::at("DWT_CYCCNT", 0xe000_1004);
     pub(crate) const CTRL: Register = Register::at("DWT_CTRL", 0xe000_1000);
     pub(crate) const CYCCNTENA: u32 = 1;

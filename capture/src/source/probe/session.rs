@@ -3,9 +3,12 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
+use swoscope_decoder::TransportLoss;
+
 use super::ProbeOptions;
 use super::connection::{Connection, PATIENCE};
-use super::transport::{self, Transport};
+use super::transport::{self, Successor, Transport};
+use crate::recording::Record;
 use crate::source::Feed;
 use crate::{Diagnosis, Error};
 
@@ -27,14 +30,23 @@ fn trace(
     reset: bool,
 ) -> Result<(), Diagnosis> {
     let mut transport = transport::start(connection, options, reset)?;
-    let result = stream(&mut *transport, connection);
-    transport.stop(connection, result.as_ref().err());
+    let result = loop {
+        let result = stream(&mut *transport, connection);
+        transport.stop(connection, result.as_ref().err());
+        let Ok(Some(successor)) = result else { break result.map(drop) };
+        connection.feed.send(Record::Loss(TransportLoss::PlanChange));
+        transport = successor.start(connection, options)?;
+    };
     // A short capture can end before the comparison has.
     while result.is_ok() && connection.check_flash() {}
     result
 }
 
-fn stream(transport: &mut dyn Transport, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+/// Runs until the capture ends, or another transport is to take over.
+fn stream(
+    transport: &mut dyn Transport,
+    connection: &mut Connection<'_>,
+) -> Result<Option<Successor>, Diagnosis> {
     let mut next_check = Duration::ZERO;
     let mut last_answer = connection.now();
     while !connection.feed.should_stop() {
@@ -42,8 +54,7 @@ fn stream(transport: &mut dyn Transport, connection: &mut Connection<'_>) -> Res
         let mut turn = || {
             let read_until = transport.read(connection)?;
             if read_until < next_check {
-                transport.idle(connection);
-                return Ok(());
+                return transport.idle(connection);
             }
             next_check = read_until + transport.check_interval();
             transport.check(connection)?;
@@ -57,6 +68,9 @@ fn stream(transport: &mut dyn Transport, connection: &mut Connection<'_>) -> Res
         }
         let now = connection.now();
         connection.feed.heartbeat(transport.diagnosis(now));
+        if let Some(successor) = transport.successor(connection) {
+            return Ok(Some(successor));
+        }
     }
-    Ok(())
+    Ok(None)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use swoscope_decoder::{Counts, Decoder, Options, TransportLoss};
 
 use super::link::Link;
+use super::tally::Tally;
 use crate::Diagnosis;
 use crate::recording::Record;
 use crate::source::Feed;
@@ -16,9 +17,10 @@ pub(super) struct SwoReader {
     /// What was read in the round before this one, and in this one.
     older: Vec<Record>,
     newer: Vec<Record>,
-    /// Only to tell garbled bytes, which this thread has to act on. With its totals when last asked.
+    /// Only to tell garbled and late bytes, which this thread acts on. With its totals when last asked.
     decoder: Decoder,
     judged: Counts,
+    pub(super) tally: Tally,
 }
 
 impl SwoReader {
@@ -27,7 +29,14 @@ impl SwoReader {
         decoding.etm_stream = None;
         let decoder = Decoder::new(decoding);
         let judged = decoder.counts();
-        Self { last_byte: now, older: Vec::new(), newer: Vec::new(), decoder, judged }
+        Self {
+            last_byte: now,
+            older: Vec::new(),
+            newer: Vec::new(),
+            decoder,
+            judged,
+            tally: Tally::default(),
+        }
     }
 
     pub(super) fn last_byte(&self) -> Duration {
@@ -43,7 +52,10 @@ impl SwoReader {
                 self.last_byte = link.host.now();
             }
             if let Record::Bytes(bytes) = &record {
-                self.decoder.feed(bytes);
+                self.tally.bytes += bytes.len() as u64;
+                for event in self.decoder.feed(bytes) {
+                    self.tally.add(event);
+                }
             }
             match (self.newer.last_mut(), record) {
                 (Some(Record::Bytes(held)), Record::Bytes(bytes)) => held.extend(bytes),

@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use swoscope_decoder::Prescaler;
+
 use super::families::{Output, h7};
 use super::link::Link;
 use super::rates::BaudSetting;
 use super::registers::{LAR_OFFSET, UNLOCK_KEY, debug, dwt, etm, itm, tpiu};
+use super::sources::Sources;
 use super::target::Target;
 use crate::{Baud, Diagnosis};
 
@@ -106,12 +109,14 @@ pub(super) fn open_line(
 }
 
 /// The sources start last, so that the first byte is good.
-pub(super) fn start_sources(target: &mut Target) -> Result<(), Diagnosis> {
+pub(super) fn start_sources(
+    target: &mut Target,
+    sources: Sources,
+    prescaler: Prescaler,
+) -> Result<(), Diagnosis> {
     let Target { link, settings, .. } = target;
     let control = itm::ITMENA | itm::TSENA | itm::SYNCENA | itm::TXENA | itm::BUS_ID_1;
-    settings.set(link, itm::TCR, itm::TCR_FIELDS, control)?;
-    let sources = dwt::EXCTRCENA | dwt::SYNCTAP_BIT_24;
-    settings.set(link, dwt::CTRL, dwt::EXCTRCENA | dwt::SYNCTAP, sources)?;
-    // The ports open last, so that no ready mark comes without the entry that answers it.
-    settings.set_unchecked(link, itm::TER, u32::MAX, u32::MAX).map(drop)
+    let prescale = (prescaler.divisor().ilog2() / 2) << itm::TSPRESCALE_SHIFT;
+    settings.set(link, itm::TCR, itm::TCR_FIELDS, control | prescale)?;
+    sources.set(target)
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use eframe::egui::Context;
-use swoscope_capture::{Change, Input, Overrides, ProbeOptions, Source};
+use swoscope_capture::{Change, Input, Overrides, Plan, ProbeOptions, Source};
 use swoscope_decoder::{Cycles, Protocol, StreamId};
 
 use crate::base::files::is_same_file;
@@ -40,6 +40,11 @@ impl App {
             SourceMessage::SetInstruments(instruments) => {
                 if let Some(session) = self.session() {
                     session.control.set_instruments(instruments);
+                }
+            }
+            SourceMessage::SetPlan(plan) => {
+                if let Some(session) = self.session() {
+                    session.control.set_plan(plan);
                 }
             }
             SourceMessage::SetTriggers(triggers, policy) => {
@@ -153,7 +158,11 @@ impl App {
         let overrides = session.overrides();
         options.reset = false;
         options.instruments = session.trace().setup.instruments.clone();
+        options.plan = session.trace().setup.asked_plan();
         change(&mut options);
+        if options.function.is_some() {
+            options.plan = Plan::Auto;
+        }
         if options.rtt {
             options.instruments = Default::default();
         }

@@ -7,8 +7,8 @@ use super::{
     Block, ELBOW_BUCKETS, LONE, SOLID, Tile, TileStyle, TileTrack, Validity, with_elbow_room,
 };
 use crate::analysis::{Part, explain_wait};
-use crate::model::{Run, SignalId, Span, TaskId, TaskKind};
-use crate::storage::{BusyStretch, DetailStore, Lane, Piece, Row, Spans};
+use crate::model::{Aspect, Run, SignalId, Span, TaskId, TaskKind};
+use crate::storage::{BusyStretch, DetailStore, Lane, MAX_WHISKERED_CROWD, Piece, Row, Spans};
 use crate::ui::gantt::load_stack::LoadStack;
 use crate::ui::scene::Scene;
 
@@ -53,6 +53,10 @@ impl TileBuilder<'_> {
             let track = &mut tile.tracks[task.index()];
             if let Some(store) = store {
                 store.track(task).stretches(wider, bucket, |stretch| stretches.push(stretch));
+                store
+                    .track(task)
+                    .polled_stretches(wider, bucket, |stretch| stretches.push(stretch));
+                stretches.sort_by_key(|stretch| stretch.span.start);
                 if kind != TaskKind::Thread {
                     track.runs = self.runs(store, task);
                     track.waits = self.waits(store, task);
@@ -73,12 +77,26 @@ impl TileBuilder<'_> {
                 .filter(|bucket| span.contains(bucket.start))
                 .collect()
         };
-        [tile.gaps, tile.breaks, tile.unknown] = match store {
-            Some(store) => {
-                [self.hulls(store.gaps()), self.hulls(&store.breaks), self.hulls(&store.unknown)]
-            }
-            None => [far(Lane::Gap, 0.0), far(Lane::Break, 0.0), far(Lane::Unknown, 0.5)],
+        [tile.breaks, tile.unknown] = match store {
+            Some(store) => [self.hulls(&store.breaks), self.hulls(&store.unknown)],
+            None => [far(Lane::Break, 0.0), far(Lane::Unknown, 0.5)],
         };
+        let shaded = |lane| {
+            let mut blocks = Vec::new();
+            for (bucket, share) in
+                filled(lane, 0.0).filter(|(bucket, _)| span.contains(bucket.start))
+            {
+                Block { span: bucket, shade: Block::shade_of(share) }.join(&mut blocks);
+            }
+            blocks
+        };
+        tile.gaps = store.map_or_else(|| shaded(Lane::Gap), |store| self.shaded(store.gaps()));
+        for aspect in Aspect::ALL {
+            tile.untraced[aspect] = store.map_or_else(
+                || shaded(Lane::Untraced(aspect)),
+                |store| self.shaded(&store.untraced[aspect]),
+            );
+        }
         let bands = |(id, kind): &(SignalId, ValueKind)| match store {
             Some(store) => (*id, store.bands(*id, kind, span, shift)),
             None => (*id, pages.bands(*id, kind, span, shift)),
@@ -95,11 +113,29 @@ impl TileBuilder<'_> {
         spans.pieces(self.span, self.bucket()).map(|piece| spans.hull(&piece)).collect()
     }
 
+    /// Spans that are shorter than a bucket shade it by their share.
+    fn shaded<R: Row<N>, const N: usize>(&self, spans: &Spans<R, N>) -> Vec<Block> {
+        let mut blocks = Vec::new();
+        for piece in spans.pieces(self.span, self.bucket()) {
+            let block = match piece {
+                Piece::Wide(index) => {
+                    Block { span: spans.span(index).within(self.span), shade: SOLID }
+                }
+                Piece::Crowd { bucket, .. } if !self.span.contains(bucket.start) => continue,
+                Piece::Crowd { bucket, indexes } => {
+                    let share = spans.total(indexes).0 as f32 / bucket.len().0 as f32;
+                    Block { span: bucket, shade: Block::shade_of(share) }
+                }
+            };
+            block.join(&mut blocks);
+        }
+        blocks
+    }
+
     fn blocks(&self, stretches: &[BusyStretch], is_thread: bool) -> Vec<Block> {
         let bucket = self.bucket();
         let mut blocks = Vec::<Block>::new();
         let elbow_room = Cycles(ELBOW_BUCKETS * bucket.0);
-        let steps_per_cycle = f32::from(SOLID) / bucket.0 as f32;
         for (index, stretch) in stretches.iter().enumerate() {
             let is_clear = |before: &BusyStretch, after: &BusyStretch| {
                 before.span.end + elbow_room < after.span.start
@@ -108,7 +144,11 @@ impl TileBuilder<'_> {
                 (index == 0 || is_clear(&stretches[index - 1], stretch))
                     && stretches.get(index + 1).is_none_or(|next| is_clear(stretch, next))
             };
-            let shade = ((stretch.busy.0 as f32 * steps_per_cycle + 0.5) as u8).min(SOLID);
+            let shade = if stretch.busy.0 == 0 && is_thread {
+                0
+            } else {
+                Block::shade_of(stretch.busy.0 as f32 / bucket.0 as f32)
+            };
             let block = match stretch.bucket {
                 Some(bucket) if !self.span.contains(bucket.start) => continue,
                 Some(_) if is_thread => Block { span: stretch.span, shade },
@@ -121,34 +161,38 @@ impl TileBuilder<'_> {
                     shade: if is_thread { shade } else { SOLID },
                 },
             };
-            match blocks.last_mut() {
-                Some(last) if last.shade == block.shade && last.span.end >= block.span.start => {
-                    last.span.end = last.span.end.max(block.span.end);
-                }
-                _ => blocks.push(block),
-            }
+            block.join(&mut blocks);
         }
         blocks
     }
 
     fn runs(&self, store: &DetailStore, task: TaskId) -> Vec<(Run, Span)> {
         let runs = &store.track(task).runs;
-        let notable = |piece| {
-            let index = match piece {
-                Piece::Wide(index) => index,
-                Piece::Crowd { indexes, .. }
-                    if indexes.len() == 1 && runs.is_open(indexes.start) =>
-                {
-                    indexes.start
+        // The whiskers of those just outside can reach in.
+        let inside = runs.touching(self.span);
+        let neighbours = [inside.start.checked_sub(1), Some(inside.end)].into_iter().flatten();
+        let mut indexes: Vec<_> =
+            neighbours.filter(|&index| index < runs.len() && !runs.is_sharp(index)).collect();
+        for piece in runs.pieces(self.span, self.bucket()) {
+            match piece {
+                Piece::Wide(index) => indexes.push(index),
+                Piece::Crowd { indexes: crowd, .. } if crowd.len() <= MAX_WHISKERED_CROWD => {
+                    indexes.extend(crowd.filter(|&index| !runs.is_sharp(index)));
                 }
-                Piece::Crowd { .. } => return None,
-            };
+                Piece::Crowd { .. } => {}
+            }
+        }
+        let notable = |index: usize| {
+            let run = runs.get(index)?;
+            let widest = run.widest_span();
+            let shows = widest.len() >= self.bucket() || run.start.is_open() || run.end.is_open();
+            let touches = widest.start < self.span.end && widest.end >= self.span.start;
             let before = index.checked_sub(1).map_or(Cycles::ZERO, |index| runs.span(index).end);
             let after =
                 if index + 1 < runs.len() { runs.span(index + 1).start } else { Cycles::MAX };
-            Some((runs.get(index)?, Span::new(before, after)))
+            (shows && touches).then_some((run, Span::new(before, after)))
         };
-        runs.pieces(self.span, self.bucket()).filter_map(notable).collect()
+        indexes.into_iter().filter_map(notable).collect()
     }
 
     fn waits(&self, store: &DetailStore, task: TaskId) -> Vec<(Span, Option<Part>)> {

@@ -11,14 +11,14 @@ use swoscope_decoder::firmware::ValueKind;
 use self::builder::TileBuilder;
 use super::load_stack::LoadBar;
 use crate::analysis::Part;
-use crate::model::{Run, SignalId, Span, TaskId};
+use crate::model::{ByAspect, Run, SignalId, Span, TaskId};
 use crate::storage::{DetailStore, Pages, ValueBand};
 use crate::ui::scene::{Axis, Scene};
 
 /// A tile has 64 buckets.
 const TILE_SHIFT: u32 = 6;
 /// A crowd with this many empty buckets on each side stands alone.
-const ELBOW_BUCKETS: u64 = 4;
+const ELBOW_BUCKETS: u64 = 12;
 /// Shades come in few steps, so that neighbours can be drawn as one.
 pub(super) const SOLID: u8 = 16;
 /// Standing alone, a short run cannot be mistaken for a heavy load, and is drawn solid.
@@ -30,10 +30,32 @@ pub(super) struct Block {
     pub(super) shade: u8,
 }
 
+impl Block {
+    /// Shades go by the root of the share, so that the eye can tell a thousandth from a tenth.
+    pub(super) fn shade_of(share: f32) -> u8 {
+        ((share.sqrt() * f32::from(SOLID) + 0.5) as u8).clamp(1, SOLID)
+    }
+
+    /// From 0 to 1.
+    pub(super) fn strength(self) -> f32 {
+        f32::from(self.shade.min(SOLID)) / f32::from(SOLID)
+    }
+
+    /// Adds it to `blocks`, as a part of the last if it goes on from that.
+    pub(super) fn join(self, blocks: &mut Vec<Self>) {
+        match blocks.last_mut() {
+            Some(last) if last.shade == self.shade && last.span.end >= self.span.start => {
+                last.span.end = last.span.end.max(self.span.end);
+            }
+            _ => blocks.push(self),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct TileTrack {
     pub(super) blocks: Vec<Block>,
-    /// The runs that are wide or have an open edge, each with the free time around it.
+    /// The runs that are wide, or have an edge that is open or late, each with the free time around it.
     pub(super) runs: Vec<(Run, Span)>,
     /// The wide waits, each with its priority inversion.
     pub(super) waits: Vec<(Span, Option<Part>)>,
@@ -44,7 +66,8 @@ pub(super) struct Tile {
     pub(super) span: Span,
     pub(super) tracks: Vec<TileTrack>,
     pub(super) cpu: Vec<LoadBar>,
-    pub(super) gaps: Vec<Span>,
+    pub(super) gaps: Vec<Block>,
+    pub(super) untraced: ByAspect<Vec<Block>>,
     pub(super) breaks: Vec<Span>,
     pub(super) unknown: Vec<Span>,
     pub(super) bands: Vec<(SignalId, Vec<ValueBand>)>,

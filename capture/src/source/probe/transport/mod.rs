@@ -3,17 +3,20 @@
 //! A transport sets the target up, reads it, and sends records to the feed. It knows nothing of
 //! the other transports, of when the capture ends, or of putting the target back.
 
+mod planner;
+mod polling;
 mod rtt;
 mod swo;
 mod swo_line;
 
 use std::time::Duration;
 
+use self::polling::PollingTransport;
 use self::rtt::RttTransport;
 use self::swo::SwoTransport;
 use super::ProbeOptions;
 use super::connection::Connection;
-use crate::Diagnosis;
+use crate::{Diagnosis, Plan, PlanCause};
 
 /// Chooses a transport, which sets the target up and sends the first set-up. With `reset`, it also
 /// resets the target, to see it start.
@@ -22,10 +25,45 @@ pub(super) fn start(
     options: &ProbeOptions,
     reset: bool,
 ) -> Result<Box<dyn Transport>, Diagnosis> {
-    if options.rtt || connection.target.chip.lack_of_swo().is_some() {
-        return Ok(Box::new(RttTransport::start(connection, options, reset)?));
+    let plan = connection.feed.plan;
+    let has_swo = connection.target.chip.lack_of_swo().is_none();
+    // One recording cannot hold both RTT's records and polls.
+    let has_polls = connection.feed.decoding().is_some_and(|so_far| !so_far.is_rtt);
+    match plan {
+        _ if options.rtt => Ok(Box::new(RttTransport::start(connection, options, reset)?)),
+        Plan::Sampled => Ok(Box::new(PollingTransport::start(connection, reset, None, None)?)),
+        _ if has_swo => Ok(Box::new(SwoTransport::start(connection, options, reset)?)),
+        Plan::Auto
+            if has_polls || !(connection.feed.has_begun() || rtt::has_marks(connection)?) =>
+        {
+            Ok(Box::new(PollingTransport::start(connection, reset, Some(PlanCause::NoSwo), None)?))
+        }
+        Plan::Auto | Plan::Everything => {
+            Ok(Box::new(RttTransport::start(connection, options, reset)?))
+        }
+        _ => Err(Diagnosis::PlanNeedsSwo { plan: plan.name() }),
     }
-    Ok(Box::new(SwoTransport::start(connection, options, reset)?))
+}
+
+/// The transport that the plan has come to need.
+pub(super) enum Successor {
+    Swo,
+    /// With what kept SWO from being used, if polling was not asked for.
+    Polling(Option<Diagnosis>),
+}
+
+impl Successor {
+    pub(super) fn start(
+        self,
+        connection: &mut Connection<'_>,
+        options: &ProbeOptions,
+    ) -> Result<Box<dyn Transport>, Diagnosis> {
+        let Self::Polling(condition) = self else {
+            return Ok(Box::new(SwoTransport::start(connection, options, false)?));
+        };
+        let cause = condition.is_some().then_some(PlanCause::SilentPin);
+        Ok(Box::new(PollingTransport::start(connection, false, cause, condition)?))
+    }
 }
 
 /// Each turn of the session's loop calls `read`, and then `check` if that is due, or else `idle`.
@@ -34,7 +72,9 @@ pub(super) trait Transport {
     fn read(&mut self, connection: &mut Connection<'_>) -> Result<Duration, Diagnosis>;
 
     /// There is nothing else to do until the next read.
-    fn idle(&self, _connection: &Connection<'_>) {}
+    fn idle(&mut self, _connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+        Ok(())
+    }
 
     fn check_interval(&self) -> Duration;
 
@@ -43,6 +83,10 @@ pub(super) trait Transport {
 
     /// The target did not answer `read` or `check`, and is given more time.
     fn missed_answer(&mut self, _connection: &mut Connection<'_>) {}
+
+    fn successor(&self, _connection: &Connection<'_>) -> Option<Successor> {
+        None
+    }
 
     /// What is wrong, if anything.
     fn diagnosis(&self, now: Duration) -> Option<&Diagnosis>;

@@ -304,3 +304,9 @@ fn describe_stream(connection: &mut Connection<'_>, timer: Option<Timer>) -> Res
     connection.setup.priorities.extend(priorities::read(&mut connection.target)?);
     Ok(())
 }
+
+/// Whether the firmware is found to send marks.
+pub(super) fn has_marks(connection: &mut Connection<'_>) -> Result<bool, Diagnosis> {
+    connection.target.clock_dma()?;
+    Ok(find_channels(connection).is_some_and(|channels| channels.timer().is_some()))
+}

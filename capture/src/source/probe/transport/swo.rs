@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use swoscope_decoder::{Cycles, Framing, Hz, TransportLoss};
+use swoscope_decoder::{Cycles, Framing, Hz, Prescaler, TransportLoss};
 
-use super::Transport;
+use super::planner::Planner;
 use super::swo_line::SwoLine;
+use super::{Successor, Transport};
 use crate::recording::Record;
 use crate::source::probe::clock::{self, CoreClock};
 use crate::source::probe::connection::{Connection, READ_BYTES};
@@ -15,8 +16,8 @@ use crate::source::probe::registers::{debug, dwt};
 use crate::source::probe::rtt_channels::ControlBlockSearch;
 use crate::source::probe::swo_reader::SwoReader;
 use crate::source::probe::target::{BOOT_TIME, PinUse, Target};
-use crate::source::probe::{chip, comparators, priorities, trace_units};
-use crate::{Diagnosis, Instruments, ProbeOptions};
+use crate::source::probe::{chip, comparators, prescaler, priorities, trace_units};
+use crate::{Diagnosis, Instruments, Plan, ProbeOptions};
 
 /// How long a diagnosis of something that is over stays up.
 const NOTICE_TIME: Duration = Duration::from_secs(8);
@@ -30,6 +31,9 @@ pub(super) struct SwoTransport {
     clock: CoreClock,
     reader: SwoReader,
     monitor: Monitor,
+    planner: Planner,
+    /// One that has yet to be tried on the chip.
+    wanted_prescaler: Option<Prescaler>,
     function_trace: Option<FunctionTrace>,
     rtt_search: ControlBlockSearch,
     /// Whether a set-up has been begun and not finished, which leaves trace off.
@@ -52,11 +56,15 @@ impl SwoTransport {
         describe_stream(connection, options)?;
         connection.target.ensure_running(reset)?;
         connection.target.clock_dma()?;
+        let is_first_prescaled =
+            options.prescaler != Prescaler::By1 && !connection.feed.has_begun();
         let mut transport = Self {
             line: SwoLine::new(options),
             clock: CoreClock::default(),
             reader: SwoReader::new(connection.setup.decoding.clone(), connection.now()),
             monitor: Monitor::new(Hz(0)),
+            planner: Planner::new(connection),
+            wanted_prescaler: is_first_prescaled.then_some(options.prescaler),
             function_trace: options.function.clone().map(FunctionTrace::new),
             rtt_search: rtt_search(connection),
             needs_setup: true,
@@ -106,12 +114,20 @@ impl SwoTransport {
         setup.priorities = priorities::read(target)?;
         setup.clock = Some(self.clock.rate);
         setup.baud = Some(rate.baud);
+        if let Some(wanted) = self.wanted_prescaler.take() {
+            if prescaler::adds_up(target, rate, self.clock.rate, wanted)? {
+                setup.decoding.prescaler = wanted;
+            } else {
+                self.notice = Some((Diagnosis::PrescalerUnsound, feed.clock.now() + NOTICE_TIME));
+            }
+        }
         trace_units::open_line(target, rate, self.function_trace.is_some())?;
-        trace_units::start_sources(target)?;
+        trace_units::start_sources(target, self.planner.sources, setup.decoding.prescaler)?;
         if let Some(function_trace) = &mut self.function_trace {
             function_trace.start(&mut target.link, &mut target.settings)?;
         }
         self.reader = SwoReader::new(setup.decoding.clone(), feed.clock.now());
+        self.planner.start_again(feed.clock.now(), &mut self.reader.tally);
         self.monitor = Monitor::new(self.clock.rate);
         self.next_review = feed.clock.now() + REVIEW_INTERVAL;
         self.needs_setup = false;
@@ -274,8 +290,11 @@ impl Transport for SwoTransport {
         Ok(connection.now())
     }
 
-    fn idle(&self, connection: &Connection<'_>) {
-        connection.target.link.rest();
+    fn idle(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+        if self.needs_setup || !self.planner.cast_spell(connection)? {
+            connection.target.link.rest();
+        }
+        Ok(())
     }
 
     fn check_interval(&self) -> Duration {
@@ -290,14 +309,38 @@ impl Transport for SwoTransport {
         self.read_memory(connection);
         if let Some(wanted) = take_changed_instruments(connection) {
             let applied = apply_instruments(connection, &wanted);
+            self.planner.start_again(connection.now(), &mut self.reader.tally);
             connection.send_setup();
             if let Err(refusal) = applied {
                 self.announce(connection, refusal);
             }
         }
+        // A change of sources that is cut short is made good by a whole set-up.
+        self.needs_setup = true;
+        self.planner.review(connection, &mut self.reader.tally)?;
+        self.needs_setup = false;
         let Target { link, settings, .. } = &mut connection.target;
         let finding = self.monitor.step(link, settings)?;
         self.act_on(connection, finding)
+    }
+
+    fn successor(&self, connection: &Connection<'_>) -> Option<Successor> {
+        use Diagnosis::{AdapterSilent, ChipNotKnown, LineOpen, PinReassigned};
+        match (connection.feed.plan, &self.condition) {
+            // Polls cannot be put into a stream of frames.
+            _ if self.function_trace.is_some() => None,
+            (Plan::Sampled, _) => Some(Successor::Polling(None)),
+            (
+                Plan::Auto,
+                Some(
+                    LineOpen
+                    | PinReassigned
+                    | AdapterSilent { .. }
+                    | ChipNotKnown { is_silent: true, .. },
+                ),
+            ) if !self.line.is_proven => Some(Successor::Polling(self.condition.clone())),
+            _ => None,
+        }
     }
 
     fn diagnosis(&self, now: Duration) -> Option<&Diagnosis> {
@@ -341,6 +384,9 @@ fn describe_stream(
     setup.function = options.function.clone();
     setup.decoding.sync_period = Some(Cycles(dwt::SYNC_PERIOD_CYCLES));
     setup.decoding.framing = Some(Framing::Plain);
+    if let Some(so_far) = connection.feed.decoding() {
+        setup.decoding.prescaler = so_far.prescaler;
+    }
     if options.function.is_some() {
         etm?;
         setup.decoding.framing = Some(Framing::Formatted);

@@ -1,0 +1,116 @@
+//! The words for what a capture traces, and for what would show more.
+
+use swoscope_capture::{Baud, Plan, PlanCause, Setup};
+
+use crate::base::text::sentence;
+use crate::model::Aspect;
+
+/// What a NUCLEO's own ST-LINK V2-1 is set to.
+const STOCK_RATES: std::ops::RangeInclusive<Baud> = Baud(1_900_000)..=Baud(2_300_000);
+
+/// What would let more through the link, as the end of a sentence.
+fn faster_link(setup: &Setup) -> &'static str {
+    match setup.baud {
+        Some(baud) if baud < *STOCK_RATES.start() => "a baud rate of 2 M or more would show more",
+        Some(baud) if baud >= Baud(12_000_000) => "marks over RTT would show more",
+        Some(baud) if baud > *STOCK_RATES.end() => {
+            "a receiver that takes 12 Mbaud or more would show more"
+        }
+        _ => "a 12 Mbaud serial adapter on the SWO pin would show more",
+    }
+}
+
+/// What to do about a full FIFO. It never asks for what has been done, or cannot be.
+pub(crate) fn link_advice(setup: &Setup) -> &'static str {
+    let is_through_probe = setup.chip.is_some();
+    let has_marks = !setup.names.marks.is_empty();
+    let can_trace_less =
+        is_through_probe && setup.plan == Plan::Everything && setup.plan_cause.is_none();
+    match setup.baud {
+        _ if setup.instruments.sample_interval.is_some() => {
+            "Sample the PC less often, or not at all."
+        }
+        _ if !setup.instruments.watches.is_empty() => {
+            "Watch less: each access takes as much of the link as an entry and an exit."
+        }
+        Some(baud) if baud < *STOCK_RATES.start() => {
+            "Raise the baud rate to 2 M, which any probe takes if the wire does."
+        }
+        _ if can_trace_less && has_marks => {
+            "Trace interrupts and marks in turns, with the turns plan."
+        }
+        Some(baud) if baud >= Baud(12_000_000) => {
+            "The link is near the most that a pin carries. Send marks over RTT."
+        }
+        Some(baud) if baud > *STOCK_RATES.end() => {
+            "Receive SWO at 12 Mbaud or more, or send marks over RTT."
+        }
+        Some(_) => {
+            "A NUCLEO's own probe goes no faster. A serial adapter on the SWO pin takes up to 12 Mbaud."
+        }
+        None => {
+            "Trace fewer sources at once, or receive faster: a serial adapter takes up to 12 Mbaud."
+        }
+    }
+}
+
+/// In one sentence: what is traced and why, what is therefore not seen, and what would show more.
+pub(crate) fn plan_sentence(setup: &Setup) -> String {
+    let more = faster_link(setup);
+    let why = match setup.plan_cause {
+        Some(PlanCause::Trying) => return "Trying whether the link carries everything…".into(),
+        Some(PlanCause::Fits) => return "Tracing everything, which the link carries.".into(),
+        Some(PlanCause::Bursts) => {
+            return format!(
+                "Tracing everything, but handlers in quick succession get bounds in place of exact times; {more}."
+            );
+        }
+        Some(PlanCause::Saturated) => "The link is full, so ",
+        Some(PlanCause::LateMarks) => "The link cannot time both at once, so ",
+        Some(PlanCause::Log) => "The log crowds the link, so ",
+        Some(PlanCause::NoSwo) => "This chip has no SWO, so ",
+        Some(PlanCause::SilentPin) => "Nothing comes from the SWO pin, so ",
+        _ => "",
+    };
+    let what = match (setup.plan, setup.has_spells, setup.names.marks.is_empty()) {
+        (Plan::Interrupts, ..) => {
+            format!("only interrupts are traced, and no marked task or log is seen; {more}")
+        }
+        (Plan::Tasks, ..) => format!(
+            "only marks are traced, and interrupts count towards the tasks that they preempt; {more}"
+        ),
+        (Plan::Turns, true, true) => format!(
+            "interrupts are traced in short spells, and the figures are of a sample of the runs; {more}"
+        ),
+        (Plan::Turns, true, false) => format!(
+            "marks take turns with short spells of interrupts, and the figures are of a sample; {more}"
+        ),
+        (Plan::Turns, false, false) => format!(
+            "marks and interrupts take turns, and neither is seen during the other's; {more}"
+        ),
+        (Plan::Turns, false, true) => {
+            "interrupts are traced without a pause, since no marks are known to take turns with"
+                .into()
+        }
+        (Plan::Sampled, ..) => {
+            let more = match setup.plan_cause {
+                Some(PlanCause::NoSwo) => "marks over RTT",
+                Some(_) => "a working SWO wire",
+                None => "any other plan",
+            };
+            format!(
+                "the core is polled, which gives loads with error bars but no runs; {more} would show those"
+            )
+        }
+        _ => "everything is traced at once".into(),
+    };
+    sentence(&format!("{why}{what}"))
+}
+
+/// Its name in JSON and CSV.
+pub(crate) fn aspect_key(aspect: Aspect) -> &'static str {
+    match aspect {
+        Aspect::Handlers => "interrupts",
+        Aspect::Marks => "marks",
+    }
+}

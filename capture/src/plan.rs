@@ -1,0 +1,77 @@
+//! What a capture through a probe traces. A slow link carries less exactly than all at once.
+
+use serde::{Deserialize, Serialize};
+
+/// Which sources are on. Watches and PC sampling over SWO are set apart from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Plan {
+    /// Everything for a moment, and then whichever plan tells the most.
+    Auto,
+    /// Exception trace and the stimulus ports.
+    #[default]
+    Everything,
+    /// Exception trace alone.
+    Interrupts,
+    /// The stimulus ports alone.
+    Tasks,
+    /// Each in turn. On a full link, exception trace runs in short spells.
+    Turns,
+    /// No trace. The active exception and the PC are polled.
+    Sampled,
+}
+
+impl Plan {
+    /// Every one.
+    pub const ALL: &[Self] =
+        &[Self::Auto, Self::Everything, Self::Interrupts, Self::Tasks, Self::Turns, Self::Sampled];
+
+    /// One word for it.
+    pub fn name(self) -> &'static str {
+        self.words().0
+    }
+
+    /// The question that it answers.
+    pub fn question(self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Auto => ("auto", "What can this link tell best?"),
+            Self::Everything => ("everything", "How do interrupts and marked tasks interleave?"),
+            Self::Interrupts => ("interrupts", "How long does each interrupt take?"),
+            Self::Tasks => ("tasks", "How late and how long is each marked task?"),
+            Self::Turns => ("turns", "What are the exact times of a sample of all runs?"),
+            Self::Sampled => ("sampled", "Where does the time go? It needs no SWO pin."),
+        }
+    }
+
+    pub(crate) fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// Why [`Plan::Auto`] has the plan that it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PlanCause {
+    /// It has yet to find out.
+    Trying,
+    /// Nearly all is exact.
+    Fits,
+    /// Handlers in quick succession fill the FIFO, which no other plan would help.
+    Bursts,
+    /// The link is full.
+    Saturated,
+    /// Most marks are late.
+    LateMarks,
+    /// Writes to other ports hold the exceptions up.
+    Log,
+    /// The chip has no SWO, and its firmware sends no marks over RTT.
+    NoSwo,
+    /// Nothing comes from the pin.
+    SilentPin,
+}

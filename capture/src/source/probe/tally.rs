@@ -1,0 +1,66 @@
+//! How well the link has carried each source lately, and which plan that calls for.
+
+use std::time::Duration;
+
+use swoscope_decoder::{Dating, Event, EventKind, Width};
+
+use crate::{Baud, PlanCause};
+
+/// The marker crate's.
+const MARK_PORTS: std::ops::RangeInclusive<u8> = 29..=31;
+/// Fewer events than this are no pattern.
+const MIN_EVENTS: u64 = 12;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Count {
+    all: u64,
+    exact: u64,
+}
+
+impl Count {
+    fn is_less_exact_than(self, share: f64) -> bool {
+        self.all >= MIN_EVENTS && (self.exact as f64) < share * self.all as f64
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally {
+    pub(super) bytes: u64,
+    exceptions: Count,
+    marks: Count,
+    log: Count,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, event: &Event) {
+        let count = match event.kind {
+            EventKind::Exception { .. } => &mut self.exceptions,
+            EventKind::Stimulus { port, width: Width::Byte, .. }
+                if MARK_PORTS.contains(&port.0) =>
+            {
+                &mut self.marks
+            }
+            EventKind::Stimulus { .. } => &mut self.log,
+            _ => return,
+        };
+        count.all += 1;
+        count.exact += u64::from(event.dating == Dating::Exact);
+    }
+
+    /// `knows_marks` is whether the firmware's marks have names, without which they show nothing.
+    pub(super) fn verdict(&self, time: Duration, baud: Baud, knows_marks: bool) -> PlanCause {
+        let usage = self.bytes as f64 / (baud.bytes_per_second() * time.as_secs_f64());
+        let are_exceptions_late = self.exceptions.is_less_exact_than(0.5);
+        if are_exceptions_late && self.log.all > self.exceptions.all / 2 && self.marks.all == 0 {
+            PlanCause::Log
+        } else if usage > 0.8 && self.exceptions.is_less_exact_than(0.25) {
+            PlanCause::Saturated
+        } else if knows_marks && self.marks.is_less_exact_than(0.6) {
+            PlanCause::LateMarks
+        } else if self.exceptions.is_less_exact_than(0.85) {
+            PlanCause::Bursts
+        } else {
+            PlanCause::Fits
+        }
+    }
+}

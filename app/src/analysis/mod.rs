@@ -35,6 +35,13 @@ pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollect
 pub(crate) use statistics::{Estimate, Intrusion, Statistics, TaskStatistics, Witness};
 
 /// What to say wherever a latency is not known.
+pub(crate) fn how_to_get_latency(statistics: &Statistics) -> &'static str {
+    if statistics.untraced().marks < crate::model::Share::ALL {
+        return HOW_TO_GET_LATENCY;
+    }
+    "Latency needs ready marks, which this plan does not trace. The tasks plan does, if the firmware has any."
+}
+
 pub(crate) const HOW_TO_GET_LATENCY: &str = "Latency needs a ready mark, because exception trace does not say when an \
     interrupt became pending. Add #[trace] to an async task, or ready!(task) before a pend or a spawn.";
 const NO_READY_MARK: &str = "no run has a ready mark: add #[trace] or ready!() to the firmware";

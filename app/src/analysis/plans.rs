@@ -20,12 +20,14 @@ fn faster_link(setup: &Setup) -> &'static str {
     }
 }
 
+/// Whether another plan was there to be tried.
+pub(super) fn can_trace_less(setup: &Setup) -> bool {
+    setup.chip.is_some() && setup.plan == Plan::Everything && setup.plan_cause.is_none()
+}
+
 /// What to do about a full FIFO. It never asks for what has been done, or cannot be.
 pub(crate) fn link_advice(setup: &Setup) -> &'static str {
-    let is_through_probe = setup.chip.is_some();
     let has_marks = !setup.names.marks.is_empty();
-    let can_trace_less =
-        is_through_probe && setup.plan == Plan::Everything && setup.plan_cause.is_none();
     match setup.baud {
         _ if setup.instruments.sample_interval.is_some() => {
             "Sample the PC less often, or not at all."
@@ -36,7 +38,7 @@ pub(crate) fn link_advice(setup: &Setup) -> &'static str {
         Some(baud) if baud < *STOCK_RATES.start() => {
             "Raise the baud rate to 2 M, which any probe takes if the wire does."
         }
-        _ if can_trace_less && has_marks => {
+        _ if can_trace_less(setup) && has_marks => {
             "Trace interrupts and marks in turns, with the turns plan."
         }
         Some(baud) if baud >= Baud(12_000_000) => {
@@ -89,8 +91,7 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
             "marks and interrupts take turns, and neither is seen during the other's; {more}"
         ),
         (Plan::Turns, false, true) => {
-            "interrupts are traced without a pause, since no marks are known to take turns with"
-                .into()
+            "interrupts are traced without a pause for as long as the link carries them".into()
         }
         (Plan::Sampled, ..) => {
             let more = match setup.plan_cause {
@@ -114,3 +115,6 @@ pub(crate) fn aspect_key(aspect: Aspect) -> &'static str {
         Aspect::Marks => "marks",
     }
 }
+
+#[cfg(test)]
+mod tests;

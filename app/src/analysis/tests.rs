@@ -104,7 +104,7 @@ fn with_loss_every_value_is_true_and_every_bound_holds() {
     let mut exact = 0;
     let mut bounded = 0;
     for (seed, baud) in
-        [(1, 2_000_000), (2, 2_000_000), (3, 1_600_000), (4, 1_250_000), (5, 1_000_000)]
+        [(1, 2_000_000), (2, 2_000_000), (3, 1_250_000), (4, 1_000_000), (5, 625_000)]
     {
         let (trace, truth) = capture(seed, 1000, baud);
         assert!(trace.statistics().gap_count() > 0 && trace.sink().0.breaks.len() == 0);

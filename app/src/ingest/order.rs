@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use swoscope_decoder::{Dating, Event, EventKind, Exception, GapCause};
 
 use super::Sink;
-use super::builder::Builder;
+use super::builder::{Builder, Misplaced};
 use super::vocabulary::{Change, Step};
 
 /// The marks that can pass one exception packet are fewer than this.
@@ -33,7 +33,9 @@ pub(super) fn take_group(steps: &mut VecDeque<Step>, builder: &mut Builder, sink
         if let Change::TaskBegan(_) | Change::TaskEnded(_) | Change::BecameReady(_) = step.change {
             let overtaken = Overtaken::in_front_of(steps);
             step.keeps_order = overtaken.is_none();
-            if let (Some(overtaken), Some(host)) = (overtaken, builder.missing_host(&step)) {
+            if let (Some(overtaken), Some(Misplaced { host })) =
+                (overtaken, builder.misplaces(&step))
+            {
                 overtaken.take_first(host, steps, builder, sink);
             }
         }
@@ -73,22 +75,23 @@ impl Overtaken {
     /// also left where it is, since it can lie on both sides of the mark.
     fn take_first(
         self,
-        host: Exception,
+        host: Option<Exception>,
         steps: &mut VecDeque<Step>,
         builder: &mut Builder,
         sink: &mut impl Sink,
     ) {
         let came_first = match steps[self.index].change {
-            Change::HandlerEntered(number) | Change::HandlerResumed(number) if number == host => {
+            Change::HandlerEntered(number) | Change::HandlerResumed(number)
+                if Some(number) == host =>
+            {
                 true
             }
-            Change::ThreadResumed if host == Exception::THREAD => true,
-            Change::HandlerLeft(number) if number == host => false,
-            _ => self.loss_after.is_some(),
+            Change::ThreadResumed if host == Some(Exception::THREAD) => true,
+            Change::HandlerLeft(number) if Some(number) == host => false,
+            _ => host.is_some() && self.loss_after.is_some(),
         };
         let exception = if came_first { steps.remove(self.index) } else { None };
-        let loss_after = if came_first { self.loss_after } else { None };
-        for step in [self.loss_before, exception, loss_after].into_iter().flatten() {
+        for step in [self.loss_before, exception, self.loss_after].into_iter().flatten() {
             take(step, builder, sink);
         }
     }

@@ -58,3 +58,38 @@ fn record_says_what_it_changes_and_leaves_what_it_is_told_to() {
     record(&["--serial", "no-such-port", "--take-pin"]).assert_refused("--probe");
     record(&["--tcp", "localhost:1", "--reset"]).assert_refused("--tcp");
 }
+
+#[test]
+fn record_takes_a_workload_a_plan_and_coarse_timestamps() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.swo");
+    let path = path.to_str().unwrap();
+    let record = |flags: &[&str]| {
+        swoscope(&[&["record", "--force", "--duration", "300ms", "-o", path], flags].concat())
+    };
+    let report = || swoscope(&["report", path, "--json"]).json();
+
+    let polled = record(&["--simulated", "--workload", "Motor", "--plan", "sampled"]);
+    assert!(polled.stderr.contains("loads with error bars"), "{}", polled.stderr);
+    let sampled = report();
+    let adc = task_where(&sampled, "exception", 34);
+    assert!(
+        sampled["plan"] == "sampled" && adc["sampled_load"]["hits"].as_u64() > Some(0),
+        "{adc}"
+    );
+    assert_eq!(sampled["quality"]["untraced_share"]["interrupts"], 1.0);
+    assert!(
+        swoscope(&["export", path, "--format", "csv"])
+            .text()
+            .contains("\nuntraced,\"interrupts\",")
+    );
+
+    assert_eq!(record(&["--simulated", "--workload", "tick", "--prescaler", "64"]).code, 0);
+    let period = task_where(&report(), "exception", 15)["period_cycles"]["p50"].as_u64().unwrap();
+    assert!(period.abs_diff(96_000) < 1000, "{period}");
+
+    record(&["--simulated", "--plan", "most"]).assert_refused("interrupts, tasks, turns, sampled");
+    record(&["--probe", "--workload", "io"]).assert_refused("--probe");
+    record(&["--tcp", "localhost:1", "--plan", "tasks"]).assert_refused("--tcp");
+    record(&["--simulated", "--plan", "sampled", "--watch", "SPEED"]).assert_refused("need SWO");
+}

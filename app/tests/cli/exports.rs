@@ -24,15 +24,18 @@ fn csv_has_runs_gaps_and_values_and_no_formula() {
     let csv = export("csv", &[]);
     let ranged = export("csv", &["--from", "1000cy", "--to", "1120cy"]);
     for row in [
-        "\r\nrun,\"SysTick\",0.000001000,100,114,14,14,,measured,,,false\r\n",
+        "\r\nrun,\"SysTick\",0.000001000,100,114,14,14,,measured,,,false,100,100,114,114\r\n",
         "\r\ngap,\"overflow\",0.000011240,1124,1224,",
-        "\r\nvalue,\"Comparator 0\",0.000012440,1244,,,,,,7,\"Thread mode\",false\r\n",
+        "\r\nvalue,\"Comparator 0\",0.000012440,1244,,,,,,7,\"Thread mode\",false,,,,\r\n",
         ",\"'=1+\"\"1\"\"\",",
     ] {
         assert!(csv.text().contains(row), "{row} in {}", csv.text());
     }
     let rows: Vec<_> = ranged.text().lines().skip(1).collect();
-    assert_eq!(rows, ["run,\"SysTick\",0.000011000,1100,1114,14,14,,measured,,,false"]);
+    assert_eq!(
+        rows,
+        ["run,\"SysTick\",0.000011000,1100,1114,14,14,,measured,,,false,1100,1100,1114,1114"]
+    );
     swoscope_with_input(&["export", "-", "--format", "raw", "--to", "9cy"], &TICKS)
         .assert_refused("no times");
     swoscope_with_input(&["export", "-", "--format", "vcd", "--from", "9999cy"], &TICKS)

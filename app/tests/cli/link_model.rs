@@ -1,6 +1,13 @@
 //! Ordinary firmware through a model of the chip's FIFO that is not ours, against its truth.
 
 use std::path::PathBuf;
+use std::time::Duration;
+
+use swoscope_capture::{
+    Accesses, Capture, Destination, Live, ProbeOptions, SimulatedBoard, Source, Watchpoint,
+    Workload,
+};
+use swoscope_decoder::firmware::Variable;
 
 use super::*;
 
@@ -124,4 +131,109 @@ fn no_write_is_put_down_to_a_task_that_did_not_make_it() {
         assert_eq!(report["watches"][0]["races_checked"], false);
     }
     assert!(credited > 1000, "{credited}");
+}
+
+/// How many runs the CSV gives two ends, and how many of those are exact. Each is a true run of its own.
+fn count_sound_runs(model: &Modelled, flags: &[&str]) -> [usize; 2] {
+    let report = model.run(&["report", "--json"]).json();
+    let csv = model.run(&[&["export", "--format", "csv"], flags].concat());
+    let mut counts = [0; 2];
+    for task in handlers(&report) {
+        // The trace's clock reads 1 in the model's first cycle.
+        let times = |key| model.true_values(task, key).into_iter().map(|time| time + 1);
+        let mut truths = times("start").zip(times("end"));
+        for row in
+            csv.text().lines().filter(|row| row.starts_with(&format!("run,{},", task["name"])))
+        {
+            let bounds: Vec<u64> =
+                row.split(',').skip(12).filter_map(|cell| cell.parse().ok()).collect();
+            let [earliest_start, latest_start, earliest_end, latest_end] = bounds[..] else {
+                continue;
+            };
+            let fits = |(start, end)| {
+                (earliest_start..=latest_start).contains(&start)
+                    && (earliest_end..=latest_end).contains(&end)
+            };
+            assert!(truths.any(fits), "nothing ran as {row}");
+            counts[0] += 1;
+            counts[1] += usize::from(row.contains(",measured,"));
+        }
+    }
+    counts
+}
+
+#[test]
+#[ignore = "needs Python and the link model, which SWOSCOPE_LINK_MODEL names"]
+fn no_run_s_bounds_miss_it_whichever_packet_is_dropped() {
+    for (seed, fifo) in (30..).zip(["16", "18", "23", "26"]) {
+        for workload in &WORKLOADS[1..] {
+            for dropped in [&[][..], &["--keep-oldest", "--sample", "16384"]] {
+                let link = [&["--fifo", fifo, "--seconds", "0.15"], dropped].concat();
+                let model = Modelled::new(workload, seed, (&link, &[]));
+                assert!(count_sound_runs(&model, &[])[0] > 100);
+                assert!(count_sound_runs(&model, &["--baud", "2M"])[0] > 100);
+            }
+        }
+    }
+}
+
+/// The exact runs of the simulated board, and all its runs.
+fn simulate(workload: Workload, seed: u64, milliseconds: u64) -> [usize; 2] {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("simulated.swo");
+    let board = SimulatedBoard::unpaced_running(workload, seed, Duration::MAX);
+    let mut options = ProbeOptions::default();
+    options.board = Some(board.clone());
+    // The model watches the kernel's word.
+    let watch = |variable: &Variable| Watchpoint::new(variable.clone(), Accesses::Writes, false);
+    options.instruments.watches.extend(board.names().variables.iter().map(watch));
+    let mut live = Live::new(Source::Probe(options));
+    live.duration = Some(Duration::from_millis(milliseconds));
+    live.destination = Some(Destination::new(path.clone()));
+    Capture::start(live).for_each(drop);
+
+    let report = swoscope(&["report", path.to_str().unwrap(), "--json"]).json();
+    let exact = handlers(&report)
+        .filter(|task| task["kind"] != "software")
+        .map(|task| task["runs"].as_u64().unwrap());
+    let end = report["duration_cycles"].as_u64().unwrap();
+    let all =
+        board.true_runs().into_iter().filter(|run| run.exception.is_some() && run.end.0 <= end);
+    [exact.sum::<u64>() as usize, all.count()]
+}
+
+/// With `--nocapture`, it prints the table in `docs/plans.md`.
+#[test]
+#[ignore = "needs Python and the link model, which SWOSCOPE_LINK_MODEL names"]
+fn ordinary_runs_get_two_ends_and_the_simulator_agrees_with_the_model() {
+    for (workload, target) in [
+        (Workload::Tick, 99.0),
+        (Workload::Io, 95.0),
+        (Workload::Chain, 93.0),
+        (Workload::Freertos, 84.0),
+        (Workload::Rtic, 90.0),
+        (Workload::Motor, 85.0),
+    ] {
+        let milliseconds = if workload == Workload::Motor { 50 } else { 500 };
+        let seconds = (milliseconds as f64 / 1e3).to_string();
+        let [mut all, mut two_ends, mut exact, mut simulated, mut simulated_exact] = [0; 5];
+        for seed in 1..=20 {
+            let model = Modelled::new(workload.name(), seed, (&["--seconds", &seconds], &[]));
+            let counts = count_sound_runs(&model, &[]);
+            all += model.truth["runs"].as_array().unwrap().len();
+            two_ends += counts[0];
+            exact += counts[1];
+            let counts = simulate(workload, seed as u64, milliseconds);
+            simulated_exact += counts[0];
+            simulated += counts[1];
+        }
+        let percent = |part, whole| 100.0 * part as f64 / whole as f64;
+        let [two_ends, exact] = [two_ends, exact].map(|count| percent(count, all));
+        let simulated = percent(simulated_exact, simulated);
+        println!(
+            "{}: {exact:.0}% exact, {two_ends:.0}% with two ends; simulated, {simulated:.0}% exact",
+            workload.name()
+        );
+        assert!(two_ends >= target && (exact - simulated).abs() < 6.0);
+    }
 }

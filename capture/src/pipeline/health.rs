@@ -24,7 +24,7 @@ pub(super) struct HealthCheck {
 
 impl HealthCheck {
     pub(super) fn follow(&mut self, setup: &Setup) {
-        self.expects_overflows = setup.plan_cause.is_some() || setup.plan == Plan::Turns;
+        self.expects_overflows = setup.plan_cause.is_some() || setup.plan != Plan::Everything;
     }
 
     /// Gives `status` a diagnosis from the decoder's totals, unless the source has given it one.

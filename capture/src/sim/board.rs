@@ -126,7 +126,7 @@ impl Board {
     pub(super) fn is_asleep(&self) -> bool {
         let is_idle = match self.waking_cycles {
             Some(cycles) => self.cpu.now % 100_000 >= cycles,
-            None => self.cpu.is_idle(),
+            None => self.cpu.is_asleep(),
         };
         is_idle && !self.is_halted && !self.is_in_reset
     }
@@ -208,14 +208,14 @@ impl Board {
             cycles_per_tick: has_timestamps.then_some(self.part.prescalers[tcr as usize >> 8 & 3]),
         };
         let start = self.cpu.now;
-        let slept = self.cpu.idle_cycles;
+        let slept = self.cpu.slept_cycles;
         self.itm.config = config;
         self.cpu.run_until(cycle, &mut self.itm);
         self.itm.advance(self.cpu.now);
 
         let sleeps_deeply = !self.is_clocked_in_sleep();
         let counts_in_sleep = self.part.counts_in_sleep && !sleeps_deeply;
-        let unclocked = if counts_in_sleep { 0 } else { self.cpu.idle_cycles - slept };
+        let unclocked = if counts_in_sleep { 0 } else { self.cpu.slept_cycles - slept };
         if is_counting {
             self.cycle_counter =
                 self.cycle_counter.wrapping_add((self.cpu.now - start - unclocked) as u32);

@@ -60,9 +60,10 @@ struct Frame {
 
 pub(super) struct Cpu {
     pub(super) now: u64,
-    pub(super) idle_cycles: u64,
+    pub(super) slept_cycles: u64,
     pub(super) truth: Option<Vec<TrueRun>>,
     pub(super) rtt: Option<Rtt>,
+    sleeps: bool,
     tasks: Vec<Task>,
     firmware: Box<dyn Firmware>,
     /// Handlers, and above a dispatcher the task that it polls.
@@ -82,9 +83,10 @@ impl Cpu {
     pub(super) fn new(workload: Workload, seed: u64) -> Self {
         Self {
             now: 0,
-            idle_cycles: 0,
+            slept_cycles: 0,
             truth: None,
             rtt: (workload == Workload::Demo).then(|| Rtt::new(Timer::CYCLE_COUNTER, true)),
+            sleeps: workload.sleeps(),
             tasks: workload.tasks(),
             firmware: workload.start(seed),
             stack: Vec::new(),
@@ -96,8 +98,8 @@ impl Cpu {
         }
     }
 
-    pub(super) fn is_idle(&self) -> bool {
-        self.stack.is_empty() && self.kernel.current.is_none()
+    pub(super) fn is_asleep(&self) -> bool {
+        self.sleeps && self.stack.is_empty() && self.kernel.current.is_none()
     }
 
     pub(super) fn active_exception(&self) -> u16 {
@@ -216,13 +218,13 @@ impl Cpu {
     }
 
     fn step(&mut self, horizon: u64, itm: &mut Itm) {
-        itm.set_pc(self.now, (!self.is_idle()).then(|| self.pc()));
+        itm.set_pc(self.now, (!self.is_asleep()).then(|| self.pc()));
         let (task, steps) = match (self.stack.last_mut(), &mut self.kernel.current) {
             (Some(Frame { task, steps, .. }), _) | (None, Some(Thread { task, steps })) => {
                 (*task, steps)
             }
             (None, None) => {
-                self.idle_cycles += horizon - self.now;
+                self.slept_cycles += if self.sleeps { horizon - self.now } else { 0 };
                 self.now = horizon;
                 return;
             }

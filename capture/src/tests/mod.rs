@@ -10,6 +10,7 @@ mod families;
 mod instruments;
 mod panics;
 mod passages;
+mod plans;
 mod probes;
 mod recordings;
 mod rolling;

@@ -4,6 +4,7 @@ use swoscope_capture::{FirmwareMatch, Plan};
 use swoscope_decoder::{Counts, GapCause};
 
 use super::{Confidence, MISMATCH, Quality};
+use crate::analysis::plans::can_trace_less;
 use crate::analysis::{TraceFacts, cause_story, link_advice, plan_sentence};
 use crate::base::text::{counted, grouped, percent};
 use crate::model::{MAX_TRACKS, Share};
@@ -34,7 +35,13 @@ impl Quality {
         } else if observed < MIN_USEFUL_SHARE {
             let text =
                 format!("{} of the trace was observed.", facts.statistics.observed_in_words());
-            self.add(Confidence::Low, text, None);
+            let is_full = counts.overflows > 0 && !facts.statistics.is_time_missing();
+            let advice = "The turns plan measures a sample of the runs exactly.";
+            self.add(
+                Confidence::Low,
+                text,
+                (is_full && can_trace_less(facts.setup)).then_some(advice),
+            );
         }
     }
 

@@ -3,6 +3,7 @@
 mod evidence;
 mod load;
 mod polls;
+mod shares;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -22,12 +23,9 @@ use crate::base::text::percent;
 use crate::ingest::Sink;
 use crate::model::{
     Aspect, Bounds, ByAspect, CoreId, Figure, Gap, Metric, Preemption, Run, Sample, Share,
-    SignalId, SignalOrigin, Signals, Span, TaskId, Tasks, Timeline, Unclear,
+    SignalId, SignalOrigin, Signals, Span, TaskId, Timeline, Unclear,
 };
 use crate::storage::Question;
-
-/// Fewer say nothing worth showing.
-const MIN_POLLS: u64 = 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Statistics {
@@ -196,7 +194,10 @@ impl Statistics {
     /// For the start of a sentence that says that it is little.
     pub(super) fn observed_in_words(&self) -> String {
         let opening = if self.is_time_missing() { "At most" } else { "Only" };
-        format!("{opening} {}", percent(self.observed_share()))
+        let share = percent(self.observed_share());
+        share
+            .strip_prefix('<')
+            .map_or(format!("{opening} {share}"), |least| format!("Less than {least}"))
     }
 
     pub(crate) fn unobserved(&self) -> Figure<Share> {
@@ -211,78 +212,9 @@ impl Statistics {
         }
     }
 
-    /// The share of the observed time in which the task was seen to have the core, as stamped, or
-    /// an estimate from polls. It is no bound, so it is not shown.
-    pub(crate) fn stamped_load(&self, task: TaskId) -> Option<Share> {
-        if let Some(estimate) = self.estimate(task) {
-            return Some(estimate.share());
-        }
-        let traced = self.duration()? - self.time.untraced[self.aspect_of(task)];
-        // What was stamped late can reach into a gap.
-        let observed = (traced - self.lost).max(self.stamped.min(traced));
-        (observed.0 > 0).then(|| Share::of(self.time.task(task).stamped, observed))
-    }
-
-    /// The task's share of the axis, as well as it is known. `None` in a trace without times.
-    pub(crate) fn load(&self, task: TaskId) -> Option<Figure<Share>> {
-        self.estimate(task).map(Estimate::figure).or_else(|| self.proved_load(task))
-    }
-
-    /// Polls say more than the trace where most of the time was not traced.
-    fn relies_on_polls(&self) -> bool {
-        self.polls.count >= MIN_POLLS && self.untraced().handlers > Share(0.25)
-    }
-
-    pub(crate) fn estimate(&self, task: TaskId) -> Option<Estimate> {
-        let is_polled = self.relies_on_polls() && self.aspect_of(task) == Aspect::Handlers;
-        is_polled.then(|| self.polls.of([task]))
-    }
-
-    pub(crate) fn proved_load(&self, task: TaskId) -> Option<Figure<Share>> {
-        self.load_with(task, self.time.hidden(task))
-    }
-
-    /// The same, if it did not run where it was not seen.
-    pub(crate) fn seen_load(&self, task: TaskId) -> Option<Figure<Share>> {
-        self.load_with(task, Cycles::ZERO)
-    }
-
-    fn load_with(&self, task: TaskId, hidden: Cycles) -> Option<Figure<Share>> {
-        let whole = self.duration().filter(|whole| whole.0 > 0)?;
-        if self.unseen_dispatchers.contains(&task) {
-            return Some(Figure::Unknown);
-        }
-        let time = self.time.task(task);
-        let mut most =
-            time.certain() + time.unclear + hidden + self.time.untraced[self.aspect_of(task)];
-        // With marks alone, nothing shows a task that is running beneath those that are seen.
-        if self.task(task).has_open_start {
-            most += self.time.untraced.handlers;
-        }
-        Some(Figure::between(Share::of(time.certain(), whole), Share::of(most, whole)))
-    }
-
-    /// The share of the axis in which any handler or software task ran.
-    pub(crate) fn load_of_all_tasks(&self, tasks: &Tasks) -> Option<Figure<Share>> {
-        let whole = self.duration().filter(|whole| whole.0 > 0)?;
-        if self.relies_on_polls() {
-            return Some(
-                self.polls.of(tasks.ids().filter(|&id| tasks[id].kind.is_task())).figure(),
-            );
-        }
-        let certain = |id: TaskId| self.time.task(id).certain();
-        let least = tasks.ids().filter(|&id| tasks[id].kind.is_task()).map(certain).sum();
-        let idle: Cycles = self.thread_modes.iter().copied().map(certain).sum();
-        Some(Figure::between(Share::of(least, whole), Share::of(whole - idle, whole)))
-    }
-
-    /// What to call a load. The time that a break hides is not in it.
-    pub(crate) fn load_title(&self) -> &'static str {
-        match (self.relies_on_polls(), self.is_time_missing()) {
-            (true, _) => "Load, sampled",
-            (false, true) => "Load, breaks aside",
-            (false, false) => "Load",
-        }
+    /// Whether it was traced at all, without which its runs are not zero but unknown.
+    pub(crate) fn counts_runs(&self, task: TaskId) -> bool {
+        self.untraced()[self.aspect_of(task)] < Share::ALL
     }
 
     /// Thread mode is never activated, so it has a load but no runs.

@@ -6,7 +6,7 @@ use swoscope_decoder::Cycles;
 
 use super::FirstGaps;
 use super::json;
-use crate::analysis::{ASLEEP, Figures, HOW_TO_GET_LATENCY, Quality, Quantity, UNRESOLVED};
+use crate::analysis::{ASLEEP, Figures, Quality, Quantity, UNRESOLVED, how_to_get_latency};
 use crate::base::text::{counted, escape_controls, grouped, percent};
 use crate::cli::output::reason_list;
 use crate::cli::table::{Table, or_dash};
@@ -52,12 +52,13 @@ fn tasks(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
         return "\nNo tasks: the trace has no exception packets.\n".into();
     }
     let load = trace.statistics().load_title();
-    let titles = ["Task", "Exception", "Priority", "Runs", "Unmeasured", "Preemptions", load];
+    let titles = ["Task", "Exception", "Priority", "Runs", "Unmeasured", "Preemptions", &load];
     let mut table = Table::new(titles, 1);
     for &id in ids {
         let task = &trace.tasks()[id];
         let numbers = trace.statistics().task(id);
-        let count = |count| or_dash((task.kind != TaskKind::Thread).then(|| grouped(count)));
+        let has_runs = task.kind != TaskKind::Thread && trace.statistics().counts_runs(id);
+        let count = |count| or_dash(has_runs.then(|| grouped(count)));
         table.row([
             match task.kind {
                 TaskKind::Lock => format!("  {} (lock)", task.name),
@@ -94,7 +95,7 @@ fn figures(trace: &Trace<FirstGaps>, ids: &[TaskId], quantity: Quantity) -> Stri
     }
     let could_have_latency = ids.iter().any(|&id| statistics.task(id).has_starts());
     if table.is_empty() && quantity == Quantity::Of(Metric::Latency) && could_have_latency {
-        return format!("\n{HOW_TO_GET_LATENCY}\n");
+        return format!("\n{}\n", how_to_get_latency(statistics));
     }
     table.into_section()
 }

@@ -279,8 +279,8 @@ impl Core {
         self.give_up_cut_runs(out.sink);
         self.hidden_since = None;
         let at = self.begin_epoch(at);
-        while let Some(task) = self.running() {
-            self.pop(Moment::unseen(at), out);
+        while let Some((task, run)) = self.pop_frame(Moment::unseen(at), out) {
+            out.sink.run(task, &run);
             self.remember_cut(task);
         }
         self.switch(at, out.sink);
@@ -348,14 +348,10 @@ impl Core {
 
     #[inline(always)]
     pub(super) fn end(&mut self, task: TaskId, when: Moment, out: &mut Output<'_, impl Sink>) {
+        let mut is_told = false;
         if !self.cut_runs.is_empty() {
-            let is_own_end = self.has_cut_run_of(task);
+            is_told = self.has_cut_run_of(task);
             self.end_cut_runs(task, false, when, out);
-            if is_own_end {
-                // Whatever has begun since was on top of it.
-                self.repair(when.at, out);
-                return self.switch(when.at, out.sink);
-            }
         }
         if self.running() != Some(task) {
             // With no loss since, it has been running for as long as nobody was known to.
@@ -366,7 +362,12 @@ impl Core {
         if out.timeline.tasks[task].serves_marked && out.timeline.source.sees.every_handler {
             self.drop_stale_ready_marks(&out.timeline.tasks);
         }
-        self.pop(when, out);
+        // The run that was cut off stands for it, since it is probably the same.
+        if let Some((task, run)) = self.pop_frame(when, out)
+            && !is_told
+        {
+            out.sink.run(task, &run);
+        }
     }
 
     /// Makes `task` the innermost run although its start was not seen.
@@ -418,13 +419,6 @@ impl Core {
     fn activate(&mut self, task: TaskId, now: Cycles, sink: &mut impl Sink) {
         self.switch(now, sink);
         self.states[task.index()].is_active = true;
-    }
-
-    #[inline(always)]
-    fn pop(&mut self, end: Moment, out: &mut Output<'_, impl Sink>) {
-        if let Some((task, run)) = self.pop_frame(end, out) {
-            out.sink.run(task, &run);
-        }
     }
 
     /// Ends the innermost run, and the regions that are still open in it.

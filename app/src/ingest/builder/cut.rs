@@ -99,7 +99,8 @@ impl Core {
 
 /// A software task's host is not always known, and then any handler can be it.
 fn runs_inside(tasks: &Tasks, task: TaskId, host: TaskId) -> bool {
-    tasks[task].kind == TaskKind::Software && tasks[task].host.is_none_or(|own| own == host)
+    tasks[task].kind == TaskKind::Software
+        && tasks.handler_beneath(task).is_none_or(|own| Some(own) == tasks[host].exception)
 }
 
 /// Whether `task` cannot be active beneath `seen`.

@@ -11,6 +11,12 @@ use crate::model::{Aspect, MarkId, Ready, Run, Span, TaskId, Tasks};
 /// RTIC 1's queues hold no more.
 const MAX_QUEUE_LEN: usize = 255;
 
+/// A mark whose handler does not have the core, or is not known.
+#[derive(Clone, Copy)]
+pub(in crate::ingest) struct Misplaced {
+    pub(in crate::ingest) host: Option<Exception>,
+}
+
 impl Core {
     /// `None` if there is no room for another track.
     pub(super) fn track_of(&self, context: Context, tasks: &mut Tasks) -> Option<TaskId> {
@@ -66,13 +72,16 @@ impl Core {
         }
     }
 
-    /// The handler of a task's mark, if the stack has no place for that mark as it is.
-    pub(super) fn missing_host(&self, change: Change, tasks: &mut Tasks) -> Option<Exception> {
+    /// Whether the stack as it is cannot be known to have a place for a task's mark.
+    pub(super) fn misplaces(&self, change: Change, tasks: &mut Tasks) -> Option<Misplaced> {
         let (Change::TaskBegan(mark) | Change::TaskEnded(mark)) = change else { return None };
         let task = tasks.of_software(self.id, mark)?;
-        let host = tasks[task].host?;
-        let wanted = if change == Change::TaskBegan(mark) { host } else { task };
-        if self.running() == Some(wanted) { None } else { tasks[host].exception }
+        let host = tasks.handler_beneath(task);
+        let fits = self.running().is_some_and(|running| match change {
+            Change::TaskBegan(_) => host.is_some() && tasks[running].exception == host,
+            _ => running == task,
+        });
+        (!fits).then_some(Misplaced { host })
     }
 
     pub(super) fn make_ready(

@@ -9,10 +9,11 @@ mod turns;
 mod untraced;
 
 use swoscope_capture::{Accesses, Plan, Setup};
-use swoscope_decoder::{Cycles, Exception, Port, Width};
+use swoscope_decoder::{Cycles, Port, Width};
 
 use self::core::Core;
 use self::lines::LineAssembler;
+pub(super) use self::marked::Misplaced;
 use super::Sink;
 use super::vocabulary::{Change, Moment, Step, Value};
 use crate::model::{
@@ -139,9 +140,8 @@ impl Builder {
         self.reach(when);
     }
 
-    /// The handler that would have to have the core for a task's mark to fit, if it has not.
-    pub(super) fn missing_host(&mut self, step: &Step) -> Option<Exception> {
-        self.cores.get(step.core.index())?.missing_host(step.change, &mut self.timeline.tasks)
+    pub(super) fn misplaces(&mut self, step: &Step) -> Option<Misplaced> {
+        self.cores.get(step.core.index())?.misplaces(step.change, &mut self.timeline.tasks)
     }
 
     pub(super) fn finish(&mut self, sink: &mut impl Sink) {

@@ -1,4 +1,6 @@
 use fastrand::Rng;
+use swoscope_capture::{Capture, Input, Overrides};
+use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Cycles, Exception};
 
 use crate::analysis::Confidence;
@@ -65,22 +67,61 @@ fn a_trace_may_start_in_the_middle_of_a_handler() {
 }
 
 #[test]
-fn a_run_cut_by_a_gap_is_one_unmeasured_run() {
-    let trace = check(
-        "=0@10 >22@100 @150 overflow @400 <22@500 =0@510",
-        "22:100..150) 22:(400..500 ?500..510",
-    );
+fn an_exit_after_an_overflow_may_be_another_run_s() {
+    let trace =
+        check("=0@10 >22@100 @150 overflow @400 <22@500 =0@510", "22:100..150=50~400 ?500..510");
     let numbers = trace.statistics().task(task_named(&trace, "IRQ 6"));
-    assert_eq!((numbers.measured_runs, numbers.unmeasured_runs), (0, 1));
+    assert_eq!((numbers.measured_runs, numbers.unmeasured_runs, numbers.bounded_runs), (0, 1, 1));
     assert_eq!(trace.statistics().observed_share(), 0.5);
 }
 
 #[test]
-fn after_a_gap_nobody_is_known_to_run_until_a_return() {
+fn an_entry_an_overflow_and_a_return_are_a_run_with_a_bounded_end() {
+    check("=0@10 >22@100 @150 overflow =0@400", "22:100..150=50~300");
+    // Its next start ends it too, and so does anything of a handler that it had preempted.
+    check(
+        "=0@10 >22@100 overflow >22@400 <22@450 =0@460",
+        "22:100..100=0~300 22:400..450=50 ?450..460",
+    );
+    check(
+        "=0@10 >22@100 >24@200 overflow =22@400 <22@500 =0@510",
+        "22:100..200) 22:(400..500 24:200..200=0~200 ?500..510",
+    );
+}
+
+#[test]
+fn another_handler_ends_a_cut_run_only_by_its_priority() {
+    let end = |priorities: [u16; 2]| {
+        let mut trace = Trace::<DetailStore>::default();
+        let mut overrides = Overrides::default();
+        overrides.priorities =
+            [22, 24].map(Exception).into_iter().zip(priorities.map(Priority)).collect();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, itm("=0@10 >22@100 overflow >24@400 <24@900 =0@910")).unwrap();
+        for update in Capture::open(Input::File(file.path().into()), overrides) {
+            trace.apply(update).unwrap();
+        }
+        let run = trace.sink().track(task_named(&trace, "IRQ 6")).runs.get(0).unwrap();
+        run.end_bounds().unwrap().most.0
+    };
+    assert_eq!([[2, 1], [2, 2], [1, 2]].map(end), [400, 400, 910]);
+}
+
+#[test]
+fn lost_bytes_leave_an_end_open() {
+    let trace = load(&itm("=0@10 >22@100 @150 @160 junk =0@400 >15@500 <15@510 =0@520"));
+    let run = trace.sink().track(task_named(&trace, "IRQ 6")).runs.get(0).unwrap();
+    assert_eq!(run.end_bounds(), None);
+}
+
+#[test]
+fn a_run_whose_entry_was_lost_began_no_earlier_than_the_overflow() {
     check(
         "=0@10 overflow @100 >24@200 <24@250 =22@260 <22@300 =0@310",
-        "22:(260..300 24:200..250=50 ?100..200 ?250..260 ?300..310",
+        "22:260..300=40~290 24:200..250=50 ?100..200 ?250..260 ?300..310",
     );
+    // Unless it can have been active before that.
+    check(">24@10 <24@50 overflow =22@260 <22@300 =0@310", "22:(260..300 24:10..50=40 ?300..310");
 }
 
 #[test]
@@ -188,41 +229,45 @@ fn random_schedules_match_their_known_answers_with_and_without_loss() {
         for id in
             trace.tasks().ids().filter(|&id| trace.tasks()[id].exception != Some(Exception::THREAD))
         {
-            let mut truths: Vec<_> = schedule.runs.iter().collect();
-            truths.retain(|run| {
-                let is_whole = !fates[run.steps.0..=run.steps.1].contains(&Fate::Lost);
-                is_whole && trace.tasks()[id].exception == Some(Exception(run.exception))
-            });
+            let own = trace.tasks()[id].exception;
+            let mut truths =
+                schedule.runs.iter().filter(|run| own == Some(Exception(run.exception))).peekable();
+            let is_whole = |steps: (usize, usize)| !fates[steps.0..=steps.1].contains(&Fate::Lost);
             let runs = &store.track(id).runs;
-            let seen: Vec<_> =
-                runs.rows(0..runs.len()).filter(|r| r.certainty() != Certainty::Unknown).collect();
-            assert_eq!(
-                seen.len(),
-                truths.len(),
-                "seed {seed}: every whole run is found, and no other"
-            );
             let mut measured = Vec::new();
-            for (run, truth) in seen.iter().zip(truths) {
-                let mut steps =
-                    [truth.steps.0, truth.steps.1].into_iter().chain(truth.inner_steps.clone());
-                let is_exact = steps.all(|step| fates[step] == Fate::Exact);
-                assert_eq!(run.certainty() == Certainty::Measured, is_exact, "seed {seed}");
-                for (metric, value) in [
-                    (Metric::Execution, truth.execution),
-                    (Metric::Elapsed, truth.end - truth.start),
-                ] {
-                    let Bounds { least, most } = run.measure(metric, None).unwrap();
-                    assert!(
-                        (least.0..=most.0).contains(&value) && (least == most || !is_exact),
-                        "seed {seed}"
-                    );
+            for run in runs.rows(0..runs.len()).filter(|run| run.certainty() != Certainty::Unknown)
+            {
+                let holds = |bounds: Option<Bounds>, value| {
+                    bounds.is_some_and(|b| (b.least.0..=b.most.0).contains(&value))
+                };
+                while let Some(passed) = truths.next_if(|truth| {
+                    !(holds(run.start_bounds(), truth.start) && holds(run.end_bounds(), truth.end))
+                }) {
+                    assert!(!is_whole(passed.steps), "seed {seed}: every whole run is found");
                 }
-                assert_eq!(
-                    store.track(id).preemptions.starting_in(run.span).len(),
-                    truth.inner_steps.len() / 2
+                let truth =
+                    truths.next().unwrap_or_else(|| panic!("seed {seed}: nothing ran as {run:?}"));
+                let is_exact = is_whole(truth.steps)
+                    && [truth.steps.0, truth.steps.1]
+                        .into_iter()
+                        .chain(truth.inner_steps.clone())
+                        .all(|step| fates[step] == Fate::Exact);
+                assert_eq!(run.certainty() == Certainty::Measured, is_exact, "seed {seed}");
+                assert!(
+                    holds(run.measure(Metric::Execution, None), truth.execution),
+                    "seed {seed}"
                 );
+                assert!(
+                    holds(run.measure(Metric::Elapsed, None), truth.end - truth.start),
+                    "seed {seed}"
+                );
+                if is_whole(truth.steps) {
+                    let preemptions = store.track(id).preemptions.starting_in(run.span).len();
+                    assert_eq!(preemptions, truth.inner_steps.len() / 2);
+                }
                 measured.extend(is_exact.then_some(truth.execution));
             }
+            assert!(truths.all(|truth| !is_whole(truth.steps)), "seed {seed}");
             let numbers = trace.statistics().task(id);
             let figures = numbers.distribution(Metric::Execution).figures();
             assert_eq!(numbers.measured_runs, measured.len() as u64);

@@ -188,3 +188,26 @@ fn marks_beyond_the_last_track_are_left_out_and_said_to_be() {
     assert_eq!(trace.tasks().ids().count(), MAX_TRACKS + 1, "the last handler still has one");
     assert!(trace.quality().doubts().any(|reason| reason.text.contains("over 4,096 tracks")));
 }
+
+#[test]
+fn a_mark_that_overtook_its_dispatcher_s_entry_is_put_back() {
+    // The mark and the entry share the late timestamp at 300.
+    let mut bytes = itm("=0@10 >15@100 R0@110 <15@120");
+    bytes.extend([0xf1, 0, 0x0e, 20, 0x10, 0xf0, 0xb3, 0x01]);
+    bytes.extend(itm("E0@200 <20@210 =0@220"));
+    let trace = load_into::<DetailStore>(&bytes, names("async"));
+    assert_eq!(trace.timeline().contradictions, 0);
+    let run = trace.sink().track(task_named(&trace, "a")).runs.get(0).unwrap();
+    assert_eq!(
+        run.measure(Metric::Execution, None),
+        Some(Bounds { least: Cycles(200), most: Cycles(380) })
+    );
+    assert_eq!(trace.statistics().task(task_named(&trace, "a")).preemptions(), 0);
+}
+
+#[test]
+fn marks_alone_give_latencies_and_no_endless_dispatcher() {
+    let trace = trace("R0@20 B0@60 E0@120 R0@1000 B0@1030 E0@1100");
+    assert_eq!(values(&trace, "a", Metric::Latency), [Some(40), Some(30)]);
+    assert_eq!(trace.tasks().ids().count(), 1);
+}

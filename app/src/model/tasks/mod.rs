@@ -207,6 +207,12 @@ impl Tasks {
         *self.by_exception.get(core.index())?.get(usize::from(number.0))?
     }
 
+    /// The dispatcher of a software task, or thread mode, as declared or as seen.
+    pub(crate) fn handler_beneath(&self, id: TaskId) -> Option<Exception> {
+        let in_thread = (self[id].priority == Some(0)).then_some(Exception::THREAD);
+        self[id].exception.or(in_thread).or_else(|| self[self[id].host?].exception)
+    }
+
     /// For a span or a lock, the task that it is a part of.
     pub(crate) fn region_host(&self, id: TaskId) -> Option<TaskId> {
         if self[id].kind.is_region() { self[id].host } else { None }

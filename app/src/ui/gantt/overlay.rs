@@ -38,7 +38,9 @@ pub(super) fn hatch<'a>(
     patterns: &Patterns,
     gaps: impl Iterator<Item = &'a Block> + Clone,
 ) {
-    let color = scene.palette.warning;
+    // A spell is meant to go on until the FIFO is full.
+    let color =
+        if scene.trace.setup.has_spells { scene.palette.faint } else { scene.palette.warning };
     let stripes = gaps.clone().map(|gap| {
         (axis.xs_from_span(gap.span, 1.0), color.gamma_multiply(HATCH_STRENGTH * gap.strength()))
     });
@@ -119,7 +121,8 @@ pub(super) fn losses(
     }
     hatch(painter, scene, axis, y, patterns, tiles.clone().flat_map(|tile| &tile.gaps));
     let breaks = columns(tiles.flat_map(|tile| &tile.breaks), axis, NARROWEST_GAP);
-    let narrow = breaks.into_iter().filter(|x| x.span() <= NARROWEST_GAP);
+    let has_spells = scene.trace.setup.has_spells;
+    let narrow = breaks.into_iter().filter(|x| has_spells || x.span() <= NARROWEST_GAP);
     paint::pattern(
         painter,
         &patterns.hatch,

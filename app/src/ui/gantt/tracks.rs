@@ -165,11 +165,13 @@ impl TrackPainter<'_> {
         let room = self.axis.xs_from_span(room, 0.0);
         let bar = self.row.bar();
         let color = color.gamma_multiply(0.75);
+        // A short run must not look like a long one.
+        let fade = x.span().clamp(FADE / 5.0, FADE);
         if run.start.is_open() {
-            mesh.fade(x.min, (x.min - FADE).max(room.min.midpoint(x.min)), bar, color);
+            mesh.fade(x.min, (x.min - fade).max(room.min.midpoint(x.min)), bar, color);
         }
         if run.end.is_open() {
-            mesh.fade(x.max, (x.max + FADE).min(room.max.midpoint(x.max)), bar, color);
+            mesh.fade(x.max, (x.max + fade).min(room.max.midpoint(x.max)), bar, color);
         }
     }
 

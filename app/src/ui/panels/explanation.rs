@@ -3,7 +3,7 @@
 use eframe::egui::{Color32, Label, Rect, RichText, Sense, Ui, vec2};
 use swoscope_decoder::Cycles;
 
-use crate::analysis::{Cause, HOW_TO_GET_LATENCY, Part, explain};
+use crate::analysis::{Cause, Part, explain, how_to_get_latency};
 use crate::base::units::Scale;
 use crate::model::{Certainty, Figure, Metric, Run, RunId, TaskKind, Wording};
 use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
@@ -116,6 +116,6 @@ fn note_on_wait(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, parts: &[Pa
         let hint =
             Label::new(RichText::new("It is not known how long this run waited to start.").weak())
                 .wrap();
-        ui.add(hint).on_hover_text(HOW_TO_GET_LATENCY);
+        ui.add(hint).on_hover_text(how_to_get_latency(scene.trace.statistics()));
     }
 }

@@ -52,7 +52,7 @@ fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, statistics: &Statistics) {
     if shares.is_empty() {
         return;
     }
-    let aside = if statistics.is_time_missing() { ", breaks aside" } else { "" };
+    let aside = statistics.load_caveat().map(|caveat| format!(", {caveat}")).unwrap_or_default();
     widgets::section(ui, &format!("{title}{aside}"));
     let unclear = 1.0 - shares.iter().map(|(_, share)| share.size().0).sum::<f64>();
     for (id, share) in shares {
@@ -143,7 +143,7 @@ fn all_runs(ui: &mut Ui, scene: Scene<'_>, task: TaskId) {
         widgets::fact(ui, "Missed releases (inferred)", &grouped(lateness.missed_releases));
     }
     if let Some(load) = statistics.load(task) {
-        widgets::fact(ui, statistics.load_title(), &load.percent(Wording::Signs));
+        widgets::fact(ui, &statistics.load_title(), &load.percent(Wording::Signs));
     }
 }
 

@@ -144,7 +144,10 @@ fn gaps(ui: &mut Ui, scene: Scene<'_>) {
     if scene.scale != Scale::Events {
         text += &format!(", unobserved: {}", statistics.unobserved().percent(Wording::Words));
     }
-    ui.colored_label(scene.palette.warning, text).on_hover_ui(|ui| {
+    // Under a plan that was chosen for this link, overflows are to be expected.
+    let is_expected = scene.trace.setup.plan_cause.is_some() && !statistics.is_time_missing();
+    let color = if is_expected { ui.visuals().weak_text_color() } else { scene.palette.warning };
+    ui.colored_label(color, text).on_hover_ui(|ui| {
         for &(cause, _) in &statistics.gaps {
             let (_, advice) = cause_story(cause, &scene.trace.setup);
             ui.label(advice);

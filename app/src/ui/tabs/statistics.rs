@@ -4,7 +4,7 @@ use eframe::egui::{Align, Label, Layout, RichText, ScrollArea, Sense, Ui};
 use swoscope_decoder::Cycles;
 
 use super::shared::{Needs, RangeUse, Shared, Subject, Tab, go_to, why_none};
-use crate::analysis::{Figures, Quantity, Statistics, Witness};
+use crate::analysis::{Figures, Quantity, Statistics, Witness, link_advice};
 use crate::base::text::{counted, grouped};
 use crate::model::{Figure, Metric, Share, TaskId, Wording};
 use crate::ui::scene::{Outbox, Scene, Selection};
@@ -130,7 +130,8 @@ impl StatisticsTab {
         if row.first(|ui| title(ui, "Task".into())).clicked() {
             self.sorting = None;
         }
-        let names = COUNTS.into_iter().chain([statistics.load_title()]).chain(Figures::NAMES);
+        let load = statistics.load_title();
+        let names = COUNTS.into_iter().chain([load.as_str()]).chain(Figures::NAMES);
         for (column, name) in names.enumerate() {
             let direction = self
                 .sorting
@@ -161,20 +162,31 @@ fn row(
         return;
     }
     row.name(Some(scene.color(line.id)), &name);
+    let load = line.load.map(|load| load.percent(Wording::Signs));
+    if !statistics.counts_runs(line.id) {
+        row.wide_cell(COUNTS.len(), |ui| ui.weak("runs are not traced"));
+        row.text(load);
+        return;
+    }
     row.text(Some(grouped(numbers.measured_runs)));
     let color =
         if numbers.unmeasured_runs > 0 { scene.palette.warning } else { scene.palette.faint };
     row.tinted(&grouped(numbers.unmeasured_runs), color).on_hover_ui(|ui| {
-        ui.label(format!(
-            "{} with bounds from late timestamps",
-            counted(numbers.bounded_runs, "run")
-        ));
+        ui.label(format!("{} with bounds, from a full FIFO", counted(numbers.bounded_runs, "run")));
     });
     row.text(Some(grouped(numbers.preemptions())));
-    row.text(line.load.map(|load| load.percent(Wording::Signs)));
+    row.text(load);
 
     if let Some(measured) = line.measured {
         figure_cells(&mut row, scene, statistics, quantity, line.id, measured, out);
+    } else if let Quantity::Of(metric) = quantity
+        && let Some(longest) = numbers.evidence(metric).max_at_most
+    {
+        let text = format!("bounds only: each run seen ≤ {}", scene.scale.length(longest.value));
+        let link = row.wide_cell(Figures::NAMES.len(), |ui| ui.link(text));
+        if link.on_hover_text(link_advice(&scene.trace.setup)).clicked() {
+            go_to(line.id, longest, out);
+        }
     } else {
         let is_timed = scene.trace.timeline().is_timed;
         let why = why_none(if is_timed { quantity } else { Subject::default().quantity }, numbers);

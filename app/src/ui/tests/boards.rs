@@ -43,3 +43,15 @@ fn a_change_that_is_declined_is_not_made() {
     let settings = &window.harness.state().settings;
     assert_eq!(settings.leave, [swoscope_capture::Change::Stop].into());
 }
+
+#[test]
+fn a_full_link_gets_a_plan_that_one_click_changes() {
+    let mut window = Window::empty();
+    window.click("motor");
+    window.wait_until(|window| {
+        window.shows("traced in short spells") && window.shows("Load, sampled")
+    });
+    assert!(!window.shows("keeps overflowing"));
+    window.click("Sampled");
+    window.wait_until(|window| window.shows("The core is polled"));
+}

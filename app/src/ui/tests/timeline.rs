@@ -135,7 +135,7 @@ fn tracks_can_be_filtered_hidden_pinned_and_reordered() {
 fn the_badge_gives_its_reasons_and_leads_to_the_gap() {
     let mut window = Window::with_trace(WORDS);
     window.click("⚠ Partial confidence");
-    assert!(window.shows("trace FIFO overflowed") && window.shows("Raise the baud rate"));
+    assert!(window.shows("trace FIFO overflowed") && window.shows("Trace fewer sources at once"));
     window.harness.get_by_label_contains("32,510 cy · overflow").click();
     window.settle();
     assert!(window.shows("Gap: overflow"));

@@ -61,6 +61,11 @@ impl Workload {
         if self == Self::Demo { demo::CLOCK_HZ } else { ordinary::CLOCK_HZ }
     }
 
+    /// RTIC idles in WFI. The main loop of a CubeMX project spins, as FreeRTOS's idle thread does.
+    pub(super) fn sleeps(self) -> bool {
+        matches!(self, Self::Demo | Self::Rtic)
+    }
+
     pub(super) fn tasks(self) -> Vec<Task> {
         if self == Self::Demo { demo::TASKS.into() } else { ordinary::tasks(self) }
     }

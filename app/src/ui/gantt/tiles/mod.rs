@@ -203,3 +203,16 @@ impl TileCache {
         TilesInView { tiles: in_view.filter_map(|number| self.kept.get(&number)).collect(), store }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_that_differ_tenfold_differ_in_shade_and_none_vanishes() {
+        assert_eq!(
+            [1e-9, 0.0016, 0.017, 0.1, 0.17, 1.0].map(Block::shade_of),
+            [1, 1, 2, 5, 7, SOLID]
+        );
+    }
+}

@@ -8,8 +8,8 @@ use crate::source::probe::sources::{self, Sources};
 use crate::source::probe::tally::Tally;
 use crate::{Baud, Diagnosis, Instruments, Plan, PlanCause, Setup};
 
-/// The link is judged over this long, and `auto` acts on two like verdicts in a row.
-const TRIAL_TIME: Duration = Duration::from_millis(200);
+/// The link is judged over this long. Unless it is full, `auto` waits for two like verdicts in a row.
+const TRIAL_TIME: Duration = Duration::from_millis(150);
 /// A full link shows sooner.
 const GLANCE_TIME: Duration = Duration::from_millis(40);
 const TURN_TIME: Duration = Duration::from_millis(250);
@@ -54,7 +54,7 @@ impl Planner {
     }
 
     /// Returns whether a spell was due.
-    pub(super) fn cast_spell(
+    pub(super) fn make_spell(
         &mut self,
         connection: &mut Connection<'_>,
     ) -> Result<bool, Diagnosis> {
@@ -114,7 +114,8 @@ impl Planner {
         if setup.plan == Plan::Turns {
             setup.has_spells |= verdict == PlanCause::Saturated;
         }
-        let is_steady = std::mem::replace(&mut self.last_verdict, verdict) == verdict;
+        let is_steady = std::mem::replace(&mut self.last_verdict, verdict) == verdict
+            || verdict == PlanCause::Saturated;
         if setup.plan != Plan::Everything || setup.plan_cause.is_none() {
             return;
         }

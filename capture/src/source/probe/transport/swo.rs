@@ -291,7 +291,7 @@ impl Transport for SwoTransport {
     }
 
     fn idle(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
-        if self.needs_setup || !self.planner.cast_spell(connection)? {
+        if self.needs_setup || !self.planner.make_spell(connection)? {
             connection.target.link.rest();
         }
         Ok(())

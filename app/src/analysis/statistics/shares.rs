@@ -1,0 +1,119 @@
+//! Each task's share of the core: as stamped, as proved, and as polls found it.
+
+use swoscope_decoder::Cycles;
+
+use super::{Estimate, Statistics};
+use crate::model::{Aspect, Figure, Share, TaskId, Tasks};
+
+/// Fewer say nothing worth showing.
+const MIN_POLLS: u64 = 20;
+
+impl Statistics {
+    /// The share of the observed time in which the task was seen to have the core, as stamped, or
+    /// an estimate from polls. It is no bound, so it is not shown.
+    pub(crate) fn stamped_load(&self, task: TaskId) -> Option<Share> {
+        if let Some(estimate) = self.estimate(task) {
+            return Some(estimate.share());
+        }
+        let traced = self.duration()? - self.time.untraced[self.aspect_of(task)];
+        // What was stamped late can reach into a gap.
+        let observed = (traced - self.lost).max(self.stamped.min(traced));
+        (observed.0 > 0).then(|| Share::of(self.time.task(task).stamped, observed))
+    }
+
+    /// The task's share of the time in which it was traced, or as polls found it.
+    /// `None` in a trace without times.
+    pub(crate) fn load(&self, task: TaskId) -> Option<Figure<Share>> {
+        let untraced = self.time.untraced[self.aspect_of(task)];
+        match self.estimate(task) {
+            Some(estimate) => Some(estimate.figure()),
+            None => self.load_with(task, self.time.hidden(task), self.duration()? - untraced),
+        }
+    }
+
+    /// Polls say more than the trace where most of the time was not traced.
+    fn relies_on_polls(&self) -> bool {
+        self.polls.count >= MIN_POLLS && self.untraced().handlers > Share(0.25)
+    }
+
+    pub(crate) fn estimate(&self, task: TaskId) -> Option<Estimate> {
+        let is_polled = self.relies_on_polls() && self.aspect_of(task) == Aspect::Handlers;
+        is_polled.then(|| self.polls.of([task]))
+    }
+
+    /// Its share of the whole axis, whatever was not traced.
+    pub(crate) fn proved_load(&self, task: TaskId) -> Option<Figure<Share>> {
+        self.whole_load_with(task, self.time.hidden(task))
+    }
+
+    /// The same, if it did not run in gaps in which it was not seen.
+    pub(crate) fn seen_load(&self, task: TaskId) -> Option<Figure<Share>> {
+        self.whole_load_with(task, Cycles::ZERO)
+    }
+
+    fn whole_load_with(&self, task: TaskId, mut hidden: Cycles) -> Option<Figure<Share>> {
+        let aspect = self.aspect_of(task);
+        hidden += self.time.untraced[aspect];
+        if aspect == Aspect::Handlers || self.time.untraced.handlers.0 == 0 {
+            return self.load_with(task, hidden, self.duration()?);
+        }
+        // With marks alone, interrupts can have taken any of its time, and nothing shows it while
+        // it runs beneath other tasks.
+        if self.task(task).has_open_start {
+            hidden += self.time.untraced.handlers;
+        }
+        let most = self.load_with(task, hidden, self.duration()?)?.most()?;
+        Some(Figure::between(Share(0.0), most))
+    }
+
+    fn load_with(&self, task: TaskId, hidden: Cycles, whole: Cycles) -> Option<Figure<Share>> {
+        if whole.0 == 0 {
+            return None;
+        }
+        if self.unseen_dispatchers.contains(&task) {
+            return Some(Figure::Unknown);
+        }
+        let time = self.time.task(task);
+        let most = time.certain() + time.unclear + hidden;
+        Some(Figure::between(Share::of(time.certain(), whole), Share::of(most, whole)))
+    }
+
+    /// The share of the axis in which any handler or software task ran.
+    pub(crate) fn load_of_all_tasks(&self, tasks: &Tasks) -> Option<Figure<Share>> {
+        let whole = self.duration().filter(|whole| whole.0 > 0)?;
+        if self.relies_on_polls() {
+            return Some(
+                self.polls.of(tasks.ids().filter(|&id| tasks[id].kind.is_task())).figure(),
+            );
+        }
+        let certain = |id: TaskId| self.time.task(id).certain();
+        let has_all = self.time.untraced.handlers.0 == 0;
+        let counts = |&id: &TaskId| {
+            tasks[id].kind.is_task() && (has_all || self.aspect_of(id) == Aspect::Handlers)
+        };
+        let least = tasks.ids().filter(counts).map(certain).sum();
+        let whole = (whole - self.time.untraced.handlers).max(Cycles(1));
+        let idle: Cycles = self.thread_modes.iter().copied().map(certain).sum();
+        Some(Figure::between(Share::of(least, whole), Share::of(whole - idle, whole)))
+    }
+
+    /// What to call a load. The time that a break hides is not in it.
+    pub(crate) fn load_title(&self) -> String {
+        match self.load_caveat() {
+            None => "Load".into(),
+            Some(caveat) => format!("Load, {caveat}"),
+        }
+    }
+
+    pub(crate) fn load_caveat(&self) -> Option<&'static str> {
+        let is_partly_traced =
+            |&aspect: &Aspect| (Cycles(1)..self.extent.len()).contains(&self.time.untraced[aspect]);
+        if self.relies_on_polls() {
+            Some("sampled")
+        } else if self.aspects.iter().any(is_partly_traced) {
+            Some("while traced")
+        } else {
+            self.is_time_missing().then_some("breaks aside")
+        }
+    }
+}

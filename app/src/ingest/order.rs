@@ -81,14 +81,13 @@ impl Overtaken {
         sink: &mut impl Sink,
     ) {
         let came_first = match steps[self.index].change {
-            Change::HandlerEntered(number) | Change::HandlerResumed(number)
-                if Some(number) == host =>
-            {
-                true
+            Change::HandlerEntered(number) | Change::HandlerResumed(number) => Some(number) == host,
+            Change::ThreadResumed => host == Some(Exception::THREAD),
+            // The packet after it, which led to the host, was lost.
+            Change::HandlerLeft(number) => {
+                host.is_some_and(|host| host != number) && self.loss_after.is_some()
             }
-            Change::ThreadResumed if host == Some(Exception::THREAD) => true,
-            Change::HandlerLeft(number) if Some(number) == host => false,
-            _ => host.is_some() && self.loss_after.is_some(),
+            _ => false,
         };
         let exception = if came_first { steps.remove(self.index) } else { None };
         for step in [self.loss_before, exception, self.loss_after].into_iter().flatten() {

@@ -164,7 +164,7 @@ fn no_budget_holds_or_breaks_on_time_that_was_not_traced() {
         let captured = Captured::new(Workload::Demo, plan, 1, 600);
         for rule in &generous[..2] {
             assert_eq!(
-                ["adc", "planner"].map(|task| captured.verdict(task, rule)),
+                ["adc", "telemetry"].map(|task| captured.verdict(task, rule)),
                 expected,
                 "{plan:?} {rule}"
             );
@@ -195,4 +195,11 @@ fn advice_never_asks_for_what_is_done_or_cannot_be() {
     assert!(advice(2_000_000, None).contains("turns plan"));
     assert!(advice(2_000_000, Some(PlanCause::Bursts)).contains("serial adapter"));
     assert!(!advice(12_000_000, Some(PlanCause::Bursts)).contains("adapter"));
+}
+
+#[test]
+fn no_marked_run_is_misplaced_on_a_link_that_reorders() {
+    for seed in 10..30 {
+        Captured::new(Workload::Rtic, Plan::Everything, seed, 400).assert_sound();
+    }
 }

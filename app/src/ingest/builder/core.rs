@@ -59,6 +59,7 @@ pub(super) struct Core {
     /// Only overflows have come since the whole stack was known, which was until then.
     pub(super) hidden_since: Option<Cycles>,
     has_overflowed: bool,
+    pub(super) has_begun_task: bool,
     /// The earliest that the latest step of each aspect can have been.
     pub(super) last_seen: ByAspect<Cycles>,
     pub(super) traced_since: ByAspect<Cycles>,
@@ -93,6 +94,7 @@ impl Core {
             cut_runs: Vec::new(),
             hidden_since: None,
             has_overflowed: false,
+            has_begun_task: false,
             last_seen: ByAspect { handlers: now, marks: now },
             traced_since: ByAspect::default(),
             untraced_since: ByAspect::default(),

@@ -43,18 +43,19 @@ impl Core {
             Some(_) => {}
             None => self.resume_host(task, when.at, out),
         }
+        self.has_begun_task = true;
         self.start(task, when, out);
     }
 
     pub(super) fn end_task(&mut self, mark: MarkId, when: Moment, out: &mut Output<'_, impl Sink>) {
         self.see(Aspect::Marks, when.at, out);
         let Some(task) = out.timeline.tasks.of_software(self.id, mark) else { return };
-        // A return names only the dispatcher, and not the task inside it.
+        // A return names only the dispatcher, and not the task inside it. And the ports open a
+        // moment after exception trace starts, which can be in the middle of a task.
         let is_in_resumed_host = self.stack.innermost().is_some_and(|frame| {
             let may_host = out.timeline.tasks[task].host.is_none_or(|host| host == frame.task);
-            may_host
-                && frame.task != task
-                && (frame.run.start.is_open() || frame.run.has_lost_start)
+            let is_resumed = frame.run.start.is_open() || frame.run.has_lost_start;
+            may_host && frame.task != task && (is_resumed || !self.has_begun_task)
         });
         if is_in_resumed_host && !task.slot(&mut self.states).is_active {
             self.resume(task, self.since.min(when.at), out);

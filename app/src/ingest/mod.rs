@@ -76,20 +76,23 @@ impl Ingest {
 fn build(adapter: &impl Adapter, events: &[Event], builder: &mut Builder, sink: &mut impl Sink) {
     let mut waiting = VecDeque::new();
     let mut marks = builder.timeline.marks;
+    let is_tick = |event: &Event| matches!(event.kind, EventKind::Tick);
+    let mut ticks = 0;
     let mut rest = events;
     while let Some(event) = rest.first() {
         if let Dating::Late | Dating::Unsure = event.dating {
             let (group, after) = rest.split_at(order::group_len(rest));
             translate_all(adapter, group, &mut marks, &mut waiting);
             order::take_group(&mut waiting, builder, sink);
+            ticks += group.iter().filter(|event| is_tick(event)).count();
             rest = after;
         } else {
             adapter.translate(event, &mut marks, &mut Building { builder, sink });
+            ticks += usize::from(is_tick(event));
             rest = &rest[1..];
         }
     }
-    let happenings = events.iter().filter(|event| !matches!(event.kind, EventKind::Tick));
-    builder.timeline.events += happenings.count() as u64;
+    builder.timeline.events += (events.len() - ticks) as u64;
     builder.timeline.marks = marks;
 }
 

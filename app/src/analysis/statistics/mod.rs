@@ -280,7 +280,7 @@ impl Sink for Statistics {
         task.slot(&mut self.tasks).add(run, self.has_lost);
     }
 
-    #[inline]
+    #[inline(always)]
     fn preemption(&mut self, victim: TaskId, preemption: &Preemption, above: &Run) {
         let counts = preemption.counts && !self.thread_modes.contains(&victim);
         if counts && self.range.contains(preemption.span.start) {

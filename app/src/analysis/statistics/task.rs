@@ -213,7 +213,7 @@ impl TaskStatistics {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn add_preemption(&mut self, preemption: &Preemption, above: &Run) {
         let Preemption { span, by, .. } = *preemption;
         let list = &mut self.preempted_by;

@@ -281,8 +281,8 @@ impl Core {
         self.give_up_cut_runs(out.sink);
         self.hidden_since = None;
         let at = self.begin_epoch(at);
-        while let Some((task, run)) = self.pop_frame(Moment::unseen(at), out) {
-            out.sink.run(task, &run);
+        while let Some(task) = self.running() {
+            self.pop(Moment::unseen(at), out, |run, sink| sink.run(task, run));
             self.remember_cut(task);
         }
         self.switch(at, out.sink);
@@ -306,8 +306,11 @@ impl Core {
         now: Cycles,
         out: &mut Output<'_, impl Sink>,
     ) -> TaskId {
-        self.see(Aspect::Handlers, now, out);
-        self.has_exceptions = true;
+        self.last_seen.handlers = self.proved_until;
+        if !self.has_exceptions {
+            self.resume_tracing(Aspect::Handlers, now, out);
+            self.has_exceptions = true;
+        }
         out.timeline.tasks.of_exception(self.id, number)
     }
 
@@ -365,11 +368,11 @@ impl Core {
             self.drop_stale_ready_marks(&out.timeline.tasks);
         }
         // The run that was cut off stands for it, since it is probably the same.
-        if let Some((task, run)) = self.pop_frame(when, out)
-            && !is_told
-        {
-            out.sink.run(task, &run);
-        }
+        self.pop(when, out, |run, sink| {
+            if !is_told {
+                sink.run(task, run);
+            }
+        });
     }
 
     /// Makes `task` the innermost run although its start was not seen.
@@ -423,13 +426,14 @@ impl Core {
         self.states[task.index()].is_active = true;
     }
 
-    /// Ends the innermost run, and the regions that are still open in it.
+    /// Ends the regions that are still open in the innermost run, and hands that run to `take`.
     #[inline(always)]
-    pub(super) fn pop_frame(
+    pub(super) fn pop<S: Sink>(
         &mut self,
         end: Moment,
-        out: &mut Output<'_, impl Sink>,
-    ) -> Option<(TaskId, Run)> {
+        out: &mut Output<'_, S>,
+        take: impl FnOnce(&Run, &mut S),
+    ) {
         self.switch(end.at, out.sink);
         let depth = self.stack.depth();
         while let Some(Region { task, run, .. }) =
@@ -438,7 +442,7 @@ impl Core {
             out.sink.run(task, &Run { span: Span::new(run.span.start, end.at), ..run });
             self.remember_cut(task);
         }
-        let Frame { task, mut run } = self.stack.pop()?;
+        let Some(Frame { task, mut run }) = self.stack.pop() else { return };
         run.span.end = end.at;
         run.end = end.edge;
         // A timestamp that an entry shares with its exit is exact only for the exit.
@@ -458,7 +462,7 @@ impl Core {
             region.run.charge(&run);
             out.sink.preemption(region.task, &preemption, &run);
         }
-        Some((task, run))
+        take(&run, out.sink);
     }
 
     #[inline(always)]

@@ -38,18 +38,23 @@ impl Core {
         let at = self.begin_epoch(sure_until);
         let slack = at - sure_until;
         let first = self.cut_runs.len();
-        while let Some((task, run)) = self.pop_frame(Moment::unseen(at), out) {
+        while let Some(task) = self.running() {
+            let epoch = self.epoch;
+            let mut kept = None;
+            self.pop(Moment::unseen(at), out, |run, sink| {
+                let cut = CutRun { task, run: Run { end: Edge::Timed { slack }, ..*run }, epoch };
+                if run.start.slack().is_some() {
+                    sink.cut_off(task);
+                    kept = Some(cut);
+                } else {
+                    sink.run(task, &cut.open());
+                }
+            });
+            self.cut_runs.splice(first..first, kept);
             self.remember_cut(task);
             if let Some(below) = self.stack.innermost_mut() {
                 below.run.inner_end_slack += slack;
             }
-            if run.start.slack().is_none() {
-                out.sink.run(task, &run);
-                continue;
-            }
-            out.sink.cut_off(task);
-            let run = Run { end: Edge::Timed { slack }, ..run };
-            self.cut_runs.insert(first, CutRun { task, run, epoch: self.epoch });
         }
         self.switch(at, out.sink);
     }

@@ -6,7 +6,7 @@ use super::Output;
 use super::core::{Core, Region};
 use crate::ingest::Sink;
 use crate::ingest::vocabulary::{Change, Context, Moment};
-use crate::model::{Aspect, MarkId, Ready, Run, Span, TaskId, Tasks};
+use crate::model::{MarkId, Ready, Run, Span, TaskId, Tasks};
 
 /// RTIC 1's queues hold no more.
 const MAX_QUEUE_LEN: usize = 255;
@@ -33,7 +33,7 @@ impl Core {
         keeps_order: bool,
         out: &mut Output<'_, impl Sink>,
     ) {
-        self.see(Aspect::Marks, when.at, out);
+        self.see_mark(when.at, out);
         let Some(task) = out.timeline.tasks.of_software(self.id, mark) else { return };
         if !self.cut_runs.is_empty() {
             self.end_cut_runs(task, false, when, out);
@@ -48,7 +48,7 @@ impl Core {
     }
 
     pub(super) fn end_task(&mut self, mark: MarkId, when: Moment, out: &mut Output<'_, impl Sink>) {
-        self.see(Aspect::Marks, when.at, out);
+        self.see_mark(when.at, out);
         let Some(task) = out.timeline.tasks.of_software(self.id, mark) else { return };
         // A return names only the dispatcher, and not the task inside it. And the ports open a
         // moment after exception trace starts, which can be in the middle of a task.
@@ -92,7 +92,7 @@ impl Core {
         keeps_order: bool,
         out: &mut Output<'_, impl Sink>,
     ) {
-        self.see(Aspect::Marks, when.at, out);
+        self.see_mark(when.at, out);
         let timeline = &mut *out.timeline;
         let Some(task) = self.track_of(context, &mut timeline.tasks) else { return };
         let Some(slack) = when.edge.slack() else { return };
@@ -128,7 +128,7 @@ impl Core {
         when: Moment,
         out: &mut Output<'_, impl Sink>,
     ) {
-        self.see(Aspect::Marks, when.at, out);
+        self.see_mark(when.at, out);
         let Some(task) = self.region_track(mark, &mut out.timeline.tasks) else { return };
         // A function that calls itself is drawn once, from its outermost call.
         if let Some(open) = self.regions.iter_mut().find(|region| region.task == task) {
@@ -146,7 +146,7 @@ impl Core {
         when: Moment,
         out: &mut Output<'_, impl Sink>,
     ) {
-        self.see(Aspect::Marks, when.at, out);
+        self.see_mark(when.at, out);
         let Some(task) = self.region_track(mark, &mut out.timeline.tasks) else { return };
         let open = self.regions.iter().position(|region| region.task == task);
         if let Some(index) = open

@@ -34,12 +34,12 @@ impl Core {
         out.sink.trace_stops(self.since);
     }
 
-    /// To be called with each step that shows `aspect` to be traced, before what it says.
+    /// To be called with each mark, before what it says.
     #[inline(always)]
-    pub(super) fn see(&mut self, aspect: Aspect, now: Cycles, out: &mut Output<'_, impl Sink>) {
-        self.last_seen[aspect] = self.proved_until;
-        if self.untraced_since[aspect].is_some() {
-            self.resume_tracing(aspect, now, out);
+    pub(super) fn see_mark(&mut self, now: Cycles, out: &mut Output<'_, impl Sink>) {
+        self.last_seen.marks = self.proved_until;
+        if self.untraced_since.marks.is_some() {
+            self.resume_tracing(Aspect::Marks, now, out);
         }
     }
 

@@ -18,7 +18,7 @@ use crate::ui::scene::{Axis, Scene};
 /// A tile has 64 buckets.
 const TILE_SHIFT: u32 = 6;
 /// A crowd with this many empty buckets on each side stands alone.
-const ELBOW_BUCKETS: u64 = 12;
+const ELBOW_BUCKETS: u64 = 8;
 /// Shades come in few steps, so that neighbours can be drawn as one.
 pub(super) const SOLID: u8 = 16;
 /// Standing alone, a short run cannot be mistaken for a heavy load, and is drawn solid.
@@ -41,10 +41,16 @@ impl Block {
         f32::from(self.shade.min(SOLID)) / f32::from(SOLID)
     }
 
-    /// Adds it to `blocks`, as a part of the last if it goes on from that.
+    /// Adds it to `blocks`, as a part of the last if it goes on from that. A step of one shade is
+    /// mostly the chance of where a bucket ends.
     pub(super) fn join(self, blocks: &mut Vec<Self>) {
+        let is_partial = |shade| (1..SOLID).contains(&shade);
+        let is_like = |shade: u8| {
+            shade == self.shade
+                || (shade.abs_diff(self.shade) == 1 && is_partial(shade) && is_partial(self.shade))
+        };
         match blocks.last_mut() {
-            Some(last) if last.shade == self.shade && last.span.end >= self.span.start => {
+            Some(last) if is_like(last.shade) && last.span.end >= self.span.start => {
                 last.span.end = last.span.end.max(self.span.end);
             }
             _ => blocks.push(self),

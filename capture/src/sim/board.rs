@@ -32,7 +32,7 @@ pub(crate) enum Trouble {
     SolderBridgeOpen,
 }
 
-type Incident = Box<dyn FnOnce(&mut Board) + Send>;
+pub(crate) type Incident = Box<dyn FnOnce(&mut Board) + Send>;
 
 /// Something else on the SWO pin. It gets the baud rate and the bytes.
 type PinTap = Box<dyn FnMut(f64, &[u8]) + Send>;

@@ -180,10 +180,12 @@ impl Fifo {
 fn timestamp(ticks: u64, lateness: u8) -> Packet {
     let header = 0xc0 | lateness << 4;
     let [low, middle, high] = [0, 7, 14].map(|shift| (ticks >> shift) as u8 & 0x7f);
+    if lateness == 0 && (1..=6).contains(&ticks) {
+        return Packet::of(&[&[low << 4]]);
+    }
     match ticks {
-        1..=6 if lateness == 0 => Packet::of(&[&[low << 4]]),
         ..0x80 => Packet::of(&[&[header, low]]),
-        ..0x4000 => Packet::of(&[&[header, low | 0x80, middle]]),
+        0x80..0x4000 => Packet::of(&[&[header, low | 0x80, middle]]),
         _ => Packet::of(&[&[header, low | 0x80, middle | 0x80, high]]),
     }
 }

@@ -31,6 +31,8 @@ use parking_lot::{Mutex, MutexGuard};
 use probe_rs::probe::{DebugProbeError, Probe};
 use swoscope_decoder::firmware::{Names, Segment};
 
+#[cfg(test)]
+pub(crate) use self::board::Incident;
 pub(crate) use self::board::{Board, Trouble};
 pub use self::cpu::TrueRun;
 pub use self::workloads::Workload;

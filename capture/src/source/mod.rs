@@ -20,6 +20,7 @@ const READ_BYTES: usize = 32 * 1024;
 /// Where live bytes come from.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a capture has one source, and callers write it out")]
 pub enum Source {
     /// A debug probe, real or simulated, through which the target is set up too.
     Probe(ProbeOptions),

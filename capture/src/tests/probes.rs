@@ -157,7 +157,7 @@ fn a_set_up_that_is_cut_off_is_made_again() {
     // The target stops answering as soon as it has been silenced.
     fn watch(board: &mut Board) {
         let now = board.host.now();
-        let next: (Duration, Box<dyn FnOnce(&mut Board) + Send>) =
+        let next: (Duration, sim::Incident) =
             if board.stored((0, 0xe000_0e80)) & 1 == 0 {
                 board.trouble = Some(sim::Trouble::NoPower);
                 (now + Duration::from_millis(50), Box::new(|board| board.trouble = None))

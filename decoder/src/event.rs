@@ -189,6 +189,13 @@ impl Watch {
         self.access.map(|_| (self.value_width, self.value))
     }
 
+    /// What was stored, if that was a whole word.
+    #[inline]
+    pub fn word_written(&self) -> Option<u32> {
+        (self.access == Some(Access::Write) && self.value_width == Width::Word)
+            .then_some(self.value)
+    }
+
     /// The instruction that made the access, when all of its address was sent.
     pub fn pc(&self) -> Option<Address> {
         self.pc_bits().filter(|&(width, _)| width == Width::Word).map(|(_, pc)| Address(pc))

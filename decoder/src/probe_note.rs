@@ -2,9 +2,10 @@
 
 use crate::{Exception, Port};
 
-/// The upper 20 bits of a note's word.
+/// The upper 19 bits of a note's word.
 const TAG: u32 = 0x5357_4000;
-const TAG_BITS: u32 = 0xffff_f000;
+const TAG_BITS: u32 = 0xffff_e000;
+const THREADS_OFF: u32 = 1 << 12;
 const EXCEPTIONS_OFF: u32 = 1 << 11;
 const MARKS_OFF: u32 = 1 << 10;
 const HAS_ACTIVE: u32 = 1 << 9;
@@ -20,6 +21,8 @@ pub struct ProbeNote {
     pub exceptions_off: bool,
     /// The firmware's stimulus ports are off.
     pub marks_off: bool,
+    /// A kernel's switches are not watched.
+    pub threads_off: bool,
     /// The exception that the probe found active just before, at a moment of its own choosing.
     pub active: Option<Exception>,
 }
@@ -32,7 +35,10 @@ impl ProbeNote {
     pub fn word(self) -> u32 {
         let bit = |is_set, bit| if is_set { bit } else { 0 };
         let active = self.active.map_or(0, |number| HAS_ACTIVE | u32::from(number.0) & ACTIVE_BITS);
-        TAG | bit(self.exceptions_off, EXCEPTIONS_OFF) | bit(self.marks_off, MARKS_OFF) | active
+        TAG | bit(self.exceptions_off, EXCEPTIONS_OFF)
+            | bit(self.marks_off, MARKS_OFF)
+            | bit(self.threads_off, THREADS_OFF)
+            | active
     }
 
     #[inline]
@@ -40,6 +46,7 @@ impl ProbeNote {
         (port == Self::PORT && word & TAG_BITS == TAG).then(|| Self {
             exceptions_off: word & EXCEPTIONS_OFF != 0,
             marks_off: word & MARKS_OFF != 0,
+            threads_off: word & THREADS_OFF != 0,
             active: (word & HAS_ACTIVE != 0).then_some(Exception((word & ACTIVE_BITS) as u16)),
         })
     }

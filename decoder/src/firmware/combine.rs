@@ -166,6 +166,7 @@ fn from_elf(elf: &Elf) -> Names {
         places: elf.places.clone(),
         variables: elf.variables.clone(),
         notes: elf.notes.clone(),
+        kernel: elf.kernel.clone(),
         ..Names::default()
     }
 }

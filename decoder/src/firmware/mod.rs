@@ -6,6 +6,7 @@
 mod code_map;
 mod combine;
 mod elf;
+mod kernels;
 mod names;
 mod rtic;
 mod svd;
@@ -14,6 +15,7 @@ mod variables;
 pub use self::code_map::{CodeMap, Place};
 pub use self::combine::Firmware;
 pub use self::elf::{Elf, Flow, Function, ImageId, Instruction, Program, Segment};
+pub use self::kernels::{Kernel, KernelKind, Memory, StackUse, Thread};
 pub use self::names::{
     Dispatcher, Location, Mark, MarkAction, MarkKind, Monotonic, Names, Priority, Resource,
     RticVersion, ScopeMarks, Task, TaskKind,

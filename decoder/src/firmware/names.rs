@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CodeMap, Variable};
+use super::{CodeMap, Kernel, Variable};
 use crate::{Address, Comparator, Event, EventKind, Exception, Port, Width};
 
 /// The stimulus ports that `swoscope-trace` writes to.
@@ -211,6 +211,9 @@ pub struct Names {
     pub variables: Arc<[Variable]>,
     /// What could not be found out, and why.
     pub notes: Vec<String>,
+    /// The kernel that it is built on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<Kernel>,
 }
 
 impl Names {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use gimli::{AttributeValue, DebuggingInformationEntry, EndianSlice, LittleEndian, UnitRef};
 use object::{Object, ObjectSection};
 
-use super::statics;
+use super::{kernel, statics};
+use crate::firmware::kernels::KernelTypes;
 use crate::firmware::{Location, Place, Variable};
 use crate::{Address, Exception};
 
@@ -21,6 +22,7 @@ pub(super) struct DebugInfo<'a> {
     /// Where functions and async bodies are declared, by name, outside other people's crates.
     declarations: BTreeMap<String, Location>,
     pub(super) variables: Vec<Variable>,
+    pub(super) kernel_types: KernelTypes,
 }
 
 impl<'a> DebugInfo<'a> {
@@ -120,7 +122,11 @@ impl<'a> DebugInfo<'a> {
                     }
                 }
                 (gimli::DW_TAG_variable, ..) => {
-                    self.variables.extend(statics::of_entry(unit, entry).unwrap_or_default())
+                    self.variables.extend(statics::of_entry(unit, entry).unwrap_or_default());
+                    kernel::note_static(unit, entry, &mut self.kernel_types);
+                }
+                (gimli::DW_TAG_structure_type, ..) => {
+                    kernel::note_structure(unit, entry, &mut self.kernel_types);
                 }
                 (gimli::DW_TAG_subprogram, Some(name), Some(parent)) => {
                     let function = if name.starts_with("{async_") { parent } else { name };

@@ -1,9 +1,10 @@
 //! What a firmware's ELF file declares: its image and symbols here, its handlers in `vectors`, its
-//! debug info in `dwarf` and `statics`, and its instructions in `program`.
+//! debug info in `dwarf` and `statics`, its kernel in `kernel`, and its instructions in `program`.
 //!
 //! It is given the file's bytes, and knows nothing of source files, SVD files or the target.
 
 mod dwarf;
+mod kernel;
 mod program;
 mod statics;
 mod vectors;
@@ -21,7 +22,7 @@ use self::dwarf::DebugInfo;
 pub use self::program::{Flow, Function, Instruction, Program};
 use self::statics::own_name;
 pub(super) use self::vectors::Handler;
-use super::{CodeMap, Error, Location, Mark, MarkKind, RticVersion, ValueKind, Variable};
+use super::{CodeMap, Error, Kernel, Location, Mark, MarkKind, RticVersion, ValueKind, Variable};
 use crate::{Address, Exception};
 
 const MARK_PREFIXES: [(&str, MarkKind); 4] = [
@@ -65,10 +66,12 @@ pub struct Elf {
     pub(super) notes: Vec<String>,
     pub(super) places: Arc<CodeMap>,
     pub(super) variables: Arc<[Variable]>,
+    pub(super) kernel: Option<Kernel>,
     functions: Vec<Function>,
     /// The code where it runs, without the data that lies among it.
     thumb: Vec<Segment>,
     rtt_block: Option<Address>,
+    ram: Vec<Range<Address>>,
     image: Vec<Segment>,
     source_files: Vec<String>,
 }
@@ -103,6 +106,7 @@ impl Elf {
         }
         elf.map_symbols(&file, &debug);
         elf.read_code(&file);
+        elf.find_kernel(&file, &debug.kernel_types);
         if !elf.has_symbols {
             elf.notes.push("The ELF is stripped, so it names no handlers, tasks or marks. Use the unstripped one.".into());
         } else if debug.source_files.is_empty() {
@@ -128,6 +132,11 @@ impl Elf {
         (!self.image.is_empty()).then(|| ImageId(hasher.finalize()))
     }
 
+    /// The addresses that hold its variables.
+    pub fn ram(&self) -> &[Range<Address>] {
+        &self.ram
+    }
+
     /// Where its RTT control block is.
     pub fn rtt_block(&self) -> Option<Address> {
         self.rtt_block
@@ -150,6 +159,9 @@ impl Elf {
             let flags = header.sh_flags(endian);
             let start = header.sh_addr(endian);
             let size = header.sh_size(endian);
+            if flags.contains(SHF_ALLOC) && flags.contains(SHF_WRITE) {
+                self.ram.push(Address(start)..Address(start.saturating_add(size)));
+            }
             if !flags.contains(SHF_ALLOC) || header.sh_type(endian) == SHT_NOBITS || size == 0 {
                 continue;
             }

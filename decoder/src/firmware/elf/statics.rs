@@ -30,21 +30,49 @@ pub(super) fn of_entry<'a>(
     unit: UnitRef<'_, DwarfSlice<'a>>,
     entry: &Entry<'a>,
 ) -> Option<Vec<Variable>> {
+    let (name, address, ty) = definition(unit, entry)?;
+    let mut parts = Vec::new();
+    flatten(unit, &ty, own_name(name), address.0, 0, &Cell::new(0), &mut parts);
+    Some(parts)
+}
+
+/// The parts of a type, as those of a static without a name at address 0.
+pub(super) fn of_type<'a>(unit: UnitRef<'_, DwarfSlice<'a>>, ty: &Entry<'a>) -> Vec<Variable> {
+    let mut parts = Vec::new();
+    flatten(unit, ty, "", 0, 0, &Cell::new(0), &mut parts);
+    parts
+}
+
+/// The name, the address and the type of a static.
+pub(super) fn definition<'a>(
+    unit: UnitRef<'_, DwarfSlice<'a>>,
+    entry: &Entry<'a>,
+) -> Option<(&'a str, Address, Entry<'a>)> {
     let mut operations =
         entry.attr_value(gimli::DW_AT_location)?.exprloc_value()?.operations(unit.encoding());
-    let (Ok(Some(Operation::Address { address })), Ok(None)) =
-        (operations.next(), operations.next())
-    else {
-        return None;
+    let address = match (operations.next(), operations.next()) {
+        (Ok(Some(Operation::Address { address })), Ok(None)) => address,
+        // Clang's DWARF 5 keeps addresses in a table.
+        (Ok(Some(Operation::AddressIndex { index })), Ok(None)) => unit.address(index).ok()?,
+        _ => return None,
     };
     // C defines a variable that a header declared by referring to that declaration.
     let declaration = follow(unit, entry, gimli::DW_AT_specification);
     let name = entry_name(unit, declaration.as_ref().unwrap_or(entry))?;
     let ty = follow(unit, entry, gimli::DW_AT_type)
         .or_else(|| follow(unit, declaration.as_ref()?, gimli::DW_AT_type))?;
-    let mut parts = Vec::new();
-    flatten(unit, &ty, own_name(name), address.try_into().ok()?, 0, &Cell::new(0), &mut parts);
-    Some(parts)
+    Some((name, Address(address.try_into().ok()?), ty))
+}
+
+/// A type without its typedefs, and without `const` and `volatile`.
+pub(super) fn unqualified<'a>(
+    unit: UnitRef<'_, DwarfSlice<'a>>,
+    ty: Entry<'a>,
+) -> Option<Entry<'a>> {
+    let aliases = [gimli::DW_TAG_typedef, gimli::DW_TAG_const_type, gimli::DW_TAG_volatile_type];
+    std::iter::successors(Some(ty), |ty| follow(unit, ty, gimli::DW_AT_type))
+        .take(MAX_TYPE_DEPTH as usize)
+        .find(|ty| !aliases.contains(&ty.tag()))
 }
 
 fn follow<'a>(

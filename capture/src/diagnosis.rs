@@ -217,6 +217,12 @@ pub enum Diagnosis {
 
     #[error("the {plan} plan needs SWO, which this chip lacks. Use the auto or the sampled plan")]
     PlanNeedsSwo { plan: &'static str },
+
+    #[error(
+        "the threads plan needs the ELF of firmware with FreeRTOS, Zephyr, ThreadX or RTX5. Give \
+         the unstripped ELF, or use another plan"
+    )]
+    PlanNeedsKernel,
 }
 
 const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {

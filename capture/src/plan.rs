@@ -16,6 +16,8 @@ pub enum Plan {
     Interrupts,
     /// The stimulus ports alone.
     Tasks,
+    /// A kernel's switches and the stimulus ports, without exception trace.
+    Threads,
     /// Each in turn. On a full link, exception trace runs in short spells.
     Turns,
     /// No trace. The active exception and the PC are polled.
@@ -24,8 +26,15 @@ pub enum Plan {
 
 impl Plan {
     /// Every one.
-    pub const ALL: &[Self] =
-        &[Self::Auto, Self::Everything, Self::Interrupts, Self::Tasks, Self::Turns, Self::Sampled];
+    pub const ALL: &[Self] = &[
+        Self::Auto,
+        Self::Everything,
+        Self::Interrupts,
+        Self::Tasks,
+        Self::Threads,
+        Self::Turns,
+        Self::Sampled,
+    ];
 
     /// One word for it.
     pub fn name(self) -> &'static str {
@@ -43,6 +52,7 @@ impl Plan {
             Self::Everything => ("everything", "How do interrupts and marked tasks interleave?"),
             Self::Interrupts => ("interrupts", "How long does each interrupt take?"),
             Self::Tasks => ("tasks", "How late and how long is each marked task?"),
+            Self::Threads => ("threads", "Which of the kernel's threads runs when?"),
             Self::Turns => ("turns", "What are the exact times of a sample of all runs?"),
             Self::Sampled => ("sampled", "Where does the time go? It needs no SWO pin."),
         }
@@ -68,6 +78,8 @@ pub enum PlanCause {
     Saturated,
     /// Most marks are late.
     LateMarks,
+    /// Exception trace crowds a kernel's switches out.
+    LostSwitches,
     /// Writes to other ports hold the exceptions up.
     Log,
     /// The chip has no SWO, and its firmware sends no marks over RTT.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use swoscope_decoder::firmware::{Firmware, ImageId, Names, Priority};
+use swoscope_decoder::firmware::{Firmware, ImageId, Names, Priority, Thread};
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Options, Prescaler, StreamId};
 
 use crate::{Change, Instruments, Plan, PlanCause, TracedFunction, Watchpoint};
@@ -97,6 +97,12 @@ pub struct Setup {
     /// Whether exception trace has its turns in short spells.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_spells: bool,
+    /// The comparator whose writes name the running thread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread_comparator: Option<Comparator>,
+    /// The threads that were read from the chip. A handle that was reused is there for each name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub threads: Vec<Thread>,
 }
 
 impl Setup {
@@ -128,6 +134,8 @@ pub struct Overrides {
     pub channel: Option<String>,
     /// The baud rate on that channel, or of a trace that does not say its own.
     pub baud: Option<Baud>,
+    /// The comparator whose writes name the running thread, in a trace that does not say.
+    pub thread_comparator: Option<Comparator>,
 }
 
 impl Overrides {
@@ -151,6 +159,7 @@ impl Overrides {
         let is_running = |clock: &Hz| clock.0 > 0;
         setup.clock = self.clock.filter(is_running).or(setup.clock.filter(is_running));
         setup.baud = setup.baud.or(self.baud).filter(|baud| baud.0 > 0);
+        setup.thread_comparator = setup.thread_comparator.or(self.thread_comparator);
         setup.priorities.extend(&self.priorities);
         let decoding = &mut setup.decoding;
         decoding.stream = self.stream.or(decoding.stream);

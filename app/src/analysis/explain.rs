@@ -97,8 +97,9 @@ pub(crate) fn explain_wait(
     task: TaskId,
     wait: Span,
 ) -> Vec<Part> {
-    let priority_of =
-        |id: TaskId| tasks[id].priority.or((tasks[id].kind == TaskKind::Thread).then_some(0));
+    let is_in_thread_mode =
+        |id: TaskId| tasks[id].kind == TaskKind::Thread || tasks[id].kind.is_kernel_thread();
+    let priority_of = |id: TaskId| tasks[id].priority.or(is_in_thread_mode(id).then_some(0));
     let run_of = |task: TaskId| store.longest(task, wait);
     // A start that was stamped late makes whoever ran before it seem to have run on.
     let starts = tasks.ids().flat_map(|id| {

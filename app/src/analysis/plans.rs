@@ -69,6 +69,7 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
         }
         Some(PlanCause::Saturated) => "The link is full, so ",
         Some(PlanCause::LateMarks) => "The link cannot time both at once, so ",
+        Some(PlanCause::LostSwitches) => "The link is slow, so ",
         Some(PlanCause::Log) => "The log crowds the link, so ",
         Some(PlanCause::NoSwo) => "This chip has no SWO, so ",
         Some(PlanCause::SilentPin) => "Nothing comes from the SWO pin, so ",
@@ -81,6 +82,9 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
         (Plan::Tasks, ..) => format!(
             "only marks are traced, and interrupts count towards the tasks that they preempt; {more}"
         ),
+        (Plan::Threads, ..) => {
+            "only threads are traced, and interrupts count towards the thread that they preempt; the interrupts plan shows those".into()
+        }
         (Plan::Turns, true, true) => format!(
             "interrupts are traced in short spells, and the figures are of a sample of the runs; {more}"
         ),
@@ -113,6 +117,7 @@ pub(crate) fn aspect_key(aspect: Aspect) -> &'static str {
     match aspect {
         Aspect::Handlers => "interrupts",
         Aspect::Marks => "marks",
+        Aspect::Threads => "threads",
     }
 }
 

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Parser, Subcommand};
 use swoscope_capture::{Baud, Change, Input, Overrides, Plan, ProbeOptions, Rolling, Workload};
 use swoscope_decoder::firmware::Priority;
-use swoscope_decoder::{Cycles, Exception, Hz, Prescaler, StreamId};
+use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Prescaler, StreamId};
 
 use super::examples;
 use crate::analysis::triggers::Condition;
@@ -482,6 +482,9 @@ pub(super) struct TraceOptions {
     /// The cycles between sync packets, such as 16777216. Finds bytes that a probe dropped
     #[arg(long, value_name = "CYCLES", value_parser = parse_sync_period)]
     sync_period: Option<Cycles>,
+    /// The comparator whose writes name the running thread, in a capture by another tool
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..4))]
+    pub(super) thread_comparator: Option<u8>,
     /// A handler's priority, such as SysTick=2, IRQ28=3 or 44=3; higher preempts lower
     #[arg(long, value_name = "HANDLER=N", value_parser = parse_priority)]
     priority: Vec<(Exception, Priority)>,
@@ -507,6 +510,7 @@ impl TraceOptions {
         overrides.channel.clone_from(&self.channel);
         overrides.baud = self.baud;
         overrides.sync_period = self.sync_period;
+        overrides.thread_comparator = self.thread_comparator.map(Comparator);
         overrides.priorities.extend(self.priority.iter().copied());
         overrides.triggers = (!self.trigger.is_empty())
             .then(|| self.trigger.iter().map(Condition::to_string).collect());

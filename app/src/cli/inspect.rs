@@ -6,7 +6,7 @@ use anyhow::bail;
 use serde::Serialize;
 use swoscope_decoder::Exception;
 use swoscope_decoder::firmware::{
-    Dispatcher, Mark, Monotonic, Names, Priority, Resource, Task, TaskKind,
+    Dispatcher, Kernel, KernelKind, Mark, Monotonic, Names, Priority, Resource, Task, TaskKind,
 };
 
 use super::table::{Table, or_dash};
@@ -23,7 +23,32 @@ struct Inspection<'a> {
     resources: &'a [Resource],
     interrupts: &'a BTreeMap<Exception, String>,
     marks: &'a BTreeMap<u8, Mark>,
+    kernel: Option<KernelReport<'a>>,
     notes: &'a [String],
+}
+
+#[derive(Serialize)]
+struct KernelReport<'a> {
+    name: KernelKind,
+    watch_address: u32,
+    threads: Vec<ThreadReport<'a>>,
+}
+
+#[derive(Serialize)]
+struct ThreadReport<'a> {
+    name: &'a str,
+    handle: u32,
+}
+
+impl<'a> KernelReport<'a> {
+    fn new(kernel: &'a Kernel) -> Self {
+        // Null stands for idling, and is no thread.
+        let threads = kernel.threads.iter().filter(|thread| thread.handle.0 != 0);
+        let threads = threads.filter_map(|thread| {
+            Some(ThreadReport { name: thread.name.as_deref()?, handle: thread.handle.0 })
+        });
+        Self { name: kernel.kind, watch_address: kernel.switch_word.0, threads: threads.collect() }
+    }
 }
 
 pub(super) fn run(args: &args::Inspect) -> anyhow::Result<()> {
@@ -56,20 +81,34 @@ pub(super) fn run(args: &args::Inspect) -> anyhow::Result<()> {
         resources,
         interrupts,
         marks,
+        kernel: names.kernel.as_ref().map(KernelReport::new),
         notes,
     })
 }
 
 fn text(names: &Names) -> String {
-    let mut tables =
-        vec![tasks(names), dispatchers(names), monotonics(names), resources(names), marks(names)];
+    let mut tables = vec![
+        threads(names),
+        tasks(names),
+        dispatchers(names),
+        monotonics(names),
+        resources(names),
+        marks(names),
+    ];
     // Beside tasks or notes, the chip's whole list would only be in the way.
     if names.tasks.is_empty() && names.notes.is_empty() {
         tables.push(interrupts(names));
     }
     let version = names.rtic.map(|version| format!("RTIC {}\n", version as u8));
+    let kernel = names.kernel.as_ref().map(|kernel| {
+        format!(
+            "{}, whose switches are watched at {:#010x}\n",
+            kernel.kind.title(),
+            kernel.switch_word.0
+        )
+    });
     let tables = tables.into_iter().filter(|table| !table.is_empty()).map(Table::into_text);
-    let text = version.into_iter().chain(tables).collect::<Vec<_>>().join("\n");
+    let text = version.into_iter().chain(kernel).chain(tables).collect::<Vec<_>>().join("\n");
     if text.is_empty() { "No tasks or handlers were found.\n".into() } else { text }
 }
 
@@ -79,6 +118,14 @@ fn level(priority: Option<Priority>) -> String {
 
 fn number(exception: Option<Exception>) -> String {
     or_dash(exception.map(|number| number.0))
+}
+
+fn threads(names: &Names) -> Table {
+    let mut table = Table::new(["Thread", "Handle"], 1);
+    for thread in names.kernel.iter().flat_map(|kernel| KernelReport::new(kernel).threads) {
+        table.row([thread.name.into(), format!("{:#010x}", thread.handle)]);
+    }
+    table
 }
 
 fn tasks(names: &Names) -> Table {

@@ -1,7 +1,7 @@
 //! Hand-written and random traces with known answers. Nothing here uses the code under test.
 
 use fastrand::Rng;
-use swoscope_capture::{Capture, Input, Overrides, Update};
+use swoscope_capture::{Capture, Input, Overrides, Setup, Update};
 use swoscope_decoder::firmware::Names;
 
 use crate::ingest::Sink;
@@ -13,8 +13,8 @@ pub(crate) const SHORT_PAGE_BYTES: usize = 3000;
 
 /// Builds ITM bytes from words such as `>22@100` (enter), `<22@150` (exit), `=0@160` (return) and
 /// `overflow`. `R3`, `B3` and `E3` are the ready, begin and end marks of ID 3. `zzz` is a PC sample of a
-/// sleeping core. `~` for `@` makes
-/// the timestamp late, and `junk` is malformed.
+/// sleeping core, and `T4` a write of the word 4 on comparator 0. `~` for `@` makes the timestamp
+/// late, and `junk` is malformed.
 pub(crate) fn itm(words: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut now = 0;
@@ -28,6 +28,10 @@ pub(crate) fn itm(words: &str) -> Vec<u8> {
         }
         if let Some(port) = "RBE".find(what.chars().next().unwrap_or(' ')) {
             bytes.extend([(29 + port as u8) << 3 | 1, what[1..].parse().unwrap()]);
+        }
+        if let Some(word) = what.strip_prefix('T') {
+            bytes.push(0x8f);
+            bytes.extend(word.parse::<u32>().unwrap().to_le_bytes());
         }
         if what == "zzz" {
             bytes.extend([0x15, 0]);
@@ -63,13 +67,17 @@ pub(crate) fn load(bytes: &[u8]) -> Trace<DetailStore> {
 
 /// Pages are a few kilobytes long, so that a short trace has many.
 pub(crate) fn load_into<S: Sink + Default>(bytes: &[u8], names: Names) -> Trace<S> {
+    load_with(bytes, |setup| setup.names = names.clone())
+}
+
+pub(crate) fn load_with<S: Sink + Default>(bytes: &[u8], adjust: impl Fn(&mut Setup)) -> Trace<S> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     let mut trace = Trace::default();
     let input = Input::File(file.path().into());
     for mut update in Capture::open_in_passages(input, Overrides::default(), SHORT_PAGE_BYTES) {
         if let Update::Setup(setup) = &mut update {
-            setup.names = names.clone();
+            adjust(setup);
         }
         trace.apply(update).unwrap();
     }

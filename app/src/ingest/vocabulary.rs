@@ -61,6 +61,8 @@ pub(super) enum Change {
     ThreadResumed,
     /// The same, in the words that a core also uses after a reset.
     ThreadEntered,
+    /// A kernel chose the thread with this handle, which may be the one that it had.
+    ThreadChosen(Address),
     /// A software task, or one poll of an async one, began inside whatever had the core.
     TaskBegan(MarkId),
     TaskEnded(MarkId),
@@ -93,7 +95,10 @@ impl Change {
     /// Whether somebody else may have the core after it.
     pub(super) fn is_of_context(&self) -> bool {
         self.is_of_handlers()
-            || matches!(self, Self::TaskBegan(_) | Self::TaskEnded(_) | Self::Lost(_))
+            || matches!(
+                self,
+                Self::ThreadChosen(_) | Self::TaskBegan(_) | Self::TaskEnded(_) | Self::Lost(_)
+            )
     }
 
     pub(super) fn is_of_handlers(&self) -> bool {

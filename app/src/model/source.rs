@@ -3,7 +3,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::TaskKind;
+use super::{TaskKind, Tasks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Sight {
@@ -46,14 +46,25 @@ pub(crate) struct SourceProfile {
 pub(crate) enum Aspect {
     Handlers,
     Marks,
+    /// Which thread of a kernel runs. It is also untraced from a loss to the next switch.
+    Threads,
 }
 
 impl Aspect {
-    pub(crate) const ALL: [Self; 2] = [Self::Handlers, Self::Marks];
+    pub(crate) const ALL: [Self; 3] = [Self::Handlers, Self::Marks, Self::Threads];
+
+    /// The one without which it is not known who has a core.
+    pub(crate) fn of_cpu(tasks: &Tasks) -> Self {
+        if tasks.has_threads() { Self::Threads } else { Self::Handlers }
+    }
 
     /// The one that shows when such a task runs.
     pub(crate) fn of(kind: TaskKind) -> Self {
-        if kind == TaskKind::Software || kind.is_region() { Self::Marks } else { Self::Handlers }
+        match kind {
+            TaskKind::Hardware | TaskKind::Dispatcher | TaskKind::Thread => Self::Handlers,
+            TaskKind::Software | TaskKind::Span | TaskKind::Lock => Self::Marks,
+            TaskKind::KernelThread | TaskKind::IdleThread => Self::Threads,
+        }
     }
 }
 
@@ -61,6 +72,14 @@ impl Aspect {
 pub(crate) struct ByAspect<T> {
     pub(crate) handlers: T,
     pub(crate) marks: T,
+    pub(crate) threads: T,
+}
+
+impl<T> ByAspect<T> {
+    pub(crate) fn from_fn(value: impl FnMut(Aspect) -> T) -> Self {
+        let [handlers, marks, threads] = Aspect::ALL.map(value);
+        Self { handlers, marks, threads }
+    }
 }
 
 impl<T> Index<Aspect> for ByAspect<T> {
@@ -68,13 +87,21 @@ impl<T> Index<Aspect> for ByAspect<T> {
 
     #[inline(always)]
     fn index(&self, aspect: Aspect) -> &T {
-        if aspect == Aspect::Handlers { &self.handlers } else { &self.marks }
+        match aspect {
+            Aspect::Handlers => &self.handlers,
+            Aspect::Marks => &self.marks,
+            Aspect::Threads => &self.threads,
+        }
     }
 }
 
 impl<T> IndexMut<Aspect> for ByAspect<T> {
     #[inline(always)]
     fn index_mut(&mut self, aspect: Aspect) -> &mut T {
-        if aspect == Aspect::Handlers { &mut self.handlers } else { &mut self.marks }
+        match aspect {
+            Aspect::Handlers => &mut self.handlers,
+            Aspect::Marks => &mut self.marks,
+            Aspect::Threads => &mut self.threads,
+        }
     }
 }

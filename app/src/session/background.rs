@@ -19,6 +19,7 @@ use crate::storage::Pages;
 const NEWS_DELAY: Duration = Duration::from_millis(30);
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a session has one origin")]
 pub(crate) enum TraceOrigin {
     Saved(Input),
     Live(Source),

@@ -13,7 +13,7 @@ use super::*;
 
 const WORKLOADS: [&str; 6] = ["tick", "io", "chain", "freertos", "rtic", "motor"];
 /// Flags of the model, and those that reading its stream then takes.
-const LINKS: [(&[&str], &[&str]); 6] = [
+pub(super) const LINKS: [(&[&str], &[&str]); 6] = [
     (&[], &[]),
     (&["--keep-oldest"], &[]),
     (&["--fifo", "26", "--baud", "4000000"], &[]),
@@ -22,14 +22,18 @@ const LINKS: [(&[&str], &[&str]); 6] = [
     (&["--prescaler", "64"], &["--prescaler", "64"]),
 ];
 
-struct Modelled {
+pub(super) struct Modelled {
     folder: tempfile::TempDir,
     flags: &'static [&'static str],
-    truth: Value,
+    pub(super) truth: Value,
 }
 
 impl Modelled {
-    fn new(workload: &str, seed: usize, (link, flags): (&[&str], &'static [&'static str])) -> Self {
+    pub(super) fn new(
+        workload: &str,
+        seed: usize,
+        (link, flags): (&[&str], &'static [&'static str]),
+    ) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let model = PathBuf::from(std::env::var("SWOSCOPE_LINK_MODEL").unwrap());
         let mut python = Command::new("python3");
@@ -41,7 +45,7 @@ impl Modelled {
         Self { folder, flags, truth: serde_json::from_slice(&truth).unwrap() }
     }
 
-    fn run(&self, args: &[&str]) -> Outcome {
+    pub(super) fn run(&self, args: &[&str]) -> Outcome {
         let mut command = command(&[args, &["trace.bin", "--clock", "96MHz"], self.flags].concat());
         Outcome::of(command.current_dir(&self.folder).output().unwrap())
     }
@@ -64,7 +68,7 @@ fn handlers(report: &Value) -> impl Iterator<Item = &Value> {
 }
 
 #[track_caller]
-fn assert_within(bounds: &Value, truth: f64, slack: f64, what: &str) {
+pub(super) fn assert_within(bounds: &Value, truth: f64, slack: f64, what: &str) {
     let [least, most] = ["at_least", "at_most"].map(|key| bounds[key].as_f64().unwrap());
     assert!(least - slack <= truth && truth <= most + slack, "{what}: {truth} is outside {bounds}");
 }

@@ -17,6 +17,7 @@ mod qemu;
 mod recording;
 mod released_files;
 mod rtt;
+mod threads;
 mod triggers;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod window;

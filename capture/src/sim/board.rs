@@ -39,7 +39,7 @@ type PinTap = Box<dyn FnMut(f64, &[u8]) + Send>;
 
 pub(crate) struct Board {
     pub(super) part: Part,
-    pub(super) workload: Workload,
+    pub(crate) workload: Workload,
     pub(crate) host: HostClock,
     caught_up: Duration,
     /// The cycle that the core should have reached, in billionths.
@@ -72,6 +72,8 @@ pub(crate) struct Board {
     pub(crate) max_wire_baud: f64,
     pub(crate) pin_tap: Option<PinTap>,
     pub(super) noise: fastrand::Rng,
+    #[cfg(test)]
+    pub(crate) script: super::script::Script,
 }
 
 impl Board {
@@ -116,6 +118,8 @@ impl Board {
             max_wire_baud: f64::INFINITY,
             pin_tap: None,
             noise: fastrand::Rng::with_seed(seed),
+            #[cfg(test)]
+            script: VecDeque::new(),
         }
     }
 
@@ -210,6 +214,8 @@ impl Board {
         let start = self.cpu.now;
         let slept = self.cpu.slept_cycles;
         self.itm.config = config;
+        #[cfg(test)]
+        self.run_script_until(cycle);
         self.cpu.run_until(cycle, &mut self.itm);
         self.itm.advance(self.cpu.now);
 

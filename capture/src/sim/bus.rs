@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::part::{Bits, BusAddress, Part};
-use super::{Board, Workload, etm};
+use super::{Board, Workload, etm, kernel};
 
 const ITM_STIM: u32 = 0xe000_0000;
 pub(super) const ITM_TER: u32 = 0xe000_0e00;
@@ -50,6 +50,7 @@ pub(super) fn first_registers(part: &Part, workload: Workload) -> BTreeMap<BusAd
     ];
     on_core.extend(part.port_b.map(|(moder, _)| (moder, 0x280)));
     on_core.extend(part.preset);
+    on_core.extend(kernel::memory(&workload.tasks()));
     let mut registers: BTreeMap<_, _> =
         on_core.into_iter().map(|(address, value)| ((part.core_port, address), value)).collect();
     // Out of reset the pin is Manchester-coded and framed.
@@ -73,6 +74,12 @@ pub(super) fn first_registers(part: &Part, workload: Workload) -> BTreeMap<BusAd
 impl Board {
     pub(crate) fn stored(&self, place: BusAddress) -> u32 {
         self.registers.get(&place).copied().unwrap_or(0)
+    }
+
+    pub(super) fn store_byte(&mut self, address: u32, byte: u8) {
+        let word = self.registers.entry((0, address & !3)).or_default();
+        let shift = 8 * (address & 3);
+        *word = *word & !(0xff << shift) | u32::from(byte) << shift;
     }
 
     pub(super) fn core(&self, address: u32) -> u32 {

@@ -26,7 +26,7 @@ const DISPATCH_CYCLES: u64 = 28;
 pub struct TrueRun {
     /// The task's name. A dispatcher goes by its interrupt's.
     pub task: &'static str,
-    /// The handler, or `None` for a poll of an async task.
+    /// The handler, or `None` for a poll of an async task and for a slice of a thread.
     pub exception: Option<swoscope_decoder::Exception>,
     /// When firmware marked it as ready, if it did.
     pub ready: Option<Cycles>,
@@ -35,6 +35,7 @@ pub struct TrueRun {
     /// When it ended.
     pub end: Cycles,
     /// The time for which it had the core. A dispatcher's polls count as theirs, not as its own.
+    /// Handlers count towards a thread's slice.
     pub execution: Cycles,
     /// The handlers that started directly on top of it.
     pub preemptions: u32,
@@ -257,7 +258,13 @@ impl Cpu {
                 self.pend(other, Some(Cycles(self.now)));
             }
             Step::Raise(other, delay) => self.raised.push((self.now + delay, other)),
-            Step::Switch => itm.access(self.now, self.kernel.switch()),
+            Step::Switch => {
+                itm.access(self.now, self.kernel.switch());
+                let slice = self.kernel.end_slice(self.now);
+                if let Some(truth) = &mut self.truth {
+                    truth.extend(slice);
+                }
+            }
             Step::Lock(lock) => {
                 self.ceiling = lock.ceiling;
                 self.mark(BEGIN_PORT, RecordKind::Begin, lock.mark, itm);

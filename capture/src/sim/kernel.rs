@@ -1,13 +1,43 @@
-//! The threads of an imitated kernel: which are ready, and which has thread mode.
+//! The threads of an imitated kernel: which are ready, which has thread mode, and their memory.
 
 use std::collections::VecDeque;
 
+use swoscope_decoder::Cycles;
+
+use super::TrueRun;
 use super::dwt::DataAccess;
-use super::workloads::{CURRENT_THREAD, Step, Task};
+use super::workloads::{CURRENT_THREAD, Role, Step, Task};
 
 /// The control block of the idle thread. The others follow it, by priority.
 const IDLE_BLOCK: u32 = 0x2000_1000;
 const BLOCK_BYTES: u32 = 0x100;
+const FIRST_STACK: u32 = 0x2000_2000;
+const STACK_BYTES: u32 = 0x400;
+/// What a thread has used of its stack, for each step of its priority and one more.
+const USED_STACK_BYTES: u32 = 0xc0;
+const IDLE_NAME: &str = "IDLE";
+
+/// The words of the control blocks and the stacks, as FreeRTOS lays them out.
+pub(super) fn memory(tasks: &[Task]) -> Vec<(u32, u32)> {
+    let threads = tasks.iter().filter(|task| task.role == Role::Thread);
+    let mut threads: Vec<_> = threads.map(|task| (task.name, task.priority)).collect();
+    if !threads.is_empty() {
+        threads.push((IDLE_NAME, 0));
+    }
+    let mut words = Vec::new();
+    for (name, priority) in threads {
+        let block = IDLE_BLOCK + BLOCK_BYTES * priority;
+        let stack = FIRST_STACK + STACK_BYTES * priority;
+        words.extend([(block + 16, block), (block + 44, priority), (block + 48, stack)]);
+        for (address, letters) in (block + 52..).step_by(4).zip(name.as_bytes().chunks(4)) {
+            let word = letters.iter().rev().fold(0, |word, &letter| word << 8 | u32::from(letter));
+            words.push((address, word));
+        }
+        let unused = stack..stack + STACK_BYTES - USED_STACK_BYTES * (priority + 1);
+        words.extend(unused.step_by(4).map(|address| (address, 0xa5a5_a5a5)));
+    }
+    words
+}
 
 pub(super) struct Thread {
     pub(super) task: Task,
@@ -19,6 +49,8 @@ pub(super) struct Kernel {
     /// `None` is the idle thread.
     pub(super) current: Option<Thread>,
     ready: Vec<Thread>,
+    /// The thread that was last switched in, and when.
+    slice: Option<(&'static str, u64)>,
 }
 
 impl Kernel {
@@ -30,6 +62,18 @@ impl Kernel {
         }
         self.ready.push(thread);
         self.current.as_ref().is_none_or(|current| current.task.priority < task.priority)
+    }
+
+    /// To be called after a switch. Returns the slice that it has ended, if it chose another thread.
+    pub(super) fn end_slice(&mut self, now: u64) -> Option<TrueRun> {
+        let name = self.current.as_ref().map_or(IDLE_NAME, |thread| thread.task.name);
+        if self.slice.is_some_and(|(running, _)| running == name) {
+            return None;
+        }
+        let (task, start) = self.slice.replace((name, now))?;
+        let [start, end] = [start, now].map(Cycles);
+        let execution = end - start;
+        Some(TrueRun { task, exception: None, ready: None, start, end, execution, preemptions: 0 })
     }
 
     /// Picks the most urgent thread, and returns the store that says so.

@@ -19,6 +19,8 @@ pub(crate) mod part;
 mod probe;
 pub(crate) mod probe_model;
 pub(crate) mod rtt;
+#[cfg(test)]
+pub(crate) mod script;
 #[cfg(feature = "stand-in")]
 #[allow(missing_docs)]
 pub mod stand_in;
@@ -86,9 +88,7 @@ impl SimulatedBoard {
         let mut board = self.lock();
         for segment in image {
             for (address, &byte) in (segment.address.0..).zip(&segment.bytes) {
-                let word = board.registers.entry((0, address & !3)).or_default();
-                let shift = 8 * (address & 3);
-                *word = *word & !(0xff << shift) | u32::from(byte) << shift;
+                board.store_byte(address, byte);
             }
         }
     }

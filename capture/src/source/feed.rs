@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::{Receiver, Sender};
+use swoscope_decoder::firmware::Kernel;
 use swoscope_decoder::{Options, TransportLoss};
 
 use crate::control::Command;
@@ -40,6 +41,8 @@ pub(crate) struct Feed {
     pub(super) plan: Plan,
     /// By the source's own names or the user's.
     pub(super) has_named_marks: bool,
+    /// Likewise.
+    pub(super) kernel: Option<Kernel>,
     duration: Option<Duration>,
     control: Control,
     commands: Receiver<Command>,
@@ -75,6 +78,7 @@ impl Feed {
             wanted_instruments,
             plan,
             has_named_marks: false,
+            kernel: None,
             duration: live.duration,
             control: control.clone(),
             commands,
@@ -117,13 +121,19 @@ impl Feed {
         });
         setup.started_unix_ms = Some(start.unix_ms);
         self.setup.clone_from(&setup);
-        self.overrides.apply(&mut setup);
-        self.has_named_marks = !setup.names.marks.is_empty();
+        self.name(&mut setup);
 
         if std::mem::take(&mut self.was_disconnected) {
             self.send(Record::Loss(TransportLoss::Disconnected));
         }
         self.send(Record::Setup(Box::new(setup)));
+    }
+
+    /// Puts what the user says into `setup`, and notes what a plan depends on.
+    pub(super) fn name(&mut self, setup: &mut Setup) {
+        self.overrides.apply(setup);
+        self.has_named_marks = !setup.names.marks.is_empty();
+        self.kernel.clone_from(&setup.names.kernel);
     }
 
     pub(super) fn send(&mut self, record: Record) {

@@ -7,6 +7,7 @@ mod diagnoses;
 mod doctor;
 mod etm;
 mod families;
+mod freertos_in_qemu;
 mod instruments;
 mod panics;
 mod passages;
@@ -19,6 +20,7 @@ mod rtt_in_qemu;
 mod rtt_text;
 mod sleep;
 mod streams;
+mod threads;
 
 use std::time::Duration;
 

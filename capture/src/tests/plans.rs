@@ -40,7 +40,7 @@ fn auto_moves_only_where_another_plan_tells_more() {
         (Workload::Demo, Plan::Everything, PlanCause::Fits),
         (Workload::Tick, Plan::Everything, PlanCause::Fits),
         (Workload::Chain, Plan::Everything, PlanCause::Bursts),
-        (Workload::Freertos, Plan::Everything, PlanCause::Bursts),
+        (Workload::Freertos, Plan::Threads, PlanCause::LostSwitches),
         (Workload::Rtic, Plan::Turns, PlanCause::LateMarks),
         (Workload::Motor, Plan::Turns, PlanCause::Saturated),
     ] {

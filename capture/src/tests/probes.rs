@@ -157,13 +157,12 @@ fn a_set_up_that_is_cut_off_is_made_again() {
     // The target stops answering as soon as it has been silenced.
     fn watch(board: &mut Board) {
         let now = board.host.now();
-        let next: (Duration, sim::Incident) =
-            if board.stored((0, 0xe000_0e80)) & 1 == 0 {
-                board.trouble = Some(sim::Trouble::NoPower);
-                (now + Duration::from_millis(50), Box::new(|board| board.trouble = None))
-            } else {
-                (now + Duration::from_micros(100), Box::new(watch))
-            };
+        let next: (Duration, sim::Incident) = if board.stored((0, 0xe000_0e80)) & 1 == 0 {
+            board.trouble = Some(sim::Trouble::NoPower);
+            (now + Duration::from_millis(50), Box::new(|board| board.trouble = None))
+        } else {
+            (now + Duration::from_micros(100), Box::new(watch))
+        };
         board.incidents.push_back(next);
     }
     at_second(&board, 1.0, watch);

@@ -199,7 +199,7 @@ fn doubt_if_untraced(
     // What was not traced counts towards the task beneath it.
     let is_own_time = matches!(budget.rule, Rule::Max(Metric::Execution) | Rule::MaxLoad);
     let hides_others = match aspect {
-        Aspect::Marks => untraced.handlers.0 > 0.0,
+        Aspect::Marks | Aspect::Threads => untraced.handlers.0 > 0.0,
         Aspect::Handlers => {
             untraced.marks.0 > 0.0 && task.is_some_and(|task| tasks[task].serves_marked)
         }

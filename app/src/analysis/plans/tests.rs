@@ -112,6 +112,24 @@ fn marks_alone_time_nearly_every_poll_and_its_latency() {
 }
 
 #[test]
+fn switches_alone_time_nearly_every_slice_of_a_thread() {
+    for seed in 1..4 {
+        let captured = Captured::new(Workload::Freertos, Plan::Threads, seed, 1000);
+        captured.assert_sound();
+        let [mut exact, mut all] = [0; 2];
+        for name in ["control", "parser", "report", "IDLE"] {
+            let load = captured.trace.statistics().load(task_named(&captured.trace, name)).unwrap();
+            let bounds = [load.least(), load.most().unwrap()];
+            let truth = captured.true_load(name);
+            assert!(bounds.iter().all(|bound| (bound.0 - truth).abs() < 0.005), "{name}: {load:?}");
+            exact += captured.exact_runs(name);
+            all += captured.true_runs(name).count() as u64;
+        }
+        assert!(exact * 100 >= all * 99, "seed {seed}: {exact} of {all}");
+    }
+}
+
+#[test]
 fn spells_measure_three_hundred_runs_a_second_on_a_full_link() {
     let captured = Captured::new(Workload::Motor, Plan::Turns, 1, 2000);
     assert!(captured.exact_runs("ADC") >= 600, "{}", captured.exact_runs("ADC"));

@@ -76,9 +76,11 @@ impl Quality {
     pub(super) fn doubt_untraced_time(&mut self, facts: TraceFacts<'_>) {
         let untraced = facts.statistics.untraced();
         let has_marks = !facts.setup.names.marks.is_empty();
-        for (share, what, matters) in
-            [(untraced.handlers, "Interrupts", true), (untraced.marks, "Marks", has_marks)]
-        {
+        for (share, what, matters) in [
+            (untraced.handlers, "Interrupts", true),
+            (untraced.marks, "Marks", has_marks),
+            (untraced.threads, "Threads", true),
+        ] {
             // What is never traced has no figures that could mislead.
             if matters && share > Share(0.0) && share < Share::ALL {
                 let text = format!(
@@ -90,6 +92,28 @@ impl Quality {
         }
         if facts.setup.plan != Plan::Everything {
             self.note(plan_sentence(facts.setup), None);
+        }
+    }
+
+    pub(super) fn doubt_threads(&mut self, facts: TraceFacts<'_>) {
+        let tasks = &facts.timeline.tasks;
+        let threads = || tasks.ids().filter_map(|id| Some((id, tasks[id].thread.as_ref()?)));
+        if let Some((id, _)) = threads().find(|(_, thread)| thread.is_shared) {
+            let text = format!(
+                "Threads that had the same handle in turn share a track, such as “{}”.",
+                tasks[id].name
+            );
+            self.add(Confidence::Partial, text, None);
+        }
+        let unnamed = threads().filter(|(_, thread)| !thread.is_named()).count();
+        if unnamed > 0 {
+            let text = format!("No name was found for {}.", counted(unnamed as u64, "thread"));
+            self.note(
+                text,
+                Some(
+                    "Names come from the ELF that the chip runs, and through a probe from its RAM.",
+                ),
+            );
         }
     }
 

@@ -51,6 +51,7 @@ impl Quality {
         quality.doubt_the_whole(facts);
         quality.doubt_losses(facts);
         quality.doubt_untraced_time(facts);
+        quality.doubt_threads(facts);
         quality.doubt_names(facts);
         quality.doubt_left_out_marks(facts.counts);
         quality.note_origin(facts);

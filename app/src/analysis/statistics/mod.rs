@@ -128,13 +128,10 @@ impl Statistics {
         self.aspects.get(task.index()).copied().unwrap_or(Aspect::Handlers)
     }
 
-    /// The shares of the axis in which a plan had handlers and marks switched off.
+    /// The shares of the axis in which each aspect was not traced.
     pub(crate) fn untraced(&self) -> ByAspect<Share> {
-        let share = |time| Share::of(time, self.extent.len().max(Cycles(1)));
-        ByAspect {
-            handlers: share(self.time.untraced.handlers),
-            marks: share(self.time.untraced.marks),
-        }
+        let whole = self.extent.len().max(Cycles(1));
+        ByAspect::from_fn(|aspect| Share::of(self.time.untraced[aspect], whole))
     }
 
     /// What the greatest of a task's measured values says of all its runs.
@@ -215,6 +212,12 @@ impl Statistics {
     /// Whether it was traced at all, without which its runs are not zero but unknown.
     pub(crate) fn counts_runs(&self, task: TaskId) -> bool {
         self.untraced()[self.aspect_of(task)] < Share::ALL
+    }
+
+    /// `None` where interrupts were never traced.
+    pub(crate) fn preemptions(&self, task: TaskId) -> Option<u64> {
+        let count = self.task(task).preemptions();
+        (count > 0 || self.untraced().handlers < Share::ALL).then_some(count)
     }
 
     /// Thread mode is never activated, so it has a load but no runs.

@@ -3,7 +3,7 @@
 use swoscope_decoder::Cycles;
 
 use super::{Estimate, Statistics};
-use crate::model::{Aspect, Figure, Share, TaskId, Tasks};
+use crate::model::{Aspect, Figure, Share, TaskId, TaskKind, Tasks};
 
 /// Fewer say nothing worth showing.
 const MIN_POLLS: u64 = 20;
@@ -15,7 +15,7 @@ impl Statistics {
         if let Some(estimate) = self.estimate(task) {
             return Some(estimate.share());
         }
-        let traced = self.duration()? - self.time.untraced[self.aspect_of(task)];
+        let traced = self.duration()? - self.left_out(self.aspect_of(task));
         // What was stamped late can reach into a gap.
         let observed = (traced - self.lost).max(self.stamped.min(traced));
         (observed.0 > 0).then(|| Share::of(self.time.task(task).stamped, observed))
@@ -24,11 +24,19 @@ impl Statistics {
     /// The task's share of the time in which it was traced, or as polls found it.
     /// `None` in a trace without times.
     pub(crate) fn load(&self, task: TaskId) -> Option<Figure<Share>> {
-        let untraced = self.time.untraced[self.aspect_of(task)];
+        let aspect = self.aspect_of(task);
+        let left_out = self.left_out(aspect);
+        let hidden = self.time.hidden(task) + (self.time.untraced[aspect] - left_out);
         match self.estimate(task) {
             Some(estimate) => Some(estimate.figure()),
-            None => self.load_with(task, self.time.hidden(task), self.duration()? - untraced),
+            None => self.load_with(task, hidden, self.duration()? - left_out),
         }
+    }
+
+    /// The time that a load is not a share of. A plan's turns are a fair sample, but losses are not:
+    /// they can take the switch to the same thread each time.
+    fn left_out(&self, aspect: Aspect) -> Cycles {
+        if aspect == Aspect::Threads { Cycles::ZERO } else { self.time.untraced[aspect] }
     }
 
     /// Polls say more than the trace where most of the time was not traced.
@@ -57,6 +65,13 @@ impl Statistics {
         if aspect == Aspect::Handlers || self.time.untraced.handlers.0 == 0 {
             return self.load_with(task, hidden, self.duration()?);
         }
+        if aspect == Aspect::Threads {
+            // Interrupts can have taken its time for as long as they were not traced.
+            let whole = self.duration()?;
+            let least = self.time.task(task).certain() - self.time.untraced.handlers;
+            let most = self.load_with(task, hidden, whole)?.most()?;
+            return Some(Figure::between(Share::of(least, whole), most));
+        }
         // With marks alone, interrupts can have taken any of its time, and nothing shows it while
         // it runs beneath other tasks.
         if self.task(task).has_open_start {
@@ -75,10 +90,10 @@ impl Statistics {
         }
         let time = self.time.task(task);
         let most = time.certain() + time.unclear + hidden;
-        Some(Figure::between(Share::of(time.certain(), whole), Share::of(most, whole)))
+        Some(Figure::between(Share::of(time.certain(), whole), Share::of(most.min(whole), whole)))
     }
 
-    /// The share of the axis in which any handler or software task ran.
+    /// The share of the axis in which any handler, software task or thread but the idle one ran.
     pub(crate) fn load_of_all_tasks(&self, tasks: &Tasks) -> Option<Figure<Share>> {
         let whole = self.duration().filter(|whole| whole.0 > 0)?;
         if self.relies_on_polls() {
@@ -87,6 +102,14 @@ impl Statistics {
             );
         }
         let certain = |id: TaskId| self.time.task(id).certain();
+        if tasks.has_threads() {
+            let sum = |is_wanted: fn(TaskKind) -> bool| -> Cycles {
+                tasks.ids().filter(|&id| is_wanted(tasks[id].kind)).map(certain).sum()
+            };
+            let most = whole - sum(|kind| kind == TaskKind::IdleThread);
+            let least = sum(TaskKind::is_task);
+            return Some(Figure::between(Share::of(least, whole), Share::of(most, whole)));
+        }
         let has_all = self.time.untraced.handlers.0 == 0;
         let counts = |&id: &TaskId| {
             tasks[id].kind.is_task() && (has_all || self.aspect_of(id) == Aspect::Handlers)
@@ -107,7 +130,7 @@ impl Statistics {
 
     pub(crate) fn load_caveat(&self) -> Option<&'static str> {
         let is_partly_traced =
-            |&aspect: &Aspect| (Cycles(1)..self.extent.len()).contains(&self.time.untraced[aspect]);
+            |&aspect: &Aspect| (Cycles(1)..self.extent.len()).contains(&self.left_out(aspect));
         if self.relies_on_polls() {
             Some("sampled")
         } else if self.aspects.iter().any(is_partly_traced) {

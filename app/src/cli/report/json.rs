@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use swoscope_capture::{FirmwareMatch, Plan};
+use swoscope_decoder::firmware::StackUse;
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz};
 
 use super::FirstGaps;
@@ -41,7 +42,10 @@ pub(in crate::cli) struct TaskReport<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     task: Option<&'a str>,
     exception: Option<Exception>,
-    priority: Option<u16>,
+    /// These two are a kernel thread's.
+    handle: Option<u32>,
+    stack: Option<StackUse>,
+    priority: Option<i32>,
     runs: u64,
     unmeasured_runs: u64,
     bounded_runs: u64,
@@ -145,7 +149,9 @@ impl<'a> TaskReport<'a> {
             kind: task.kind,
             task: tasks.region_host(id).map(|host| tasks[host].name.as_str()),
             exception: task.exception,
-            priority: task.priority,
+            handle: task.thread.as_ref().map(|thread| thread.handle.0),
+            stack: task.thread.as_ref().and_then(|thread| thread.stack),
+            priority: task.own_priority(),
             runs: numbers.measured_runs,
             unmeasured_runs: numbers.unmeasured_runs,
             bounded_runs: numbers.bounded_runs,

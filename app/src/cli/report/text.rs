@@ -66,10 +66,10 @@ fn tasks(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
                 _ => task.name.clone(),
             },
             or_dash(task.exception.map(|number| number.0)),
-            or_dash(task.priority),
+            or_dash(task.own_priority()),
             count(numbers.measured_runs),
             count(numbers.unmeasured_runs),
-            count(numbers.preemptions()),
+            trace.statistics().preemptions(id).map_or("-".into(), count),
             or_dash(trace.statistics().load(id).map(|load| load.percent(Wording::Words))),
         ]);
     }

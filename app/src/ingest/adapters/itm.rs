@@ -1,7 +1,7 @@
-//! ITM and DWT packets: exception trace, marks, watches, PC samples, counters and ports.
+//! ITM and DWT packets: exception trace, marks, switches, watches, PC samples, counters and ports.
 
-use swoscope_decoder::firmware::Names;
-use swoscope_decoder::{Event, EventKind};
+use swoscope_capture::Setup;
+use swoscope_decoder::{Address, Comparator, Event, EventKind};
 
 use super::marks::MarkTranslator;
 use super::{Adapter, events};
@@ -25,11 +25,15 @@ pub(super) static SOURCE: SourceProfile = SourceProfile {
 #[derive(Clone, Debug)]
 pub(in crate::ingest) struct ItmAdapter {
     marks: MarkTranslator,
+    thread_comparator: Option<Comparator>,
 }
 
 impl ItmAdapter {
-    pub(super) fn new(names: &Names) -> Self {
-        Self { marks: MarkTranslator::new(names) }
+    pub(super) fn new(setup: &Setup) -> Self {
+        Self {
+            marks: MarkTranslator::new(&setup.names),
+            thread_comparator: setup.thread_comparator,
+        }
     }
 }
 
@@ -46,11 +50,21 @@ impl Adapter for ItmAdapter {
         let change = match event.kind {
             EventKind::Gap(gap) => events::loss(event, gap),
             EventKind::Note(note) => {
-                let untraced = ByAspect { handlers: note.exceptions_off, marks: note.marks_off };
+                let untraced = ByAspect {
+                    handlers: note.exceptions_off,
+                    marks: note.marks_off,
+                    threads: note.threads_off,
+                };
                 taker.take(events::step(event, Change::Untraced(untraced)));
                 note.active.map_or(Change::Nothing, Change::Polled)
             }
             EventKind::Counter(counters) => Change::CountersWrapped(counters),
+            EventKind::Watch(watch)
+                if Some(watch.comparator) == self.thread_comparator
+                    && let Some(handle) = watch.word_written() =>
+            {
+                Change::ThreadChosen(Address(handle))
+            }
             _ if let Some(change) = self.marks.translate(event, counts) => change,
             EventKind::Stimulus { port, width, value } => events::port_write(port, width, value),
             EventKind::Watch(watch) => Change::Value(Value {

@@ -33,7 +33,7 @@ impl AnyAdapter {
     pub(super) fn of(setup: &Setup) -> Self {
         match setup.decoding.protocol() {
             Protocol::Rtt => Self::Rtt(RttAdapter::new(&setup.names)),
-            _ => Self::Itm(ItmAdapter::new(&setup.names)),
+            _ => Self::Itm(ItmAdapter::new(setup)),
         }
     }
 

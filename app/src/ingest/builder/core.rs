@@ -7,6 +7,7 @@ use swoscope_decoder::{Cycles, Exception, GapCause};
 use super::Output;
 use super::cut::CutRun;
 use super::stack::{Frame, Stack};
+use super::threads::ThreadState;
 use crate::ingest::Sink;
 use crate::ingest::vocabulary::Moment;
 use crate::model::{
@@ -49,6 +50,7 @@ enum Dating {
 pub(super) struct Core {
     pub(super) id: CoreId,
     pub(super) stack: Stack,
+    pub(super) thread: ThreadState,
     pub(super) regions: Vec<Region>,
     /// By task.
     pub(super) states: Vec<TaskState>,
@@ -88,6 +90,7 @@ impl Core {
         Self {
             id,
             stack: Stack::default(),
+            thread: ThreadState::NeverSeen { was_watched: false },
             regions: Vec::new(),
             states: Vec::new(),
             cut_tasks: Vec::new(),
@@ -95,7 +98,7 @@ impl Core {
             hidden_since: None,
             has_overflowed: false,
             has_begun_task: false,
-            last_seen: ByAspect { handlers: now, marks: now },
+            last_seen: ByAspect::from_fn(|_| now),
             traced_since: ByAspect::default(),
             untraced_since: ByAspect::default(),
             last_poll: None,
@@ -228,7 +231,9 @@ impl Core {
 
     #[inline(always)]
     pub(super) fn resume_thread(&mut self, when: Moment, out: &mut Output<'_, impl Sink>) {
-        self.resume_handler(Exception::THREAD, when, out);
+        if !(self.has_chosen_thread() && self.return_to_chosen_thread(when, out)) {
+            self.resume_handler(Exception::THREAD, when, out);
+        }
         // Whatever a loss cut off or hid has had its turn by now.
         if self.may_hide_ready {
             self.may_hide_ready = false;
@@ -260,6 +265,12 @@ impl Core {
             self.forget(gap.span.start, out);
         }
         self.since = self.since.max(gap.span.end);
+        // The gap itself is counted as a loss.
+        if let Some(since) = &mut self.untraced_since.threads
+            && *since >= gap.span.start
+        {
+            *since = gap.span.end.max(*since);
+        }
         let extent = &mut out.timeline.extent;
         extent.end = extent.end.max(gap.span.end);
         gap.span = gap.span.within(Span::new(extent.start, Cycles::MAX));
@@ -296,7 +307,9 @@ impl Core {
         for state in &mut self.states {
             state.ready.clear();
         }
-        at.max(self.since)
+        let at = at.max(self.since);
+        self.forget_thread(at);
+        at
     }
 
     #[inline(always)]
@@ -306,12 +319,17 @@ impl Core {
         now: Cycles,
         out: &mut Output<'_, impl Sink>,
     ) -> TaskId {
+        self.see_handlers(now, out);
+        out.timeline.tasks.of_exception(self.id, number)
+    }
+
+    #[inline(always)]
+    pub(super) fn see_handlers(&mut self, now: Cycles, out: &mut Output<'_, impl Sink>) {
         self.last_seen.handlers = self.proved_until;
         if !self.has_exceptions {
             self.resume_tracing(Aspect::Handlers, now, out);
             self.has_exceptions = true;
         }
-        out.timeline.tasks.of_exception(self.id, number)
     }
 
     #[inline(always)]
@@ -404,7 +422,7 @@ impl Core {
 
     /// The stack was wrong, and nobody can say since when: only what came before stands.
     #[cold]
-    fn repair(&mut self, now: Cycles, out: &mut Output<'_, impl Sink>) {
+    pub(super) fn repair(&mut self, now: Cycles, out: &mut Output<'_, impl Sink>) {
         if self.stack.is_empty() {
             return;
         }
@@ -421,7 +439,7 @@ impl Core {
     }
 
     #[inline(always)]
-    fn activate(&mut self, task: TaskId, now: Cycles, sink: &mut impl Sink) {
+    pub(super) fn activate(&mut self, task: TaskId, now: Cycles, sink: &mut impl Sink) {
         self.switch(now, sink);
         self.states[task.index()].is_active = true;
     }

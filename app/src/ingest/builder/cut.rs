@@ -86,7 +86,8 @@ impl Core {
             if own_epoch != Some(cut.epoch) && !excludes(tasks, cut.task, seen) {
                 return true;
             }
-            let may_go_on = goes_on && (cut.task == seen || runs_inside(tasks, cut.task, seen));
+            let may_go_on = goes_on && (cut.task == seen || runs_inside(tasks, cut.task, seen))
+                || waits_in_its_thread(tasks, cut.task, seen);
             if may_go_on || when.edge.slack().is_none() {
                 out.sink.run(cut.task, &cut.open());
             } else {
@@ -108,10 +109,17 @@ fn runs_inside(tasks: &Tasks, task: TaskId, host: TaskId) -> bool {
         && tasks.handler_beneath(task).is_none_or(|own| Some(own) == tasks[host].exception)
 }
 
+/// A marked task need not have ended for a kernel to run another thread.
+fn waits_in_its_thread(tasks: &Tasks, task: TaskId, seen: TaskId) -> bool {
+    tasks[task].kind == TaskKind::Software && tasks[seen].kind.is_kernel_thread()
+}
+
 /// Whether `task` cannot be active beneath `seen`.
 fn excludes(tasks: &Tasks, task: TaskId, seen: TaskId) -> bool {
     match (tasks[seen].kind, tasks[task].priority, tasks[seen].priority) {
-        (TaskKind::Thread, ..) => true,
+        // Thread mode can be any thread's.
+        _ if tasks[task].kind.is_kernel_thread() => tasks[seen].kind.is_kernel_thread(),
+        (TaskKind::Thread | TaskKind::KernelThread | TaskKind::IdleThread, ..) => true,
         // It has the priority of the dispatcher beneath it.
         (TaskKind::Software, Some(own), Some(other)) => own > other,
         (_, Some(own), Some(other)) => own >= other,

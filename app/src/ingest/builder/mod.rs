@@ -5,6 +5,7 @@ mod cut;
 mod lines;
 mod marked;
 mod stack;
+mod threads;
 mod turns;
 mod untraced;
 
@@ -14,6 +15,7 @@ use swoscope_decoder::{Cycles, Port, Width};
 use self::core::Core;
 use self::lines::LineAssembler;
 pub(super) use self::marked::Misplaced;
+use self::threads::ThreadState;
 use super::Sink;
 use super::vocabulary::{Change, Moment, Step, Value};
 use crate::model::{
@@ -40,6 +42,7 @@ pub(super) struct Builder {
     blur: Cycles,
     /// What the plan does not trace all the time.
     may_be_off: ByAspect<bool>,
+    watches_threads: bool,
 }
 
 impl Builder {
@@ -50,6 +53,7 @@ impl Builder {
             lines: LineAssembler::default(),
             blur: Cycles::ZERO,
             may_be_off: ByAspect::default(),
+            watches_threads: false,
         }
     }
 
@@ -70,10 +74,13 @@ impl Builder {
         }
         self.may_be_off = ByAspect {
             handlers: !matches!(setup.plan, Plan::Everything | Plan::Interrupts),
-            marks: !matches!(setup.plan, Plan::Everything | Plan::Tasks),
+            marks: !matches!(setup.plan, Plan::Everything | Plan::Tasks | Plan::Threads),
+            // Any loss leaves the thread unknown, whatever the plan.
+            threads: false,
         };
+        self.watches_threads = setup.thread_comparator.is_some();
         self.timeline.source = source;
-        self.timeline.tasks.describe(&setup.names, &setup.priorities);
+        self.timeline.tasks.describe(setup);
         self.timeline.signals.set_watches(&watched_variables(setup), self.timeline.extent.end);
     }
 
@@ -99,6 +106,7 @@ impl Builder {
             Change::HandlerResumed(number) => core.resume_handler(number, when, out),
             Change::ThreadResumed => core.resume_thread(when, out),
             Change::ThreadEntered => core.enter_thread(when, out),
+            Change::ThreadChosen(handle) => core.choose_thread(handle, when, out),
             Change::TaskBegan(mark) => core.begin_task(mark, when, keeps_order, out),
             Change::TaskEnded(mark) => core.end_task(mark, when, out),
             Change::BecameReady(context) => core.make_ready(context, when, keeps_order, out),
@@ -178,6 +186,7 @@ impl Builder {
             for aspect in Aspect::ALL {
                 core.untraced_since[aspect] = self.may_be_off[aspect].then_some(now);
             }
+            core.thread = ThreadState::NeverSeen { was_watched: self.watches_threads };
             self.cores.push(core);
         }
     }

@@ -58,6 +58,10 @@ impl Stack {
         self.thread.is_some()
     }
 
+    pub(super) fn thread(&self) -> Option<TaskId> {
+        self.thread.as_ref().map(|frame| frame.task)
+    }
+
     pub(super) fn set_thread(&mut self, frame: Frame) {
         self.thread = Some(frame);
     }

@@ -43,11 +43,9 @@ impl Core {
             add_seen(&mut unclear, self.holders());
         }
         let regions = self.innermost_regions().collect();
-        let untraced_until_now = |since: Option<Cycles>| Some(Span::new(since?, now));
-        let untraced = ByAspect {
-            handlers: untraced_until_now(self.untraced_since.handlers),
-            marks: untraced_until_now(self.untraced_since.marks),
-        };
+        let mut untraced =
+            ByAspect::from_fn(|aspect| Some(Span::new(self.untraced_since[aspect]?, now)));
+        untraced.threads.take_if(|span| span.is_empty());
         Ongoing { task, regions, span, is_in_gap, is_certain, unclear, untraced }
     }
 

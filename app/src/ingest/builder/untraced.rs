@@ -14,16 +14,16 @@ impl Core {
         aspects: ByAspect<bool>,
         out: &mut Output<'_, impl Sink>,
     ) {
-        let mut stopped_at = Cycles::MAX;
-        for aspect in Aspect::ALL.into_iter().filter(|&aspect| aspects[aspect]) {
-            if self.untraced_since[aspect].is_none() {
+        let mut has_stopped = aspects.threads && self.has_chosen_thread();
+        for aspect in [Aspect::Handlers, Aspect::Marks] {
+            if aspects[aspect] && self.untraced_since[aspect].is_none() {
                 self.untraced_since[aspect] =
                     Some(self.last_seen[aspect].max(self.traced_since[aspect]));
-                stopped_at = stopped_at.min(self.last_seen[aspect]);
+                has_stopped = true;
             }
         }
         self.has_exceptions &= !aspects.handlers;
-        if stopped_at == Cycles::MAX {
+        if !has_stopped {
             return;
         }
         // The note has a time of its own, which proves nothing about the stack.

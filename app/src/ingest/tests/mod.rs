@@ -2,3 +2,4 @@ mod adapters;
 mod cores;
 mod handlers;
 mod marks;
+mod threads;

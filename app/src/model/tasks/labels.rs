@@ -44,6 +44,7 @@ impl Tasks {
             serves: Vec::new(),
             serves_marked: false,
             is_queued: false,
+            thread: None,
         };
         match key {
             Key::Exception(_, Exception::THREAD) => Task {
@@ -54,6 +55,7 @@ impl Tasks {
             },
             Key::Exception(_, number) => self.label_handler(number, id, blank),
             Key::Software(_, name) => self.label_software(&name, blank),
+            Key::Thread(_, handle) => self.label_thread(handle, blank),
             Key::Region(mark, host) => self.label_region(&mark, host, blank),
         }
     }

@@ -1,16 +1,19 @@
 //! The tasks that a trace has shown, and what to call them.
 
 mod labels;
+mod threads;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Serialize;
-use swoscope_decoder::Exception;
+use swoscope_capture::Setup;
 use swoscope_decoder::firmware::{Location, Mark, Names, Priority};
+use swoscope_decoder::{Address, Exception};
 
 pub(crate) use self::labels::{has_run_marks, tasks_served_by};
+use self::threads::ThreadFacts;
 
 /// Beyond this many tracks, only handlers get one.
 pub(crate) const MAX_TRACKS: usize = 4096;
@@ -61,7 +64,11 @@ pub(crate) enum TaskKind {
     Hardware,
     Software,
     Dispatcher,
+    /// Thread mode, where no thread of a kernel is known to have it.
     Thread,
+    KernelThread,
+    #[serde(rename = "kernel_thread")]
+    IdleThread,
     Span,
     Lock,
 }
@@ -72,9 +79,17 @@ impl TaskKind {
         matches!(self, Self::Span | Self::Lock)
     }
 
-    /// Whether it is something that the core is given to, other than thread mode.
+    /// Whether it is something that the core is given to, other than what has it otherwise.
     pub(crate) fn is_task(self) -> bool {
-        !self.is_region() && self != Self::Thread
+        !self.is_region() && !self.is_background()
+    }
+
+    pub(crate) fn is_background(self) -> bool {
+        matches!(self, Self::Thread | Self::IdleThread)
+    }
+
+    pub(crate) fn is_kernel_thread(self) -> bool {
+        matches!(self, Self::KernelThread | Self::IdleThread)
     }
 }
 
@@ -83,6 +98,7 @@ impl TaskKind {
 enum Key {
     Exception(CoreId, Exception),
     Software(CoreId, String),
+    Thread(CoreId, Address),
     /// A function can be active in several tasks at once, so each of them has a track for it.
     Region(Mark, TaskId),
 }
@@ -105,6 +121,16 @@ pub(crate) struct Task {
     pub(crate) serves_marked: bool,
     /// Whether each ready mark stands for a run of its own, as in RTIC 1's queues.
     pub(crate) is_queued: bool,
+    /// For a kernel's thread, whose priority is not on the scale of the others.
+    pub(crate) thread: Option<ThreadFacts>,
+}
+
+impl Task {
+    /// Its priority as its firmware would write it.
+    pub(crate) fn own_priority(&self) -> Option<i32> {
+        let of_thread = self.thread.as_ref().and_then(|thread| thread.priority);
+        self.priority.map(i32::from).or(of_thread.map(i32::from))
+    }
 }
 
 /// Clones share what they have in common.
@@ -116,17 +142,20 @@ pub(crate) struct Tasks {
     /// In these two, `None` stands for one that there was no room for.
     software: Arc<BTreeMap<(CoreId, MarkId), Option<TaskId>>>,
     regions: Arc<BTreeMap<(MarkId, TaskId), Option<TaskId>>>,
+    threads: Arc<BTreeMap<(CoreId, Address), TaskId>>,
+    known_threads: Arc<BTreeMap<Address, ThreadFacts>>,
     priorities: Arc<BTreeMap<Exception, Priority>>,
     names: Arc<Names>,
-    /// A mark was left out for want of a track.
+    /// A mark or a thread was left out for want of a track.
     pub(crate) is_overfull: bool,
 }
 
 impl Tasks {
     /// Takes in what is known of the firmware, for the tasks seen so far and those to come.
-    pub(crate) fn describe(&mut self, names: &Names, priorities: &BTreeMap<Exception, Priority>) {
-        self.names = Arc::new(names.clone());
-        self.priorities = Arc::new(priorities.clone());
+    pub(crate) fn describe(&mut self, setup: &Setup) {
+        self.names = Arc::new(setup.names.clone());
+        self.priorities = Arc::new(setup.priorities.clone());
+        self.known_threads = Arc::new(threads::known(setup));
         self.software = Arc::default();
         self.regions = Arc::default();
         self.relabel();
@@ -162,6 +191,25 @@ impl Tasks {
         id
     }
 
+    /// The track of a kernel's thread, which is added if it is new and there is room.
+    pub(crate) fn of_thread(&mut self, core: CoreId, handle: Address) -> Option<TaskId> {
+        if let Some(&id) = self.threads.get(&(core, handle)) {
+            return Some(id);
+        }
+        // A word that is no kernel's can have any number of values.
+        if self.tasks.len() >= MAX_TRACKS {
+            self.is_overfull = true;
+            return None;
+        }
+        let id = self.intern(Key::Thread(core, handle));
+        Arc::make_mut(&mut self.threads).insert((core, handle), id);
+        Some(id)
+    }
+
+    pub(crate) fn has_threads(&self) -> bool {
+        !self.threads.is_empty()
+    }
+
     /// The track of a span or a lock inside `host`, which is added if it is new and there is room.
     pub(crate) fn of_region(&mut self, mark: MarkId, host: TaskId) -> Option<TaskId> {
         if let Some(&id) = self.regions.get(&(mark, host)) {
@@ -175,7 +223,8 @@ impl Tasks {
     /// A software task was seen to start inside `host`, which an ELF alone does not tell.
     #[inline]
     pub(crate) fn learn_host(&mut self, task: TaskId, host: TaskId) {
-        if self[task].host.is_none() && self[host].kind != TaskKind::Software {
+        let can_host = |kind: TaskKind| kind != TaskKind::Software && !kind.is_kernel_thread();
+        if self[task].host.is_none() && can_host(self[host].kind) {
             Arc::make_mut(&mut self.tasks)[task.index()].host = Some(host);
             self.relabel();
         }
@@ -189,14 +238,16 @@ impl Tasks {
         (0..self.tasks.len() as u16).map(TaskId)
     }
 
-    /// The most urgent first and thread mode last, each followed by its regions.
+    /// The most urgent first, then a kernel's threads, and thread mode last, each followed by its regions.
     pub(crate) fn by_priority(&self) -> Vec<TaskId> {
         let mut ids: Vec<_> = self.ids().collect();
         ids.sort_by_key(|&id| {
             let is_region = self[id].kind.is_region();
             let task = &self[self.region_host(id).unwrap_or(id)];
-            let place =
-                (task.kind == TaskKind::Thread, Reverse(task.priority), task.exception, task.kind);
+            let group =
+                (task.kind == TaskKind::Thread, task.kind.is_background(), task.thread.is_some());
+            let urgency = (task.priority, task.thread.as_ref().and_then(|thread| thread.urgency));
+            let place = (group, Reverse(urgency), task.exception, task.kind);
             (place, &task.name, is_region, &self[id].name)
         });
         ids

@@ -77,7 +77,11 @@ impl EventText {
                 Self { task, ..Self::new("probe".into(), "poll", found) }
             }
             EventKind::Note(note) => {
-                let off = [(note.exceptions_off, "interrupts"), (note.marks_off, "marks")];
+                let off = [
+                    (note.exceptions_off, "interrupts"),
+                    (note.marks_off, "marks"),
+                    (note.threads_off && tasks.has_threads(), "threads"),
+                ];
                 let off: Vec<_> =
                     off.into_iter().filter_map(|(is_off, name)| is_off.then_some(name)).collect();
                 Self::new("probe".into(), "switch off", off.join(", "))

@@ -40,7 +40,7 @@ impl PageSummarizer {
             orders: Vec::new(),
             gap_end: Cycles::ZERO,
             accounted: start,
-            untraced_until: ByAspect { handlers: start, marks: start },
+            untraced_until: ByAspect::from_fn(|_| start),
         };
         for (index, sample) in held.iter().enumerate() {
             if let Some(sample) = sample {

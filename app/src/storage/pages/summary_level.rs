@@ -37,7 +37,7 @@ impl Lane {
             Self::Break => 1,
             Self::Unknown => 2,
             Self::Untraced(aspect) => 3 + aspect as usize,
-            Self::Task(task) => 5 + task.index(),
+            Self::Task(task) => 3 + Aspect::ALL.len() + task.index(),
         }
     }
 }

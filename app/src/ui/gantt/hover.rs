@@ -157,7 +157,9 @@ fn find_in_detail(
     .or_else(|| is_unknown().then_some(Hovered::Unknown))
     .or_else(|| run_near(row.task?, 0.5))
     .or_else(|| {
-        let aspect = row.task.map_or(Aspect::Handlers, |task| Aspect::of(scene.task(task).kind));
+        let aspect = row
+            .task
+            .map_or(Aspect::of_cpu(scene.trace.tasks()), |task| Aspect::of(scene.task(task).kind));
         let untraced = store.untraced[aspect].touching(axis.span_near(position.x, 0.0));
         (!untraced.is_empty()).then_some(Hovered::Untraced(aspect))
     })

@@ -2,7 +2,7 @@
 
 use eframe::egui::{Color32, Painter, Rangef, Rect, Stroke, Ui};
 use swoscope_capture::Plan;
-use swoscope_decoder::{Cycles, Exception};
+use swoscope_decoder::Cycles;
 
 use super::load_stack::LoadBar;
 use super::paint::{self, ColoredRect, RectMesh, name_area};
@@ -10,7 +10,7 @@ use super::rows::{TrackRow, TrackRows};
 use super::tiles::{LONE, SOLID, TilesInView};
 use super::values;
 use crate::base::units::Scale;
-use crate::model::{Aspect, Bounds, CoreId, Figure, Metric, Run, Span, TaskId, TaskKind, Wording};
+use crate::model::{Aspect, Bounds, Figure, Metric, Run, Span, TaskId, Wording};
 use crate::storage::BusyStretch;
 use crate::ui::panels::explanation;
 use crate::ui::scene::{Axis, Scene};
@@ -98,7 +98,7 @@ impl TrackPainter<'_> {
         }
 
         // A run must never vanish, but a thread that got no cycles must not seem to have run.
-        let faintest = if self.scene.task(task).kind == TaskKind::Thread { 0.0 } else { FAINTEST };
+        let faintest = if self.scene.task(task).kind.is_background() { 0.0 } else { FAINTEST };
         let shades: [Color32; LONE as usize + 1] = std::array::from_fn(|shade| {
             color.gamma_multiply(
                 faintest + (1.0 - faintest) * (shade as f32 / f32::from(SOLID)).min(1.0),
@@ -243,7 +243,9 @@ impl TrackPainter<'_> {
         });
         let Some(longest) = longest else { return };
         let scale = self.scene.scale;
-        self.label(longest.span, INK, || match run.measure(Metric::Execution, None) {
+        let is_dim = self.scene.task(task).kind.is_background();
+        let ink = if is_dim { self.scene.palette.strong } else { INK };
+        self.label(longest.span, ink, || match run.measure(Metric::Execution, None) {
             None if scale == Scale::Events
                 || self.axis.xs_from_span(longest.span, 0.0).span() < 80.0 =>
             {
@@ -281,9 +283,9 @@ impl TrackPainter<'_> {
         let bar = self.row.bar();
         let tasks = self.scene.trace.tasks();
         let colors: Vec<_> = tasks.ids().map(|task| self.scene.color(task)).collect();
-        self.untraced(Aspect::Handlers);
+        self.untraced(Aspect::of_cpu(tasks));
         let mut mesh = RectMesh::default();
-        if let Some(thread) = tasks.handler(CoreId::FIRST, Exception::THREAD) {
+        for thread in tasks.ids().filter(|&id| tasks[id].kind.is_background()) {
             let tracks =
                 self.in_view.tiles.iter().filter_map(|tile| tile.tracks.get(thread.index()));
             let xs = tracks

@@ -1,7 +1,7 @@
 //! The strips under the toolbar: messages, and what is wrong with a live source.
 
 use eframe::egui::{Align, AsIdSalt, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui};
-use swoscope_capture::{Diagnosis, FirmwareMatch, LinkState, Plan, PlanCause};
+use swoscope_capture::{Diagnosis, FirmwareMatch, LinkState, Plan, PlanCause, Setup};
 use swoscope_decoder::Protocol;
 
 use crate::analysis::{MISMATCH, plan_sentence};
@@ -90,7 +90,7 @@ pub(crate) fn plan(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     Panel::top("plan").frame(frame).show(ui, |ui| {
         ui.horizontal_top(|ui| {
             if has_choice {
-                plan_buttons(ui, setup.asked_plan(), out);
+                plan_buttons(ui, setup, out);
             }
             ui.vertical(|ui| {
                 ui.add_space(3.0);
@@ -100,10 +100,12 @@ pub(crate) fn plan(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     });
 }
 
-fn plan_buttons(ui: &mut Ui, current: Plan, out: &mut Outbox) {
+fn plan_buttons(ui: &mut Ui, setup: &Setup, out: &mut Outbox) {
+    let current = setup.asked_plan();
+    let is_possible = |plan: &&Plan| **plan != Plan::Threads || setup.names.kernel.is_some();
     ui.scope(|ui| {
         ui.spacing_mut().item_spacing.x = 2.0;
-        for &plan in Plan::ALL {
+        for &plan in Plan::ALL.iter().filter(is_possible) {
             let name = sentence(plan.name());
             let button = ui.selectable_label(plan == current, name.trim_end_matches('.'));
             if button.on_hover_text(plan.question()).clicked() {

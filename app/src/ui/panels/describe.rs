@@ -28,6 +28,8 @@ pub(crate) fn identity(tasks: &Tasks, id: TaskId) -> String {
     let interrupt = task.interrupt.clone().or(task.exception.map(|number| number.to_string()));
     let mut parts = vec![match (task.kind, interrupt) {
         (TaskKind::Thread, _) => return "Runs when no handler does".into(),
+        (TaskKind::KernelThread, _) => "Thread".into(),
+        (TaskKind::IdleThread, _) => "Runs when no thread is ready".into(),
         (TaskKind::Span, _) => return format!("Span in {host}"),
         (TaskKind::Lock, _) => format!("Lock held by {host}"),
         (TaskKind::Software, None) => "Software task".into(),
@@ -38,6 +40,9 @@ pub(crate) fn identity(tasks: &Tasks, id: TaskId) -> String {
         (TaskKind::Hardware, interrupt) => format!("Handler of {}", interrupt.unwrap_or_default()),
     }];
     parts.extend(task.exception.map(|number| format!("exception {}", number.0)));
+    parts.extend(
+        task.thread.as_ref().map(|thread| format!("handle\u{a0}{:#010x}", thread.handle.0)),
+    );
     parts.extend(level(task).map(|level| level.replace(' ', "\u{a0}")));
     parts.join(" · ")
 }
@@ -45,12 +50,16 @@ pub(crate) fn identity(tasks: &Tasks, id: TaskId) -> String {
 /// Its priority, or for a lock its ceiling.
 pub(crate) fn level(task: &Task) -> Option<String> {
     let word = if task.kind == TaskKind::Lock { "ceiling" } else { "priority" };
-    task.priority.map(|level| format!("{word} {level}"))
+    task.own_priority().map(|level| format!("{word} {level}"))
 }
 
 pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     if scene.task(id.task).kind == TaskKind::Thread {
-        ui.label("No handler is running here. The core is in its main loop, or asleep.");
+        ui.label(if scene.trace.tasks().has_threads() {
+            "No handler is running here, and it is not known which thread is."
+        } else {
+            "No handler is running here. The core is in its main loop, or asleep."
+        });
         return;
     }
     let scale = scene.scale;

@@ -145,6 +145,9 @@ fn all_runs(ui: &mut Ui, scene: Scene<'_>, task: TaskId) {
     if let Some(load) = statistics.load(task) {
         widgets::fact(ui, &statistics.load_title(), &load.percent(Wording::Signs));
     }
+    if let Some(thread) = &scene.task(task).thread {
+        widgets::fact(ui, "Stack never used", &thread.free_stack_in_words());
+    }
 }
 
 fn range(ui: &mut Ui, scene: Scene<'_>, span: Span, out: &mut Outbox) {

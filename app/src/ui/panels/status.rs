@@ -158,8 +158,7 @@ fn gaps(ui: &mut Ui, scene: Scene<'_>) {
 fn untraced(ui: &mut Ui, scene: Scene<'_>) {
     let untraced = scene.trace.statistics().untraced();
     let has_marks = !scene.trace.setup.names.marks.is_empty();
-    for aspect in Aspect::ALL.into_iter().filter(|&aspect| has_marks || aspect == Aspect::Handlers)
-    {
+    for aspect in Aspect::ALL.into_iter().filter(|&aspect| has_marks || aspect != Aspect::Marks) {
         if untraced[aspect] > Share(0.0) && untraced[aspect] < Share::ALL {
             let traced = 100.0 * (1.0 - untraced[aspect].0);
             ui.weak(format!("{} traced {traced:.0}% of the time", aspect_key(aspect)));

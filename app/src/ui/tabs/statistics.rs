@@ -174,7 +174,7 @@ fn row(
     row.tinted(&grouped(numbers.unmeasured_runs), color).on_hover_ui(|ui| {
         ui.label(format!("{} with bounds, from a full FIFO", counted(numbers.bounded_runs, "run")));
     });
-    row.text(Some(grouped(numbers.preemptions())));
+    row.text(statistics.preemptions(line.id).map(grouped));
     row.text(load);
 
     if let Some(measured) = line.measured {

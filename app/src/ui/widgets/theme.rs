@@ -93,7 +93,7 @@ impl Palette {
 
     pub(crate) fn task(&self, tasks: &Tasks, id: TaskId) -> Color32 {
         match &tasks[id] {
-            task if task.kind == TaskKind::Thread => self.thread,
+            task if task.kind.is_background() => self.thread,
             task if let Some(host) = task.host
                 && task.kind.is_region() =>
             {

@@ -1,7 +1,7 @@
 //! What a workload's ELF and source would declare.
 
 use swoscope_decoder::firmware::{
-    self, CodeMap, Location, Mark, MarkKind, Names, Place, Priority, RticVersion, TaskKind,
+    self, CodeMap, Kernel, Location, Mark, MarkKind, Names, Place, Priority, RticVersion, TaskKind,
     ValueKind, Variable,
 };
 use swoscope_decoder::{Address, Exception};
@@ -24,6 +24,7 @@ impl Workload {
         let word = |name, address, kind| Variable::new(name, Address(address), 4, kind);
         if self == Self::Freertos {
             names.variables = [word("pxCurrentTCB", CURRENT_THREAD, ValueKind::Unsigned)].into();
+            names.kernel = Kernel::with_symbols(&[("pxCurrentTCB", Address(CURRENT_THREAD))]);
         }
         if self == Self::Demo {
             let speed = word("SPEED", demo::SPEED, ValueKind::Signed);

@@ -1,5 +1,6 @@
 //! Sets up the DWT's comparators and its PC sampling while the core runs.
 
+use swoscope_decoder::firmware::Variable;
 use swoscope_decoder::{Comparator, Cycles};
 
 use super::link::Link;
@@ -47,7 +48,7 @@ pub(super) fn apply(
         setup.instruments.watches.contains(watch) && !wanted.watches.contains(watch)
     };
     for (&comparator, _) in setup.comparators.iter().filter(|(_, watch)| is_dropped(watch)) {
-        settings.set_unchecked(link, dwt::function(comparator), dwt::FUNCTION_FIELDS, 0)?;
+        disarm(link, settings, comparator)?;
     }
     setup.instruments.watches.retain(|watch| wanted.watches.contains(watch));
     let mut result = Ok(());
@@ -89,8 +90,6 @@ fn add(
     setup: &mut Setup,
 ) -> Result<(), Diagnosis> {
     let name = watch.variable.name.clone();
-    let address = watch.variable.address.0;
-    let size = watch.variable.size;
     watch.check()?;
     let (free, count) = free(link)?;
     // The last accesses of a watch that was removed may still be on their way, so its comparator
@@ -103,27 +102,42 @@ fn add(
     };
     let comparator = free
         .into_iter()
+        .filter(|&comparator| Some(comparator) != setup.thread_comparator)
         .min_by_key(reluctance)
         .ok_or(Diagnosis::NoFreeComparator { name, count })?;
-
-    let is_armv8 = link.read(dwt::DEVARCH)? & 0xffff == dwt::DEVARCH_ARMV8;
-    settings.set_unchecked(link, dwt::comp(comparator), u32::MAX, address)?;
-    if !is_armv8 {
-        settings.set_unchecked(link, dwt::mask(comparator), u32::MAX, size.ilog2())?;
-    }
-    if !settings
-        .set_unchecked(
-            link,
-            dwt::function(comparator),
-            dwt::FUNCTION_FIELDS,
-            function(watch, is_armv8),
-        )?
-        .holds(link)?
-    {
-        return Err(Diagnosis::SetupRefused { register: "DWT_FUNCTION" });
-    }
+    arm(link, settings, comparator, watch)?;
     setup.comparators.retain(|_, old| old != watch);
     setup.comparators.insert(comparator, watch.clone());
     setup.instruments.watches.push(watch.clone());
     Ok(())
+}
+
+pub(super) fn arm(
+    link: &mut Link,
+    settings: &mut Settings,
+    comparator: Comparator,
+    watch: &Watchpoint,
+) -> Result<(), Diagnosis> {
+    let Variable { address, size, .. } = watch.variable;
+    let is_armv8 = link.read(dwt::DEVARCH)? & 0xffff == dwt::DEVARCH_ARMV8;
+    settings.set_unchecked(link, dwt::comp(comparator), u32::MAX, address.0)?;
+    if !is_armv8 {
+        settings.set_unchecked(link, dwt::mask(comparator), u32::MAX, size.ilog2())?;
+    }
+    let function = function(watch, is_armv8);
+    let setting =
+        settings.set_unchecked(link, dwt::function(comparator), dwt::FUNCTION_FIELDS, function)?;
+    if setting.holds(link)? {
+        Ok(())
+    } else {
+        Err(Diagnosis::SetupRefused { register: "DWT_FUNCTION" })
+    }
+}
+
+pub(super) fn disarm(
+    link: &mut Link,
+    settings: &mut Settings,
+    comparator: Comparator,
+) -> Result<(), Diagnosis> {
+    settings.set_unchecked(link, dwt::function(comparator), dwt::FUNCTION_FIELDS, 0).map(drop)
 }

@@ -43,6 +43,7 @@ impl<'a> Connection<'a> {
             names: options.board.as_ref().map(SimulatedBoard::names).unwrap_or_default(),
             ..Setup::default()
         };
+        feed.name(&mut setup.clone());
         let attached_at = feed.clock.now();
         Ok(Self { target, setup, feed, flash_check: FlashCheck::default(), attached_at })
     }

@@ -35,6 +35,7 @@ mod sources;
 mod swo_reader;
 mod tally;
 mod target;
+mod threads;
 mod trace_units;
 mod transport;
 

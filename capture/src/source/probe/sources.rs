@@ -1,5 +1,5 @@
-//! Switches exception trace and the firmware's ports on and off while the core runs, and says so in
-//! the trace. Timestamps go on all the while, so no time is lost.
+//! Switches exception trace, the firmware's ports and the watch on a kernel on and off while the core
+//! runs, and says so in the trace. Timestamps go on all the while, so no time is lost.
 
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use swoscope_decoder::{Exception, ProbeNote};
 use super::link::Link;
 use super::registers::{Register, dwt, itm, scs};
 use super::target::Target;
+use super::threads::SwitchWatch;
 use crate::{Baud, Diagnosis};
 
 /// What the deepest FIFO and the packets that wait for it come to.
@@ -17,16 +18,20 @@ const BACKLOG_BYTES: f64 = 40.0;
 pub(super) struct Sources {
     pub(super) exceptions: bool,
     pub(super) ports: bool,
+    pub(super) switches: Option<SwitchWatch>,
 }
 
 impl Sources {
-    pub(super) const ALL: Self = Self { exceptions: true, ports: true };
-    pub(super) const EXCEPTIONS: Self = Self { exceptions: true, ports: false };
-    pub(super) const PORTS: Self = Self { exceptions: false, ports: true };
-    pub(super) const NONE: Self = Self { exceptions: false, ports: false };
+    pub(super) const NONE: Self = Self { exceptions: false, ports: false, switches: None };
+    pub(super) const ALL: Self = Self { exceptions: true, ports: true, ..Self::NONE };
+    pub(super) const EXCEPTIONS: Self = Self { exceptions: true, ..Self::NONE };
+    pub(super) const PORTS: Self = Self { ports: true, ..Self::NONE };
 
     /// The ports open last, so that no ready mark comes without the entry that answers it.
     pub(super) fn set(self, target: &mut Target) -> Result<(), Diagnosis> {
+        if let Some(watch) = self.switches {
+            watch.arm(target)?;
+        }
         let Target { link, settings, .. } = target;
         let exceptions = if self.exceptions { dwt::EXCTRCENA } else { 0 };
         settings.set(
@@ -45,12 +50,19 @@ impl Sources {
         target: &mut Target,
         baud: Baud,
     ) -> Result<(), Diagnosis> {
+        // Whatever is traced after the last switch would seem to prove that its thread ran on.
+        let dropped_watch = self.switches.filter(|&watch| next.switches != Some(watch));
         let kept = Self {
             exceptions: self.exceptions && next.exceptions,
             ports: self.ports && next.ports,
+            switches: self.switches,
         };
+        let kept = if dropped_watch.is_some() { Self::NONE } else { kept };
         if kept != self {
             kept.set(target)?;
+            if let Some(watch) = dropped_watch {
+                watch.disarm(target)?;
+            }
             // The note must not overtake the last packets.
             target.link.host.sleep(backlog_time(baud));
             target.link.write(note_port(), kept.note().word())?;
@@ -62,6 +74,7 @@ impl Sources {
         let mut note = ProbeNote::default();
         note.exceptions_off = !self.exceptions;
         note.marks_off = !self.ports;
+        note.threads_off = self.switches.is_none();
         note
     }
 }

@@ -4,10 +4,11 @@
 
 use std::time::Duration;
 
-use swoscope_decoder::{Counts, Decoder, Options, TransportLoss};
+use swoscope_decoder::{Address, Comparator, Counts, Decoder, EventKind, Options, TransportLoss};
 
 use super::link::Link;
 use super::tally::Tally;
+use super::threads::ThreadReader;
 use crate::Diagnosis;
 use crate::recording::Record;
 use crate::source::Feed;
@@ -17,7 +18,7 @@ pub(super) struct SwoReader {
     /// What was read in the round before this one, and in this one.
     older: Vec<Record>,
     newer: Vec<Record>,
-    /// Only to tell garbled and late bytes, which this thread acts on. With its totals when last asked.
+    /// Only to find garbled and late bytes and new threads, which this thread acts on. With its totals when last asked.
     decoder: Decoder,
     judged: Counts,
     pub(super) tally: Tally,
@@ -44,7 +45,12 @@ impl SwoReader {
     }
 
     /// Reads the receiver once.
-    pub(super) fn read(&mut self, link: &mut Link) -> Result<(), Diagnosis> {
+    pub(super) fn read(
+        &mut self,
+        link: &mut Link,
+        thread_comparator: Option<Comparator>,
+        threads: &mut ThreadReader,
+    ) -> Result<(), Diagnosis> {
         let mut records = Vec::new();
         let result = link.take_swo(&mut records);
         for record in records {
@@ -54,7 +60,13 @@ impl SwoReader {
             if let Record::Bytes(bytes) = &record {
                 self.tally.bytes += bytes.len() as u64;
                 for event in self.decoder.feed(bytes) {
-                    self.tally.add(event);
+                    self.tally.add(event, thread_comparator);
+                    if let EventKind::Watch(watch) = event.kind
+                        && Some(watch.comparator) == thread_comparator
+                        && let Some(handle) = watch.word_written()
+                    {
+                        threads.see(Address(handle));
+                    }
                 }
             }
             match (self.newer.last_mut(), record) {

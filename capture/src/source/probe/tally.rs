@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use swoscope_decoder::{Dating, Event, EventKind, Width};
+use swoscope_decoder::{Comparator, Dating, Event, EventKind, GapCause, Width};
 
 use crate::{Baud, PlanCause};
 
@@ -29,10 +29,12 @@ pub(super) struct Tally {
     exceptions: Count,
     marks: Count,
     log: Count,
+    pub(super) switches: u64,
+    overflows: u64,
 }
 
 impl Tally {
-    pub(super) fn add(&mut self, event: &Event) {
+    pub(super) fn add(&mut self, event: &Event, thread_comparator: Option<Comparator>) {
         let count = match event.kind {
             EventKind::Exception { .. } => &mut self.exceptions,
             EventKind::Stimulus { port, width: Width::Byte, .. }
@@ -41,6 +43,10 @@ impl Tally {
                 &mut self.marks
             }
             EventKind::Stimulus { .. } => &mut self.log,
+            EventKind::Watch(watch) if Some(watch.comparator) == thread_comparator => {
+                return self.switches += 1;
+            }
+            EventKind::Gap(gap) if gap.cause == GapCause::Overflow => return self.overflows += 1,
             _ => return,
         };
         count.all += 1;
@@ -51,7 +57,13 @@ impl Tally {
     pub(super) fn verdict(&self, time: Duration, baud: Baud, knows_marks: bool) -> PlanCause {
         let usage = self.bytes as f64 / (baud.bytes_per_second() * time.as_secs_f64());
         let are_exceptions_late = self.exceptions.is_less_exact_than(0.5);
-        if are_exceptions_late && self.log.all > self.exceptions.all / 2 && self.marks.all == 0 {
+        // Each overflow leaves the thread unknown until the next switch.
+        if self.switches > 0 && self.overflows * 4 > self.switches {
+            PlanCause::LostSwitches
+        } else if are_exceptions_late
+            && self.log.all > self.exceptions.all / 2
+            && self.marks.all == 0
+        {
             PlanCause::Log
         } else if usage > 0.8 && self.exceptions.is_less_exact_than(0.25) {
             PlanCause::Saturated

@@ -62,7 +62,7 @@ impl TileBuilder<'_> {
                     track.waits = self.waits(store, task);
                 }
             }
-            track.blocks = self.blocks(&stretches, kind == TaskKind::Thread);
+            track.blocks = self.blocks(&stretches, kind.is_background());
             if kind.is_task() {
                 for stretch in &stretches {
                     stack.add(task, stretch);

@@ -2,22 +2,34 @@
 
 use std::time::Duration;
 
+use swoscope_decoder::Address;
+
 use crate::source::probe::connection::Connection;
 use crate::source::probe::registers::dwt;
 use crate::source::probe::sources::{self, Sources};
 use crate::source::probe::tally::Tally;
+use crate::source::probe::threads::SwitchWatch;
 use crate::{Baud, Diagnosis, Instruments, Plan, PlanCause, Setup};
 
 /// The link is judged over this long. Unless it is full, `auto` waits for two like verdicts in a row.
 const TRIAL_TIME: Duration = Duration::from_millis(150);
 /// A full link shows sooner.
 const GLANCE_TIME: Duration = Duration::from_millis(40);
+/// A switch and its PendSV fit the FIFO only if a byte leaves it in about so many cycles.
+const MAX_CYCLES_PER_BYTE: f64 = 60.0;
+/// `auto` gives up on a kernel that makes no switch for so long at the start.
+const KERNEL_WAIT: Duration = Duration::from_secs(2);
 const TURN_TIME: Duration = Duration::from_millis(250);
 
 pub(super) struct Planner {
     asked_for: Plan,
     /// Between spells, none.
     pub(super) sources: Sources,
+    /// The kernel's word that is to be watched, and the watch once it has a comparator.
+    switch_word: Option<Address>,
+    switches: Option<SwitchWatch>,
+    /// Until when `auto` waits for a first switch, with nothing else to show.
+    kernel_deadline: Option<Duration>,
     is_turn_of_marks: bool,
     turn_began: Duration,
     tally_began: Duration,
@@ -30,6 +42,7 @@ impl Planner {
     /// It puts the plan that it starts with into the set-up.
     pub(super) fn new(connection: &mut Connection<'_>) -> Self {
         let asked_for = connection.feed.plan;
+        let switch_word = SwitchWatch::wanted_word(connection);
         let setup = &mut connection.setup;
         let is_auto = asked_for == Plan::Auto;
         setup.plan = if is_auto { Plan::Everything } else { asked_for };
@@ -38,12 +51,59 @@ impl Planner {
         Self {
             asked_for,
             sources: sources_of(setup, false),
+            switch_word,
+            switches: None,
+            kernel_deadline: None,
             is_turn_of_marks: false,
             turn_began: connection.now(),
             tally_began: connection.now(),
             last_verdict: PlanCause::Trying,
             control: None,
         }
+    }
+
+    /// To be called while the units have power and are silent, once the baud rate is known.
+    pub(super) fn claim_comparator(
+        &mut self,
+        connection: &mut Connection<'_>,
+    ) -> Result<(), Diagnosis> {
+        self.find_watch(connection)?;
+        self.sources = self.next_sources(&connection.setup);
+        Ok(())
+    }
+
+    fn find_watch(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+        let (Some(word), None) = (self.switch_word, self.switches) else {
+            return Ok(());
+        };
+        self.switches = SwitchWatch::claim(connection, word)?;
+        let Connection { setup, feed, .. } = connection;
+        let clock = setup.clock.map_or(0.0, |clock| clock.0 as f64);
+        let is_slow = clock / baud_of(setup).bytes_per_second() > MAX_CYCLES_PER_BYTE;
+        let instruments = feed.wanted_instruments.as_ref().unwrap_or(&setup.instruments);
+        let is_free = self.asked_for == Plan::Auto && *instruments == Instruments::default();
+        if is_slow && is_free && self.switches.is_some() {
+            setup.plan = Plan::Threads;
+            setup.plan_cause = Some(PlanCause::LostSwitches);
+            self.kernel_deadline = Some(feed.clock.now() + KERNEL_WAIT);
+        }
+        Ok(())
+    }
+
+    /// Goes back to everything where the threads plan would show nothing.
+    fn give_up_on_threads(&mut self, setup: &mut Setup, tally: &Tally, now: Duration) {
+        self.kernel_deadline.take_if(|_| tally.switches > 0);
+        let is_silent = self.kernel_deadline.take_if(|deadline| *deadline <= now).is_some();
+        if setup.plan == Plan::Threads && (is_silent || self.switches.is_none()) {
+            setup.plan = Plan::Everything;
+            setup.plan_cause = setup.plan_cause.and(Some(PlanCause::Trying));
+        }
+    }
+
+    fn next_sources(&self, setup: &Setup) -> Sources {
+        let has_threads = matches!(setup.plan, Plan::Everything | Plan::Threads);
+        let switches = self.switches.filter(|_| has_threads);
+        Sources { switches, ..sources_of(setup, self.is_turn_of_marks) }
     }
 
     /// The trace units have been set up, or the instruments changed.
@@ -76,15 +136,20 @@ impl Planner {
         tally: &mut Tally,
     ) -> Result<(), Diagnosis> {
         let now = connection.now();
-        let state = |setup: &Setup| (setup.plan, setup.plan_cause, setup.has_spells);
+        let state = |setup: &Setup| {
+            (setup.plan, setup.plan_cause, setup.has_spells, setup.thread_comparator)
+        };
         let before = state(&connection.setup);
         // Polling is another transport's.
-        if ![self.asked_for, Plan::Sampled].contains(&connection.feed.plan) {
+        let wish = (connection.feed.plan, SwitchWatch::wanted_word(connection));
+        if wish != (self.asked_for, self.switch_word) && wish.0 != Plan::Sampled {
             *self = Self { sources: self.sources, ..Self::new(connection) };
+            self.find_watch(connection)?;
             *tally = Tally::default();
         }
         let knows_marks = connection.feed.has_named_marks;
         let setup = &mut connection.setup;
+        self.give_up_on_threads(setup, tally, now);
         let wait = if setup.plan == Plan::Turns { GLANCE_TIME } else { TRIAL_TIME };
         if now >= self.tally_began + wait {
             let verdict =
@@ -98,7 +163,7 @@ impl Planner {
             self.control = None;
         }
 
-        let next = sources_of(setup, self.is_turn_of_marks);
+        let next = self.next_sources(setup);
         if next != self.sources {
             self.sources.change_to(next, &mut connection.target, baud_of(setup))?;
             self.sources = next;
@@ -115,7 +180,7 @@ impl Planner {
             setup.has_spells |= verdict == PlanCause::Saturated;
         }
         let is_steady = std::mem::replace(&mut self.last_verdict, verdict) == verdict
-            || verdict == PlanCause::Saturated;
+            || matches!(verdict, PlanCause::Saturated | PlanCause::LostSwitches);
         if setup.plan != Plan::Everything || setup.plan_cause.is_none() {
             return;
         }
@@ -126,6 +191,7 @@ impl Planner {
                 (Plan::Everything, verdict)
             }
             _ if !is_steady || verdict == PlanCause::Fits => return,
+            PlanCause::LostSwitches if !must_stay => (Plan::Threads, verdict),
             PlanCause::Log if !must_stay => (Plan::Interrupts, verdict),
             PlanCause::Saturated | PlanCause::LateMarks if !must_stay => (Plan::Turns, verdict),
             _ => (Plan::Everything, PlanCause::Bursts),
@@ -138,7 +204,7 @@ impl Planner {
 
 fn sources_of(setup: &Setup, is_turn_of_marks: bool) -> Sources {
     match setup.plan {
-        Plan::Tasks => Sources::PORTS,
+        Plan::Tasks | Plan::Threads => Sources::PORTS,
         Plan::Turns if is_turn_of_marks => Sources::PORTS,
         Plan::Turns if setup.has_spells => Sources::NONE,
         Plan::Turns | Plan::Interrupts => Sources::EXCEPTIONS,

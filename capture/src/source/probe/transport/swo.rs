@@ -16,6 +16,7 @@ use crate::source::probe::registers::{debug, dwt};
 use crate::source::probe::rtt_channels::ControlBlockSearch;
 use crate::source::probe::swo_reader::SwoReader;
 use crate::source::probe::target::{BOOT_TIME, PinUse, Target};
+use crate::source::probe::threads::ThreadReader;
 use crate::source::probe::{chip, comparators, prescaler, priorities, trace_units};
 use crate::{Diagnosis, Instruments, Plan, ProbeOptions};
 
@@ -32,6 +33,7 @@ pub(super) struct SwoTransport {
     reader: SwoReader,
     monitor: Monitor,
     planner: Planner,
+    threads: ThreadReader,
     /// One that has yet to be tried on the chip.
     wanted_prescaler: Option<Prescaler>,
     function_trace: Option<FunctionTrace>,
@@ -54,6 +56,11 @@ impl SwoTransport {
         reset: bool,
     ) -> Result<Self, Diagnosis> {
         describe_stream(connection, options)?;
+        let lacks_kernel =
+            connection.feed.plan == Plan::Threads && connection.feed.kernel.is_none();
+        if lacks_kernel && !connection.feed.has_begun() {
+            return Err(Diagnosis::PlanNeedsKernel);
+        }
         connection.target.ensure_running(reset)?;
         connection.target.clock_dma()?;
         let is_first_prescaled =
@@ -64,6 +71,7 @@ impl SwoTransport {
             reader: SwoReader::new(connection.setup.decoding.clone(), connection.now()),
             monitor: Monitor::new(Hz(0)),
             planner: Planner::new(connection),
+            threads: ThreadReader::default(),
             wanted_prescaler: is_first_prescaled.then_some(options.prescaler),
             function_trace: options.function.clone().map(FunctionTrace::new),
             rtt_search: rtt_search(connection),
@@ -121,6 +129,8 @@ impl SwoTransport {
                 self.notice = Some((Diagnosis::PrescalerUnsound, feed.clock.now() + NOTICE_TIME));
             }
         }
+        self.planner.claim_comparator(connection)?;
+        let Connection { target, setup, feed, .. } = connection;
         trace_units::open_line(target, rate, self.function_trace.is_some())?;
         trace_units::start_sources(target, self.planner.sources, setup.decoding.prescaler)?;
         if let Some(function_trace) = &mut self.function_trace {
@@ -286,7 +296,8 @@ impl SwoTransport {
 
 impl Transport for SwoTransport {
     fn read(&mut self, connection: &mut Connection<'_>) -> Result<Duration, Diagnosis> {
-        self.reader.read(&mut connection.target.link)?;
+        let thread_comparator = connection.setup.thread_comparator;
+        self.reader.read(&mut connection.target.link, thread_comparator, &mut self.threads)?;
         Ok(connection.now())
     }
 
@@ -307,6 +318,7 @@ impl Transport for SwoTransport {
             connection.send_setup();
         }
         self.read_memory(connection);
+        self.threads.step(connection);
         if let Some(wanted) = take_changed_instruments(connection) {
             let applied = apply_instruments(connection, &wanted);
             self.planner.start_again(connection.now(), &mut self.reader.tally);
@@ -356,6 +368,9 @@ impl Transport for SwoTransport {
             matches!(failure, Some(Diagnosis::Unplugged | Diagnosis::AdapterFailed { .. }));
         if is_unplugged {
             self.reader.forget_last_loss();
+        }
+        if failure.is_none() {
+            self.threads.finish(connection);
         }
         self.reader.release_all(connection.feed);
         if is_unplugged {

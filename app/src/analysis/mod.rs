@@ -36,6 +36,9 @@ pub(crate) use statistics::{Estimate, Intrusion, Statistics, TaskStatistics, Wit
 
 /// What to say wherever a latency is not known.
 pub(crate) fn how_to_get_latency(statistics: &Statistics) -> &'static str {
+    if statistics.has_only_threads() {
+        return "Latency needs the time at which a thread became ready, which its kernel's switches do not tell.";
+    }
     if statistics.untraced().marks < crate::model::Share::ALL {
         return HOW_TO_GET_LATENCY;
     }

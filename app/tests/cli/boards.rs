@@ -88,7 +88,7 @@ fn record_takes_a_workload_a_plan_and_coarse_timestamps() {
     let period = task_where(&report(), "exception", 15)["period_cycles"]["p50"].as_u64().unwrap();
     assert!(period.abs_diff(96_000) < 1000, "{period}");
 
-    record(&["--simulated", "--plan", "most"]).assert_refused("interrupts, tasks, turns, sampled");
+    record(&["--simulated", "--plan", "most"]).assert_refused("tasks, threads, turns, sampled");
     record(&["--probe", "--workload", "io"]).assert_refused("--probe");
     record(&["--tcp", "localhost:1", "--plan", "tasks"]).assert_refused("--tcp");
     record(&["--simulated", "--plan", "sampled", "--watch", "SPEED"]).assert_refused("need SWO");

@@ -214,6 +214,10 @@ impl Statistics {
         self.untraced()[self.aspect_of(task)] < Share::ALL
     }
 
+    pub(crate) fn has_only_threads(&self) -> bool {
+        !self.aspects.is_empty() && self.aspects.iter().all(|&aspect| aspect == Aspect::Threads)
+    }
+
     /// `None` where interrupts were never traced.
     pub(crate) fn preemptions(&self, task: TaskId) -> Option<u64> {
         let count = self.task(task).preemptions();

@@ -114,7 +114,11 @@ impl Builder {
             Change::RegionBegan(mark) => core.begin_region(mark, when, out),
             Change::RegionEnded(mark) => core.end_region(mark, when, out),
             Change::Value(value) => {
-                let task = if keeps_order { core.known_task_at(when.at) } else { None };
+                // A handler that is not traced may be the one that touched a variable.
+                let is_doubtful = matches!(value.origin, SignalOrigin::Watch(_))
+                    && core.untraced_since.handlers.is_some();
+                let task =
+                    if keeps_order && !is_doubtful { core.known_task_at(when.at) } else { None };
                 self.sample(when.at, task, value, sink);
             }
             Change::CountersWrapped(counters) => {

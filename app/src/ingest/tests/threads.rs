@@ -71,6 +71,21 @@ fn after_a_loss_no_thread_is_known_until_the_next_switch() {
 }
 
 #[test]
+fn a_watched_write_is_not_put_down_to_a_thread_while_handlers_are_not_traced() {
+    let writers = |words: &str| {
+        let mut bytes = itm(words);
+        // A byte that is written on comparator 1, ten cycles later.
+        bytes.extend([0x9d, 7, 0xc0, 9]);
+        let trace: Trace<DetailStore> =
+            load_with(&bytes, |setup| setup.thread_comparator = Some(Comparator(0)));
+        let summary = trace.statistics().accesses.values().next().unwrap();
+        Vec::from_iter(summary.writers.keys().map(|&task| trace.tasks().context(task).to_owned()))
+    };
+    assert_eq!(writers("T4@100 T8@200"), ["(unknown context)"]);
+    assert_eq!(writers("=0@50 T4@100 T8@200"), ["thread 0x00000008"]);
+}
+
+#[test]
 fn no_two_tracks_share_a_name_and_a_shared_handle_has_all_of_its() {
     let names = [(4, "worker"), (8, "worker"), (12, "even"), (12, "odd\x1b")];
     let trace = load_named("T4@10 T8@20 T12@30 T16@40 T0@50", &names);

@@ -34,10 +34,10 @@ fn kernel(symbols: &[(&str, u32)]) -> Option<Kernel> {
     Kernel::with_symbols(&symbols)
 }
 
-fn facts(
-    kernel: &Kernel,
-    ram: &mut Ram,
-) -> (Option<String>, Option<i16>, Option<(u32, Option<u32>)>) {
+/// The bytes of a stack that are free, and its size.
+type Stack = (u32, Option<u32>);
+
+fn facts(kernel: &Kernel, ram: &mut Ram) -> (Option<String>, Option<i16>, Option<Stack>) {
     let thread = kernel.read_thread(BLOCK, ram).unwrap();
     let stack = kernel.read_stack(BLOCK, ram).map(|stack| (stack.free_bytes, stack.size_bytes));
     (thread.name, thread.priority, stack)

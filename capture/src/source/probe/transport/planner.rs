@@ -90,11 +90,13 @@ impl Planner {
         Ok(())
     }
 
-    /// Goes back to everything where the threads plan would show nothing.
+    /// Goes back to everything where the threads plan would show nothing, or `auto` has a watch to serve.
     fn give_up_on_threads(&mut self, setup: &mut Setup, tally: &Tally, now: Duration) {
         self.kernel_deadline.take_if(|_| tally.switches > 0);
         let is_silent = self.kernel_deadline.take_if(|deadline| *deadline <= now).is_some();
-        if setup.plan == Plan::Threads && (is_silent || self.switches.is_none()) {
+        let needs_handlers =
+            self.asked_for == Plan::Auto && setup.instruments != Instruments::default();
+        if setup.plan == Plan::Threads && (is_silent || needs_handlers || self.switches.is_none()) {
             setup.plan = Plan::Everything;
             setup.plan_cause = setup.plan_cause.and(Some(PlanCause::Trying));
         }
@@ -140,8 +142,8 @@ impl Planner {
             (setup.plan, setup.plan_cause, setup.has_spells, setup.thread_comparator)
         };
         let before = state(&connection.setup);
-        // Polling is another transport's.
         let wish = (connection.feed.plan, SwitchWatch::wanted_word(connection));
+        // Polling is another transport's.
         if wish != (self.asked_for, self.switch_word) && wish.0 != Plan::Sampled {
             *self = Self { sources: self.sources, ..Self::new(connection) };
             self.find_watch(connection)?;

@@ -218,10 +218,12 @@ impl Statistics {
         !self.aspects.is_empty() && self.aspects.iter().all(|&aspect| aspect == Aspect::Threads)
     }
 
-    /// `None` where interrupts were never traced.
+    /// `None` where none was seen, and the task was traced without interrupts.
     pub(crate) fn preemptions(&self, task: TaskId) -> Option<u64> {
         let count = self.task(task).preemptions();
-        (count > 0 || self.untraced().handlers < Share::ALL).then_some(count)
+        let would_show =
+            self.aspect_of(task) == Aspect::Handlers || self.time.untraced.handlers.0 == 0;
+        (count > 0 || would_show).then_some(count)
     }
 
     /// Thread mode is never activated, so it has a load but no runs.

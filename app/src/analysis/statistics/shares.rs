@@ -96,7 +96,8 @@ impl Statistics {
     /// The share of the axis in which any handler, software task or thread but the idle one ran.
     pub(crate) fn load_of_all_tasks(&self, tasks: &Tasks) -> Option<Figure<Share>> {
         let whole = self.duration().filter(|whole| whole.0 > 0)?;
-        if self.relies_on_polls() {
+        // Polls do not tell one thread from another.
+        if self.relies_on_polls() && !tasks.has_threads() {
             return Some(
                 self.polls.of(tasks.ids().filter(|&id| tasks[id].kind.is_task())).figure(),
             );

@@ -219,10 +219,28 @@ pub enum Diagnosis {
     PlanNeedsSwo { plan: &'static str },
 
     #[error(
-        "the threads plan needs the ELF of firmware with FreeRTOS, Zephyr, ThreadX or RTX5. Give \
+        "the threads plan needs the ELF of firmware with FreeRTOS, Zephyr, ThreadX, RTX5 or Embassy. Give \
          the unstripped ELF, or use another plan"
     )]
     PlanNeedsKernel,
+
+    #[error(
+        "following needs the ELF of firmware with a kernel, Embassy or RTIC 2. Give the unstripped \
+         ELF, built with debug info"
+    )]
+    NothingToFollow,
+
+    #[error("the firmware has no async task {name:?} to follow. It has {tasks}")]
+    NoSuchTask { name: String, tasks: String },
+
+    #[error("{name:?} has not been seen, so it is not followed yet. Check its name")]
+    NotSeenYet { name: String },
+
+    #[error(
+        "SystemView has not answered the command to start. It looks for one only when it has an \
+         event to record, so check that the firmware's hooks are in place"
+    )]
+    SystemViewSilent,
 }
 
 const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {

@@ -54,6 +54,9 @@ pub use pipeline::{Live, Passage};
 pub use plan::{Plan, PlanCause};
 pub use recording::{Destination, RecordingInfo, Rolling, recordings};
 pub use setup::{Baud, FirmwareMatch, Overrides, Setup};
+#[cfg(feature = "script")]
+#[doc(hidden)]
+pub use sim::script;
 #[cfg(feature = "stand-in")]
 #[doc(hidden)]
 pub use sim::stand_in;

@@ -5,8 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use swoscope_decoder::firmware::{Firmware, ImageId, Names, Priority, Thread};
-use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Options, Prescaler, StreamId};
+use swoscope_decoder::firmware::{
+    Firmware, ImageId, KernelObject, Meaning, Names, Priority, Sensor, Thread,
+};
+use swoscope_decoder::{Address, Comparator, Cycles, Exception, Hz, Options, Prescaler, StreamId};
 
 use crate::{Change, Instruments, Plan, PlanCause, TracedFunction, Watchpoint};
 
@@ -77,7 +79,7 @@ pub struct Setup {
     pub comparators: BTreeMap<Comparator, Watchpoint>,
     /// The conditions to set markers on, as `record --trigger` takes them.
     pub triggers: Vec<String>,
-    /// Whether the firmware was found to send marks over RTT.
+    /// Whether the firmware was found to send marks or SystemView over RTT.
     pub has_rtt: bool,
     /// Whether the chip was found to have an ETMv3.
     pub has_etm: bool,
@@ -100,12 +102,42 @@ pub struct Setup {
     /// The comparator whose writes name the running thread.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread_comparator: Option<Comparator>,
-    /// The threads that were read from the chip. A handle that was reused is there for each name.
+    /// The threads that were read from the chip. A handle that was reused is there for each thread.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub threads: Vec<Thread>,
+    /// What they were seen to wait for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<KernelObject>,
+    /// The first few handles that were switched to and that lie outside the chip's RAM.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub stray_handles: BTreeSet<Address>,
+    /// The threads and the tasks that were asked to be followed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub follow: Vec<String>,
+    /// The comparators whose writes tell of threads or async tasks, and are no watches.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sensors: BTreeMap<Comparator, Sensor>,
 }
 
 impl Setup {
+    /// Whether async tasks are seen without marks.
+    pub fn watches_tasks(&self) -> bool {
+        self.sensors.values().any(Sensor::is_of_tasks)
+    }
+
+    /// Whether a comparator is not to be had for a watch.
+    pub(crate) fn keeps(&self, comparator: Comparator) -> bool {
+        self.thread_comparator == Some(comparator) || self.sensors.contains_key(&comparator)
+    }
+
+    pub(crate) fn census(&self) -> Option<&Sensor> {
+        self.sensors.values().find(|sensor| sensor.meaning == Meaning::Census)
+    }
+
+    pub(crate) fn latest_thread(&self, handle: Address) -> Option<&Thread> {
+        self.threads.iter().rfind(|thread| thread.handle == handle)
+    }
+
     /// The plan that was asked for.
     pub fn asked_plan(&self) -> Plan {
         if self.plan_cause.is_some() { Plan::Auto } else { self.plan }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Comparator, Cycles, Exception, Port, ProbeNote, Width};
+use crate::{Address, Comparator, Cycles, Exception, KernelEvent, Port, ProbeNote, Width};
 
 /// One thing that the target reported, or one loss, in stream order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,7 @@ pub struct Event {
     pub kind: EventKind,
     slack: u32,
     is_doubted: bool,
+    core: u8,
 }
 
 const _: () = assert!(size_of::<Event>() == 32);
@@ -23,7 +24,17 @@ impl Event {
     /// An event that happened exactly at `cycles`.
     #[inline]
     pub const fn new(cycles: Cycles, kind: EventKind) -> Self {
-        Self { cycles, dating: Dating::Exact, kind, slack: 0, is_doubted: false }
+        Self { cycles, dating: Dating::Exact, kind, slack: 0, is_doubted: false, core: 0 }
+    }
+
+    /// The core that it happened on, from 0.
+    #[inline]
+    pub const fn core(&self) -> u8 {
+        self.core
+    }
+
+    pub(crate) const fn on_core(self, core: u8) -> Self {
+        Self { core, ..self }
     }
 
     /// The same event with another dating, and the earliest time that it allows.
@@ -102,7 +113,7 @@ pub enum EventKind {
     Counter(Counters),
     /// ARMv8.1-M PMU counters overflowed, one bit for each.
     PmuOverflow(u8),
-    /// Up to four bytes of an RTT channel's text, padded with zeros. Text has no timestamps: it
+    /// Up to four bytes of an RTT channel's text, padded with zeros. Unless it is dated, it
     /// comes after the last mark that had been read with it.
     Text {
         /// The up-channel.
@@ -116,6 +127,8 @@ pub enum EventKind {
     Gap(Gap),
     /// The probe switched a source off, or polled the core.
     Note(ProbeNote),
+    /// An instrumented kernel reported something.
+    Kernel(KernelEvent),
 }
 
 /// A step in a handler's life.
@@ -268,6 +281,8 @@ pub enum GapCause {
     Implausible,
     /// The link was too full for a timestamp for so long that the chip's counter can have gone round.
     Starved,
+    /// The firmware's recorder was stopped, and started again.
+    Paused,
 }
 
 impl GapCause {

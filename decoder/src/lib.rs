@@ -1,8 +1,8 @@
 //! Turns the bytes that a Cortex-M sends over SWO into timed events.
 //!
 //! A [`Decoder`] works out which [`Protocol`] the bytes are in, and hands them to it: ITM/DWT
-//! packets, bare or in formatter frames, or [`rtt`] records. All give the same [`Event`]s, and
-//! whatever is lost on the way comes out as a [`Gap`]. [`etm`] windows beside the ITM stream give
+//! packets, bare or in formatter frames, [`rtt`] records or [`systemview`]'s. All give the same
+//! [`Event`]s, and whatever is lost on the way comes out as a [`Gap`]. [`etm`] windows beside the ITM stream give
 //! the instructions that ran.
 //!
 //! The default feature `firmware` adds the readers of ELF, RTIC and SVD files, and the walk of an
@@ -31,11 +31,13 @@ mod event;
 #[cfg(feature = "firmware")]
 pub mod firmware;
 mod itm;
+mod kernel_event;
 mod options;
 mod parse_error;
 mod probe_note;
 mod protocol;
 pub mod rtt;
+pub mod systemview;
 mod tpiu;
 mod units;
 
@@ -44,6 +46,7 @@ pub use decoder::Decoder;
 pub use event::{
     Access, Action, Counters, Dating, Event, EventKind, Gap, GapCause, TransportLoss, Watch,
 };
+pub use kernel_event::{KernelEvent, Named};
 pub use options::{Framing, Options, Prescaler};
 pub use probe_note::ProbeNote;
 pub use protocol::{Protocol, SelfDescription};

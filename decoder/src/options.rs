@@ -25,18 +25,26 @@ pub struct Options {
     /// How long a byte takes on the SWO pin, to within 5%. It narrows the range of a late event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub byte_time: Option<Cycles>,
+    /// Whether the bytes are known to be [`systemview`](crate::systemview)'s.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_systemview: bool,
 }
 
 impl Options {
     /// The protocol that the bytes are stated to be in. Where that is [`Protocol::Itm`], the
     /// decoder still recognises the others.
     pub fn protocol(&self) -> Protocol {
-        if self.is_rtt { Protocol::Rtt } else { Protocol::Itm }
+        match (self.is_rtt, self.is_systemview) {
+            (true, _) => Protocol::Rtt,
+            (_, true) => Protocol::SystemView,
+            _ => Protocol::Itm,
+        }
     }
 
     /// States the protocol that the bytes are in.
     pub fn set_protocol(&mut self, protocol: Protocol) {
         self.is_rtt = protocol == Protocol::Rtt;
+        self.is_systemview = protocol == Protocol::SystemView;
     }
 }
 

@@ -15,6 +15,8 @@ pub enum Protocol {
     Itm,
     /// The records of [`rtt`](crate::rtt).
     Rtt,
+    /// The packets of SEGGER's [`systemview`](crate::systemview).
+    SystemView,
 }
 
 /// What a stream has said about itself, which its [`Options`] may not have stated.

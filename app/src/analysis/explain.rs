@@ -21,10 +21,16 @@ pub(crate) enum Cause {
     Locked(TaskId),
     /// A lower task kept the core, in a critical section or a lock that is not marked.
     Masked,
+    /// A lower thread had the core, or a handler or the kernel did on top of that.
+    Unswitched,
+    /// It ran while a thread was blocked.
+    Ran,
     /// The core entering the interrupt, or the dispatcher finding the task.
     Entry,
     /// The stream does not say who had the core.
     Unknown,
+    /// Interrupts, which were not traced, or the executor did.
+    Untraced,
     Preempted {
         times: usize,
     },
@@ -49,6 +55,9 @@ impl Part {
 /// The wait, the preemptions and the run's own execution, each group with its largest part first.
 /// Late timestamps are taken as stamped.
 pub(crate) fn explain(store: &DetailStore, tasks: &Tasks, id: RunId, run: &Run) -> Vec<Part> {
+    if tasks[id.task].kind.is_condition() {
+        return who_ran(store, tasks, id.task, run.span);
+    }
     let mut parts = match run.ready {
         Some(ready) => explain_wait(store, tasks, id.task, Span::new(ready.at, run.span.start)),
         None => Vec::new(),
@@ -57,6 +66,40 @@ pub(crate) fn explain(store: &DetailStore, tasks: &Tasks, id: RunId, run: &Run) 
     let own = store.track(id.task).busy(run.span);
     parts.push(Part { cause: Cause::Own, cycles: own, culprit: Some((id.task, id)) });
     parts
+}
+
+/// The run of a wait's track that ended when `thread` became ready for `run`.
+pub(crate) fn wait_before(
+    store: &DetailStore,
+    tasks: &Tasks,
+    thread: TaskId,
+    run: &Run,
+) -> Option<(RunId, Run)> {
+    let woken = run.ready?.at;
+    let mut waits = tasks.ids().filter(|&id| tasks[id].kind == TaskKind::Wait);
+    waits.find_map(|task| {
+        let wait = store.run(RunId { task, at: woken }).filter(|wait| wait.span.end == woken)?;
+        let is_its = tasks[tasks[task].host?].name == tasks[thread].name;
+        is_its.then_some((RunId { task, at: wait.span.start }, wait))
+    })
+}
+
+/// On the core of `track`.
+fn who_ran(store: &DetailStore, tasks: &Tasks, track: TaskId, span: Span) -> Vec<Part> {
+    let ran = |other: TaskId| Part {
+        cause: Cause::Ran,
+        cycles: store.track(other).busy(span),
+        culprit: store.longest(other, span).map(|run| (other, run)),
+    };
+    let mut parts: Vec<_> = rivals(tasks, track).map(ran).collect();
+    parts.retain(|part| part.cycles.0 > 0);
+    parts.sort_by_key(|part| Reverse(part.cycles));
+    parts
+}
+
+/// All that can have the core that `task` is on.
+fn rivals(tasks: &Tasks, task: TaskId) -> impl Iterator<Item = TaskId> {
+    tasks.ids().filter(move |&id| !tasks[id].kind.is_region() && tasks[id].core == tasks[task].core)
 }
 
 /// One part for each task that preempted a run, with its longest preemption as the culprit.
@@ -97,9 +140,6 @@ pub(crate) fn explain_wait(
     task: TaskId,
     wait: Span,
 ) -> Vec<Part> {
-    let is_in_thread_mode =
-        |id: TaskId| tasks[id].kind == TaskKind::Thread || tasks[id].kind.is_kernel_thread();
-    let priority_of = |id: TaskId| tasks[id].priority.or(is_in_thread_mode(id).then_some(0));
     let run_of = |task: TaskId| store.longest(task, wait);
     // A start that was stamped late makes whoever ran before it seem to have run on.
     let starts = tasks.ids().flat_map(|id| {
@@ -109,16 +149,13 @@ pub(crate) fn explain_wait(
     let allowance = ENTRY_CYCLES + starts.filter_map(|run| run.start.slack()).sum();
     let mut parts = Vec::new();
     let mut entry = Cycles::ZERO;
-    for other in tasks.ids().filter(|&id| !tasks[id].kind.is_region()) {
+    for other in rivals(tasks, task) {
         let mut busy = store.track(other).busy(wait);
-        let is_lower = match (priority_of(other), priority_of(task)) {
-            (Some(theirs), Some(ours)) => theirs < ours,
-            _ => tasks[other].kind == TaskKind::Thread,
-        };
+        let is_lower = tasks.is_less_urgent(other, task);
         let blocks = |&lock: &TaskId| {
             let reaches_us = tasks[lock]
                 .priority
-                .zip(priority_of(task))
+                .zip(tasks[task].priority.or(tasks[task].thread.as_ref().map(|_| 0)))
                 .is_none_or(|(ceiling, ours)| ceiling >= ours);
             is_lower
                 && reaches_us
@@ -140,7 +177,11 @@ pub(crate) fn explain_wait(
         if busy <= allowance && (is_lower || is_overhead) {
             entry += busy;
         } else {
-            let cause = if is_lower { Cause::Masked } else { Cause::Behind };
+            let cause = match (is_lower, tasks[task].kind.is_kernel_thread()) {
+                (true, true) => Cause::Unswitched,
+                (true, false) => Cause::Masked,
+                (false, _) => Cause::Behind,
+            };
             parts.push(Part {
                 cause,
                 cycles: busy,
@@ -149,6 +190,11 @@ pub(crate) fn explain_wait(
         }
     }
     parts.push(Part { cause: Cause::Unknown, cycles: store.unknown.covered(wait), culprit: None });
+    // Where interrupts are not traced, nobody has the core between two tasks.
+    let untraced = wait.len() - parts.iter().map(|part| part.cycles).sum() - entry;
+    if store.untraced.handlers.covered(wait).0 > 0 {
+        parts.push(Part { cause: Cause::Untraced, cycles: untraced, culprit: None });
+    }
     parts.sort_by_key(|part| Reverse(part.cycles));
     parts.push(Part { cause: Cause::Entry, cycles: entry, culprit: None });
     parts.retain(|part| part.cycles.0 > 0);

@@ -53,6 +53,11 @@ fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
             "no mark came for so long that the RTT timer can have wrapped",
             "Give the marks a wider or slower timer, or trace a periodic task.",
         ),
+        GapCause::Paused => (
+            "recorder stopped",
+            "the firmware's recorder was stopped",
+            "Leave it running, for a trace without that break.",
+        ),
         GapCause::Malformed => (
             "malformed bytes",
             "bytes made no sense as packets",

@@ -25,9 +25,13 @@ pub(super) fn can_trace_less(setup: &Setup) -> bool {
     setup.chip.is_some() && setup.plan == Plan::Everything && setup.plan_cause.is_none()
 }
 
+/// Or what stands in for them.
+pub(super) fn has_marks(setup: &Setup) -> bool {
+    !setup.names.marks.is_empty() || setup.watches_tasks()
+}
+
 /// What to do about a full FIFO. It never asks for what has been done, or cannot be.
 pub(crate) fn link_advice(setup: &Setup) -> &'static str {
-    let has_marks = !setup.names.marks.is_empty();
     match setup.baud {
         _ if setup.instruments.sample_interval.is_some() => {
             "Sample the PC less often, or not at all."
@@ -35,10 +39,13 @@ pub(crate) fn link_advice(setup: &Setup) -> &'static str {
         _ if !setup.instruments.watches.is_empty() => {
             "Watch less: each access takes as much of the link as an entry and an exit."
         }
+        Some(baud) if baud < Baud(12_000_000) && !setup.follow.is_empty() => {
+            "Following takes much of the link. A serial adapter on the SWO pin takes up to 12 Mbaud."
+        }
         Some(baud) if baud < *STOCK_RATES.start() => {
             "Raise the baud rate to 2 M, which any probe takes if the wire does."
         }
-        _ if can_trace_less(setup) && has_marks => {
+        _ if can_trace_less(setup) && has_marks(setup) => {
             "Trace interrupts and marks in turns, with the turns plan."
         }
         Some(baud) if baud >= Baud(12_000_000) => {
@@ -75,13 +82,16 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
         Some(PlanCause::SilentPin) => "Nothing comes from the SWO pin, so ",
         _ => "",
     };
-    let what = match (setup.plan, setup.has_spells, setup.names.marks.is_empty()) {
+    let what = match (setup.plan, setup.has_spells, !has_marks(setup)) {
         (Plan::Interrupts, ..) => {
             format!("only interrupts are traced, and no marked task or log is seen; {more}")
         }
         (Plan::Tasks, ..) => format!(
             "only marks are traced, and interrupts count towards the tasks that they preempt; {more}"
         ),
+        (Plan::Threads, ..) if setup.names.kernel.as_ref().is_some_and(|kernel| kernel.switch_word.is_none()) => {
+            "only async tasks are traced, and interrupts count towards the task that they preempt; the interrupts plan shows those".into()
+        }
         (Plan::Threads, ..) => {
             "only threads are traced, and interrupts count towards the thread that they preempt; the interrupts plan shows those".into()
         }

@@ -33,10 +33,12 @@ impl Quantity {
         }
     }
 
-    /// A span or a lock is not released by anything, and thread mode has no runs.
+    /// A span or a lock is not released by anything, a wait only lasts, and thread mode has no runs.
     pub(crate) fn applies_to(self, kind: TaskKind) -> bool {
         kind.is_task()
+            || (kind.is_condition() && self == Self::Of(Metric::Elapsed))
             || (kind.is_region()
+                && !kind.is_condition()
                 && !matches!(self, Self::Lateness | Self::Of(Metric::Latency | Metric::Response)))
     }
 

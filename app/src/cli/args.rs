@@ -280,13 +280,16 @@ pub(super) struct Record {
     /// Sample the PC at about this interval, from 64 to 16384 cycles
     #[arg(long, value_name = "CYCLES", value_parser = clap::value_parser!(u64).range(64..=16384), group = "through a probe")]
     pub(super) sample: Option<u64>,
-    /// Read marks over RTT instead of tracing over SWO; without a source, from the only probe
+    /// A thread or an async task whose wakes and waits to trace, with no marks. Repeat it for more
+    #[arg(long, value_name = "NAME", group = "through a probe", conflicts_with_all = ["rtt", "etm"])]
+    pub(super) follow: Vec<String>,
+    /// Read marks or SystemView over RTT instead of tracing over SWO; without a source, from the only probe
     #[arg(long, conflicts_with_all = ["tcp", "serial", "baud", "watch", "sample", "etm"])]
     pub(super) rtt: bool,
     /// Also trace this function's instructions with the ETM of a Cortex-M3 or M4
     #[arg(long, value_name = "FUNCTION", requires = "elf", group = "through a probe")]
     pub(super) etm: Option<String>,
-    /// What to trace [default: everything]
+    /// What to trace [default: everything, or with --follow auto]
     #[arg(long, value_name = "NAME", group = "through a probe", conflicts_with = "rtt", ignore_case = true, value_parser = plan_parser())]
     pub(super) plan: Option<Plan>,
     /// The firmware that the simulated board runs [default: demo]

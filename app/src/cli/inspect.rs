@@ -30,7 +30,7 @@ struct Inspection<'a> {
 #[derive(Serialize)]
 struct KernelReport<'a> {
     name: KernelKind,
-    watch_address: u32,
+    watch_address: Option<u32>,
     threads: Vec<ThreadReport<'a>>,
 }
 
@@ -47,7 +47,11 @@ impl<'a> KernelReport<'a> {
         let threads = threads.filter_map(|thread| {
             Some(ThreadReport { name: thread.name.as_deref()?, handle: thread.handle.0 })
         });
-        Self { name: kernel.kind, watch_address: kernel.switch_word.0, threads: threads.collect() }
+        Self {
+            name: kernel.kind,
+            watch_address: kernel.switch_word.map(|word| word.0),
+            threads: threads.collect(),
+        }
     }
 }
 
@@ -100,12 +104,11 @@ fn text(names: &Names) -> String {
         tables.push(interrupts(names));
     }
     let version = names.rtic.map(|version| format!("RTIC {}\n", version as u8));
-    let kernel = names.kernel.as_ref().map(|kernel| {
-        format!(
-            "{}, whose switches are watched at {:#010x}\n",
-            kernel.kind.title(),
-            kernel.switch_word.0
-        )
+    let kernel = names.kernel.as_ref().map(|kernel| match kernel.switch_word {
+        Some(word) => {
+            format!("{}, whose switches are watched at {:#010x}\n", kernel.kind.title(), word.0)
+        }
+        None => format!("{}, whose executors are found while it runs\n", kernel.kind.title()),
     });
     let tables = tables.into_iter().filter(|table| !table.is_empty()).map(Table::into_text);
     let text = version.into_iter().chain(kernel).chain(tables).collect::<Vec<_>>().join("\n");
@@ -122,7 +125,9 @@ fn number(exception: Option<Exception>) -> String {
 
 fn threads(names: &Names) -> Table {
     let mut table = Table::new(["Thread", "Handle"], 1);
-    for thread in names.kernel.iter().flat_map(|kernel| KernelReport::new(kernel).threads) {
+    // Async tasks are among the tasks.
+    let with_threads = names.kernel.iter().filter(|kernel| kernel.switch_word.is_some());
+    for thread in with_threads.flat_map(|kernel| KernelReport::new(kernel).threads) {
         table.row([thread.name.into(), format!("{:#010x}", thread.handle)]);
     }
     table

@@ -91,8 +91,11 @@ impl Row {
                 execution_cycles: run.value(Metric::Execution, None),
                 latency_cycles: run.value(Metric::Latency, None),
                 certainty: certainty(run),
-                task: tasks[*task].host.map(|host| quoted(&tasks[host].name)).unwrap_or_default(),
-                ..Self::spanning(trace, "run", &tasks[*task].name, run.span)
+                task: tasks[*task]
+                    .host
+                    .map(|host| quoted(&tasks.name_and_core(host)))
+                    .unwrap_or_default(),
+                ..Self::spanning(trace, "run", &tasks.name_and_core(*task), run.span)
             },
             Item::Gap(gap) => Self::spanning(trace, "gap", cause_key(gap.cause), gap.span),
             Item::Value(signal, sample) => Self::of_value(trace, *signal, sample),

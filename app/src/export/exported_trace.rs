@@ -33,6 +33,9 @@ impl ExportedTrace<'_> {
         if self.setup.simulated {
             caveats.push("simulated");
         }
+        if self.setup.watches_tasks() {
+            caveats.push("polls are inferred");
+        }
         if !self.timeline.is_timed {
             caveats.push("no timestamps: 1 ns is one event");
         } else if self.setup.clock.is_none() {

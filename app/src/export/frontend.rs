@@ -118,7 +118,7 @@ fn describe(trace: ExportedTrace<'_>, event: &Event) -> Option<Value> {
             }
         }
         (_, EventKind::Exception { number, action }) => {
-            let task = &tasks[tasks.handler(CoreId::FIRST, number)?];
+            let task = &tasks[tasks.handler(CoreId(event.core()), number)?];
             match action {
                 _ if matches!(task.kind, TaskKind::Dispatcher | TaskKind::Thread) => return None,
                 Action::Enter => (task.name.as_str(), "Entered"),

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use swoscope_decoder::firmware::{MarkAction, MarkKind, Names};
+use swoscope_decoder::firmware::{MarkAction, MarkKind};
 use swoscope_decoder::{
-    Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, Port,
-    ProbeNote, Width,
+    Access, Action, Address, Comparator, Cycles, Dating, Event, EventKind, Exception, KernelEvent,
+    Port, ProbeNote, Width,
 };
 
 use super::{ExportedTrace, FormatWriter};
@@ -23,6 +23,9 @@ struct Line<'a> {
     timing: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     earliest_cycles: Option<Cycles>,
+    /// Only where it is not the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    core: Option<u8>,
 }
 
 #[derive(Serialize)]
@@ -69,6 +72,19 @@ enum What<'a> {
         channel: u8,
         bytes: Vec<u8>,
     },
+    Thread {
+        handle: Address,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        name: Option<&'a str>,
+        action: &'static str,
+    },
+    Mark {
+        id: u32,
+        action: MarkAction,
+    },
+    Call {
+        id: u32,
+    },
     Probe {
         interrupts_off: bool,
         marks_off: bool,
@@ -96,19 +112,25 @@ impl FormatWriter for Ndjson {
     ) -> io::Result<()> {
         let mut lines = Vec::new();
         for event in events {
-            write(&mut lines, event, &trace.setup.names)?;
+            write(&mut lines, event, trace)?;
         }
         out.write_all(&lines)
     }
 }
 
-fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::Result<()> {
+fn write(out: &mut impl Write, event: &Event, trace: ExportedTrace<'_>) -> io::Result<()> {
+    let thread = |handle, action| {
+        let tasks = &trace.timeline.tasks;
+        let name = tasks.sole_thread_at(handle).map(|id| tasks[id].name.as_str());
+        What::Thread { handle, name, action }
+    };
     let timed = |cycles: Cycles| (event.dating != Dating::Ordinal).then_some(cycles);
-    let mark = mark_in(names, event).map(|SentMark { kind, name, action, .. }| match kind {
-        MarkKind::Span => What::Span { name, action },
-        MarkKind::Lock => What::Lock { name, action },
-        _ => What::Task { name, action },
-    });
+    let mark =
+        mark_in(&trace.setup.names, event).map(|SentMark { kind, name, action, .. }| match kind {
+            MarkKind::Span => What::Span { name, action },
+            MarkKind::Lock => What::Lock { name, action },
+            _ => What::Task { name, action },
+        });
     let what = match event.kind {
         _ if let Some(mark) = mark => mark,
         EventKind::Exception { number, action } => What::Exception { number, action },
@@ -140,6 +162,15 @@ fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::Result<()> {
         EventKind::Note(ProbeNote { exceptions_off, marks_off, active, .. }) => {
             What::Probe { interrupts_off: exceptions_off, marks_off, active }
         }
+        EventKind::Kernel(KernelEvent::Runs(handle)) => thread(handle, "run"),
+        EventKind::Kernel(KernelEvent::Ready(handle)) => thread(handle, "ready"),
+        EventKind::Kernel(KernelEvent::Blocked(handle)) => thread(handle, "block"),
+        EventKind::Kernel(KernelEvent::Ended(handle)) => thread(handle, "end"),
+        EventKind::Kernel(KernelEvent::MarkBegan(id)) => {
+            What::Mark { id, action: MarkAction::Begin }
+        }
+        EventKind::Kernel(KernelEvent::MarkEnded(id)) => What::Mark { id, action: MarkAction::End },
+        EventKind::Kernel(KernelEvent::Call(id)) => What::Call { id },
         EventKind::Gap(gap) => What::Gap {
             cause: cause_key(gap.cause),
             start_cycles: timed(event.earliest()),
@@ -155,7 +186,13 @@ fn write(out: &mut impl Write, event: &Event, names: &Names) -> io::Result<()> {
     let earliest_cycles = (event.dating == Dating::Late).then(|| event.earliest());
     serde_json::to_writer(
         &mut *out,
-        &Line { cycles: timed(event.cycles), what, timing, earliest_cycles },
+        &Line {
+            cycles: timed(event.cycles),
+            what,
+            timing,
+            earliest_cycles,
+            core: Some(event.core()).filter(|&core| core > 0),
+        },
     )?;
     out.write_all(b"\n")
 }

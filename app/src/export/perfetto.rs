@@ -9,7 +9,7 @@ use swoscope_decoder::Cycles;
 
 use super::{ExportedTrace, FormatWriter, Item, certainty};
 use crate::analysis::{aspect_key, cause_label};
-use crate::model::{Aspect, Certainty, Metric, SignalId, Span, TaskId, TaskKind};
+use crate::model::{Aspect, Certainty, CoreId, Metric, SignalId, Span, TaskId, TaskKind};
 
 #[derive(Message)]
 struct TraceFile {
@@ -72,7 +72,7 @@ const ROOT_UUID: u64 = 1;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Track {
     Root,
-    Cpu,
+    Cpu(CoreId),
     Gaps,
     Untraced(Aspect),
     Log,
@@ -96,7 +96,8 @@ impl Perfetto {
             Track::Root => {
                 ["Swoscope"].into_iter().chain(trace.caveats()).collect::<Vec<_>>().join(", ")
             }
-            Track::Cpu => "CPU".into(),
+            Track::Cpu(CoreId::FIRST) => "CPU".into(),
+            Track::Cpu(core) => format!("CPU {}", core.0),
             Track::Gaps => "Gaps: data is missing".into(),
             Track::Untraced(aspect) => format!("Not traced: {}", aspect_key(aspect)),
             Track::Log => "Log".into(),
@@ -143,9 +144,12 @@ impl Perfetto {
         let named = |name| TrackEvent { name, ..TrackEvent::default() };
         match item {
             Item::Busy(task, _) if tasks[*task].kind.is_region() => {}
-            Item::Busy(task, span) => {
-                self.slice(trace, Track::Cpu, *span, named(tasks[*task].name.clone()))
-            }
+            Item::Busy(task, span) => self.slice(
+                trace,
+                Track::Cpu(tasks[*task].core),
+                *span,
+                named(tasks[*task].name.clone()),
+            ),
             Item::Run(task, _) if tasks[*task].kind == TaskKind::Thread => {}
             Item::Run(task, run) => {
                 let name = match (&tasks[*task].name, run.certainty()) {

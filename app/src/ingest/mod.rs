@@ -54,6 +54,7 @@ impl Ingest {
         sink.events(events);
         match &self.adapter {
             AnyAdapter::Itm(adapter) => build(adapter, events, &mut self.builder, sink),
+            AnyAdapter::SystemView(adapter) => build(adapter, events, &mut self.builder, sink),
             AnyAdapter::Rtt(adapter) => build(adapter, events, &mut self.builder, sink),
         }
         self.builder.settle(sink);

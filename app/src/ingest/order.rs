@@ -30,7 +30,11 @@ pub(super) fn take_group(steps: &mut VecDeque<Step>, builder: &mut Builder, sink
     let changes_context = steps.iter().any(|step| step.change.is_of_context());
     while let Some(mut step) = steps.pop_front() {
         step.keeps_order = !changes_context;
-        if let Change::TaskBegan(_) | Change::TaskEnded(_) | Change::BecameReady(_) = step.change {
+        if let Change::TaskBegan(_)
+        | Change::TaskEnded(_)
+        | Change::BecameReady(_)
+        | Change::Poll(_) = step.change
+        {
             let overtaken = Overtaken::in_front_of(steps);
             step.keeps_order = overtaken.is_none();
             if let (Some(overtaken), Some(Misplaced { host })) =

@@ -6,8 +6,8 @@ use swoscope_decoder::{Cycles, Event};
 
 use super::Ingest;
 use crate::model::{
-    Aspect, Gap, LogLine, Preemption, Run, Sample, SignalId, SignalOrigin, Span, TaskId, Timeline,
-    Unclear,
+    Aspect, Gap, Hold, LogLine, Preemption, Run, Sample, SignalId, SignalOrigin, Span, TaskId,
+    Timeline, Unclear,
 };
 
 /// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
@@ -29,11 +29,13 @@ pub(crate) trait Sink {
     fn run(&mut self, _task: TaskId, _run: &Run) {}
     /// `above` is the run that made the preemption.
     fn preemption(&mut self, _victim: TaskId, _preemption: &Preemption, _above: &Run) {}
+    /// The run of `wait` that has just been told was for a mutex.
+    fn hold(&mut self, _wait: TaskId, _hold: &Hold) {}
     /// The task was seen to have the core. Stretches inside gaps are left out.
     fn busy(&mut self, _task: TaskId, _span: Span) {}
     /// The part of that which a late timestamp leaves in doubt. The rest is certain.
     fn unproved(&mut self, _task: TaskId, _span: Span) {}
-    /// These and the certain stretches of tasks cover a core's time, without overlap.
+    /// These and the certain stretches of tasks cover a core's time. Only those of inferred polls overlap.
     fn unclear(&mut self, _unclear: &Unclear) {}
     fn gap(&mut self, _gap: &Gap) {}
     /// The next gap cuts a run of the task off. That run comes later, once its end has a limit.
@@ -95,6 +97,10 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
     fn preemption(&mut self, victim: TaskId, preemption: &Preemption, above: &Run) {
         self.0.preemption(victim, preemption, above);
         self.1.preemption(victim, preemption, above);
+    }
+    fn hold(&mut self, wait: TaskId, hold: &Hold) {
+        self.0.hold(wait, hold);
+        self.1.hold(wait, hold);
     }
     #[inline]
     fn busy(&mut self, task: TaskId, span: Span) {

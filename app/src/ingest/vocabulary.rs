@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use swoscope_decoder::{Access, Address, Counters, Cycles, Exception, Port, Width};
+use swoscope_decoder::firmware::ThreadNews;
+use swoscope_decoder::{Access, Address, Counters, Cycles, Exception, Named, Port, Width};
 
 use crate::model::{ByAspect, CoreId, Edge, Gap, MarkId, SignalOrigin};
 
@@ -63,6 +64,16 @@ pub(super) enum Change {
     ThreadEntered,
     /// A kernel chose the thread with this handle, which may be the one that it had.
     ThreadChosen(Address),
+    /// The thread with this handle became ready, blocked, or was given another priority.
+    Thread(Address, ThreadNews),
+    ThreadEnded(Address),
+    /// The kernel has created or deleted a thread, and this is its count of those.
+    Census(u32),
+    /// The next bytes of a name, and what the whole is the name of.
+    NamePart([u8; 8]),
+    Named(Named),
+    /// An executor of async tasks stored something.
+    Poll(Poll),
     /// A software task, or one poll of an async one, began inside whatever had the core.
     TaskBegan(MarkId),
     TaskEnded(MarkId),
@@ -97,7 +108,11 @@ impl Change {
         self.is_of_handlers()
             || matches!(
                 self,
-                Self::ThreadChosen(_) | Self::TaskBegan(_) | Self::TaskEnded(_) | Self::Lost(_)
+                Self::ThreadChosen(_)
+                    | Self::TaskBegan(_)
+                    | Self::TaskEnded(_)
+                    | Self::Lost(_)
+                    | Self::Poll(Poll::Began { .. } | Poll::BatchTaken { .. })
             )
     }
 
@@ -111,6 +126,17 @@ impl Change {
                 | Self::ThreadEntered
         )
     }
+}
+
+/// An executor is known by its `host`: the handler that it runs in, or thread mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Poll {
+    /// A task went into the queue. With `is_followed`, the start of its poll will be seen.
+    Queued { host: Exception, task: Option<MarkId>, is_followed: bool },
+    /// The executor took all that was in its queue, to poll that with the newest first.
+    BatchTaken { host: Exception },
+    /// With `sees_next`, every poll that can come after it in its executor is seen too.
+    Began { task: MarkId, sees_next: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

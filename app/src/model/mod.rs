@@ -14,12 +14,13 @@ mod timeline;
 pub(crate) use self::etm_windows::EtmWindows;
 pub(crate) use self::figure::{Figure, Share, Wording};
 pub(crate) use self::run::{
-    Bounds, Certainty, Edge, Metric, Preemption, PreviousRun, Ready, Run, RunId,
+    Bounds, Certainty, Edge, Hold, Metric, Preemption, PreviousRun, Ready, Run, RunId,
 };
 pub(crate) use self::signals::{LogLine, Sample, SignalId, SignalOrigin, Signals, WatchedVariable};
 pub(crate) use self::source::{Aspect, ByAspect, Remark, Sight, SourceProfile};
 pub(crate) use self::span::{Gap, Span, Unclear};
 pub(crate) use self::tasks::{
-    CoreId, MAX_TRACKS, MarkId, Task, TaskId, TaskKind, Tasks, has_run_marks, tasks_served_by,
+    Condition, CoreId, MAX_TRACKS, MarkId, Task, TaskId, TaskKind, Tasks, has_run_marks,
+    polled_tasks, tasks_served_by,
 };
 pub(crate) use self::timeline::{MarkCounts, Ongoing, OpenRun, Timeline};

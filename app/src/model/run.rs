@@ -106,6 +106,8 @@ pub(crate) struct Run {
     pub(crate) follows: bool,
     /// It may be the rest of a run that a gap cut off, and so is not counted again.
     pub(crate) continues: bool,
+    /// It is a poll that its executor's stores show. They often leave its end in doubt.
+    pub(crate) is_inferred: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,6 +165,7 @@ impl Run {
             inner_end_slack: Cycles::ZERO,
             follows: false,
             continues: false,
+            is_inferred: false,
         }
     }
 
@@ -229,10 +232,12 @@ impl Run {
         Bounds::between(past.edge, self.span.start - past.start, self.start)
     }
 
-    /// The value that goes into statistics. Periods need only their starts to be exact.
+    /// The value that goes into statistics. Periods need only their starts to be exact, and so does
+    /// the latency of an inferred poll.
     #[inline]
     pub(crate) fn value(&self, metric: Metric, past: Option<&PreviousRun>) -> Option<Cycles> {
         let counts = matches!(metric, Metric::Period | Metric::Jitter)
+            || (metric == Metric::Latency && self.is_inferred)
             || self.certainty() == Certainty::Measured;
         if !counts {
             return None;
@@ -304,4 +309,12 @@ pub(crate) struct Preemption {
     pub(crate) by: TaskId,
     /// It does not when it lies in a gap, or is a dispatcher running one of its own tasks.
     pub(crate) counts: bool,
+}
+
+/// A thread's wait for a mutex, and the thread that had that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Hold {
+    pub(crate) span: Span,
+    /// It is inferred: the one that was running when the wait ended.
+    pub(crate) by: TaskId,
 }

@@ -14,6 +14,8 @@ pub(crate) struct Sight {
     pub(crate) values: bool,
     /// Every loss is reported. Otherwise only the sync audit can vouch that nothing went missing.
     pub(crate) every_loss: bool,
+    /// A kernel reports each switch itself. Otherwise they are seen only while its word is watched.
+    pub(crate) every_switch: bool,
 }
 
 /// Something that a reader should know, and what to change.
@@ -63,7 +65,10 @@ impl Aspect {
         match kind {
             TaskKind::Hardware | TaskKind::Dispatcher | TaskKind::Thread => Self::Handlers,
             TaskKind::Software | TaskKind::Span | TaskKind::Lock => Self::Marks,
-            TaskKind::KernelThread | TaskKind::IdleThread => Self::Threads,
+            TaskKind::KernelThread
+            | TaskKind::IdleThread
+            | TaskKind::Wait
+            | TaskKind::Inheritance => Self::Threads,
         }
     }
 }

@@ -12,6 +12,7 @@ mod exports;
 mod files;
 mod firmware;
 mod imports;
+mod kernels;
 mod link_model;
 mod qemu;
 mod recording;

@@ -25,8 +25,8 @@ pub(crate) struct DecodeStage<'a> {
     decoder: Option<Decoder>,
     text_check: TextCheck,
     has_sent_streams: bool,
-    /// The last set-up, until the stream has described itself.
-    unconfirmed_setup: Option<Box<Setup>>,
+    /// The last one, to which the stream may have something to add.
+    setup: Option<Box<Setup>>,
     etm_totals: etm::Totals,
     windows: Vec<etm::Window>,
     pub(crate) progress: Progress,
@@ -52,7 +52,7 @@ impl<'a> DecodeStage<'a> {
             decoder: None,
             text_check: TextCheck::default(),
             has_sent_streams: false,
-            unconfirmed_setup: None,
+            setup: None,
             etm_totals: etm::Totals::default(),
             windows: Vec::new(),
             progress: Progress::default(),
@@ -165,7 +165,7 @@ impl<'a> DecodeStage<'a> {
         if self.decoder.is_none() {
             self.text_check = TextCheck::new(&decoding);
         }
-        self.unconfirmed_setup = Some(setup.clone());
+        self.setup = Some(setup.clone());
         if !self.correct_setup() {
             self.send(Update::Setup(setup));
         }
@@ -173,18 +173,20 @@ impl<'a> DecodeStage<'a> {
     }
 
     /// Sends the set-up with what the stream has said about itself, if that is another protocol
-    /// than the set-up stated. Returns whether it did.
+    /// than the set-up stated or a clock that it lacked. Returns whether it did.
     fn correct_setup(&mut self) -> bool {
         let Some(described) = self.decoder.as_ref().and_then(Decoder::self_description) else {
             return false;
         };
-        let Some(mut setup) = self.unconfirmed_setup.take() else { return false };
-        if setup.decoding.protocol() == described.protocol {
+        let Some(setup) = &mut self.setup else { return false };
+        let clock = setup.clock.or(described.clock);
+        if setup.decoding.protocol() == described.protocol && setup.clock == clock {
             return false;
         }
         setup.decoding.set_protocol(described.protocol);
-        setup.clock = setup.clock.or(described.clock);
-        self.send(Update::Setup(setup));
+        setup.clock = clock;
+        let update = Update::Setup(setup.clone());
+        self.send(update);
         true
     }
 

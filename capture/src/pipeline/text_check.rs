@@ -1,6 +1,6 @@
 //! Refuses a source that sends text, as a server does whose port has been decoded already.
 
-use swoscope_decoder::Options;
+use swoscope_decoder::{Options, Protocol};
 
 use crate::Error;
 use crate::source::sniff;
@@ -19,7 +19,7 @@ pub(super) struct TextCheck {
 impl TextCheck {
     /// Bytes whose protocol is stated are not checked.
     pub(super) fn new(options: &Options) -> Self {
-        let is_stated = options.framing.is_some() || options.is_rtt;
+        let is_stated = options.framing.is_some() || options.protocol() != Protocol::Itm;
         Self { head: (!is_stated).then(Vec::new) }
     }
 

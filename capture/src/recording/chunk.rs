@@ -53,6 +53,8 @@ pub(super) enum ChunkKind {
     Loss(TransportLoss),
     Doubtful(TransportLoss),
     End,
+    /// What has been read of a kernel, where the rest of the set-up is as it was.
+    Threads,
     /// Left for later versions, and skipped.
     Unknown,
 }
@@ -77,6 +79,7 @@ impl ChunkHeader {
             ChunkKind::Loss(loss) => [3, code(loss), 0, 0],
             ChunkKind::Doubtful(loss) => [4, code(loss), 0, 0],
             ChunkKind::End => [5, 0, 0, 0],
+            ChunkKind::Threads => [6, 0, 0, 0],
         };
         let fields: [&[u8]; 6] = [
             MARKER,
@@ -99,6 +102,7 @@ impl ChunkHeader {
             3 => ChunkKind::Loss(loss),
             4 => ChunkKind::Doubtful(loss),
             5 => ChunkKind::End,
+            6 => ChunkKind::Threads,
             _ => ChunkKind::Unknown,
         };
         let payload_len = number(&bytes[24..28]) as usize;

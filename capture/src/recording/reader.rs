@@ -6,6 +6,7 @@ use swoscope_decoder::TransportLoss;
 
 use super::chunk::{ChunkHeader, ChunkKind, FILE_HEADER_LEN, HEADER_LEN, MARKER};
 use super::{Entry, Record};
+use crate::Setup;
 use crate::io::read_some;
 
 const READ_BYTES: usize = 256 * 1024;
@@ -21,7 +22,9 @@ pub(crate) struct RecordingReader<R> {
     last_start: (u64, u64),
     /// A chunk that waits while the loss before it is reported.
     waiting: Option<(ChunkHeader, Vec<u8>)>,
-    last_setup: Vec<u8>,
+    /// The payload that last changed the set-up, and what that is now.
+    last_change: Vec<u8>,
+    setup: Option<Box<Setup>>,
     is_closed: bool,
 }
 
@@ -35,7 +38,8 @@ impl<R: Read> RecordingReader<R> {
             position: 0,
             last_start: (0, 0),
             waiting: None,
-            last_setup: Vec::new(),
+            last_change: Vec::new(),
+            setup: None,
             is_closed: false,
         }
     }
@@ -80,21 +84,31 @@ impl<R: Read> RecordingReader<R> {
                 ChunkKind::Bytes => Record::Bytes(payload),
                 ChunkKind::Loss(loss) => Record::Loss(loss),
                 ChunkKind::Doubtful(loss) => Record::Doubtful(loss, payload),
-                ChunkKind::Setup if payload != self.last_setup => {
-                    let setup = ron::de::from_bytes(&payload).map_err(|error| {
+                ChunkKind::Setup | ChunkKind::Threads if payload != self.last_change => {
+                    self.change_setup(header.kind, &payload).map_err(|error| {
                         io::Error::other(format!(
                             "its settings are not valid ({error}). A newer Swoscope may read them"
                         ))
                     })?;
-                    self.last_setup = payload;
-                    Record::Setup(Box::new(setup))
+                    self.last_change = payload;
+                    let Some(setup) = self.setup.clone() else { continue };
+                    Record::Setup(setup)
                 }
-                ChunkKind::Setup | ChunkKind::End | ChunkKind::Unknown => continue,
+                _ => continue,
             };
             self.position = self.position.wrapping_add(record.span());
             return Ok(Some(Entry { host_time, record }));
         }
         Ok(None)
+    }
+
+    fn change_setup(&mut self, kind: ChunkKind, payload: &[u8]) -> ron::error::SpannedResult<()> {
+        if kind == ChunkKind::Setup {
+            self.setup = Some(ron::de::from_bytes(payload)?);
+        } else if let Some(setup) = &mut self.setup {
+            (setup.threads, setup.objects) = ron::de::from_bytes(payload)?;
+        }
+        Ok(())
     }
 
     /// The next chunk whose checksums hold.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::chunk::{self, ChunkHeader, ChunkKind};
 use super::{BackingFile, Entry, FileCursor, Record};
+use crate::Setup;
 
 /// The most that one damaged chunk can cost.
 const MAX_CHUNK_BYTES: usize = 32 * 1024;
@@ -15,13 +16,15 @@ pub(crate) struct RecordingWriter<W> {
     pub(super) offset: u64,
     pub(super) position: u64,
     pub(super) host_time: Duration,
+    /// The last, without its threads and their objects.
+    bare_setup: Option<Setup>,
 }
 
 impl<W: Write> RecordingWriter<W> {
     pub(crate) fn new(mut out: W) -> io::Result<Self> {
         out.write_all(&chunk::file_header())?;
         let offset = chunk::FILE_HEADER_LEN as u64;
-        Ok(Self { out, offset, position: 0, host_time: Duration::ZERO })
+        Ok(Self { out, offset, position: 0, host_time: Duration::ZERO, bare_setup: None })
     }
 
     /// Where the next entry goes, given that `backing` is the same file.
@@ -32,14 +35,7 @@ impl<W: Write> RecordingWriter<W> {
     pub(crate) fn write(&mut self, entry: &Entry) -> io::Result<()> {
         self.host_time = entry.host_time;
         match &entry.record {
-            Record::Setup(setup) => {
-                let mut setup = setup.clone();
-                setup.names.thin();
-                let text = ron::to_string(&setup).map_err(io::Error::other)?;
-                // Everything after it depends on it, so it is there twice.
-                self.chunk(ChunkKind::Setup, text.as_bytes())?;
-                self.chunk(ChunkKind::Setup, text.as_bytes())?;
-            }
+            Record::Setup(setup) => self.write_setup(setup)?,
             Record::Bytes(bytes) => {
                 for part in bytes.chunks(MAX_CHUNK_BYTES) {
                     self.chunk(ChunkKind::Bytes, part)?;
@@ -52,6 +48,23 @@ impl<W: Write> RecordingWriter<W> {
         }
         self.position += entry.record.span();
         Ok(())
+    }
+
+    /// Threads can come and go all the time, and the firmware's names are bulky.
+    fn write_setup(&mut self, setup: &Setup) -> io::Result<()> {
+        let bare = Setup { threads: Vec::new(), objects: Vec::new(), ..setup.clone() };
+        let (kind, text) = if self.bare_setup.as_ref() == Some(&bare) && !setup.threads.is_empty() {
+            (ChunkKind::Threads, ron::to_string(&(&setup.threads, &setup.objects)))
+        } else {
+            let mut setup = setup.clone();
+            setup.names.thin();
+            (ChunkKind::Setup, ron::to_string(&setup))
+        };
+        self.bare_setup = Some(bare);
+        let text = text.map_err(io::Error::other)?;
+        // Everything after it depends on it, so it is there twice.
+        self.chunk(kind, text.as_bytes())?;
+        self.chunk(kind, text.as_bytes())
     }
 
     pub(crate) fn close(&mut self) -> io::Result<&mut W> {

@@ -72,7 +72,7 @@ pub(crate) struct Board {
     pub(crate) max_wire_baud: f64,
     pub(crate) pin_tap: Option<PinTap>,
     pub(super) noise: fastrand::Rng,
-    #[cfg(test)]
+    #[cfg(any(test, feature = "script"))]
     pub(crate) script: super::script::Script,
 }
 
@@ -118,7 +118,7 @@ impl Board {
             max_wire_baud: f64::INFINITY,
             pin_tap: None,
             noise: fastrand::Rng::with_seed(seed),
-            #[cfg(test)]
+            #[cfg(any(test, feature = "script"))]
             script: VecDeque::new(),
         }
     }
@@ -214,7 +214,7 @@ impl Board {
         let start = self.cpu.now;
         let slept = self.cpu.slept_cycles;
         self.itm.config = config;
-        #[cfg(test)]
+        #[cfg(any(test, feature = "script"))]
         self.run_script_until(cycle);
         self.cpu.run_until(cycle, &mut self.itm);
         self.itm.advance(self.cpu.now);

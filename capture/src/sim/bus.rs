@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::part::{Bits, BusAddress, Part};
-use super::{Board, Workload, etm, kernel};
+use super::{Board, Workload, etm, executor, kernel};
 
 const ITM_STIM: u32 = 0xe000_0000;
 pub(super) const ITM_TER: u32 = 0xe000_0e00;
@@ -51,6 +51,7 @@ pub(super) fn first_registers(part: &Part, workload: Workload) -> BTreeMap<BusAd
     on_core.extend(part.port_b.map(|(moder, _)| (moder, 0x280)));
     on_core.extend(part.preset);
     on_core.extend(kernel::memory(&workload.tasks()));
+    on_core.extend(executor::memory(&workload.tasks()));
     let mut registers: BTreeMap<_, _> =
         on_core.into_iter().map(|(address, value)| ((part.core_port, address), value)).collect();
     // Out of reset the pin is Manchester-coded and framed.

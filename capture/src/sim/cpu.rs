@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use swoscope_decoder::Cycles;
 
+use super::executor::Executor;
 use super::itm::{ExceptionStep, Itm};
 use super::kernel::{Kernel, Thread};
 use super::rtt::{RecordKind, Rtt, Timer};
@@ -17,6 +18,8 @@ const ENTRY_CYCLES: u64 = 12;
 const TAIL_CHAIN_CYCLES: u64 = 6;
 const RETURN_CYCLES: u64 = 10;
 const STORE_CYCLES: u64 = 4;
+/// Between a kernel's stores to its lists. The workloads' own times include that, unless it shows.
+const STORE_SPACING_CYCLES: u64 = 16;
 /// What a dispatcher spends on either side of a poll.
 const DISPATCH_CYCLES: u64 = 28;
 
@@ -28,14 +31,14 @@ pub struct TrueRun {
     pub task: &'static str,
     /// The handler, or `None` for a poll of an async task and for a slice of a thread.
     pub exception: Option<swoscope_decoder::Exception>,
-    /// When firmware marked it as ready, if it did.
+    /// When firmware marked it as ready or put it into a run queue, if it did.
     pub ready: Option<Cycles>,
     /// When it started.
     pub start: Cycles,
     /// When it ended.
     pub end: Cycles,
     /// The time for which it had the core. A dispatcher's polls count as theirs, not as its own.
-    /// Handlers count towards a thread's slice.
+    /// Handlers count towards a thread's slice, and towards a poll in thread mode.
     pub execution: Cycles,
     /// The handlers that started directly on top of it.
     pub preemptions: u32,
@@ -66,10 +69,11 @@ pub(super) struct Cpu {
     pub(super) rtt: Option<Rtt>,
     sleeps: bool,
     tasks: Vec<Task>,
-    firmware: Box<dyn Firmware>,
+    pub(super) firmware: Box<dyn Firmware>,
     /// Handlers, and above a dispatcher the task that it polls.
     stack: Vec<Frame>,
     kernel: Kernel,
+    executor: Option<Executor>,
     /// The tasks that wait to run, each with the time of its first ready mark.
     pending: Vec<(Task, Option<Cycles>)>,
     /// What firmware has set off, and when that is due.
@@ -92,6 +96,7 @@ impl Cpu {
             firmware: workload.start(seed),
             stack: Vec::new(),
             kernel: Kernel::default(),
+            executor: (workload == Workload::Embassy).then(Executor::default),
             pending: Vec::new(),
             raised: Vec::new(),
             ceiling: 0,
@@ -119,6 +124,7 @@ impl Cpu {
     pub(super) fn reset(&mut self) {
         self.stack.clear();
         self.kernel = Kernel::default();
+        self.executor = self.executor.take().map(|_| Executor::default());
         self.pending.clear();
         self.raised.clear();
         self.ceiling = 0;
@@ -134,6 +140,10 @@ impl Cpu {
                 self.firmware.take_interrupt(self.now).or_else(|| self.take_raised())
             {
                 self.pend(task, None);
+            }
+            for (place, store) in (0..).zip(self.kernel.stores.drain(..)) {
+                self.now += if place > 0 && itm.is_watching(store) { STORE_SPACING_CYCLES } else { 0 };
+                itm.access(self.now, store);
             }
             let is_leaving = std::mem::take(&mut self.is_leaving);
             if let Some(task) = self.preempting() {
@@ -163,6 +173,8 @@ impl Cpu {
             if self.kernel.wake(Thread { task, steps: self.firmware.body(task) }) {
                 self.ask_for_switch();
             }
+        } else if let (Role::Polled, Some(executor)) = (task.role, &mut self.executor) {
+            self.kernel.stores.extend(executor.wake(task, self.now));
         } else if self.pending.iter().all(|&(waiting, _)| waiting != task) {
             self.pending.push((task, ready));
         }
@@ -219,6 +231,12 @@ impl Cpu {
     }
 
     fn step(&mut self, horizon: u64, itm: &mut Itm) {
+        if let Some(executor) = &mut self.executor
+            && self.stack.is_empty()
+            && self.kernel.current.is_none()
+        {
+            self.kernel.current = executor.next(&mut *self.firmware);
+        }
         itm.set_pc(self.now, (!self.is_asleep()).then(|| self.pc()));
         let (task, steps) = match (self.stack.last_mut(), &mut self.kernel.current) {
             (Some(Frame { task, steps, .. }), _) | (None, Some(Thread { task, steps })) => {
@@ -265,6 +283,14 @@ impl Cpu {
                     truth.extend(slice);
                 }
             }
+            Step::TakeBatch => {
+                self.kernel.stores.extend(self.executor.as_mut().map(Executor::take_batch))
+            }
+            Step::BeginPoll => {
+                self.kernel
+                    .stores
+                    .extend(self.executor.as_mut().and_then(|it| it.begin_poll(self.now)));
+            }
             Step::Lock(lock) => {
                 self.ceiling = lock.ceiling;
                 self.mark(BEGIN_PORT, RecordKind::Begin, lock.mark, itm);
@@ -302,10 +328,20 @@ impl Cpu {
                 self.finish();
             }
             (Role::Thread, ..) => {
-                self.kernel.current = None;
+                self.kernel.block();
                 self.ask_for_switch();
             }
+            (Role::Polled, ..) => {
+                self.kernel.current = None;
+                let poll = self.executor.as_mut().and_then(|executor| executor.end_poll(self.now));
+                if let Some(truth) = &mut self.truth {
+                    truth.extend(poll);
+                }
+            }
             _ => {
+                if let Some(executor) = &mut self.executor {
+                    executor.note_interrupt();
+                }
                 itm.exception(self.now, task.exception, ExceptionStep::Exit);
                 self.is_leaving = true;
                 self.finish();

@@ -4,12 +4,19 @@
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Comparator(pub(super) [u32; 3]);
 
-/// A load or a store of one word.
+/// A load or a store of 1, 2 or 4 bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct DataAccess {
     pub(super) address: u32,
     pub(super) is_write: bool,
     pub(super) value: u32,
+    pub(super) bytes: u8,
+}
+
+impl DataAccess {
+    pub(super) fn store(address: u32, value: u32) -> Self {
+        Self { address, is_write: true, value, bytes: 4 }
+    }
 }
 
 impl Comparator {

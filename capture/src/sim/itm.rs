@@ -63,14 +63,20 @@ impl Itm {
         self.pc = pc;
     }
 
+    pub(super) fn is_watching(&self, access: DataAccess) -> bool {
+        let comparators = self.config.comparators;
+        comparators.iter().any(|comparator| comparator.traces(access, self.config.is_armv8).is_some())
+    }
+
     pub(super) fn access(&mut self, now: u64, access: DataAccess) {
         for (comparator, number) in self.config.comparators.into_iter().zip(0u8..) {
             let Some(with_pc) = comparator.traces(access, self.config.is_armv8) else { continue };
             let pc = with_word(0x47 | number << 4, self.pc.unwrap_or(0));
-            let value =
-                with_word(0x87 | number << 4 | u8::from(access.is_write) << 3, access.value);
-            let both = [pc, value];
-            self.packet(now, Source::Watch, if with_pc { both.as_flattened() } else { &value });
+            let header = 0x84 | number << 4 | u8::from(access.is_write) << 3 | access.bytes.min(3);
+            let both = [pc, with_word(header, access.value)];
+            let from = if with_pc { 0 } else { pc.len() };
+            let to = pc.len() + 1 + usize::from(access.bytes);
+            self.packet(now, Source::Watch, &both.as_flattened()[from..to]);
         }
     }
 

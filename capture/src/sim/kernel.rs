@@ -6,7 +6,7 @@ use swoscope_decoder::Cycles;
 
 use super::TrueRun;
 use super::dwt::DataAccess;
-use super::workloads::{CURRENT_THREAD, Role, Step, Task};
+use super::workloads::{CURRENT_THREAD, LIST_BYTES, READY_LISTS, RX_QUEUE, Role, Step, Task};
 
 /// The control block of the idle thread. The others follow it, by priority.
 const IDLE_BLOCK: u32 = 0x2000_1000;
@@ -16,15 +16,21 @@ const STACK_BYTES: u32 = 0x400;
 /// What a thread has used of its stack, for each step of its priority and one more.
 const USED_STACK_BYTES: u32 = 0xc0;
 const IDLE_NAME: &str = "IDLE";
+const DELAYED_LIST: u32 = 0x2000_0300;
+/// The thread of this name waits for a queue, and the others for a time.
+const RECEIVER: &str = "parser";
+const QUEUE: u32 = 0x2000_1800;
+const QUEUE_RECEIVERS: u32 = QUEUE + 36;
 
 /// The words of the control blocks and the stacks, as FreeRTOS lays them out.
 pub(super) fn memory(tasks: &[Task]) -> Vec<(u32, u32)> {
     let threads = tasks.iter().filter(|task| task.role == Role::Thread);
     let mut threads: Vec<_> = threads.map(|task| (task.name, task.priority)).collect();
-    if !threads.is_empty() {
-        threads.push((IDLE_NAME, 0));
+    if threads.is_empty() {
+        return Vec::new();
     }
-    let mut words = Vec::new();
+    threads.push((IDLE_NAME, 0));
+    let mut words = vec![(RX_QUEUE, QUEUE), (QUEUE, QUEUE + 80)];
     for (name, priority) in threads {
         let block = IDLE_BLOCK + BLOCK_BYTES * priority;
         let stack = FIRST_STACK + STACK_BYTES * priority;
@@ -51,6 +57,8 @@ pub(super) struct Kernel {
     ready: Vec<Thread>,
     /// The thread that was last switched in, and when.
     slice: Option<(&'static str, u64)>,
+    /// What it has stored, and the comparators have yet to see.
+    pub(super) stores: Vec<DataAccess>,
 }
 
 impl Kernel {
@@ -61,7 +69,24 @@ impl Kernel {
             return false;
         }
         self.ready.push(thread);
+        self.move_to(task, 0, READY_LISTS + LIST_BYTES * task.priority);
         self.current.as_ref().is_none_or(|current| current.task.priority < task.priority)
+    }
+
+    /// The current thread has done its work.
+    pub(super) fn block(&mut self) {
+        if let Some(thread) = self.current.take() {
+            self.move_to(thread.task, QUEUE_RECEIVERS, DELAYED_LIST);
+        }
+    }
+
+    /// A thread is in no list between two.
+    fn move_to(&mut self, task: Task, event_list: u32, state_list: u32) {
+        let block = IDLE_BLOCK + BLOCK_BYTES * task.priority;
+        if task.name == RECEIVER {
+            self.stores.push(DataAccess::store(block + 40, event_list));
+        }
+        self.stores.extend([0, state_list].map(|list| DataAccess::store(block + 20, list)));
     }
 
     /// To be called after a switch. Returns the slice that it has ended, if it chose another thread.
@@ -82,10 +107,6 @@ impl Kernel {
         self.ready.sort_by_key(|thread| thread.task.priority);
         self.current = self.ready.pop();
         let priority = self.current.as_ref().map_or(0, |thread| thread.task.priority);
-        DataAccess {
-            address: CURRENT_THREAD,
-            is_write: true,
-            value: IDLE_BLOCK + BLOCK_BYTES * priority,
-        }
+        DataAccess::store(CURRENT_THREAD, IDLE_BLOCK + BLOCK_BYTES * priority)
     }
 }

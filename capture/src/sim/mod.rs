@@ -12,6 +12,7 @@ mod cpu;
 mod dap;
 mod dwt;
 mod etm;
+mod executor;
 mod fifo;
 mod itm;
 mod kernel;
@@ -19,8 +20,9 @@ pub(crate) mod part;
 mod probe;
 pub(crate) mod probe_model;
 pub(crate) mod rtt;
-#[cfg(test)]
-pub(crate) mod script;
+#[cfg(any(test, feature = "script"))]
+#[allow(missing_docs)]
+pub mod script;
 #[cfg(feature = "stand-in")]
 #[allow(missing_docs)]
 pub mod stand_in;

@@ -44,7 +44,7 @@ pub(crate) const ST_LINK_V2: ProbeModel = ProbeModel {
     panics_when_not_listening: false,
 };
 
-#[cfg(any(test, feature = "stand-in"))]
+#[cfg(any(test, feature = "stand-in", feature = "script"))]
 pub(crate) const ST_LINK_V3: ProbeModel = ProbeModel {
     name: "Simulated STLink V3",
     driver_name: "ST-Link V3",

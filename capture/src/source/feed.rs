@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::{Receiver, Sender};
-use swoscope_decoder::firmware::Kernel;
+use swoscope_decoder::firmware::Names;
 use swoscope_decoder::{Options, TransportLoss};
 
 use crate::control::Command;
@@ -39,10 +39,8 @@ pub(crate) struct Feed {
     pub(super) wanted_instruments: Option<Instruments>,
     /// The plan that was last asked for.
     pub(super) plan: Plan,
-    /// By the source's own names or the user's.
-    pub(super) has_named_marks: bool,
-    /// Likewise.
-    pub(super) kernel: Option<Kernel>,
+    /// The source's own, or the user's.
+    pub(super) names: Names,
     duration: Option<Duration>,
     control: Control,
     commands: Receiver<Command>,
@@ -77,8 +75,7 @@ impl Feed {
             clock,
             wanted_instruments,
             plan,
-            has_named_marks: false,
-            kernel: None,
+            names: Names::default(),
             duration: live.duration,
             control: control.clone(),
             commands,
@@ -132,8 +129,7 @@ impl Feed {
     /// Puts what the user says into `setup`, and notes what a plan depends on.
     pub(super) fn name(&mut self, setup: &mut Setup) {
         self.overrides.apply(setup);
-        self.has_named_marks = !setup.names.marks.is_empty();
-        self.kernel.clone_from(&setup.names.kernel);
+        self.names.clone_from(&setup.names);
     }
 
     pub(super) fn send(&mut self, record: Record) {

@@ -7,7 +7,6 @@ mod diagnoses;
 mod doctor;
 mod etm;
 mod families;
-mod freertos_in_qemu;
 mod instruments;
 mod panics;
 mod passages;

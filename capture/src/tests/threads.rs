@@ -94,8 +94,8 @@ fn a_handle_or_a_stack_outside_ram_is_not_read() {
     for (cycle, value) in
         (50_000_000..).step_by(100_000).zip([0x9000_0000, 0x2001_fffc, 0x2000_0400, 1])
     {
-        let store = crate::sim::script::Store { cycle, address: 0x2000_0010, bytes: 4, value };
-        board.lock().script.push_back(store);
+        let store = crate::sim::script::Deed::Store { address: 0x2000_0010, bytes: 4, value };
+        board.lock().script.push_back((cycle, store));
     }
     let faults_without = {
         let board = running(Workload::Freertos);
@@ -105,6 +105,8 @@ fn a_handle_or_a_stack_outside_ram_is_not_read() {
     let outcome = threads_of(&board, 1.0);
     assert!(outcome.switches().iter().any(|&(_, handle)| handle == 0x9000_0000));
     assert_eq!(outcome.setups.last().unwrap().threads.len(), 4);
+    let strays = outcome.setups.last().unwrap().stray_handles.iter();
+    assert_eq!(Vec::from_iter(strays.map(|handle| handle.0)), [1, 0x9000_0000]);
     assert_eq!(board.lock().bus_faults, faults_without);
 }
 

@@ -167,6 +167,7 @@ fn from_elf(elf: &Elf) -> Names {
         variables: elf.variables.clone(),
         notes: elf.notes.clone(),
         kernel: elf.kernel.clone(),
+        async_tasks: elf.async_tasks.clone(),
         ..Names::default()
     }
 }

@@ -15,7 +15,10 @@ mod variables;
 pub use self::code_map::{CodeMap, Place};
 pub use self::combine::Firmware;
 pub use self::elf::{Elf, Flow, Function, ImageId, Instruction, Program, Segment};
-pub use self::kernels::{Kernel, KernelKind, Memory, StackUse, Thread};
+pub use self::kernels::{
+    AsyncTask, Kernel, KernelKind, KernelObject, Meaning, Memory, Sensor, StackUse, Thread,
+    ThreadField, ThreadNews,
+};
 pub use self::names::{
     Dispatcher, Location, Mark, MarkAction, MarkKind, Monotonic, Names, Priority, Resource,
     RticVersion, ScopeMarks, Task, TaskKind,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CodeMap, Kernel, Variable};
+use super::{AsyncTask, CodeMap, Kernel, Variable};
 use crate::{Address, Comparator, Event, EventKind, Exception, Port, Width};
 
 /// The stimulus ports that `swoscope-trace` writes to.
@@ -214,6 +214,9 @@ pub struct Names {
     /// The kernel that it is built on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel: Option<Kernel>,
+    /// Those that can be followed without marks. Only a capture needs them, so they are not recorded.
+    #[serde(skip)]
+    pub async_tasks: Vec<AsyncTask>,
 }
 
 impl Names {

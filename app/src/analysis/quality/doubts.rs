@@ -4,7 +4,7 @@ use swoscope_capture::{FirmwareMatch, Plan};
 use swoscope_decoder::{Counts, GapCause};
 
 use super::{Confidence, MISMATCH, Quality};
-use crate::analysis::plans::can_trace_less;
+use crate::analysis::plans::{can_trace_less, has_marks};
 use crate::analysis::{TraceFacts, cause_story, link_advice, plan_sentence};
 use crate::base::text::{counted, grouped, percent};
 use crate::model::{MAX_TRACKS, Share};
@@ -75,10 +75,9 @@ impl Quality {
 
     pub(super) fn doubt_untraced_time(&mut self, facts: TraceFacts<'_>) {
         let untraced = facts.statistics.untraced();
-        let has_marks = !facts.setup.names.marks.is_empty();
         for (share, what, matters) in [
             (untraced.handlers, "Interrupts", true),
-            (untraced.marks, "Marks", has_marks),
+            (untraced.marks, "Marks", has_marks(facts.setup)),
             (untraced.threads, "Threads", true),
         ] {
             // What is never traced has no figures that could mislead.
@@ -105,6 +104,14 @@ impl Quality {
             );
             self.add(Confidence::Partial, text, None);
         }
+        if let Some(handle) = facts.setup.stray_handles.first() {
+            let text = format!(
+                "The kernel switched to {handle}, which is not in the chip's RAM as far as that is known."
+            );
+            let advice =
+                "Check that the ELF is the one that runs. If so, memory may have been overwritten.";
+            self.add(Confidence::Partial, text, Some(advice));
+        }
         let unnamed = threads().filter(|(_, thread)| !thread.is_named()).count();
         if unnamed > 0 {
             let text = format!("No name was found for {}.", counted(unnamed as u64, "thread"));
@@ -124,7 +131,7 @@ impl Quality {
         }
         if timeline.tasks.is_overfull {
             let text = format!(
-                "The trace needs over {} tracks, so further marked tasks, spans and locks are left out.",
+                "The trace needs over {} tracks, so further threads, marked tasks, spans and locks are left out.",
                 grouped(MAX_TRACKS as u64)
             );
             let advice = "Mark fewer functions. Each has a track in every task that calls it.";

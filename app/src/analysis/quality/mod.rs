@@ -56,6 +56,7 @@ impl Quality {
         quality.doubt_left_out_marks(facts.counts);
         quality.note_origin(facts);
         quality.note_timeline(facts);
+        quality.note_inferences(facts);
         quality.note_faults(facts);
         quality.note_audit(facts);
         quality.note_decoding(facts);

@@ -2,12 +2,13 @@
 
 use swoscope_capture::Plan;
 use swoscope_decoder::etm::Version;
-use swoscope_decoder::{Exception, Framing, GapCause, Prescaler, Streams};
+use swoscope_decoder::firmware::{Task, TaskKind};
+use swoscope_decoder::{Framing, GapCause, Prescaler, Streams};
 
 use super::Quality;
 use crate::analysis::{TraceFacts, link_advice};
 use crate::base::text::{counted, percent, sentence};
-use crate::model::{EtmWindows, Share, Timeline};
+use crate::model::{EtmWindows, Share, Timeline, has_run_marks, polled_tasks};
 
 /// Why a trace has no instructions to show, if it has none.
 pub(crate) fn why_no_windows(windows: &EtmWindows) -> Option<&'static str> {
@@ -48,7 +49,8 @@ impl Quality {
             let remark = timeline.source.if_untimed;
             self.note(remark.text, Some(remark.advice));
         }
-        let bounded: u64 = tasks.ids().map(|id| facts.statistics.task(id).bounded_runs).sum();
+        let marked = tasks.ids().filter(|&id| !tasks[id].is_inferred);
+        let bounded: u64 = marked.map(|id| facts.statistics.task(id).bounded_runs).sum();
         if bounded > 0 {
             let runs = counted(bounded, "run");
             let text = format!(
@@ -68,12 +70,43 @@ impl Quality {
         }
     }
 
+    pub(super) fn note_inferences(&mut self, facts: TraceFacts<'_>) {
+        let tasks = &facts.timeline.tasks;
+        if facts.setup.watches_tasks() {
+            let text = "Polls are inferred from what the executor stores, and include a few cycles of its own. Where no store follows at once, a poll's end has only bounds.";
+            self.note(text, None);
+            let polled = polled_tasks(facts.setup);
+            let is_unseen = |task: &&Task| {
+                task.kind == TaskKind::Software
+                    && !polled.contains(&task.name)
+                    && !has_run_marks(tasks.names(), &task.name)
+            };
+            let unseen: Vec<_> = tasks
+                .names()
+                .tasks
+                .iter()
+                .filter(is_unseen)
+                .map(|task| task.name.as_str())
+                .collect();
+            if !unseen.is_empty() {
+                let text = format!("These async tasks were not followed: {}.", unseen.join(", "));
+                self.note(
+                    text,
+                    Some("Choose which are with --follow, or by right-clicking a track."),
+                );
+            }
+        }
+        if !facts.statistics.contentions.is_empty() {
+            self.note("A mutex's holder is inferred: it is the thread that was running when the wait ended.", None);
+        }
+    }
+
     pub(super) fn note_faults(&mut self, facts: TraceFacts<'_>) {
         if facts.counts.is_noise() {
             return;
         }
         let tasks = &facts.timeline.tasks;
-        for id in tasks.ids().filter(|&id| tasks[id].exception.is_some_and(Exception::is_fault)) {
+        for id in tasks.ids().filter(|&id| tasks[id].is_fault) {
             let name = &tasks[id].name;
             let text = if facts.timeline.entered_faults.contains(&id) {
                 format!("The firmware faulted: {name} ran.")

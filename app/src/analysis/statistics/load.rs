@@ -26,7 +26,9 @@ pub(super) struct CoreTime {
     tasks: Vec<TaskTime>,
     /// The unclear stretches in which anybody can have run.
     hiding: Cycles,
+    /// On any core.
     pub(super) untraced: ByAspect<Cycles>,
+    untraced_until: ByAspect<Cycles>,
 }
 
 impl CoreTime {
@@ -55,11 +57,16 @@ impl CoreTime {
         }
     }
 
+    pub(super) fn add_untraced(&mut self, aspect: Aspect, span: Span, range: Span) {
+        let new_part = span.within(Span::new(self.untraced_until[aspect], Cycles::MAX));
+        self.untraced[aspect] += new_part.within(range).len();
+        self.untraced_until[aspect] = self.untraced_until[aspect].max(span.end);
+    }
+
     pub(super) fn add_ongoing(&mut self, ongoing: &Ongoing, range: Span) {
         self.add_unclear(&ongoing.unclear, range);
         for aspect in Aspect::ALL {
-            self.untraced[aspect] +=
-                ongoing.untraced[aspect].unwrap_or_default().within(range).len();
+            self.add_untraced(aspect, ongoing.untraced[aspect].unwrap_or_default(), range);
         }
         if ongoing.is_in_gap {
             return;

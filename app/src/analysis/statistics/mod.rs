@@ -18,11 +18,11 @@ use self::load::CoreTime;
 pub(crate) use self::polls::Estimate;
 use self::polls::Polls;
 pub(crate) use self::task::{Intrusion, TaskStatistics};
-use super::{AccessSummary, Profile};
+use super::{AccessSummary, Contention, Profile};
 use crate::base::text::percent;
 use crate::ingest::Sink;
 use crate::model::{
-    Aspect, Bounds, ByAspect, CoreId, Figure, Gap, Metric, Preemption, Run, Sample, Share,
+    Aspect, Bounds, ByAspect, CoreId, Figure, Gap, Hold, Metric, Preemption, Run, Sample, Share,
     SignalId, SignalOrigin, Signals, Span, TaskId, Timeline, Unclear,
 };
 use crate::storage::Question;
@@ -53,6 +53,7 @@ pub(crate) struct Statistics {
     /// The number of gaps of each cause.
     pub(crate) gaps: Vec<(GapCause, u64)>,
     pub(crate) accesses: BTreeMap<SignalId, AccessSummary>,
+    pub(crate) contentions: Vec<Contention>,
     has_reads: bool,
     thread_modes: Vec<TaskId>,
     /// Dispatchers that the source shows only by their tasks.
@@ -84,6 +85,7 @@ impl Statistics {
             has_lost: false,
             gaps: Vec::new(),
             accesses: BTreeMap::new(),
+            contentions: Vec::new(),
             has_reads: false,
             thread_modes: Vec::new(),
             unseen_dispatchers: Vec::new(),
@@ -310,6 +312,12 @@ impl Sink for Statistics {
         self.finished_time.add_unclear(unclear, self.range);
     }
 
+    fn hold(&mut self, wait: TaskId, hold: &Hold) {
+        if self.range.contains(hold.span.start) {
+            Contention::add(&mut self.contentions, wait, hold);
+        }
+    }
+
     fn cut_off(&mut self, task: TaskId) {
         task.slot(&mut self.tasks).awaits_cut_run = true;
     }
@@ -320,7 +328,7 @@ impl Sink for Statistics {
     }
 
     fn untraced(&mut self, aspect: Aspect, span: Span) {
-        self.finished_time.untraced[aspect] += span.within(self.range).len();
+        self.finished_time.add_untraced(aspect, span, self.range);
     }
 
     fn polled(&mut self, task: TaskId, span: Span) {

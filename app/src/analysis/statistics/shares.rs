@@ -15,6 +15,9 @@ impl Statistics {
         if let Some(estimate) = self.estimate(task) {
             return Some(estimate.share());
         }
+        if self.task(task).has_vague_polls {
+            return None;
+        }
         let traced = self.duration()? - self.left_out(self.aspect_of(task));
         // What was stamped late can reach into a gap.
         let observed = (traced - self.lost).max(self.stamped.min(traced));
@@ -93,7 +96,7 @@ impl Statistics {
         Some(Figure::between(Share::of(time.certain(), whole), Share::of(most.min(whole), whole)))
     }
 
-    /// The share of the axis in which any handler, software task or thread but the idle one ran.
+    /// The share of all cores' time in which any handler, software task or thread but the idle one ran.
     pub(crate) fn load_of_all_tasks(&self, tasks: &Tasks) -> Option<Figure<Share>> {
         let whole = self.duration().filter(|whole| whole.0 > 0)?;
         // Polls do not tell one thread from another.
@@ -107,9 +110,15 @@ impl Statistics {
             let sum = |is_wanted: fn(TaskKind) -> bool| -> Cycles {
                 tasks.ids().filter(|&id| is_wanted(tasks[id].kind)).map(certain).sum()
             };
+            let whole = Cycles(whole.0.saturating_mul(tasks.cores().len() as u64));
             let most = whole - sum(|kind| kind == TaskKind::IdleThread);
             let least = sum(TaskKind::is_task);
             return Some(Figure::between(Share::of(least, whole), Share::of(most, whole)));
+        }
+        // Where handlers are never traced, the tasks are all that is known.
+        if self.time.untraced.handlers >= whole && tasks.ids().any(|id| tasks[id].is_inferred) {
+            let least = tasks.ids().filter(|&id| tasks[id].kind.is_task()).map(certain).sum();
+            return Some(Figure::AtLeast(Share::of(least, whole)));
         }
         let has_all = self.time.untraced.handlers.0 == 0;
         let counts = |&id: &TaskId| {

@@ -68,6 +68,8 @@ pub(crate) struct TaskStatistics {
     pub(super) awaits_cut_run: bool,
     /// One of its runs was under way for an unknown time before it was seen.
     pub(super) has_open_start: bool,
+    /// It has polls that took some time, and no store says how much.
+    pub(super) has_vague_polls: bool,
     pub(super) past: Option<PreviousRun>,
     pub(super) grid: ReleaseGrid,
 }
@@ -163,6 +165,7 @@ impl TaskStatistics {
             if certainty == Certainty::Unknown {
                 self.add_unmeasured(run, is_after_a_loss);
             }
+            self.has_vague_polls |= run.is_inferred && run.span.is_empty() && !run.end.is_open();
             self.cut.with_lost_start += u64::from(run.has_lost_start);
             self.cut.with_lost_end += u64::from(self.awaits_cut_run);
             self.awaits_cut_run = false;

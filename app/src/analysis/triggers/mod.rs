@@ -41,6 +41,7 @@ pub(crate) struct Triggers {
     pub(crate) count: u64,
     resolved: Option<Resolved>,
     /// Those of newer tasks and signals wait for the end of their batch, when their names are known.
+    waiting_faults: Vec<(swoscope_decoder::Exception, Hit)>,
     waiting_runs: Vec<(TaskId, Run)>,
     waiting_samples: Vec<(SignalId, Sample)>,
     last_gap_end: Cycles,
@@ -168,7 +169,7 @@ impl Sink for Triggers {
             {
                 // A reset after a real fault puts its stretch in doubt too, so it must still fire.
                 let kind = HitKind::Fault { number, is_doubted: event.is_doubted() };
-                self.add(Hit { at: event.cycles, task: None, kind });
+                self.waiting_faults.push((number, Hit { at: event.cycles, task: None, kind }));
             }
         }
     }
@@ -191,6 +192,11 @@ impl Sink for Triggers {
     fn settle(&mut self, timeline: &Timeline) {
         if !self.is_armed() {
             return;
+        }
+        for (number, hit) in std::mem::take(&mut self.waiting_faults) {
+            if timeline.tasks.is_fault(number) {
+                self.add(hit);
+            }
         }
         let now = Resolved {
             tasks: timeline.tasks.ids().count(),

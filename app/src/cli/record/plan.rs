@@ -69,7 +69,14 @@ fn probe_options(
         .source
         .simulated
         .then(|| SimulatedBoard::running(args.workload.unwrap_or_default(), args.seed));
-    options.plan = args.plan.unwrap_or_default();
+    options.follow.clone_from(&args.follow);
+    options.plan =
+        args.plan.unwrap_or(if args.follow.is_empty() { Plan::Everything } else { Plan::Auto });
+    ensure!(
+        args.follow.is_empty() || !matches!(options.plan, Plan::Interrupts | Plan::Sampled),
+        "the {} plan traces no threads or tasks, so none can be followed. Leave --plan out",
+        options.plan.name()
+    );
     ensure!(
         args.etm.is_none() || matches!(options.plan, Plan::Everything | Plan::Auto),
         "--etm traces everything beside the function. Leave --plan out"

@@ -10,7 +10,7 @@ use swoscope_decoder::{Comparator, Cycles, Exception, Hz};
 use super::FirstGaps;
 use crate::analysis::{
     Confidence, Estimate, Figures, Grouping, Quality, Quantity, Reason, Statistics, TaskStatistics,
-    aspect_key, cause_key,
+    aspect_key, cause_key, inversion,
 };
 use crate::model::{
     Aspect, Bounds, Figure, Gap, Metric, Share, SignalOrigin, TaskId, TaskKind, Tasks,
@@ -28,8 +28,9 @@ pub(super) struct Report<'a> {
     tasks: Vec<TaskReport<'a>>,
     watches: Vec<WatchReport>,
     profile: Vec<ProfileEntry>,
-    /// Spans and locks.
+    /// Spans, locks, and the waits and the inherited priorities of threads.
     regions: Vec<TaskReport<'a>>,
+    inversions: Vec<InversionReport<'a>>,
     trigger_count: u64,
     triggers: Vec<HitReport>,
     quality: QualityReport<'a>,
@@ -41,11 +42,13 @@ pub(in crate::cli) struct TaskReport<'a> {
     kind: TaskKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     task: Option<&'a str>,
+    core: u8,
     exception: Option<Exception>,
     /// These two are a kernel thread's.
     handle: Option<u32>,
     stack: Option<StackUse>,
     priority: Option<i32>,
+    runs_are_inferred: bool,
     runs: u64,
     unmeasured_runs: u64,
     bounded_runs: u64,
@@ -148,10 +151,12 @@ impl<'a> TaskReport<'a> {
             name: &task.name,
             kind: task.kind,
             task: tasks.region_host(id).map(|host| tasks[host].name.as_str()),
+            core: task.core.0,
             exception: task.exception,
             handle: task.thread.as_ref().map(|thread| thread.handle.0),
             stack: task.thread.as_ref().and_then(|thread| thread.stack),
             priority: task.own_priority(),
+            runs_are_inferred: task.is_inferred,
             runs: numbers.measured_runs,
             unmeasured_runs: numbers.unmeasured_runs,
             bounded_runs: numbers.bounded_runs,
@@ -233,6 +238,7 @@ pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> R
         watches: watches(trace),
         profile: profile(trace),
         regions,
+        inversions: inversions(trace),
         trigger_count: trace.triggers().count,
         triggers: hits(trace),
         quality: QualityReport {
@@ -259,6 +265,32 @@ pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> R
                 .collect(),
         },
     }
+}
+
+#[derive(Serialize)]
+pub(super) struct InversionReport<'a> {
+    pub(super) thread: &'a str,
+    pub(super) mutex: &'a str,
+    pub(super) holder: &'a str,
+    pub(super) count: u64,
+    pub(super) longest_cycles: Cycles,
+    pub(super) at_cycles: Cycles,
+}
+
+pub(super) fn inversions(trace: &Trace<FirstGaps>) -> Vec<InversionReport<'_>> {
+    let tasks = trace.tasks();
+    let reports = trace.statistics().contentions.iter().filter_map(|contention| {
+        let (thread, mutex) = inversion(tasks, contention.wait, contention.holder)?;
+        Some(InversionReport {
+            thread: &tasks[thread].name,
+            mutex,
+            holder: &tasks[contention.holder].name,
+            count: contention.count,
+            longest_cycles: contention.longest.value,
+            at_cycles: contention.longest.at,
+        })
+    });
+    reports.collect()
 }
 
 #[derive(Serialize)]

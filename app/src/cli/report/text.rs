@@ -26,6 +26,7 @@ pub(super) fn report(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) ->
     out += &bounds(trace, &ids);
     out += &doubtful(trace, &ids);
     out += &preemptions(trace, &ids);
+    out += &inversions(trace);
     out += &watches(trace);
     out += &profile(trace);
     out += &hits(trace);
@@ -63,7 +64,9 @@ fn tasks(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
             match task.kind {
                 TaskKind::Lock => format!("  {} (lock)", task.name),
                 TaskKind::Span => format!("  {} (span)", task.name),
-                _ => task.name.clone(),
+                kind if kind.is_condition() => format!("  {}", task.name),
+                _ if task.is_inferred => format!("{} (inferred)", task.name),
+                _ => trace.tasks().name_and_core(id),
             },
             or_dash(task.exception.map(|number| number.0)),
             or_dash(task.own_priority()),
@@ -101,7 +104,9 @@ fn figures(trace: &Trace<FirstGaps>, ids: &[TaskId], quantity: Quantity) -> Stri
 }
 
 fn bounds(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
-    let mut table = Table::new(["With a full FIFO", "Bounded runs", "Longest execution"], 1);
+    let title =
+        if trace.setup.watches_tasks() { "With an end in doubt" } else { "With a full FIFO" };
+    let mut table = Table::new([title, "Bounded runs", "Longest execution"], 1);
     let scale = trace.scale();
     for &id in ids {
         let numbers = trace.statistics().task(id);
@@ -150,6 +155,23 @@ fn preemptions(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
                 length(intrusion.longest_figure()),
             ]);
         }
+    }
+    table.into_section()
+}
+
+fn inversions(trace: &Trace<FirstGaps>) -> String {
+    let titles =
+        ["Priority inversion", "Waited for", "Held by (inferred)", "Times", "Longest", "At"];
+    let mut table = Table::new(titles, 3);
+    for inversion in json::inversions(trace) {
+        table.row([
+            inversion.thread.into(),
+            inversion.mutex.into(),
+            inversion.holder.into(),
+            grouped(inversion.count),
+            trace.scale().length(inversion.longest_cycles),
+            trace.scale().instant(inversion.at_cycles),
+        ]);
     }
     table.into_section()
 }

@@ -5,7 +5,6 @@ use swoscope_decoder::{Action, Dating, Event, Exception, Port, Width};
 use crate::ingest::vocabulary::{Change, Context, Moment, Step, StepTaker, Value};
 use crate::model::{CoreId, Edge, Gap, SignalOrigin, Span};
 
-/// A stream of events is that of one core.
 #[inline(always)]
 pub(super) fn step(event: &Event, change: Change) -> Step {
     let edge = match event.dating {
@@ -15,7 +14,12 @@ pub(super) fn step(event: &Event, change: Change) -> Step {
         Dating::Unsure => Edge::Open,
         Dating::Ordinal => Edge::Untimed,
     };
-    Step { core: CoreId::FIRST, when: Moment { at: event.cycles, edge }, change, keeps_order: true }
+    Step {
+        core: CoreId(event.core()),
+        when: Moment { at: event.cycles, edge },
+        change,
+        keeps_order: true,
+    }
 }
 
 #[inline(always)]

@@ -1,15 +1,16 @@
 //! ITM and DWT packets: exception trace, marks, switches, watches, PC samples, counters and ports.
 
 use swoscope_capture::Setup;
-use swoscope_decoder::{Address, Comparator, Event, EventKind};
+use swoscope_decoder::{Event, EventKind};
 
 use super::marks::MarkTranslator;
+use super::sensors::SensorTranslator;
 use super::{Adapter, events};
 use crate::ingest::vocabulary::{Change, StepTaker, Value};
 use crate::model::{ByAspect, MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
-    sees: Sight { every_handler: true, values: true, every_loss: false },
+    sees: Sight { every_handler: true, values: true, every_loss: false, every_switch: false },
     name: "SWO",
     strength: "every handler, watches and the profile",
     badge: None,
@@ -25,15 +26,12 @@ pub(super) static SOURCE: SourceProfile = SourceProfile {
 #[derive(Clone, Debug)]
 pub(in crate::ingest) struct ItmAdapter {
     marks: MarkTranslator,
-    thread_comparator: Option<Comparator>,
+    sensors: SensorTranslator,
 }
 
 impl ItmAdapter {
     pub(super) fn new(setup: &Setup) -> Self {
-        Self {
-            marks: MarkTranslator::new(&setup.names),
-            thread_comparator: setup.thread_comparator,
-        }
+        Self { marks: MarkTranslator::new(&setup.names), sensors: SensorTranslator::new(setup) }
     }
 }
 
@@ -59,11 +57,8 @@ impl Adapter for ItmAdapter {
                 note.active.map_or(Change::Nothing, Change::Polled)
             }
             EventKind::Counter(counters) => Change::CountersWrapped(counters),
-            EventKind::Watch(watch)
-                if Some(watch.comparator) == self.thread_comparator
-                    && let Some(handle) = watch.word_written() =>
-            {
-                Change::ThreadChosen(Address(handle))
+            EventKind::Watch(watch) if let Some(change) = self.sensors.translate(watch, counts) => {
+                change
             }
             _ if let Some(change) = self.marks.translate(event, counts) => change,
             EventKind::Stimulus { port, width, value } => events::port_write(port, width, value),

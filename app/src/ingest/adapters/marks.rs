@@ -21,7 +21,7 @@ pub(crate) struct SentMark<'a> {
 pub(crate) fn mark_in<'a>(names: &'a Names, event: &Event) -> Option<SentMark<'a>> {
     let (byte, action) = names.mark_in(event)?;
     let mark = names.marks.get(&byte)?;
-    Some(SentMark { id: MarkId(byte), kind: mark.kind, name: &mark.name, action })
+    Some(SentMark { id: MarkId::Byte(byte), kind: mark.kind, name: &mark.name, action })
 }
 
 /// What a mark's byte refers to.
@@ -80,7 +80,7 @@ impl MarkTranslator {
             counts.unknown += 1;
             return Some(Change::Nothing);
         };
-        let id = MarkId(byte);
+        let id = MarkId::Byte(byte);
         Some(match (subject, action) {
             (Subject::Handler(number), MarkAction::Ready) => {
                 Change::BecameReady(Context::Exception(number))

@@ -5,6 +5,8 @@ mod events;
 mod itm;
 mod marks;
 mod rtt;
+mod sensors;
+mod systemview;
 
 use swoscope_capture::Setup;
 use swoscope_decoder::{Event, Protocol};
@@ -12,6 +14,7 @@ use swoscope_decoder::{Event, Protocol};
 use self::itm::ItmAdapter;
 pub(crate) use self::marks::{SentMark, mark_in};
 use self::rtt::RttAdapter;
+use self::systemview::SystemViewAdapter;
 use super::vocabulary::StepTaker;
 use crate::model::{MarkCounts, SourceProfile};
 
@@ -27,12 +30,14 @@ pub(super) trait Adapter {
 pub(super) enum AnyAdapter {
     Itm(ItmAdapter),
     Rtt(RttAdapter),
+    SystemView(SystemViewAdapter),
 }
 
 impl AnyAdapter {
     pub(super) fn of(setup: &Setup) -> Self {
         match setup.decoding.protocol() {
             Protocol::Rtt => Self::Rtt(RttAdapter::new(&setup.names)),
+            Protocol::SystemView => Self::SystemView(SystemViewAdapter),
             _ => Self::Itm(ItmAdapter::new(setup)),
         }
     }
@@ -41,6 +46,7 @@ impl AnyAdapter {
         match self {
             Self::Itm(_) => &itm::SOURCE,
             Self::Rtt(_) => &rtt::SOURCE,
+            Self::SystemView(_) => &systemview::SOURCE,
         }
     }
 }

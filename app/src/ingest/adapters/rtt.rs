@@ -11,9 +11,9 @@ use crate::ingest::vocabulary::{Change, StepTaker};
 use crate::model::{MarkCounts, Remark, Sight, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
-    sees: Sight { every_handler: false, values: false, every_loss: true },
+    sees: Sight { every_handler: false, values: false, every_loss: true, every_switch: false },
     name: "RTT",
-    strength: "the marked tasks, with room for bursts",
+    strength: "what the firmware records, with room for bursts",
     badge: Some("RTT"),
     log_stream: "channel",
     advice_if_empty: "Check that the firmware calls swoscope_trace::rtt::start, and that a task has #[trace].",

@@ -6,8 +6,9 @@ use swoscope_decoder::{Cycles, Exception, GapCause};
 
 use super::Output;
 use super::cut::CutRun;
+use super::polls::Executor;
 use super::stack::{Frame, Stack};
-use super::threads::ThreadState;
+use super::threads::{ParkedRegion, ThreadState};
 use crate::ingest::Sink;
 use crate::ingest::vocabulary::Moment;
 use crate::model::{
@@ -52,6 +53,8 @@ pub(super) struct Core {
     pub(super) stack: Stack,
     pub(super) thread: ThreadState,
     pub(super) regions: Vec<Region>,
+    pub(super) parked: Vec<ParkedRegion>,
+    pub(super) executors: Vec<Executor>,
     /// By task.
     pub(super) states: Vec<TaskState>,
     /// The tasks whose states say that they are cut off.
@@ -92,6 +95,8 @@ impl Core {
             stack: Stack::default(),
             thread: ThreadState::NeverSeen { was_watched: false },
             regions: Vec::new(),
+            parked: Vec::new(),
+            executors: Vec::new(),
             states: Vec::new(),
             cut_tasks: Vec::new(),
             cut_runs: Vec::new(),
@@ -146,7 +151,7 @@ impl Core {
             });
             OpenRun { task, run: Run { span: Span::new(run.span.start, now), ..run }, preemption }
         });
-        cut.chain(active)
+        cut.chain(active).chain(self.parked.iter().map(move |parked| parked.open_run(now)))
     }
 
     /// To be called with each step, before what it says.
@@ -193,6 +198,7 @@ impl Core {
     ) {
         let task = self.handler(number, when.at, out);
         if number.is_fault()
+            && out.timeline.tasks[task].is_fault
             && when.edge != Edge::Doubted
             && !out.timeline.entered_faults.contains(&task)
         {
@@ -209,6 +215,9 @@ impl Core {
         out: &mut Output<'_, impl Sink>,
     ) {
         let task = self.handler(number, when.at, out);
+        if !self.executors.is_empty() {
+            self.end_polls_in(number, when, out);
+        }
         self.end(task, when, out);
     }
 
@@ -291,7 +300,7 @@ impl Core {
     pub(super) fn forget(&mut self, at: Cycles, out: &mut Output<'_, impl Sink>) {
         self.give_up_cut_runs(out.sink);
         self.hidden_since = None;
-        let at = self.begin_epoch(at);
+        let at = self.begin_epoch(at, out.sink);
         while let Some(task) = self.running() {
             self.pop(Moment::unseen(at), out, |run, sink| sink.run(task, run));
             self.remember_cut(task);
@@ -301,14 +310,15 @@ impl Core {
     }
 
     /// Steps are missing from `at` on. Returns where the runs so far are drawn to.
-    pub(super) fn begin_epoch(&mut self, at: Cycles) -> Cycles {
+    pub(super) fn begin_epoch(&mut self, at: Cycles, sink: &mut impl Sink) -> Cycles {
         self.epoch += 1;
         self.may_hide_ready = true;
         for state in &mut self.states {
             state.ready.clear();
         }
         let at = at.max(self.since);
-        self.forget_thread(at);
+        self.forget_thread(at, sink);
+        self.lose_polls(at, sink);
         at
     }
 

@@ -35,7 +35,7 @@ impl Core {
         if self.stack.has_thread() {
             self.hidden_since = Some(sure_until);
         }
-        let at = self.begin_epoch(sure_until);
+        let at = self.begin_epoch(sure_until, out.sink);
         let slack = at - sure_until;
         let first = self.cut_runs.len();
         while let Some(task) = self.running() {

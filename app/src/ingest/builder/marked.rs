@@ -5,7 +5,7 @@ use swoscope_decoder::{Cycles, Exception};
 use super::Output;
 use super::core::{Core, Region};
 use crate::ingest::Sink;
-use crate::ingest::vocabulary::{Change, Context, Moment};
+use crate::ingest::vocabulary::{Change, Context, Moment, Poll};
 use crate::model::{MarkId, Ready, Run, Span, TaskId, Tasks};
 
 /// RTIC 1's queues hold no more.
@@ -75,7 +75,11 @@ impl Core {
 
     /// Whether the stack as it is cannot be known to have a place for a task's mark.
     pub(super) fn misplaces(&self, change: Change, tasks: &mut Tasks) -> Option<Misplaced> {
-        let (Change::TaskBegan(mark) | Change::TaskEnded(mark)) = change else { return None };
+        let mark = match change {
+            Change::TaskBegan(mark) | Change::TaskEnded(mark) => mark,
+            Change::Poll(poll) => return self.misplaces_poll(poll, tasks),
+            _ => return None,
+        };
         let task = tasks.of_software(self.id, mark)?;
         let host = tasks.handler_beneath(task);
         let fits = self.running().is_some_and(|running| match change {
@@ -83,6 +87,19 @@ impl Core {
             _ => running == task,
         });
         (!fits).then_some(Misplaced { host })
+    }
+
+    fn misplaces_poll(&self, poll: Poll, tasks: &mut Tasks) -> Option<Misplaced> {
+        let host = match poll {
+            Poll::Queued { .. } => return None,
+            Poll::BatchTaken { host } => Some(host),
+            Poll::Began { task, .. } => {
+                let task = tasks.of_software(self.id, task)?;
+                tasks.handler_beneath(task)
+            }
+        };
+        let handler = self.handler_now(tasks).and_then(|handler| tasks[handler].exception);
+        (host.is_none() || handler != host).then_some(Misplaced { host })
     }
 
     pub(super) fn make_ready(

@@ -4,29 +4,35 @@ mod core;
 mod cut;
 mod lines;
 mod marked;
+mod polls;
 mod stack;
 mod threads;
 mod turns;
 mod untraced;
+mod waits;
 
 use swoscope_capture::{Accesses, Plan, Setup};
-use swoscope_decoder::{Cycles, Port, Width};
+use swoscope_decoder::firmware::ThreadNews;
+use swoscope_decoder::{Address, Cycles, Port, Width};
 
 use self::core::Core;
 use self::lines::LineAssembler;
 pub(super) use self::marked::Misplaced;
 use self::threads::ThreadState;
+use self::waits::{Circumstances, Waits};
 use super::Sink;
 use super::vocabulary::{Change, Moment, Step, Value};
 use crate::model::{
-    Aspect, ByAspect, CoreId, Edge, Sample, SignalOrigin, SourceProfile, Span, TaskId, Timeline,
-    WatchedVariable,
+    Aspect, ByAspect, CoreId, Edge, Gap, Sample, SignalOrigin, SourceProfile, Span, TaskId,
+    Timeline, WatchedVariable,
 };
 
 /// A DWT event counter wraps after this many events.
 const COUNTER_WRAP: u32 = 256;
 /// What the signals, the unfinished lines and the shorter lists usually take together.
 const SMALL_PARTS_BYTES: usize = 1024;
+/// A longer name is cut off.
+const MAX_NAME_BYTES: usize = 128;
 
 /// What the cores share, and where their runs go.
 struct Output<'a, S> {
@@ -38,7 +44,10 @@ struct Output<'a, S> {
 pub(super) struct Builder {
     pub(super) timeline: Timeline,
     cores: Vec<Core>,
+    waits: Waits,
     lines: LineAssembler,
+    /// The parts of a name that have come so far.
+    name: Vec<u8>,
     blur: Cycles,
     /// What the plan does not trace all the time.
     may_be_off: ByAspect<bool>,
@@ -50,7 +59,9 @@ impl Builder {
         Self {
             timeline: Timeline::new(source),
             cores: Vec::new(),
+            waits: Waits::default(),
             lines: LineAssembler::default(),
+            name: Vec::new(),
             blur: Cycles::ZERO,
             may_be_off: ByAspect::default(),
             watches_threads: false,
@@ -78,7 +89,7 @@ impl Builder {
             // Any loss leaves the thread unknown, whatever the plan.
             threads: false,
         };
-        self.watches_threads = setup.thread_comparator.is_some();
+        self.watches_threads = source.sees.every_switch || setup.thread_comparator.is_some();
         self.timeline.source = source;
         self.timeline.tasks.describe(setup);
         self.timeline.signals.set_watches(&watched_variables(setup), self.timeline.extent.end);
@@ -90,7 +101,7 @@ impl Builder {
         if let Change::Text { stream, bytes } = change
             && when.edge == Edge::Open
         {
-            return self.text(when.at, stream, bytes, sink);
+            return self.text(when.at, None, stream, bytes, sink);
         }
         if self.cores.len() <= core.index() {
             self.add_cores(core, when.at);
@@ -106,7 +117,24 @@ impl Builder {
             Change::HandlerResumed(number) => core.resume_handler(number, when, out),
             Change::ThreadResumed => core.resume_thread(when, out),
             Change::ThreadEntered => core.enter_thread(when, out),
-            Change::ThreadChosen(handle) => core.choose_thread(handle, when, out),
+            Change::ThreadChosen(handle) => {
+                let ready = self.waits.choose(handle, when.at, out);
+                core.choose_thread(handle, ready, when, out);
+            }
+            Change::Thread(handle, news) => self.change_thread(handle, news, step, sink),
+            Change::ThreadEnded(handle) => {
+                self.waits.end_thread(handle, when, out);
+                out.timeline.tasks.end_thread(handle);
+            }
+            Change::Census(census) => out.timeline.tasks.set_census(Some(census)),
+            Change::NamePart(part) if self.name.len() < MAX_NAME_BYTES => {
+                self.name.extend(part.into_iter().filter(|&byte| byte != 0));
+            }
+            Change::Named(named) => {
+                let name = std::mem::take(&mut self.name);
+                out.timeline.tasks.name(named, String::from_utf8_lossy(&name).trim());
+            }
+            Change::Poll(poll) => core.take_poll(poll, when, keeps_order, out),
             Change::TaskBegan(mark) => core.begin_task(mark, when, keeps_order, out),
             Change::TaskEnded(mark) => core.end_task(mark, when, out),
             Change::BecameReady(context) => core.make_ready(context, when, keeps_order, out),
@@ -127,27 +155,24 @@ impl Builder {
                     self.count(when.at, task, name, sink);
                 }
             }
-            Change::Text { stream, bytes } => self.text(when.at, stream, bytes, sink),
-            Change::Lost(gap) => {
-                let loses_notes = gap.cause.loses_time();
-                let gap = core.lose(gap, out);
-                if loses_notes {
-                    core.stop_tracing(self.may_be_off, out);
-                }
-                // Text goes missing at a loss inside a wider gap too.
-                self.lines.end_all(" [gap]", sink);
-                if let Some(gap) = gap {
-                    sink.gap(&gap);
-                }
+            Change::Text { stream, bytes } => {
+                let task =
+                    if when.edge == Edge::EXACT { core.known_task_at(when.at) } else { None };
+                self.text(when.at, task, stream, bytes, sink);
             }
+            Change::Lost(gap) => self.lose(gap, sink),
             Change::Untraced(aspects) => {
                 core.stop_tracing(aspects, out);
+                if aspects.threads {
+                    self.waits.forget(core.since, out);
+                    out.timeline.tasks.set_census(None);
+                }
                 if aspects.marks {
                     self.lines.end_all(" [gap]", sink);
                 }
             }
             Change::Polled(active) => core.poll(active, when.at, out),
-            Change::Nothing => {}
+            Change::NamePart(_) | Change::Nothing => {}
         }
         self.reach(when);
     }
@@ -167,7 +192,9 @@ impl Builder {
         let Timeline { tasks, extent, open_runs, ongoing, .. } = &mut self.timeline;
         open_runs.clear();
         ongoing.clear();
-        for core in &self.cores {
+        open_runs.extend(self.waits.settle(extent.end, sink));
+        for core in &mut self.cores {
+            open_runs.extend(core.settle_polls(extent.end, tasks, sink));
             open_runs.extend(core.open_runs(tasks, extent.end));
             ongoing.push(core.ongoing(extent.end));
         }
@@ -176,7 +203,10 @@ impl Builder {
 
     pub(super) fn heap_bytes(&self) -> usize {
         let cores: usize = self.cores.iter().map(Core::memory_bytes).sum();
-        cores + size_of_val(&self.timeline.open_runs[..]) + SMALL_PARTS_BYTES
+        cores
+            + self.waits.memory_bytes()
+            + size_of_val(&self.timeline.open_runs[..])
+            + SMALL_PARTS_BYTES
     }
 
     /// The timeline starts with the first step of any core.
@@ -203,9 +233,56 @@ impl Builder {
 
     fn forget_all(&mut self, sink: &mut impl Sink) {
         let end = self.timeline.extent.end;
+        let out = &mut Output { timeline: &mut self.timeline, sink };
         for core in &mut self.cores {
-            core.forget(end, &mut Output { timeline: &mut self.timeline, sink });
+            core.forget(end, out);
         }
+        self.waits.forget(end, out);
+    }
+
+    /// A gap lies across all tracks, so what one core loses is lost for all.
+    #[cold]
+    fn lose(&mut self, gap: Gap, sink: &mut impl Sink) {
+        let out = &mut Output { timeline: &mut self.timeline, sink };
+        self.waits.forget(gap.span.start, out);
+        out.timeline.tasks.set_census(None);
+        self.name.clear();
+        let mut new_part = None;
+        for core in &mut self.cores {
+            new_part = new_part.or(core.lose(gap, out));
+            if gap.cause.loses_time() {
+                core.stop_tracing(self.may_be_off, out);
+            }
+        }
+        // Text goes missing at a loss inside a wider gap too.
+        self.lines.end_all(" [gap]", sink);
+        if let Some(gap) = new_part {
+            sink.gap(&gap);
+        }
+    }
+
+    #[inline(never)]
+    fn change_thread(
+        &mut self,
+        handle: Address,
+        news: ThreadNews,
+        step: Step,
+        sink: &mut impl Sink,
+    ) {
+        let tasks = &self.timeline.tasks;
+        let has_it = |core: &Core| {
+            core.chosen_thread()
+                .is_some_and(|task| tasks.thread_near(core.id, handle) == Some(task))
+        };
+        let core = &self.cores[step.core.index()];
+        let now = Circumstances {
+            core: step.core,
+            when: step.when,
+            is_running: self.cores.iter().any(has_it),
+            running: core.known_task_at(step.when.at),
+            is_sure: core.has_exceptions && step.keeps_order,
+        };
+        self.waits.take(handle, news, now, &mut Output { timeline: &mut self.timeline, sink });
     }
 
     #[inline(always)]
@@ -236,10 +313,17 @@ impl Builder {
         self.sample(at, task, Value { origin, access: None, bits, pc: None }, sink);
     }
 
-    fn text(&mut self, at: Cycles, stream: Port, bytes: [u8; 4], sink: &mut impl Sink) {
+    fn text(
+        &mut self,
+        at: Cycles,
+        task: Option<TaskId>,
+        stream: Port,
+        bytes: [u8; 4],
+        sink: &mut impl Sink,
+    ) {
         let bits = Some((Width::Word, u32::from_le_bytes(bytes)));
         let value = Value { origin: SignalOrigin::Port(stream), access: None, bits, pc: None };
-        self.sample(at, None, value, sink);
+        self.sample(at, task, value, sink);
         self.timeline.extent.end = self.timeline.extent.end.max(at);
     }
 }

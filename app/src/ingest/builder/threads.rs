@@ -6,11 +6,11 @@
 use swoscope_decoder::{Address, Cycles};
 
 use super::Output;
-use super::core::Core;
+use super::core::{Core, Region};
 use super::stack::Frame;
 use crate::ingest::Sink;
 use crate::ingest::vocabulary::Moment;
-use crate::model::{Aspect, Span, TaskId, TaskKind, Unclear};
+use crate::model::{Aspect, OpenRun, Preemption, Ready, Run, Span, TaskId, TaskKind, Unclear};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ThreadState {
@@ -24,7 +24,30 @@ pub(super) enum ThreadState {
         task: TaskId,
         /// It is known not to have been running already.
         is_new: bool,
+        ready: Option<Ready>,
     },
+}
+
+/// A span or a lock that is open in a thread which has been switched out.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ParkedRegion {
+    region: Region,
+    thread: TaskId,
+    since: Moment,
+    /// The thread that came next.
+    by: TaskId,
+}
+
+impl ParkedRegion {
+    fn absence(&self, until: Cycles) -> Preemption {
+        Preemption { span: Span::new(self.since.at, until), by: self.by, counts: true }
+    }
+
+    pub(super) fn open_run(&self, now: Cycles) -> OpenRun {
+        let Region { task, run, .. } = self.region;
+        let run = Run { span: Span::new(run.span.start, now), ..run };
+        OpenRun { task, run, preemption: Some(self.absence(now)) }
+    }
 }
 
 impl Core {
@@ -32,6 +55,7 @@ impl Core {
     pub(super) fn choose_thread(
         &mut self,
         handle: Address,
+        ready: Option<Ready>,
         when: Moment,
         out: &mut Output<'_, impl Sink>,
     ) {
@@ -58,7 +82,9 @@ impl Core {
         }
         let is_in_handler = self.has_exceptions && self.is_in_handler(out);
         let is_context_known = !self.has_exceptions || !self.stack.is_empty();
-        self.thread = ThreadState::Chosen { task, is_new: follows_another && is_context_known };
+        // One that has just been woken was not running.
+        let is_new = (follows_another || ready.is_some()) && is_context_known;
+        self.thread = ThreadState::Chosen { task, is_new, ready };
         if is_context_known && !is_in_handler {
             self.run_chosen_thread(when, out);
         }
@@ -84,8 +110,17 @@ impl Core {
         matches!(self.thread, ThreadState::Chosen { .. })
     }
 
+    pub(super) fn chosen_thread(&self) -> Option<TaskId> {
+        if let ThreadState::Chosen { task, .. } = self.thread { Some(task) } else { None }
+    }
+
     /// From `at` on, another thread may have been switched in unseen.
-    pub(super) fn forget_thread(&mut self, at: Cycles) {
+    pub(super) fn forget_thread(&mut self, at: Cycles, sink: &mut impl Sink) {
+        while let Some(parked) = self.parked.pop() {
+            let OpenRun { task, run, .. } = parked.open_run(parked.since.at);
+            sink.run(task, &run);
+            self.remember_cut(task);
+        }
         if self.has_chosen_thread() {
             self.thread = ThreadState::Unknown;
             self.untraced_since.threads = Some(at.max(self.traced_since.threads));
@@ -100,7 +135,7 @@ impl Core {
     }
 
     fn run_chosen_thread(&mut self, when: Moment, out: &mut Output<'_, impl Sink>) {
-        let ThreadState::Chosen { task, is_new } = self.thread else { return };
+        let ThreadState::Chosen { task, is_new, ready } = self.thread else { return };
         if self.stack.thread() == Some(task) {
             return;
         }
@@ -108,14 +143,41 @@ impl Core {
         while let Some(running) = self.running() {
             let is_thread = self.stack.thread() == Some(running);
             let end = if is_thread { when } else { Moment::unseen(when.at) };
+            if is_thread && out.timeline.tasks[running].kind.is_kernel_thread() {
+                self.park_regions(running, task, when, out.sink);
+            }
             self.pop(end, out, |run, sink| sink.run(running, run));
         }
         if !self.cut_runs.is_empty() {
             self.end_cut_runs(task, !is_new, when, out);
         }
-        let run = if is_new { self.new_run(task, when) } else { self.resumed_run(task, when.at) };
+        let run = if is_new {
+            Run { ready, ..self.new_run(task, when) }
+        } else {
+            self.resumed_run(task, when.at)
+        };
         self.activate(task, when.at, out.sink);
         self.stack.set_thread(Frame { task, run });
+        for parked in self.parked.extract_if(.., |parked| parked.thread == task) {
+            let absence = parked.absence(when.at);
+            let away = Run {
+                span: absence.span,
+                end: when.edge,
+                ..Run::begin(when.at, parked.since.edge)
+            };
+            let mut region = parked.region;
+            region.run.charge(&away);
+            out.sink.preemption(region.task, &absence, &away);
+            self.regions.push(region);
+        }
+    }
+
+    fn park_regions(&mut self, thread: TaskId, by: TaskId, since: Moment, sink: &mut impl Sink) {
+        if !self.regions.is_empty() {
+            self.switch(since.at, sink);
+            let park = |region| ParkedRegion { region, thread, since, by };
+            self.parked.extend(self.regions.drain(..).map(park));
+        }
     }
 
     /// Any thread can have run before the first switch.

@@ -58,6 +58,9 @@ impl Core {
         self.switch(now, out.sink);
         self.untraced_since[aspect] = None;
         self.traced_since[aspect] = now;
+        if aspect == Aspect::Marks {
+            self.resume_polls(now);
+        }
         out.sink.untraced(aspect, Span::new(since, now));
     }
 

@@ -32,14 +32,15 @@ fn check(setup: &Setup, bytes: &[u8]) {
         let mut steps = std::collections::VecDeque::new();
         match &adapter {
             AnyAdapter::Itm(adapter) => adapter.translate(event, counts, &mut steps),
+            AnyAdapter::SystemView(adapter) => adapter.translate(event, counts, &mut steps),
             AnyAdapter::Rtt(adapter) => adapter.translate(event, counts, &mut steps),
         }
         steps[0]
     });
     let expected = [
         Change::HandlerEntered(DISPATCHER),
-        Change::TaskBegan(MarkId(7)),
-        Change::TaskEnded(MarkId(7)),
+        Change::TaskBegan(MarkId::Byte(7)),
+        Change::TaskEnded(MarkId::Byte(7)),
         Change::HandlerLeft(DISPATCHER),
         Change::ThreadResumed,
     ];

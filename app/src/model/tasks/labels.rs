@@ -2,15 +2,32 @@
 
 use std::sync::Arc;
 
+use swoscope_capture::Setup;
 use swoscope_decoder::Exception;
-use swoscope_decoder::firmware::{self, Mark, MarkKind, Names, RticVersion};
+use swoscope_decoder::firmware::{self, Mark, MarkKind, Meaning, Names, RticVersion};
 
-use super::{Key, Task, TaskId, TaskKind, Tasks};
+use super::{Condition, Key, Task, TaskId, TaskKind, Tasks};
 use crate::base::text::escape_controls;
 
 /// Whether the firmware marks where `task` begins and ends.
 pub(crate) fn has_run_marks(names: &Names, task: &str) -> bool {
     names.marks.values().any(|mark| mark.kind == MarkKind::Task && mark.name == task)
+}
+
+/// The names of the async tasks that are seen through their executors.
+pub(crate) fn polled_tasks(setup: &Setup) -> Vec<String> {
+    let mut names = std::collections::BTreeSet::new();
+    for sensor in setup.sensors.values() {
+        match &sensor.meaning {
+            Meaning::Pending { task } => names.extend([task.clone()]),
+            Meaning::RunQueue { .. } => {
+                let declared = setup.names.kernel.iter().flat_map(|kernel| &kernel.threads);
+                names.extend(declared.chain(&setup.threads).filter_map(|task| task.name.clone()));
+            }
+            _ => {}
+        }
+    }
+    names.into_iter().collect()
 }
 
 pub(crate) fn tasks_served_by(
@@ -29,10 +46,20 @@ impl Tasks {
             let task = self.label(self[id].key.clone(), self[id].host, id);
             Arc::make_mut(&mut self.tasks)[id.index()] = task;
         }
+        self.tell_all_apart();
     }
 
     pub(super) fn label(&self, key: Key, host: Option<TaskId>, id: TaskId) -> Task {
+        let core = match key {
+            Key::Exception(core, _) | Key::Software(core, _) | Key::Thread(core, ..) => core,
+            Key::Region(_, host) | Key::Condition(_, host) => self[host].core,
+        };
         let blank = Task {
+            core,
+            is_on_other_cores: false,
+            is_fault: false,
+            is_inferred: false,
+            mutex: None,
             key: key.clone(),
             name: String::new(),
             kind: TaskKind::Hardware,
@@ -55,7 +82,8 @@ impl Tasks {
             },
             Key::Exception(_, number) => self.label_handler(number, id, blank),
             Key::Software(_, name) => self.label_software(&name, blank),
-            Key::Thread(_, handle) => self.label_thread(handle, blank),
+            Key::Thread(_, handle, tenancy) => self.label_thread(handle, tenancy, id, blank),
+            Key::Condition(condition, host) => self.label_condition(condition, host, blank),
             Key::Region(mark, host) => self.label_region(&mark, host, blank),
         }
     }
@@ -70,7 +98,8 @@ impl Tasks {
                 serves.push(seen.name.clone());
             }
         }
-        let serves_marked = serves.iter().any(|name| has_run_marks(names, name));
+        let serves_marked =
+            serves.iter().any(|name| has_run_marks(names, name) || self.polled.contains(name));
         // A dispatcher with one unmarked task is that task.
         let namesake = match served[..] {
             [only] if !serves_marked => Some(only),
@@ -78,8 +107,10 @@ impl Tasks {
                 task.kind == firmware::TaskKind::Hardware && task.exception == Some(number)
             }),
         };
-        let interrupt = number.core_name().or(names.interrupts.get(&number).map(String::as_str));
-        let name = namesake.map(|task| task.name.as_str()).or(interrupt);
+        let told = self.told.handlers.get(&number).map(String::as_str);
+        let interrupt =
+            told.or(number.core_name()).or(names.interrupts.get(&number).map(String::as_str));
+        let name = told.or(namesake.map(|task| task.name.as_str())).or(interrupt);
 
         let given = self.priorities.get(&number).copied();
         let declared = namesake.or(served.first().copied()).and_then(|task| task.priority);
@@ -94,6 +125,7 @@ impl Tasks {
             location: namesake.and_then(|task| task.location.clone()),
             serves,
             serves_marked,
+            is_fault: self.is_fault(number),
             ..blank
         }
     }
@@ -102,6 +134,7 @@ impl Tasks {
         let mut task = Task {
             name: escape_controls(name),
             kind: TaskKind::Software,
+            is_inferred: self.polled.iter().any(|polled| polled == name),
             is_queued: self.names.rtic == Some(RticVersion::V1),
             ..blank
         };
@@ -120,6 +153,25 @@ impl Tasks {
             None => {}
         }
         task
+    }
+
+    fn label_condition(&self, condition: Condition, host: TaskId, blank: Task) -> Task {
+        let wait = Task { kind: TaskKind::Wait, host: Some(host), ..blank };
+        match condition {
+            Condition::Blocked(None) => Task { name: "blocked".into(), ..wait },
+            Condition::Blocked(Some(address)) => {
+                let known = self.objects.iter().find(|object| object.address == address);
+                let name = known.and_then(|object| object.name.as_deref());
+                let object = name.map_or(format!("{:#010x}", address.0), escape_controls);
+                let mutex = known.is_some_and(|object| object.is_mutex).then(|| object.clone());
+                Task { name: format!("waiting for {object}"), mutex, ..wait }
+            }
+            Condition::Raised(priority) => Task {
+                name: format!("at priority {priority}"),
+                kind: TaskKind::Inheritance,
+                ..wait
+            },
+        }
     }
 
     fn label_region(&self, mark: &Mark, host: TaskId, blank: Task) -> Task {

@@ -1,7 +1,9 @@
 //! The tasks that a trace has shown, and what to call them.
 
 mod labels;
+mod namesakes;
 mod threads;
+mod told;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,17 +11,18 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use swoscope_capture::Setup;
-use swoscope_decoder::firmware::{Location, Mark, Names, Priority};
+use swoscope_decoder::firmware::{KernelObject, Location, Mark, MarkKind, Names, Priority};
 use swoscope_decoder::{Address, Exception};
 
-pub(crate) use self::labels::{has_run_marks, tasks_served_by};
-use self::threads::ThreadFacts;
+pub(crate) use self::labels::{has_run_marks, polled_tasks, tasks_served_by};
+use self::threads::{Tenancy, ThreadFacts, Threads};
+use self::told::ToldNames;
 
 /// Beyond this many tracks, only handlers get one.
 pub(crate) const MAX_TRACKS: usize = 4096;
 
 /// A core of the chip, from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct CoreId(pub(crate) u8);
 
 impl CoreId {
@@ -30,9 +33,25 @@ impl CoreId {
     }
 }
 
-/// The byte by which firmware refers to a task, a span or a lock.
+/// How a stream refers to a task, a span or a lock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct MarkId(pub(crate) u8);
+pub(crate) enum MarkId {
+    /// By a byte that the firmware's names have.
+    Byte(u8),
+    /// By its place among the [`polled_tasks`].
+    Polled(u32),
+    /// By a number that it names itself.
+    Told(u32),
+}
+
+/// What a thread can be in, beside its slices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Condition {
+    /// By this object, if one is known.
+    Blocked(Option<Address>),
+    /// It has this priority, which is more urgent than its own.
+    Raised(i16),
+}
 
 /// A task's place in the order of first appearance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,12 +90,20 @@ pub(crate) enum TaskKind {
     IdleThread,
     Span,
     Lock,
+    /// The times at which a thread was blocked.
+    Wait,
+    /// Those at which it had another priority.
+    Inheritance,
 }
 
 impl TaskKind {
-    /// A region is a part of its host's runs, and takes no time away from them.
+    /// A region belongs to its host, and takes no time away from that.
     pub(crate) fn is_region(self) -> bool {
-        matches!(self, Self::Span | Self::Lock)
+        matches!(self, Self::Span | Self::Lock) || self.is_condition()
+    }
+
+    pub(crate) fn is_condition(self) -> bool {
+        matches!(self, Self::Wait | Self::Inheritance)
     }
 
     /// Whether it is something that the core is given to, other than what has it otherwise.
@@ -98,9 +125,10 @@ impl TaskKind {
 enum Key {
     Exception(CoreId, Exception),
     Software(CoreId, String),
-    Thread(CoreId, Address),
+    Thread(CoreId, Address, Tenancy),
     /// A function can be active in several tasks at once, so each of them has a track for it.
     Region(Mark, TaskId),
+    Condition(Condition, TaskId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,6 +136,14 @@ pub(crate) struct Task {
     key: Key,
     pub(crate) name: String,
     pub(crate) kind: TaskKind,
+    pub(crate) core: CoreId,
+    /// Another core has a track of its name.
+    is_on_other_cores: bool,
+    pub(crate) is_fault: bool,
+    /// Its runs are inferred from its executor's stores, and not marked.
+    pub(crate) is_inferred: bool,
+    /// For a wait, the mutex that it is for.
+    pub(crate) mutex: Option<String>,
     /// For a software task, these two are its dispatcher's.
     pub(crate) exception: Option<Exception>,
     pub(crate) interrupt: Option<String>,
@@ -142,8 +178,12 @@ pub(crate) struct Tasks {
     /// In these two, `None` stands for one that there was no room for.
     software: Arc<BTreeMap<(CoreId, MarkId), Option<TaskId>>>,
     regions: Arc<BTreeMap<(MarkId, TaskId), Option<TaskId>>>,
-    threads: Arc<BTreeMap<(CoreId, Address), TaskId>>,
-    known_threads: Arc<BTreeMap<Address, ThreadFacts>>,
+    conditions: Arc<BTreeMap<(Condition, TaskId), TaskId>>,
+    threads: Threads,
+    objects: Arc<[KernelObject]>,
+    polled: Arc<[String]>,
+    told: Arc<ToldNames>,
+    core_count: u8,
     priorities: Arc<BTreeMap<Exception, Priority>>,
     names: Arc<Names>,
     /// A mark or a thread was left out for want of a track.
@@ -155,7 +195,9 @@ impl Tasks {
     pub(crate) fn describe(&mut self, setup: &Setup) {
         self.names = Arc::new(setup.names.clone());
         self.priorities = Arc::new(setup.priorities.clone());
-        self.known_threads = Arc::new(threads::known(setup));
+        self.threads.describe(setup);
+        self.objects = setup.objects[..].into();
+        self.polled = polled_tasks(setup).into();
         self.software = Arc::default();
         self.regions = Arc::default();
         self.relabel();
@@ -185,29 +227,53 @@ impl Tasks {
         if let Some(&id) = self.software.get(&(core, mark)) {
             return id;
         }
-        let name = self.names.marks.get(&mark.0)?.name.clone();
+        let name = self.mark(mark)?.name;
         let id = self.intern_if_room(Key::Software(core, name));
         Arc::make_mut(&mut self.software).insert((core, mark), id);
         id
     }
 
-    /// The track of a kernel's thread, which is added if it is new and there is room.
-    pub(crate) fn of_thread(&mut self, core: CoreId, handle: Address) -> Option<TaskId> {
-        if let Some(&id) = self.threads.get(&(core, handle)) {
-            return Some(id);
+    /// The track of something that `thread` can be in, which is added if it is new and there is room.
+    pub(crate) fn of_condition(&mut self, condition: Condition, thread: TaskId) -> Option<TaskId> {
+        if let Some(id) = self.conditions.get(&(condition, thread)) {
+            return Some(*id);
         }
-        // A word that is no kernel's can have any number of values.
-        if self.tasks.len() >= MAX_TRACKS {
-            self.is_overfull = true;
-            return None;
-        }
-        let id = self.intern(Key::Thread(core, handle));
-        Arc::make_mut(&mut self.threads).insert((core, handle), id);
+        let id = self.intern_if_room(Key::Condition(condition, thread))?;
+        Arc::make_mut(&mut self.conditions).insert((condition, thread), id);
         Some(id)
     }
 
-    pub(crate) fn has_threads(&self) -> bool {
-        !self.threads.is_empty()
+    fn mark(&self, id: MarkId) -> Option<Mark> {
+        Some(match id {
+            MarkId::Byte(byte) => self.names.marks.get(&byte)?.clone(),
+            MarkId::Polled(place) => Mark::new(MarkKind::Task, self.polled.get(place as usize)?),
+            MarkId::Told(number) => Mark::new(MarkKind::Span, self.told_mark_name(number)),
+        })
+    }
+
+    pub(crate) fn told_mark_name(&self, number: u32) -> String {
+        self.told.marks.get(&number).cloned().unwrap_or_else(|| format!("mark {number}"))
+    }
+
+    /// Those that have a track, and the first in any case.
+    pub(crate) fn cores(&self) -> impl ExactSizeIterator<Item = CoreId> + use<> {
+        (0..self.core_count.max(1)).map(CoreId)
+    }
+
+    /// Whether `task` is known to have to give way to `other`. Threads give way to all handlers.
+    pub(crate) fn is_less_urgent(&self, task: TaskId, other: TaskId) -> bool {
+        let is_beneath = |task: &Task| task.kind == TaskKind::Thread || task.thread.is_some();
+        let level = |task: &Task| task.priority.or(is_beneath(task).then_some(0));
+        match (&self[task], &self[other]) {
+            (Task { thread: Some(own), kind, .. }, Task { thread: Some(others), .. }) => {
+                *kind == TaskKind::IdleThread
+                    || own.urgency.zip(others.urgency).is_some_and(|(own, others)| own < others)
+            }
+            (task, other) => match (level(task), level(other)) {
+                (Some(own), Some(others)) => own < others,
+                _ => task.kind == TaskKind::Thread,
+            },
+        }
     }
 
     /// The track of a span or a lock inside `host`, which is added if it is new and there is room.
@@ -215,7 +281,7 @@ impl Tasks {
         if let Some(&id) = self.regions.get(&(mark, host)) {
             return id;
         }
-        let id = self.intern_if_room(Key::Region(self.names.marks.get(&mark.0)?.clone(), host));
+        let id = self.intern_if_room(Key::Region(self.mark(mark)?, host));
         Arc::make_mut(&mut self.regions).insert((mark, host), id);
         id
     }
@@ -238,7 +304,7 @@ impl Tasks {
         (0..self.tasks.len() as u16).map(TaskId)
     }
 
-    /// The most urgent first, then a kernel's threads, and thread mode last, each followed by its regions.
+    /// Core by core: the most urgent first, then a kernel's threads, and thread mode last, each followed by its regions.
     pub(crate) fn by_priority(&self) -> Vec<TaskId> {
         let mut ids: Vec<_> = self.ids().collect();
         ids.sort_by_key(|&id| {
@@ -247,7 +313,7 @@ impl Tasks {
             let group =
                 (task.kind == TaskKind::Thread, task.kind.is_background(), task.thread.is_some());
             let urgency = (task.priority, task.thread.as_ref().and_then(|thread| thread.urgency));
-            let place = (group, Reverse(urgency), task.exception, task.kind);
+            let place = (task.core, group, Reverse(urgency), task.exception, task.kind);
             (place, &task.name, is_region, &self[id].name)
         });
         ids
@@ -279,12 +345,21 @@ impl Tasks {
         task.map_or("(unknown context)", |task| &self[task].name)
     }
 
-    /// A name that stands by itself: a region's includes its task's.
+    /// A name that stands by itself: a region's includes its task's, and one that several cores
+    /// have its core.
     pub(crate) fn full_name(&self, id: TaskId) -> String {
+        let Task { name, kind, .. } = &self[id];
         match self.region_host(id) {
-            Some(host) => format!("{} in {}", self[id].name, self[host].name),
-            None => self[id].name.clone(),
+            Some(host) if kind.is_condition() => format!("{} {name}", self.full_name(host)),
+            Some(host) => format!("{name} in {}", self.full_name(host)),
+            None => self.name_and_core(id),
         }
+    }
+
+    /// With its core only where another has a track of that name.
+    pub(crate) fn name_and_core(&self, id: TaskId) -> String {
+        let Task { name, core, is_on_other_cores, .. } = &self[id];
+        if *is_on_other_cores { format!("{name} on core {}", core.0) } else { name.clone() }
     }
 
     fn intern_if_room(&mut self, key: Key) -> Option<TaskId> {
@@ -296,12 +371,17 @@ impl Tasks {
 
     #[cold]
     fn intern(&mut self, key: Key) -> TaskId {
-        let index = self.tasks.iter().position(|task| task.key == key).unwrap_or_else(|| {
-            let task = self.label(key, None, TaskId(self.tasks.len() as u16));
-            Arc::make_mut(&mut self.tasks).push(task);
-            self.tasks.len() - 1
-        });
-        TaskId(index as u16)
+        let known = self.ids().find(|&id| self[id].key == key);
+        known.unwrap_or_else(|| self.add(key))
+    }
+
+    fn add(&mut self, key: Key) -> TaskId {
+        let id = TaskId(self.tasks.len() as u16);
+        let task = self.label(key, None, id);
+        self.core_count = self.core_count.max(task.core.0 + 1);
+        Arc::make_mut(&mut self.tasks).push(task);
+        self.tell_namesakes_apart(id);
+        id
     }
 }
 

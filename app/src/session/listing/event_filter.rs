@@ -4,7 +4,9 @@ use std::mem::{Discriminant, discriminant};
 
 use rustc_hash::FxHashMap;
 use swoscope_decoder::firmware::MarkAction;
-use swoscope_decoder::{Access, Action, Cycles, Event, EventKind, GapCause, TransportLoss};
+use swoscope_decoder::{
+    Access, Action, Cycles, Event, EventKind, GapCause, KernelEvent, TransportLoss,
+};
 
 use super::RowFilter;
 use super::event_text::EventText;
@@ -16,7 +18,8 @@ use crate::storage::SealedPage;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum EventClass {
     Mark { id: MarkId, action: Discriminant<MarkAction> },
-    Exception { number: u16, action: Discriminant<Action> },
+    Exception { core: u8, number: u16, action: Discriminant<Action> },
+    Kernel(KernelEvent),
     Stimulus { port: u8 },
     Watch { comparator: u8, access: Option<Discriminant<Access>> },
     Text { channel: u8 },
@@ -31,15 +34,18 @@ impl EventClass {
             return Self::Mark { id: mark.id, action: discriminant(&mark.action) };
         }
         match event.kind {
-            EventKind::Exception { number, action } => {
-                Self::Exception { number: number.0, action: discriminant(&action) }
-            }
+            EventKind::Exception { number, action } => Self::Exception {
+                core: event.core(),
+                number: number.0,
+                action: discriminant(&action),
+            },
             EventKind::Stimulus { port, .. } => Self::Stimulus { port: port.0 },
             EventKind::Watch(watch) => Self::Watch {
                 comparator: watch.comparator.0,
                 access: watch.access().as_ref().map(discriminant),
             },
             EventKind::Text { channel, .. } => Self::Text { channel },
+            EventKind::Kernel(event) => Self::Kernel(event),
             EventKind::Gap(gap) => match gap.cause {
                 GapCause::Transport(loss) => Self::TransportGap(discriminant(&loss)),
                 cause => Self::OtherGap(discriminant(&cause)),

@@ -1,7 +1,7 @@
 //! A single event in words.
 
 use swoscope_decoder::firmware::{MarkAction, MarkKind};
-use swoscope_decoder::{Access, Action, Dating, Event, EventKind};
+use swoscope_decoder::{Access, Action, Address, Dating, Event, EventKind, KernelEvent};
 
 use crate::analysis::cause_label;
 use crate::base::text::escape_controls;
@@ -30,8 +30,8 @@ impl EventText {
         }
         match event.kind {
             EventKind::Exception { number, action } => {
-                let task = tasks.handler(CoreId::FIRST, number);
-                let who = task.map_or(number.to_string(), |id| tasks[id].name.clone());
+                let task = tasks.handler(CoreId(event.core()), number);
+                let who = task.map_or(number.to_string(), |id| tasks.name_and_core(id));
                 let what = match action {
                     Action::Enter => "enter",
                     Action::Exit => "exit",
@@ -86,7 +86,33 @@ impl EventText {
                     off.into_iter().filter_map(|(is_off, name)| is_off.then_some(name)).collect();
                 Self::new("probe".into(), "switch off", off.join(", "))
             }
+            EventKind::Kernel(event) => Self::of_kernel(tasks, event),
             _ => Self::new("PMU".into(), "overflow", String::new()),
+        }
+    }
+
+    fn of_kernel(tasks: &Tasks, event: KernelEvent) -> Self {
+        let thread = |handle: Address, what| {
+            let task = tasks.sole_thread_at(handle);
+            let who =
+                task.map_or(format!("thread {:#010x}", handle.0), |id| tasks[id].name.clone());
+            Self { task, ..Self::new(who, what, String::new()) }
+        };
+        let mark =
+            |id, what| Self::new(escape_controls(&tasks.told_mark_name(id)), what, String::new());
+        match event {
+            KernelEvent::Runs(handle) => thread(handle, "run"),
+            KernelEvent::Ready(handle) => thread(handle, "ready"),
+            KernelEvent::Blocked(handle) => thread(handle, "block"),
+            KernelEvent::Ended(handle) => thread(handle, "end"),
+            KernelEvent::MarkBegan(id) => mark(id, "begin"),
+            KernelEvent::MarkEnded(id) => mark(id, "end"),
+            KernelEvent::Call(id) => Self::new("kernel".into(), "call", id.to_string()),
+            KernelEvent::NamePart(part) => {
+                let text = escape_controls(String::from_utf8_lossy(&part).trim_end_matches('\0'));
+                Self::new("kernel".into(), "name", text)
+            }
+            _ => Self::new("kernel".into(), "name", String::new()),
         }
     }
 

@@ -21,8 +21,8 @@ pub(crate) use self::values::ValueBand;
 use self::values::Values;
 use crate::ingest::Sink;
 use crate::model::{
-    Aspect, ByAspect, Gap, Preemption, PreviousRun, Run, RunId, Sample, SignalId, SignalOrigin,
-    Span, TaskId, Timeline,
+    Aspect, ByAspect, Gap, Hold, Preemption, PreviousRun, Run, RunId, Sample, SignalId,
+    SignalOrigin, Span, TaskId, Timeline,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -157,6 +157,10 @@ impl Sink for DetailStore {
         victim.slot(&mut self.tracks).preemptions.push(preemption);
     }
 
+    fn hold(&mut self, wait: TaskId, hold: &Hold) {
+        wait.slot(&mut self.tracks).holds.push(hold);
+    }
+
     fn gap(&mut self, gap: &Gap) {
         let cause = self.causes.iter().position(|&known| known == gap.cause).unwrap_or_else(|| {
             self.causes.push(gap.cause);
@@ -169,7 +173,9 @@ impl Sink for DetailStore {
     }
 
     fn untraced(&mut self, aspect: Aspect, span: Span) {
-        self.untraced[aspect].push(&span);
+        if let Some(span) = self.untraced[aspect].new_part(span) {
+            self.untraced[aspect].push(&span);
+        }
     }
 
     fn polled(&mut self, task: TaskId, span: Span) {
@@ -179,7 +185,9 @@ impl Sink for DetailStore {
     }
 
     fn unknown(&mut self, span: Span) {
-        self.unknown.push(&span);
+        if let Some(span) = self.unknown.new_part(span) {
+            self.unknown.push(&span);
+        }
     }
 
     fn settle(&mut self, timeline: &Timeline) {
@@ -196,8 +204,10 @@ impl Sink for DetailStore {
         let unknown = timeline.ongoing.iter().find(|now| now.is_unknown() && !now.span.is_empty());
         for aspect in Aspect::ALL {
             let span = timeline.ongoing.iter().find_map(|now| now.untraced[aspect]);
+            let span = span.and_then(|span| self.untraced[aspect].new_part(span));
             self.untraced[aspect].set_open(span.as_ref());
         }
-        self.unknown.set_open(unknown.map(|now| &now.span));
+        let unknown = unknown.and_then(|now| self.unknown.new_part(now.span));
+        self.unknown.set_open(unknown.as_ref());
     }
 }

@@ -3,7 +3,7 @@
 use swoscope_decoder::Cycles;
 
 use super::spans::{Row, Spans};
-use crate::model::{Edge, Preemption, Ready, Run, Span, TaskId};
+use crate::model::{Edge, Hold, Preemption, Ready, Run, Span, TaskId};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GapRow {
@@ -30,6 +30,24 @@ impl Row<3> for Preemption {
 
     fn unpack([start, len, by]: [u64; 3]) -> Self {
         Self { span: Span::unpack([start, len]), by: TaskId(by as u16), counts: by >> 16 == 1 }
+    }
+}
+
+impl Row<3> for Hold {
+    fn pack(&self) -> [u64; 3] {
+        [self.span.start.0, self.span.len().0, self.by.0.into()]
+    }
+
+    fn unpack([start, len, by]: [u64; 3]) -> Self {
+        Self { span: Span::unpack([start, len]), by: TaskId(by as u16) }
+    }
+}
+
+impl Spans<Span, 2> {
+    /// The part of `span` after all that is here. Each core tells of its own, and those can overlap.
+    pub(super) fn new_part(&self, span: Span) -> Option<Span> {
+        let from = self.end_of_closed().max(span.start);
+        (from < span.end || from == span.start).then_some(Span::new(from, span.end))
     }
 }
 
@@ -65,7 +83,8 @@ impl Row<12> for Run {
             self.inner_end_slack.0,
             u64::from(self.follows)
                 | u64::from(self.continues) << 1
-                | u64::from(self.has_lost_start) << 2,
+                | u64::from(self.has_lost_start) << 2
+                | u64::from(self.is_inferred) << 3,
             self.overhang.0,
             self.ready.map_or(0, |ready| (self.span.start - ready.at).0 + 1),
             self.ready.map_or(0, |ready| ready.slack.0),
@@ -98,6 +117,7 @@ impl Row<12> for Run {
             follows: flags & 1 != 0,
             continues: flags & 2 != 0,
             has_lost_start: flags & 4 != 0,
+            is_inferred: flags & 8 != 0,
             overhang: Cycles(overhang),
         }
     }

@@ -88,6 +88,10 @@ impl<R: Row<N>, const N: usize> Spans<R, N> {
         }
     }
 
+    pub(super) fn end_of_closed(&self) -> Cycles {
+        self.columns.len().checked_sub(1).map_or(Cycles::ZERO, |last| self.span(last).end)
+    }
+
     pub(super) fn set_open(&mut self, row: Option<&R>) {
         self.open = row.map(R::pack);
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use swoscope_decoder::Cycles;
 
 use super::spans::{Piece, Spans};
-use crate::model::{Preemption, PreviousRun, Run, Span};
+use crate::model::{Hold, Preemption, PreviousRun, Run, Span};
 
 /// A run's range of times is drawn once it is this many buckets long.
 const WHISKER_BUCKETS: u64 = 4;
@@ -19,6 +19,8 @@ pub(crate) struct Track {
     pub(crate) waits: Spans<Span, 2>,
     /// The stretches of those runs in which the task did not have the core.
     pub(crate) preemptions: Spans<Preemption, 3>,
+    /// For a wait: its runs that were for a mutex whose holder is known.
+    pub(crate) holds: Spans<Hold, 3>,
     /// Where polls are all there is: from the poll before to each one that found the task.
     pub(crate) polls: Spans<Span, 2>,
     /// What the runs before the first one here left.

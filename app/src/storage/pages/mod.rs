@@ -34,7 +34,7 @@ pub(crate) use self::search::Direction;
 pub(crate) use self::summary_level::Lane;
 use crate::ingest::{Ingest, Sink};
 use crate::model::{
-    Aspect, Gap, LogLine, Preemption, PreviousRun, Run, Sample, SignalId, SignalOrigin, Span,
+    Aspect, Gap, Hold, LogLine, Preemption, PreviousRun, Run, Sample, SignalId, SignalOrigin, Span,
     TaskId, Timeline,
 };
 
@@ -188,6 +188,10 @@ impl Sink for Pages {
     #[inline]
     fn busy(&mut self, task: TaskId, span: Span) {
         self.open.summarizer.busy(task, span);
+    }
+
+    fn hold(&mut self, wait: TaskId, hold: &Hold) {
+        self.keep_if_late(LateItem::Hold(wait, *hold));
     }
 
     fn gap(&mut self, gap: &Gap) {

@@ -7,7 +7,7 @@ use swoscope_capture::{Passage, Setup};
 use swoscope_decoder::{Cycles, Event};
 
 use crate::ingest::{Ingest, Sink};
-use crate::model::{Aspect, Gap, Preemption, PreviousRun, Run, Sample, Span, TaskId};
+use crate::model::{Aspect, Gap, Hold, Preemption, PreviousRun, Run, Sample, Span, TaskId};
 
 /// This page's bytes are no longer in its file.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +45,7 @@ impl ReplayStep {
 pub(super) enum LateItem {
     Run(TaskId, Run),
     Preemption(TaskId, Preemption, Run),
+    Hold(TaskId, Hold),
     Gap(Gap),
     Unknown(Span),
     Untraced(Aspect, Span),
@@ -56,6 +57,7 @@ impl LateItem {
         match self {
             Self::Run(_, run) => run.with_wait().start,
             Self::Preemption(_, Preemption { span, .. }, _)
+            | Self::Hold(_, Hold { span, .. })
             | Self::Gap(Gap { span, .. })
             | Self::Untraced(_, span)
             | Self::Unknown(span) => span.start,
@@ -185,6 +187,7 @@ impl ReplayLog {
                 LateItem::Preemption(victim, preemption, above) => {
                     sink.preemption(*victim, preemption, above)
                 }
+                LateItem::Hold(wait, hold) => sink.hold(*wait, hold),
                 LateItem::Gap(gap) => sink.gap(gap),
                 LateItem::Unknown(span) => sink.unknown(*span),
                 LateItem::Untraced(aspect, span) => sink.untraced(*aspect, *span),

@@ -5,6 +5,7 @@ use eframe::egui::{
     TextEdit, Ui, UiBuilder, WidgetInfo, pos2, vec2,
 };
 
+use super::follow_menu;
 use super::rows::{TrackRow, TrackRows};
 use crate::base::units::Scale;
 use crate::model::{Figure, TaskId, TaskKind, Wording};
@@ -135,6 +136,10 @@ fn aside(scene: Scene<'_>, task: Option<TaskId>) -> Option<String> {
                 Some("dispatcher".into())
             }
             task if task.kind == TaskKind::Lock => Some("lock".into()),
+            task if task.is_inferred => Some("inferred".into()),
+            task if scene.trace.tasks().cores().len() > 1 && !task.kind.is_region() => {
+                Some(format!("core {}", task.core.0))
+            }
             task => describe::level(task),
         },
         None => {
@@ -179,6 +184,7 @@ fn interact(
     }
 
     response.context_menu(|ui| {
+        follow_menu::show(ui, scene, scene.task(task), out);
         let pin = if scene.view.tracks.pinned.contains(&task) { "Unpin" } else { "Pin to the top" };
         for (label, message) in [
             (pin, TrackMessage::TogglePin(task)),
@@ -194,6 +200,6 @@ fn interact(
     response.clone().on_hover_ui(|ui| {
         ui.strong(&scene.task(task).name);
         ui.label(describe::identity(scene.trace.tasks(), task));
-        ui.weak("Click for its longest run in view, drag to reorder, right-click to pin or hide.");
+        ui.weak("Click for its longest run in view, drag to reorder, right-click to follow, pin or hide.");
     });
 }

@@ -13,6 +13,13 @@ pub(super) struct LoadBar {
     pub(super) heights: (u8, u8),
 }
 
+impl LoadBar {
+    pub(super) fn raised_by(self, height: u8) -> Self {
+        let (bottom, top) = self.heights;
+        Self { heights: (bottom + height, top.saturating_add(height)), ..self }
+    }
+}
+
 pub(super) struct LoadStack {
     span: Span,
     shift: u32,

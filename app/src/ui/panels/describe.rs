@@ -28,9 +28,14 @@ pub(crate) fn identity(tasks: &Tasks, id: TaskId) -> String {
     let interrupt = task.interrupt.clone().or(task.exception.map(|number| number.to_string()));
     let mut parts = vec![match (task.kind, interrupt) {
         (TaskKind::Thread, _) => return "Runs when no handler does".into(),
+        (TaskKind::KernelThread, _) if task.thread.as_ref().is_some_and(|it| it.is_group) => {
+            "Threads of this name, one after another".into()
+        }
         (TaskKind::KernelThread, _) => "Thread".into(),
         (TaskKind::IdleThread, _) => "Runs when no thread is ready".into(),
         (TaskKind::Span, _) => return format!("Span in {host}"),
+        (TaskKind::Wait, _) => return format!("{host} cannot run until it is woken"),
+        (TaskKind::Inheritance, _) => return format!("{host} has inherited that, or was given it"),
         (TaskKind::Lock, _) => format!("Lock held by {host}"),
         (TaskKind::Software, None) => "Software task".into(),
         (TaskKind::Software, Some(dispatcher)) => format!("Software task on {dispatcher}"),
@@ -44,6 +49,8 @@ pub(crate) fn identity(tasks: &Tasks, id: TaskId) -> String {
         task.thread.as_ref().map(|thread| format!("handle\u{a0}{:#010x}", thread.handle.0)),
     );
     parts.extend(level(task).map(|level| level.replace(' ', "\u{a0}")));
+    parts.extend((tasks.cores().len() > 1).then(|| format!("core\u{a0}{}", task.core.0)));
+    parts.extend(task.is_inferred.then(|| "inferred from its executor".into()));
     parts.join(" · ")
 }
 
@@ -75,7 +82,8 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     widgets::fact(ui, "Start", &edge(run.start, run.span.start));
     widgets::fact(ui, "End", &edge(run.end, run.span.end + run.overhang));
     let previous = scene.pages().detail(Span::at(id.at)).and_then(|store| store.past(id));
-    for metric in Metric::ALL {
+    let is_condition = scene.task(id.task).kind.is_condition();
+    for metric in Metric::ALL.into_iter().filter(|&it| !is_condition || it == Metric::Elapsed) {
         if let Some(bounds) = run.evidence(metric, previous.as_ref()) {
             widgets::fact(ui, metric.label(), &length(scale, bounds.into()));
         }
@@ -95,6 +103,9 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     }
     let caveat = match run.certainty() {
         Certainty::Measured => return,
+        Certainty::Bounded if run.is_inferred && run.span.is_empty() => {
+            "No store of the executor marks its end, which lies before the next that was seen. Only its latency counts towards statistics."
+        }
         Certainty::Bounded if run.overhang.0 > 0 || run.has_lost_start => {
             "The chip's FIFO dropped one of its ends, and what came through limits that. It counts towards bounds, not statistics."
         }

@@ -3,9 +3,10 @@
 use eframe::egui::{Color32, Label, Rect, RichText, Sense, Ui, vec2};
 use swoscope_decoder::Cycles;
 
-use crate::analysis::{Cause, Part, explain, how_to_get_latency};
+use crate::analysis::{Cause, Part, explain, how_to_get_latency, inversion, wait_before};
 use crate::base::units::Scale;
-use crate::model::{Certainty, Figure, Metric, Run, RunId, TaskKind, Wording};
+use crate::model::{Certainty, Figure, Metric, Run, RunId, Span, TaskKind, Wording};
+use crate::storage::DetailStore;
 use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
 use crate::ui::widgets;
 
@@ -18,6 +19,9 @@ pub(crate) fn label(scene: Scene<'_>, part: &Part) -> String {
         Cause::Behind => format!("Waited behind {culprit}"),
         Cause::Locked(lock) => format!("Blocked by {culprit} ({})", scene.task(lock).name),
         Cause::Masked => format!("Blocked by {culprit}"),
+        Cause::Unswitched => format!("Until the switch from {culprit}"),
+        Cause::Ran => culprit.into(),
+        Cause::Untraced => "Interrupts or the executor".into(),
         Cause::Entry => "Entry and dispatch".into(),
         Cause::Unknown => "Unknown context".into(),
         Cause::Preempted { .. } if is_hosted => format!("Ran {culprit}"),
@@ -38,6 +42,7 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, out: &mu
     let total: Cycles = parts.iter().map(|part| part.cycles).sum();
     let title = match run.certainty() {
         _ if scene.scale == Scale::Events => return,
+        _ if scene.task(id.task).kind.is_condition() => "Who ran meanwhile",
         Certainty::Measured => "Where the time went",
         Certainty::Bounded => "Where the time went, as stamped",
         Certainty::Unknown if run.is_doubted() => return,
@@ -55,7 +60,37 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, out: &mu
     let whole = run.evidence(metric, None).map_or(Figure::Unknown, Figure::from);
     widgets::fact(ui, name, &whole.length(Wording::Words, scene.scale));
 
+    if let Some((wait_id, wait)) = wait_before(store, scene.trace.tasks(), id.task, run) {
+        wait_row(ui, scene, wait_id, &wait, out);
+        note_on_holder(ui, scene, store, wait_id);
+    }
+    note_on_holder(ui, scene, store, RunId { task: id.task, at: run.span.start });
     note_on_wait(ui, scene, id, run, &parts);
+}
+
+fn wait_row(ui: &mut Ui, scene: Scene<'_>, id: RunId, wait: &Run, out: &mut Outbox) {
+    let length = wait.evidence(Metric::Elapsed, None).map_or(Figure::Unknown, Figure::from);
+    let name = |ui: &mut Ui| ui.link(format!("Before that, {}", scene.task(id.task).name));
+    let time = |ui: &mut Ui| {
+        ui.colored_label(scene.palette.strong, length.length(Wording::Signs, scene.scale));
+    };
+    if widgets::row(ui, name, time).clicked() {
+        out.send(ViewMessage::GoTo(Selection::Run(id)));
+    }
+}
+
+/// Points out a priority inversion, if `wait` is one.
+fn note_on_holder(ui: &mut Ui, scene: Scene<'_>, store: &DetailStore, wait: RunId) {
+    let holds = &store.track(wait.task).holds;
+    let Some(hold) = holds.rows(holds.starting_in(Span::at(wait.at))).next() else { return };
+    let Some((thread, mutex)) = inversion(scene.trace.tasks(), wait.task, hold.by) else { return };
+    let text = format!(
+        "⚠ Priority inversion: {} waited for {mutex}, held by {}, which has a lower priority. The holder is inferred from who ended the wait.",
+        scene.task(thread).name,
+        scene.task(hold.by).name
+    );
+    ui.add_space(4.0);
+    widgets::callout(ui, scene.palette.warning, &text);
 }
 
 fn color(scene: Scene<'_>, part: &Part) -> Color32 {

@@ -128,8 +128,9 @@ fn all_runs(ui: &mut Ui, scene: Scene<'_>, task: TaskId) {
     }
     if let Some(figures) = numbers.distribution(Metric::Execution).figures() {
         let longest = statistics.worst(task, figures.max).length(Wording::Signs, scene.scale);
-        widgets::fact(ui, "Shortest execution", &scene.scale.length(figures.min));
-        widgets::fact(ui, "Longest execution", &longest);
+        let what = if scene.task(task).kind.is_condition() { "" } else { " execution" };
+        widgets::fact(ui, &format!("Shortest{what}"), &scene.scale.length(figures.min));
+        widgets::fact(ui, &format!("Longest{what}"), &longest);
     }
     if let [_, Some(doubtful)] = numbers.doubtful_extremes(Metric::Execution) {
         widgets::fact(ui, "Doubtful, and left out", &scene.scale.length(doubtful.value));

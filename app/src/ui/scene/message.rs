@@ -52,6 +52,8 @@ pub(crate) enum SourceMessage {
     UseProtocol(Protocol),
     /// Starts a new capture from the same probe, with the ETM set to this.
     TraceFunction(Option<TracedFunction>),
+    /// Starts a new capture from the same probe, which follows these threads or async tasks.
+    Follow(Vec<String>),
     /// Opens the file that could not be opened for want of it. `None` gives that file up.
     ChooseChannel(Option<String>),
     SaveAs(PathBuf),

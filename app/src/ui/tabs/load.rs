@@ -188,15 +188,16 @@ impl LoadTab {
         let bin = |index: u64| {
             let span = Span::new(Cycles(index * width), Cycles((index + 1) * width)).within(extent);
             let occupancy = pages.occupancy(span, store);
-            let share = |cycles| Share::of(cycles, span.len().max(Cycles(1))).0;
             let tasks = scene.trace.tasks();
+            let whole = Cycles(span.len().0.saturating_mul(tasks.cores().len() as u64));
+            let share = |cycles| Share::of(cycles, whole.max(Cycles(1))).0;
             let owners = tasks.ids().filter(|&task| !tasks[task].kind.is_region());
             Bin {
                 span,
                 has_gap: occupancy.has_gap(),
                 has_break: occupancy.has_break(),
                 seen: tasks.ids().map(|task| share(occupancy.trusted_busy(task))).collect(),
-                unseen: share(span.len() - owners.map(|task| occupancy.trusted_busy(task)).sum()),
+                unseen: share(whole - owners.map(|task| occupancy.trusted_busy(task)).sum()),
             }
         };
         let wanted = BinsKey { pages_version: pages.version(), extent, width_cycles: width };

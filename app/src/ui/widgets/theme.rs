@@ -95,6 +95,12 @@ impl Palette {
         match &tasks[id] {
             task if task.kind.is_background() => self.thread,
             task if let Some(host) = task.host
+                && task.kind == TaskKind::Wait =>
+            {
+                self.task(tasks, host)
+                    .lerp_to_gamma(self.panel, if task.mutex.is_some() { 0.35 } else { 0.6 })
+            }
+            task if let Some(host) = task.host
                 && task.kind.is_region() =>
             {
                 self.task(tasks, host).lerp_to_gamma(Color32::WHITE, 0.4)
@@ -105,7 +111,7 @@ impl Palette {
             {
                 DISPATCHER
             }
-            task if task.exception.is_some_and(|number| number.is_fault()) => self.fault,
+            task if task.is_fault => self.fault,
             // Going by the firmware's own order gives a task the same colour in every trace of it.
             task => series(place_in_firmware(tasks, id, &task.name)),
         }

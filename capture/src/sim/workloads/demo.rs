@@ -101,14 +101,16 @@ impl Firmware for Demo {
     }
 
     fn body(&mut self, task: Task) -> VecDeque<Step> {
-        let odometer =
-            |is_write, value| Step::Access(DataAccess { address: ODOMETER, is_write, value });
+        let odometer = |is_write, value| {
+            Step::Access(DataAccess { address: ODOMETER, is_write, value, bytes: 4 })
+        };
         match task {
             LIMIT_SWITCH => vec![self.work(2, 4)],
             ADC => vec![self.work(22, 26), Step::Ready(CONTROL), self.work(30, 34)],
             CONTROL => {
                 let speed = 3000.0 * (self.ticks as f64 / 150.0).sin();
                 let store = Step::Access(DataAccess {
+                    bytes: 4,
                     address: SPEED,
                     is_write: true,
                     value: speed as i32 as u32,

@@ -14,6 +14,11 @@ const MAX_STEPS: usize = 16;
 pub(super) const IDLE_PC: u32 = 0x0800_01f0;
 /// The word in which the kernel keeps the running thread.
 pub(super) const CURRENT_THREAD: u32 = 0x2000_0010;
+/// Its lists of ready threads, one for each priority.
+pub(super) const READY_LISTS: u32 = 0x2000_0200;
+pub(super) const LIST_BYTES: u32 = 20;
+/// The variable that has the handle of a queue.
+pub(super) const RX_QUEUE: u32 = 0x2000_0014;
 
 /// What the simulated board runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,12 +33,21 @@ pub enum Workload {
     Freertos,
     Rtic,
     Motor,
+    Embassy,
 }
 
 impl Workload {
     /// Every one.
-    pub const ALL: &[Self] =
-        &[Self::Demo, Self::Tick, Self::Io, Self::Chain, Self::Freertos, Self::Rtic, Self::Motor];
+    pub const ALL: &[Self] = &[
+        Self::Demo,
+        Self::Tick,
+        Self::Io,
+        Self::Chain,
+        Self::Freertos,
+        Self::Rtic,
+        Self::Motor,
+        Self::Embassy,
+    ];
 
     /// One word for it.
     pub fn name(self) -> &'static str {
@@ -54,6 +68,7 @@ impl Workload {
             Self::Freertos => ("freertos", "Three threads of an imitated FreeRTOS"),
             Self::Rtic => ("rtic", "An RTIC handler that wakes a marked async task"),
             Self::Motor => ("motor", "A 20 kHz current loop, which fills the link"),
+            Self::Embassy => ("embassy", "Three async tasks of an imitated Embassy, with no marks"),
         }
     }
 
@@ -61,9 +76,9 @@ impl Workload {
         if self == Self::Demo { demo::CLOCK_HZ } else { ordinary::CLOCK_HZ }
     }
 
-    /// RTIC idles in WFI. The main loop of a CubeMX project spins, as FreeRTOS's idle thread does.
+    /// RTIC and Embassy sleep. The main loop of a CubeMX project spins, as FreeRTOS's idle thread does.
     pub(super) fn sleeps(self) -> bool {
-        matches!(self, Self::Demo | Self::Rtic)
+        matches!(self, Self::Demo | Self::Rtic | Self::Embassy)
     }
 
     pub(super) fn tasks(self) -> Vec<Task> {
@@ -95,6 +110,8 @@ pub(super) enum Role {
     Dispatcher,
     Async,
     Thread,
+    /// An async task of the executor in thread mode.
+    Polled,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +130,10 @@ pub(super) struct Task {
 }
 
 impl Task {
+    /// The loop of the executor in thread mode.
+    pub(super) const EXECUTOR: Self =
+        Self { role: Role::Polled, ..Self::handler(9, "executor", "", 0, 0) };
+
     const fn handler(
         place: u8,
         name: &'static str,
@@ -126,6 +147,11 @@ impl Task {
     /// An async task of this dispatcher.
     const fn polling(self, place: u8, name: &'static str, mark: u8) -> Self {
         Self { place, role: Role::Async, mark: Some(mark), name, ..self }
+    }
+
+    /// Where the executor keeps it.
+    pub(super) fn header(self) -> u32 {
+        0x2000_1000 + 0x100 * u32::from(self.place)
     }
 
     /// The address of the step after which `steps_left` remain.
@@ -151,6 +177,9 @@ pub(super) enum Step {
     Raise(Task, u64),
     /// The kernel picks the next thread.
     Switch,
+    /// The executor takes all that is in its queue, or starts on the next task of those.
+    TakeBatch,
+    BeginPoll,
     Lock(Lock),
     Unlock(Lock),
     Log(u8),

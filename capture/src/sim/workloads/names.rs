@@ -1,12 +1,15 @@
 //! What a workload's ELF and source would declare.
 
 use swoscope_decoder::firmware::{
-    self, CodeMap, Kernel, Location, Mark, MarkKind, Names, Place, Priority, RticVersion, TaskKind,
-    ValueKind, Variable,
+    self, AsyncTask, CodeMap, Kernel, Location, Mark, MarkKind, Names, Place, Priority,
+    RticVersion, TaskKind, ValueKind, Variable,
 };
 use swoscope_decoder::{Address, Exception};
 
-use super::{CURRENT_THREAD, IDLE_PC, MAX_STEPS, Role, Task, Workload, demo};
+use super::{
+    CURRENT_THREAD, IDLE_PC, LIST_BYTES, MAX_STEPS, READY_LISTS, RX_QUEUE, Role, Task, Workload,
+    demo,
+};
 
 impl Workload {
     pub(in crate::sim) fn names(self) -> Names {
@@ -23,8 +26,15 @@ impl Workload {
         }
         let word = |name, address, kind| Variable::new(name, Address(address), 4, kind);
         if self == Self::Freertos {
-            names.variables = [word("pxCurrentTCB", CURRENT_THREAD, ValueKind::Unsigned)].into();
-            names.kernel = Kernel::with_symbols(&[("pxCurrentTCB", Address(CURRENT_THREAD))]);
+            let words = [("pxCurrentTCB", CURRENT_THREAD), ("rx_queue", RX_QUEUE)];
+            names.variables = words.map(|(name, at)| word(name, at, ValueKind::Unsigned)).into();
+            names.kernel = Kernel::with_symbols(&[
+                ("pxCurrentTCB", Address(CURRENT_THREAD), 4),
+                ("pxReadyTasksLists", Address(READY_LISTS), 7 * LIST_BYTES),
+            ]);
+        }
+        if self == Self::Embassy {
+            declare_pools(&tasks, &mut names);
         }
         if self == Self::Demo {
             let speed = word("SPEED", demo::SPEED, ValueKind::Signed);
@@ -63,6 +73,21 @@ fn declare(task: &Task, names: &mut Names) {
     }
     names.marks.extend(task.mark.map(|mark| (mark, Mark::new(kind, task.name))));
     names.tasks.push(named);
+}
+
+fn declare_pools(tasks: &[Task], names: &mut Names) {
+    let mut pools =
+        vec![("app::__embassy_main::POOL".to_owned(), Address(Task::EXECUTOR.header()))];
+    for task in tasks.iter().filter(|task| task.role == Role::Polled) {
+        pools.push((format!("app::{}::POOL", task.name), Address(task.header())));
+        names.async_tasks.push(AsyncTask::new(task.name, Address(task.header()), 1));
+        let mut named = firmware::Task::default();
+        named.name = task.name.into();
+        named.kind = TaskKind::Software;
+        names.tasks.push(named);
+    }
+    let symbols: Vec<_> = pools.iter().map(|(name, at)| (name.as_str(), *at, 32)).collect();
+    names.kernel = Kernel::with_symbols(&symbols);
 }
 
 fn places(tasks: &[Task]) -> CodeMap {

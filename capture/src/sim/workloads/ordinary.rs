@@ -20,6 +20,10 @@ const fn thread(place: u8, name: &'static str, priority: u32) -> Task {
     Task { role: Role::Thread, ..irq(place, name, 0, priority) }
 }
 
+const fn polled(place: u8, name: &'static str) -> Task {
+    Task { role: Role::Polled, ..irq(place, name, 0, 0) }
+}
+
 const SYSTICK: Task = irq(0, "SysTick", 15, 1);
 const USART2: Task = irq(1, "USART2", 54, 3);
 const DMA: Task = irq(2, "DMA2_Stream0", 72, 4);
@@ -33,6 +37,9 @@ const PARSER: Task = thread(5, "parser", 2);
 const REPORT: Task = thread(6, "report", 1);
 const DISPATCHER: Task = Task { role: Role::Dispatcher, ..irq(4, "SPI1", 51, 1) };
 const PLANNER: Task = DISPATCHER.polling(5, "planner", 1);
+const SAMPLE: Task = polled(4, "sample");
+const COMMANDS: Task = polled(5, "commands");
+const DISPLAY: Task = polled(6, "display");
 
 /// What raises a task's interrupt.
 #[derive(Clone, Copy)]
@@ -97,6 +104,21 @@ fn listings(workload: Workload) -> Vec<Listing> {
             (Task { name: "uart_rx", priority: 2, ..USART2 }, Uart, vec![Work(2000, 3000)]),
             (DISPATCHER, Software, Vec::new()),
             (PLANNER, Software, vec![Work(10_000, 40_000)]),
+        ],
+        Workload::Embassy => vec![
+            (
+                SYSTICK,
+                Timer(1000),
+                vec![Work(1500, 2500), each_time(Raise(SAMPLE, 0)), Work(300, 400)],
+            ),
+            (USART2, Uart, vec![Work(2000, 3000), Every(MESSAGE_BYTES, Raise(COMMANDS, 0))]),
+            (
+                SAMPLE,
+                Software,
+                vec![Work(40_000, 120_000), Every(10, Raise(DISPLAY, 0)), Work(2000, 3000)],
+            ),
+            (COMMANDS, Software, vec![Work(100_000, 200_000)]),
+            (DISPLAY, Software, vec![Work(200_000, 400_000)]),
         ],
         Workload::Motor => vec![tick, uart, (ADC, Timer(20_000), vec![Work(10_000, 14_000)])],
     }

@@ -1,6 +1,7 @@
 //! Tells files that are plainly something else from traces, which have no signature.
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use swoscope_decoder::systemview;
 
 pub(crate) const OPEN_A_CAPTURE: &str = "Open the raw bytes that came from the SWO pin";
 pub(crate) const UNPACK: &str = "Unpack it, and open the raw SWO bytes inside";
@@ -51,7 +52,7 @@ pub(crate) fn is_text(head: &[u8]) -> bool {
         // Most 16-bit values are letters of some script, so only Latin ones count as evidence.
         count(|c| matches!(c, '\t'..='\r' | ' '..'\u{250}')) * 10 >= count(|_| true) * 9
     };
-    is_text && !is_one_port(head)
+    is_text && !is_one_port(head) && !systemview::has_header(head)
 }
 
 /// The header of some stimulus ports is itself printable, so their text looks like prose.

@@ -102,7 +102,7 @@ fn add(
     };
     let comparator = free
         .into_iter()
-        .filter(|&comparator| Some(comparator) != setup.thread_comparator)
+        .filter(|&comparator| !setup.keeps(comparator))
         .min_by_key(reluctance)
         .ok_or(Diagnosis::NoFreeComparator { name, count })?;
     arm(link, settings, comparator, watch)?;

@@ -180,6 +180,13 @@ impl Link {
         self.access(register.bus, |memory| CoreBus(memory).write(register, value))
     }
 
+    pub(super) fn write_8(&mut self, register: Register, value: u8) -> Result<(), Diagnosis> {
+        self.access(register.bus, |memory| {
+            memory.write_word_8(register.address.into(), value)?;
+            memory.flush()
+        })
+    }
+
     /// Makes a few accesses with no read of SWO between them. They may be made again.
     pub(super) fn without_pause(
         &mut self,

@@ -7,6 +7,7 @@
 mod adapter;
 mod attach;
 mod chip;
+mod chip_memory;
 mod clock;
 mod comparators;
 mod connection;
@@ -29,10 +30,12 @@ mod rates;
 mod registers;
 pub(crate) mod rtt_channels;
 mod rtt_role;
+mod sensors;
 mod session;
 mod settings;
 mod sources;
 mod swo_reader;
+pub(crate) mod systemview_channel;
 mod tally;
 mod target;
 mod threads;
@@ -66,7 +69,7 @@ pub struct ProbeOptions {
     pub reset: bool,
     /// The watches and the PC sampling to start with.
     pub instruments: Instruments,
-    /// Whether to read marks over RTT, and not trace over SWO. A core without an ITM always does.
+    /// Whether to read marks or SystemView over RTT, and not trace over SWO. A core without an ITM always does.
     pub rtt: bool,
     /// A function to trace with the ETM too. The formatter then takes about a fifth of the link.
     pub function: Option<TracedFunction>,
@@ -84,4 +87,7 @@ pub struct ProbeOptions {
     pub plan: Plan,
     /// Coarser timestamps are shorter. They are used only if they add up on this chip.
     pub prescaler: Prescaler,
+    /// The threads and the async tasks to spend the spare comparators on, by name. That shows when
+    /// they become ready, and what a thread waits for.
+    pub follow: Vec<String>,
 }

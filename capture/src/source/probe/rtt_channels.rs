@@ -8,13 +8,14 @@ use swoscope_decoder::rtt::{self, RECORD_BYTES, Timer};
 use super::link::Link;
 use super::registers::Register;
 use super::rtt_role::{Role, without_nuls};
+use super::systemview_channel::SystemViewChannel;
 use crate::Diagnosis;
 
 const ID: &[u8] = b"SEGGER RTT\0";
-const HEADER_BYTES: u32 = 24;
-const CHANNEL_BYTES: u32 = 24;
+pub(super) const HEADER_BYTES: u32 = 24;
+pub(super) const CHANNEL_BYTES: u32 = 24;
 const READ_OFFSET_FIELD: u32 = 16;
-const MAX_CHANNELS: u32 = 16;
+pub(super) const MAX_CHANNELS: u32 = 16;
 const MAX_BUFFER_BYTES: u32 = 1 << 24;
 /// The most that one poll takes from a channel, so that each gets its turn.
 const MAX_READ_BYTES: u32 = 8192;
@@ -23,6 +24,14 @@ const MAX_READ_BYTES: u32 = 8192;
 pub(crate) trait Memory {
     fn read_bytes(&mut self, address: Address, len: u32) -> Result<Vec<u8>, Diagnosis>;
     fn write_word(&mut self, address: Address, value: u32) -> Result<(), Diagnosis>;
+
+    /// This way will do where nothing else writes to the same word meanwhile.
+    fn write_byte(&mut self, address: Address, value: u8) -> Result<(), Diagnosis> {
+        let word_start = Address(address.0 & !3);
+        let mut bytes = word(&self.read_bytes(word_start, 4)?, 0).to_le_bytes();
+        bytes[(address.0 & 3) as usize] = value;
+        self.write_word(word_start, u32::from_le_bytes(bytes))
+    }
 }
 
 impl Memory for Link {
@@ -37,9 +46,13 @@ impl Memory for Link {
     fn write_word(&mut self, address: Address, value: u32) -> Result<(), Diagnosis> {
         self.write(Register::at("RAM", address.0), value)
     }
+
+    fn write_byte(&mut self, address: Address, value: u8) -> Result<(), Diagnosis> {
+        self.write_8(Register::at("RAM", address.0), value)
+    }
 }
 
-fn word(bytes: &[u8], index: usize) -> u32 {
+pub(super) fn word(bytes: &[u8], index: usize) -> u32 {
     bytes.as_chunks().0.get(index).copied().map_or(0, u32::from_le_bytes)
 }
 
@@ -83,23 +96,32 @@ impl ControlBlockSearch {
     }
 }
 
-/// One up-channel, as the target has it now.
+/// One channel, as the target has it now.
 #[derive(Clone, Copy, Debug)]
-struct Ring {
-    descriptor: Address,
-    buffer: Address,
-    size: u32,
-    write: u32,
-    read: u32,
+pub(super) struct Ring {
+    pub(super) descriptor: Address,
+    pub(super) buffer: Address,
+    pub(super) size: u32,
+    pub(super) write: u32,
+    pub(super) read: u32,
 }
 
 impl Ring {
+    /// `None` unless the `bytes` of its descriptor make sense.
+    pub(super) fn parse(descriptor: Address, bytes: &[u8]) -> Option<Self> {
+        let [buffer, size, write, read] = [1, 2, 3, 4].map(|field| word(bytes, field));
+        let is_sound = buffer != 0
+            && (RECORD_BYTES as u32..MAX_BUFFER_BYTES).contains(&size)
+            && write.max(read) < size;
+        is_sound.then_some(Self { descriptor, buffer: Address(buffer), size, write, read })
+    }
+
     /// How much of what is waiting one poll takes.
     fn waiting_bytes(&self) -> u32 {
         ((self.write + self.size - self.read) % self.size).min(MAX_READ_BYTES)
     }
 
-    fn waiting(&self, memory: &mut impl Memory) -> Result<Vec<u8>, Diagnosis> {
+    pub(super) fn waiting(&self, memory: &mut impl Memory) -> Result<Vec<u8>, Diagnosis> {
         let len = self.waiting_bytes();
         let before_end = len.min(self.size - self.read);
         let mut bytes = Vec::new();
@@ -111,7 +133,7 @@ impl Ring {
         Ok(bytes)
     }
 
-    fn free(&self, memory: &mut impl Memory, len: usize) -> Result<(), Diagnosis> {
+    pub(super) fn free(&self, memory: &mut impl Memory, len: usize) -> Result<(), Diagnosis> {
         let field = Address(self.descriptor.0 + READ_OFFSET_FIELD);
         if len > 0 {
             memory.write_word(field, (self.read + len as u32) % self.size)
@@ -154,6 +176,16 @@ impl RttChannels {
             .find_map(|role| if let Role::Marks(timer) = role { Some(*timer) } else { None })
     }
 
+    /// SystemView's channels, unless there are marks.
+    pub(crate) fn system_view(&self, memory: &mut impl Memory) -> Option<SystemViewChannel> {
+        if self.timer().is_some() { None } else { SystemViewChannel::find(self.block, memory) }
+    }
+
+    /// Whether it has more than text.
+    pub(crate) fn has_trace(&self, memory: &mut impl Memory) -> bool {
+        self.timer().is_some() || self.system_view(memory).is_some()
+    }
+
     /// Reads the channels' state, and finds the marks. `None` if the block is not there any more.
     fn survey(&mut self, memory: &mut impl Memory) -> Result<Option<Vec<Option<Ring>>>, Diagnosis> {
         let block = memory
@@ -164,28 +196,17 @@ impl RttChannels {
         let mut rings = Vec::new();
         for index in 0..self.roles.len() {
             let offset = HEADER_BYTES + CHANNEL_BYTES * index as u32;
-            let [buffer, size, write, read] =
-                [1, 2, 3, 4].map(|field| word(&block[offset as usize..], field));
-            let ring = Ring {
-                descriptor: Address(self.block.0 + offset),
-                buffer: Address(buffer),
-                size,
-                write,
-                read,
-            };
-            let is_sound = buffer != 0
-                && (RECORD_BYTES as u32..MAX_BUFFER_BYTES).contains(&size)
-                && write.max(read) < size;
+            let ring = Ring::parse(Address(self.block.0 + offset), &block[offset as usize..]);
             // Marks are told by their sync record and never by a name, so text cannot pass for them.
-            if is_sound
+            if let Some(ring) = ring
                 && self.roles[index] == Role::Unknown
-                && (write, read) != (0, 0)
+                && (ring.write, ring.read) != (0, 0)
                 && self.timer().is_none()
             {
                 let first = memory.read_bytes(ring.buffer, RECORD_BYTES as u32)?;
                 self.roles[index] = Timer::from_sync(&first).map_or(Role::Unknown, Role::Marks);
             }
-            rings.push(is_sound.then_some(ring));
+            rings.push(ring);
         }
         Ok(Some(rings))
     }

@@ -1,38 +1,52 @@
-//! Switches exception trace, the firmware's ports and the watch on a kernel on and off while the core
+//! Switches exception trace, the firmware's ports and the watches on a kernel on and off while the core
 //! runs, and says so in the trace. Timestamps go on all the while, so no time is lost.
 
 use std::time::Duration;
 
-use swoscope_decoder::{Exception, ProbeNote};
+use swoscope_decoder::firmware::{ValueKind, Variable};
+use swoscope_decoder::{Address, Comparator, Exception, ProbeNote};
 
+use super::comparators;
 use super::link::Link;
 use super::registers::{Register, dwt, itm, scs};
 use super::target::Target;
-use super::threads::SwitchWatch;
-use crate::{Baud, Diagnosis};
+use crate::{Accesses, Baud, Diagnosis, Watchpoint};
 
 /// What the deepest FIFO and the packets that wait for it come to.
 const BACKLOG_BYTES: f64 = 40.0;
+
+/// A word or a byte of a kernel's, whose writes are watched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Spot {
+    pub(super) address: Address,
+    pub(super) size: u32,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Sources {
     pub(super) exceptions: bool,
     pub(super) ports: bool,
-    pub(super) switches: Option<SwitchWatch>,
+    /// By comparator.
+    pub(super) spots: [Option<Spot>; 4],
+    /// Whether one of them is the switch word.
+    pub(super) switches: bool,
 }
 
 impl Sources {
-    pub(super) const NONE: Self = Self { exceptions: false, ports: false, switches: None };
+    pub(super) const NONE: Self =
+        Self { exceptions: false, ports: false, spots: [None; 4], switches: false };
     pub(super) const ALL: Self = Self { exceptions: true, ports: true, ..Self::NONE };
     pub(super) const EXCEPTIONS: Self = Self { exceptions: true, ..Self::NONE };
     pub(super) const PORTS: Self = Self { ports: true, ..Self::NONE };
 
     /// The ports open last, so that no ready mark comes without the entry that answers it.
     pub(super) fn set(self, target: &mut Target) -> Result<(), Diagnosis> {
-        if let Some(watch) = self.switches {
-            watch.arm(target)?;
-        }
         let Target { link, settings, .. } = target;
+        for (comparator, Spot { address, size }) in self.armed() {
+            let variable = Variable::new("", address, size, ValueKind::Unsigned);
+            let watch = Watchpoint::new(variable, Accesses::Writes, false);
+            comparators::arm(link, settings, comparator, &watch)?;
+        }
         let exceptions = if self.exceptions { dwt::EXCTRCENA } else { 0 };
         settings.set(
             link,
@@ -50,18 +64,21 @@ impl Sources {
         target: &mut Target,
         baud: Baud,
     ) -> Result<(), Diagnosis> {
-        // Whatever is traced after the last switch would seem to prove that its thread ran on.
-        let dropped_watch = self.switches.filter(|&watch| next.switches != Some(watch));
         let kept = Self {
             exceptions: self.exceptions && next.exceptions,
             ports: self.ports && next.ports,
-            switches: self.switches,
+            spots: std::array::from_fn(|at| {
+                self.spots[at].filter(|&it| next.spots[at] == Some(it))
+            }),
+            switches: self.switches && next.switches,
         };
-        let kept = if dropped_watch.is_some() { Self::NONE } else { kept };
+        // Whatever is traced after the last switch would seem to prove that its thread ran on.
+        let kept = if kept.switches == self.switches { kept } else { Self::NONE };
         if kept != self {
-            kept.set(target)?;
-            if let Some(watch) = dropped_watch {
-                watch.disarm(target)?;
+            Self { spots: [None; 4], ..kept }.set(target)?;
+            for (comparator, _) in self.armed().filter(|&it| kept.armed().all(|other| other != it))
+            {
+                comparators::disarm(&mut target.link, &mut target.settings, comparator)?;
             }
             // The note must not overtake the last packets.
             target.link.host.sleep(backlog_time(baud));
@@ -70,11 +87,15 @@ impl Sources {
         if kept == next { Ok(()) } else { next.set(target) }
     }
 
+    fn armed(self) -> impl Iterator<Item = (Comparator, Spot)> {
+        (0..).zip(self.spots).filter_map(|(number, spot)| Some((Comparator(number), spot?)))
+    }
+
     pub(super) fn note(self) -> ProbeNote {
         let mut note = ProbeNote::default();
         note.exceptions_off = !self.exceptions;
         note.marks_off = !self.ports;
-        note.threads_off = self.switches.is_none();
+        note.threads_off = !self.switches;
         note
     }
 }

@@ -4,14 +4,14 @@
 
 use std::time::Duration;
 
-use swoscope_decoder::{Address, Comparator, Counts, Decoder, EventKind, Options, TransportLoss};
+use swoscope_decoder::{Counts, Decoder, Options, TransportLoss};
 
 use super::link::Link;
 use super::tally::Tally;
 use super::threads::ThreadReader;
-use crate::Diagnosis;
 use crate::recording::Record;
 use crate::source::Feed;
+use crate::{Diagnosis, Setup};
 
 pub(super) struct SwoReader {
     last_byte: Duration,
@@ -48,7 +48,7 @@ impl SwoReader {
     pub(super) fn read(
         &mut self,
         link: &mut Link,
-        thread_comparator: Option<Comparator>,
+        setup: &Setup,
         threads: &mut ThreadReader,
     ) -> Result<(), Diagnosis> {
         let mut records = Vec::new();
@@ -60,13 +60,8 @@ impl SwoReader {
             if let Record::Bytes(bytes) = &record {
                 self.tally.bytes += bytes.len() as u64;
                 for event in self.decoder.feed(bytes) {
-                    self.tally.add(event, thread_comparator);
-                    if let EventKind::Watch(watch) = event.kind
-                        && Some(watch.comparator) == thread_comparator
-                        && let Some(handle) = watch.word_written()
-                    {
-                        threads.see(Address(handle));
-                    }
+                    self.tally.add(event, setup);
+                    threads.see(event, setup);
                 }
             }
             match (self.newer.last_mut(), record) {

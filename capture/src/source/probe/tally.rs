@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use swoscope_decoder::{Comparator, Dating, Event, EventKind, GapCause, Width};
+use swoscope_decoder::firmware::Meaning;
+use swoscope_decoder::{Dating, Event, EventKind, GapCause, Width};
 
-use crate::{Baud, PlanCause};
+use crate::{Baud, PlanCause, Setup};
 
 /// The marker crate's.
 const MARK_PORTS: std::ops::RangeInclusive<u8> = 29..=31;
@@ -34,7 +35,7 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub(super) fn add(&mut self, event: &Event, thread_comparator: Option<Comparator>) {
+    pub(super) fn add(&mut self, event: &Event, setup: &Setup) {
         let count = match event.kind {
             EventKind::Exception { .. } => &mut self.exceptions,
             EventKind::Stimulus { port, width: Width::Byte, .. }
@@ -43,8 +44,15 @@ impl Tally {
                 &mut self.marks
             }
             EventKind::Stimulus { .. } => &mut self.log,
-            EventKind::Watch(watch) if Some(watch.comparator) == thread_comparator => {
+            EventKind::Watch(watch) if Some(watch.comparator) == setup.thread_comparator => {
                 return self.switches += 1;
+            }
+            EventKind::Watch(watch) => {
+                match setup.sensors.get(&watch.comparator).map(|it| &it.meaning) {
+                    Some(Meaning::RunQueue { .. }) => return self.switches += 1,
+                    Some(Meaning::Pending { .. }) => &mut self.marks,
+                    _ => return,
+                }
             }
             EventKind::Gap(gap) if gap.cause == GapCause::Overflow => return self.overflows += 1,
             _ => return,

@@ -126,7 +126,8 @@ impl<'a> DebugInfo<'a> {
                     kernel::note_static(unit, entry, &mut self.kernel_types);
                 }
                 (gimli::DW_TAG_structure_type, ..) => {
-                    kernel::note_structure(unit, entry, &mut self.kernel_types);
+                    let crate_name = path.get(1).copied().flatten();
+                    kernel::note_structure(unit, entry, crate_name, &mut self.kernel_types);
                 }
                 (gimli::DW_TAG_subprogram, Some(name), Some(parent)) => {
                     let function = if name.starts_with("{async_") { parent } else { name };

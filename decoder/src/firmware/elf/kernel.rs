@@ -8,21 +8,26 @@ use super::Elf;
 use super::dwarf::{DwarfSlice, Entry, entry_name};
 use super::statics;
 use crate::Address;
-use crate::firmware::kernels::{self, Declarations, KernelTypes, Member};
+use crate::firmware::kernels::{self, Declarations, KernelTypes, Member, RustType};
 
 impl Elf {
     pub(super) fn find_kernel(&mut self, file: &ElfFile32<'_, Endianness>, types: &KernelTypes) {
-        let mut firmware = Declarations { types: types.clone(), ..Declarations::default() };
+        let mut firmware = Declarations::default();
+        firmware.types.clone_from(types);
         // What the linker dropped is left at address 0.
         firmware.types.statics.retain(|&(.., address)| address.0 != 0);
         for symbol in file.symbols().filter(|symbol| !symbol.is_undefined()) {
-            let (Ok(name), false) = (symbol.name(), symbol.kind() == SymbolKind::Text) else {
-                continue;
-            };
-            // A static is `name.3` in GCC, `name.lto_priv.0` after LTO, and `function.name` in Clang.
-            for part in name.split('.').take(2).filter(|_| symbol.address() != 0) {
-                firmware.symbols.entry(part.into()).or_insert(Address(symbol.address() as u32));
+            let Ok(name) = symbol.name() else { continue };
+            if symbol.kind() == SymbolKind::Text {
+                firmware.has_embassy_code |= name.contains("embassy_executor");
+            } else if symbol.address() != 0 {
+                let name = format!("{:#}", rustc_demangle::demangle(name));
+                firmware.add_symbol(&name, Address(symbol.address() as u32), symbol.size() as u32);
             }
+        }
+        self.async_tasks = firmware.async_tasks();
+        for task in &self.async_tasks {
+            self.software_tasks.entry(task.name.clone()).or_default();
         }
         match &firmware.kernels()[..] {
             [] => {}
@@ -38,6 +43,15 @@ impl Elf {
     }
 }
 
+/// The function into which Embassy's macro moves a task's body.
+pub(super) fn embassy_body(task: &str) -> String {
+    let function = task.rsplit("::").next().and_then(|name| name.split('[').next());
+    match function.unwrap_or(task) {
+        "main" => "____embassy_main_task_inner_function".into(),
+        function => format!("__{function}_task_inner_function"),
+    }
+}
+
 fn known_type(name: &str) -> Option<&'static str> {
     kernels::TYPES.into_iter().find(|&known| known == name)
 }
@@ -46,9 +60,15 @@ fn known_type(name: &str) -> Option<&'static str> {
 pub(super) fn note_structure<'a>(
     unit: UnitRef<'_, DwarfSlice<'a>>,
     entry: &Entry<'a>,
+    crate_name: Option<&str>,
     types: &mut KernelTypes,
 ) -> Option<()> {
-    let name = known_type(entry_name(unit, entry)?)?;
+    let name = entry_name(unit, entry)?;
+    if crate_name.is_some_and(|crate_name| kernels::is_known_rust_type(crate_name, name)) {
+        let size = statics::number(entry, gimli::DW_AT_byte_size)?;
+        types.rust.insert(name.into(), RustType { size, offsets: statics::offsets(unit, entry) });
+    }
+    let name = known_type(name)?;
     if entry.attr_value(gimli::DW_AT_byte_size).is_some() && !types.members.contains_key(name) {
         let members = statics::of_type(unit, entry).into_iter().filter_map(|part| {
             let path = part.name.strip_prefix('.')?.to_owned();

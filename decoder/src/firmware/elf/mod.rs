@@ -22,7 +22,9 @@ use self::dwarf::DebugInfo;
 pub use self::program::{Flow, Function, Instruction, Program};
 use self::statics::own_name;
 pub(super) use self::vectors::Handler;
-use super::{CodeMap, Error, Kernel, Location, Mark, MarkKind, RticVersion, ValueKind, Variable};
+use super::{
+    AsyncTask, CodeMap, Error, Kernel, Location, Mark, MarkKind, RticVersion, ValueKind, Variable,
+};
 use crate::{Address, Exception};
 
 const MARK_PREFIXES: [(&str, MarkKind); 4] = [
@@ -67,6 +69,7 @@ pub struct Elf {
     pub(super) places: Arc<CodeMap>,
     pub(super) variables: Arc<[Variable]>,
     pub(super) kernel: Option<Kernel>,
+    pub(super) async_tasks: Vec<AsyncTask>,
     functions: Vec<Function>,
     /// The code where it runs, without the data that lies among it.
     thumb: Vec<Segment>,
@@ -101,12 +104,13 @@ impl Elf {
         for handler in &mut elf.handlers {
             handler.location = debug.location(handler.address);
         }
+        elf.find_kernel(&file, &debug.kernel_types);
         for (name, location) in &mut elf.software_tasks {
-            *location = debug.declaration(name);
+            *location =
+                debug.declaration(name).or_else(|| debug.declaration(&kernel::embassy_body(name)));
         }
         elf.map_symbols(&file, &debug);
         elf.read_code(&file);
-        elf.find_kernel(&file, &debug.kernel_types);
         if !elf.has_symbols {
             elf.notes.push("The ELF is stripped, so it names no handlers, tasks or marks. Use the unstripped one.".into());
         } else if debug.source_files.is_empty() {

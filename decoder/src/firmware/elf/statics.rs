@@ -1,6 +1,7 @@
 //! Lists the statics that debug info describes, with their fields and their elements.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 use gimli::{AttributeValue, Operation, UnitRef};
 
@@ -41,6 +42,16 @@ pub(super) fn of_type<'a>(unit: UnitRef<'_, DwarfSlice<'a>>, ty: &Entry<'a>) -> 
     let mut parts = Vec::new();
     flatten(unit, ty, "", 0, 0, &Cell::new(0), &mut parts);
     parts
+}
+
+/// Where a structure has its own members.
+pub(super) fn offsets<'a>(
+    unit: UnitRef<'_, DwarfSlice<'a>>,
+    ty: &Entry<'a>,
+) -> BTreeMap<String, u32> {
+    let place =
+        |member: &Entry<'a>| Some((entry_name(unit, member)?.into(), member_offset(unit, member)?));
+    children(unit, ty, gimli::DW_TAG_member).iter().filter_map(place).collect()
 }
 
 /// The name, the address and the type of a static.
@@ -84,7 +95,7 @@ fn follow<'a>(
     unit.entry(offset).ok()
 }
 
-fn number(entry: &Entry<'_>, name: gimli::DwAt) -> Option<u32> {
+pub(super) fn number(entry: &Entry<'_>, name: gimli::DwAt) -> Option<u32> {
     let value = entry.attr_value(name)?;
     value.udata_value().map(|value| value as u32).or(value.sdata_value().map(|value| value as u32))
 }

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Member, plus};
+use super::embassy::ExecutorLayout;
+use super::object::ObjectLayout;
+use super::sensor::priority_of;
+use super::{Kernel, Member, ThreadField, plus};
 use crate::Address;
 
 /// A longer name is cut off.
@@ -34,6 +37,9 @@ pub struct Thread {
     pub is_idle: bool,
     /// `None` where its stack has no fill pattern.
     pub stack: Option<StackUse>,
+    /// The value of the kernel's [census](Kernel::census) from which on the handle is this
+    /// thread's. It is 0 for the first that was found there.
+    pub since: u32,
 }
 
 impl Thread {
@@ -93,6 +99,11 @@ pub(super) struct Layout {
     pub(super) stack: Option<StackLayout>,
     /// The word that has the idle thread's handle.
     pub(super) idle_word: Option<Address>,
+    pub(super) census: Option<Address>,
+    /// What is watched of a thread that is followed.
+    pub(super) fields: Vec<(Member, ThreadField)>,
+    pub(super) objects: ObjectLayout,
+    pub(super) executors: Option<ExecutorLayout>,
 }
 
 impl Kernel {
@@ -111,11 +122,10 @@ impl Kernel {
             },
             None => None,
         };
-        let priority = layout.priority.and_then(|field| match number(handle, field, memory)? {
-            byte if field.size == 1 => Some((byte as i8).into()),
-            word => i16::try_from(word).ok(),
-        });
-        let idle = layout.idle_word.and_then(|word| number(word, Member::word(0), memory));
+        let priority = layout
+            .priority
+            .and_then(|field| priority_of(number(handle, field, memory)?, field.size));
+        let idle = layout.idle_word.and_then(|word| word_at(word, memory));
         let is_idle = match idle {
             Some(idle) => idle == handle.0,
             None => {
@@ -124,7 +134,7 @@ impl Kernel {
         };
         let name = name.or_else(|| declared?.name.clone());
         // The thread can have ended between the reads.
-        let thread = Thread { handle, name, priority, is_idle, stack: None };
+        let thread = Thread { handle, name, priority, is_idle, stack: None, since: 0 };
         self.has_block_at(handle, memory).then_some(thread)
     }
 
@@ -163,11 +173,15 @@ impl Kernel {
         let is_possible = handle.0 != 0 && handle.0.is_multiple_of(4);
         is_possible
             && match self.layout.signature {
-                Signature::None => number(handle, Member::word(0), memory).is_some(),
+                Signature::None => word_at(handle, memory).is_some(),
                 Signature::Constant(field, value) => number(handle, field, memory) == Some(value),
                 Signature::OwnAddress(field) => number(handle, field, memory) == Some(handle.0),
             }
     }
+}
+
+pub(super) fn word_at(address: Address, memory: &mut impl Memory) -> Option<u32> {
+    number(address, Member::word(0), memory)
 }
 
 fn number(base: Address, field: Member, memory: &mut impl Memory) -> Option<u32> {

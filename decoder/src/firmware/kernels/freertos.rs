@@ -1,11 +1,15 @@
 //! FreeRTOS. It writes its word at every PendSV, even where the thread stays the same.
 
 use super::control_block::{Layout, NameField, Signature, StackEnd, StackLayout};
-use super::{Declarations, Kernel, KernelKind, Member, Thread};
+use super::object::{Mutexes, ObjectLayout};
+use super::{Declarations, Kernel, KernelKind, Member, Thread, ThreadField};
 
 pub(super) const CONTROL_BLOCK: &str = "tskTaskControlBlock";
 /// What an application declares for a thread that it allocates itself.
 pub(super) const STATIC_BLOCK: &str = "xSTATIC_TCB";
+pub(super) const QUEUE: &str = "QueueDefinition";
+/// Where an event group has its list of waiting threads.
+const EVENT_GROUP_LIST: u32 = 4;
 
 pub(super) fn find(firmware: &Declarations) -> Option<Kernel> {
     // With several cores it is an array, which starts with the first core's.
@@ -25,6 +29,13 @@ pub(super) fn find(firmware: &Declarations) -> Option<Kernel> {
             fill: 0xa5,
         }),
         idle_word: firmware.symbol(&["xIdleTaskHandle", "xIdleTaskHandles"]),
+        // Without that list, no thread is ever deleted.
+        census: firmware
+            .symbol(&["xTasksWaitingTermination"])
+            .and(firmware.symbol(&["uxTaskNumber"])),
+        fields: fields(firmware),
+        objects: objects(firmware),
+        executors: None,
     };
     // The second name of each is the one in CMSIS-RTOS2's wrapper.
     let idle = firmware.symbol(&["xIdleTaskTCB", "Idle_TCB", "xIdleTaskTCBBuffer"]);
@@ -32,5 +43,35 @@ pub(super) fn find(firmware: &Declarations) -> Option<Kernel> {
     let own =
         [idle.map(|at| Thread::idle("IDLE", at)), timer.map(|at| Thread::called("Tmr Svc", at))];
     let threads = own.into_iter().flatten().chain(firmware.statics_of(STATIC_BLOCK)).collect();
-    Some(Kernel::new(KernelKind::FreeRtos, switch_word, threads, layout))
+    Some(Kernel::new(KernelKind::FreeRtos, Some(switch_word), threads, layout))
+}
+
+/// The ready list that a thread is put into also says which priority it has.
+fn fields(firmware: &Declarations) -> Vec<(Member, ThreadField)> {
+    let list_of = |item: &str, usual| {
+        let member = |name| firmware.member(CONTROL_BLOCK, &format!("{item}.{name}"));
+        member("pxContainer").or(member("pvContainer")).unwrap_or(Member::word(usual))
+    };
+    let list_bytes = firmware.symbols.get("xDelayedTaskList1").map_or(20, |&(_, size)| size).max(1);
+    let state = firmware.symbols.get("pxReadyTasksLists").map(|&(ready_lists, size)| {
+        let field = ThreadField::List { ready_lists, list_bytes, priorities: size / list_bytes };
+        (list_of("xStateListItem", 20), field)
+    });
+    state.into_iter().chain([(list_of("xEventListItem", 40), ThreadField::WaitsFor)]).collect()
+}
+
+/// A mutex is a queue of length one, for items of no size, that has no storage.
+fn objects(firmware: &Declarations) -> ObjectLayout {
+    let offset = |name, usual| firmware.member(QUEUE, name).map_or(usual, |member| member.offset);
+    let receivers = offset("xTasksWaitingToReceive", 36);
+    let word =
+        |name, usual, value| (offset(name, usual).wrapping_sub(receivers).cast_signed(), value);
+    ObjectLayout {
+        offsets: vec![receivers, offset("xTasksWaitingToSend", 16), EVENT_GROUP_LIST],
+        mutexes: Mutexes::Having(vec![
+            word("pcHead", 0, 0),
+            word("uxLength", 60, 1),
+            word("uxItemSize", 64, 0),
+        ]),
+    }
 }

@@ -1,7 +1,7 @@
 //! Keil RTX5. It writes its word only on a change, and writes null when a thread exits.
 
 use super::control_block::{Layout, NameField, Signature, StackEnd, StackLayout};
-use super::{Declarations, Kernel, KernelKind, Member, Thread, plus};
+use super::{Declarations, Kernel, KernelKind, Member, Thread, ThreadField, plus};
 
 pub(super) const CONTROL_BLOCK: &str = "osRtxThread_s";
 const THREAD_ID: u32 = 0xf1;
@@ -22,11 +22,19 @@ pub(super) fn find(firmware: &Declarations) -> Option<Kernel> {
             fill: 0xcc,
         }),
         idle_word: Some(plus(info, IDLE)),
+        fields: vec![
+            (
+                member("state", Member::byte(1)),
+                ThreadField::State { mask: 0xf, ready: 1, running: Some(2) },
+            ),
+            (member("priority", Member::byte(32)), ThreadField::Priority),
+        ],
+        ..Layout::default()
     };
     let own = [
         firmware.symbol(&["os_idle_thread_cb"]).map(|at| Thread::idle("osRtxIdleThread", at)),
         firmware.symbol(&["os_timer_thread_cb"]).map(|at| Thread::called("osRtxTimerThread", at)),
     ];
     let threads = own.into_iter().flatten().chain(firmware.statics_of(CONTROL_BLOCK)).collect();
-    Some(Kernel::new(KernelKind::Rtx, plus(info, RUNNING), threads, layout))
+    Some(Kernel::new(KernelKind::Rtx, Some(plus(info, RUNNING)), threads, layout))
 }

@@ -30,7 +30,7 @@ impl Memory for Ram {
 }
 
 fn kernel(symbols: &[(&str, u32)]) -> Option<Kernel> {
-    let symbols: Vec<_> = symbols.iter().map(|&(name, at)| (name, Address(at))).collect();
+    let symbols: Vec<_> = symbols.iter().map(|&(name, at)| (name, Address(at), 80)).collect();
     Kernel::with_symbols(&symbols)
 }
 
@@ -45,7 +45,8 @@ fn facts(kernel: &Kernel, ram: &mut Ram) -> (Option<String>, Option<i16>, Option
 
 #[test]
 fn each_kernel_is_told_by_its_symbols_and_no_other_for_it() {
-    let found = |symbols| kernel(symbols).map(|kernel| (kernel.kind, kernel.switch_word.0 - RAM));
+    let found =
+        |symbols| kernel(symbols).map(|kernel| (kernel.kind, kernel.switch_word.unwrap().0 - RAM));
     assert_eq!(found(&[("pxCurrentTCB", RAM + 4)]), Some((KernelKind::FreeRtos, 4)));
     assert_eq!(found(&[("_kernel", RAM), ("z_main_thread", 0)]), Some((KernelKind::Zephyr, 8)));
     let both_words = [("_tx_thread_current_ptr", RAM), ("_tx_thread_execute_ptr", RAM + 4)];
@@ -103,7 +104,7 @@ fn a_zephyr_thread_is_named_by_its_symbol_unless_debug_info_has_its_name() {
     assert_eq!(facts(&kernel(&symbols).unwrap(), &mut ram), (Some("blink".into()), Some(-2), None));
 
     let mut firmware = Declarations::default();
-    firmware.symbols.extend(symbols.map(|(name, at)| (name.into(), Address(at))));
+    firmware.symbols.extend(symbols.map(|(name, at)| (name.into(), (Address(at), 4))));
     let name = ("name".into(), Member { offset: 104, size: 32 });
     firmware.types.members.insert(zephyr::CONTROL_BLOCK, [name].into());
     assert_eq!(facts(&firmware.kernels()[0], &mut ram).0.as_deref(), Some("LED"));

@@ -1,11 +1,13 @@
 //! ThreadX. It has no idle thread, and chooses null when no thread is ready.
 
 use super::control_block::{Layout, NameField, Signature, StackEnd, StackLayout};
-use super::{Declarations, Kernel, KernelKind, Member, Thread};
+use super::object::{Mutexes, ObjectLayout};
+use super::{Declarations, Kernel, KernelKind, Member, Thread, ThreadField};
 use crate::Address;
 
 pub(super) const CONTROL_BLOCK: &str = "TX_THREAD_STRUCT";
 const THREAD_ID: u32 = u32::from_be_bytes(*b"THRD");
+const MUTEX_ID: u32 = u32::from_be_bytes(*b"MUTE");
 
 pub(super) fn find(firmware: &Declarations) -> Option<Kernel> {
     // The idle loop writes to `_tx_thread_current_ptr` every few instructions, which no link
@@ -21,9 +23,18 @@ pub(super) fn find(firmware: &Declarations) -> Option<Kernel> {
             end: Some(StackEnd::Size(member("tx_thread_stack_size", 20))),
             fill: 0xef,
         }),
-        idle_word: None,
+        fields: vec![
+            (
+                member("tx_thread_state", 48),
+                ThreadField::State { mask: u32::MAX, ready: 0, running: None },
+            ),
+            (member("tx_thread_suspend_control_block", 108), ThreadField::WaitsFor),
+            (member("tx_thread_priority", 44), ThreadField::Priority),
+        ],
+        objects: ObjectLayout { offsets: vec![0], mutexes: Mutexes::Having(vec![(0, MUTEX_ID)]) },
+        ..Layout::default()
     };
     let idle = Thread::idle("idle", Address(0));
     let threads = std::iter::once(idle).chain(firmware.statics_of(CONTROL_BLOCK)).collect();
-    Some(Kernel::new(KernelKind::ThreadX, switch_word, threads, layout))
+    Some(Kernel::new(KernelKind::ThreadX, Some(switch_word), threads, layout))
 }

@@ -60,6 +60,13 @@ impl App {
             SourceMessage::TraceFunction(function) => {
                 self.connect_anew(|options| options.function = function)
             }
+            SourceMessage::Follow(names) => self.connect_anew(|options| {
+                options.follow = names;
+                options.function = None;
+                if matches!(options.plan, Plan::Interrupts | Plan::Sampled) {
+                    options.plan = Plan::Auto;
+                }
+            }),
             SourceMessage::ChooseChannel(name) => self.choose_channel(name),
             SourceMessage::SaveAs(path) => self.save_as(path),
             SourceMessage::Saved(path) => {
@@ -162,6 +169,9 @@ impl App {
         change(&mut options);
         if options.function.is_some() {
             options.plan = Plan::Auto;
+        }
+        if options.rtt || options.function.is_some() {
+            options.follow.clear();
         }
         if options.rtt {
             options.instruments = Default::default();

@@ -40,7 +40,9 @@ impl TileBuilder<'_> {
                 .filter(move |&(_, share)| share > least)
         };
 
-        let mut stack = LoadStack::new(span, shift, self.order.len());
+        let cores = self.scene.trace.tasks().cores();
+        let mut stacks: Vec<_> =
+            cores.map(|_| LoadStack::new(span, shift, self.order.len())).collect();
         let mut stretches = Vec::new();
         tile.tracks.resize_with(self.order.len(), TileTrack::default);
         for &task in self.order {
@@ -65,11 +67,16 @@ impl TileBuilder<'_> {
             track.blocks = self.blocks(&stretches, kind.is_background());
             if kind.is_task() {
                 for stretch in &stretches {
-                    stack.add(task, stretch);
+                    stacks[self.scene.task(task).core.index()].add(task, stretch);
                 }
             }
         }
-        tile.cpu = stack.load_bars(self.order, f32::from(self.style.cpu_height), 1.0, 2);
+        // Each core has a band of the CPU's track, the first at the top.
+        let height = self.style.cpu_height / stacks.len() as u8;
+        for (band, stack) in (0..).zip(stacks.iter().rev()) {
+            let bars = stack.load_bars(self.order, f32::from(height), 1.0, 2);
+            tile.cpu.extend(bars.into_iter().map(|bar| bar.raised_by(band * height)));
+        }
 
         let far = |lane, least| {
             filled(lane, least)

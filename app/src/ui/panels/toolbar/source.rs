@@ -73,16 +73,19 @@ fn name(ui: &mut Ui, scene: Scene<'_>) {
     });
 }
 
-/// For firmware that sends marks over RTT.
+/// For firmware that has a trace to send over RTT.
 fn protocol_menu(ui: &mut Ui, current: &SourceProfile, out: &mut Outbox) {
     let button = ui.add(widgets::menu_button(current.name));
-    Popup::menu(&button.on_hover_text("This firmware sends marks over RTT")).show(|ui| {
-        for (protocol, source) in PROBE_SOURCES {
-            let label = format!("{}: {}", source.name, source.strength);
-            if ui.selectable_label(source == current, label).clicked() && source != current {
-                out.send(SourceMessage::UseProtocol(protocol));
+    Popup::menu(&button.on_hover_text("This firmware can send its own trace over RTT")).show(
+        |ui| {
+            for (protocol, source) in PROBE_SOURCES {
+                let label = format!("{}: {}", source.name, source.strength);
+                let is_current = source.badge.is_some() == current.badge.is_some();
+                if ui.selectable_label(is_current, label).clicked() && !is_current {
+                    out.send(SourceMessage::UseProtocol(protocol));
+                }
             }
-        }
-        ui.weak("Changing starts a new capture.");
-    });
+            ui.weak("Changing starts a new capture.");
+        },
+    );
 }

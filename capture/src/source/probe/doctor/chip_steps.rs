@@ -195,6 +195,9 @@ pub(super) fn rtt(examination: &mut Examination<'_>, facts: &mut Facts) -> Findi
         found = search.step(link, 1024);
     }
     facts.note("search time", format!("{:.2} s", (link.host.now() - began).as_secs_f64()));
+    if found.as_ref().is_some_and(|channels| channels.system_view(link).is_some()) {
+        return passed("the firmware has SystemView");
+    }
     match (found.map(|channels| channels.timer()), lack_of_swo) {
         (Some(Some(_)), _) => passed("the firmware sends marks over RTT"),
         (Some(None), None) => passed("the firmware has RTT, with no marks"),

@@ -8,15 +8,17 @@ mod polling;
 mod rtt;
 mod swo;
 mod swo_line;
+mod systemview;
 
 use std::time::Duration;
 
+use swoscope_decoder::{Options, Protocol};
+
 use self::polling::PollingTransport;
-use self::rtt::RttTransport;
 use self::swo::SwoTransport;
 use super::ProbeOptions;
 use super::connection::Connection;
-use crate::{Diagnosis, Plan, PlanCause};
+use crate::{Diagnosis, Instruments, Plan, PlanCause};
 
 /// Chooses a transport, which sets the target up and sends the first set-up. With `reset`, it also
 /// resets the target, to see it start.
@@ -28,19 +30,26 @@ pub(super) fn start(
     let plan = connection.feed.plan;
     let has_swo = connection.target.chip.lack_of_swo().is_none();
     // One recording cannot hold both RTT's records and polls.
-    let has_polls = connection.feed.decoding().is_some_and(|so_far| !so_far.is_rtt);
+    let so_far = connection.feed.decoding().map(Options::protocol);
+    let has_polls = so_far == Some(Protocol::Itm);
+    let needs_swo = options.instruments != Instruments::default()
+        || options.function.is_some()
+        || !options.follow.is_empty();
     match plan {
-        _ if options.rtt => Ok(Box::new(RttTransport::start(connection, options, reset)?)),
+        _ if options.rtt || so_far == Some(Protocol::SystemView) => {
+            rtt::start(connection, options, reset)
+        }
+        Plan::Auto if so_far.is_none() && !needs_swo && rtt::has_system_view(connection)? => {
+            rtt::start(connection, options, reset)
+        }
         Plan::Sampled => Ok(Box::new(PollingTransport::start(connection, reset, None, None)?)),
         _ if has_swo => Ok(Box::new(SwoTransport::start(connection, options, reset)?)),
         Plan::Auto
-            if has_polls || !(connection.feed.has_begun() || rtt::has_marks(connection)?) =>
+            if has_polls || !(connection.feed.has_begun() || rtt::has_trace(connection)?) =>
         {
             Ok(Box::new(PollingTransport::start(connection, reset, Some(PlanCause::NoSwo), None)?))
         }
-        Plan::Auto | Plan::Everything => {
-            Ok(Box::new(RttTransport::start(connection, options, reset)?))
-        }
+        Plan::Auto | Plan::Everything => rtt::start(connection, options, reset),
         _ => Err(Diagnosis::PlanNeedsSwo { plan: plan.name() }),
     }
 }

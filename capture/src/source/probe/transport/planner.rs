@@ -6,9 +6,9 @@ use swoscope_decoder::Address;
 
 use crate::source::probe::connection::Connection;
 use crate::source::probe::registers::dwt;
-use crate::source::probe::sources::{self, Sources};
+use crate::source::probe::sensors;
+use crate::source::probe::sources::{self, Sources, Spot};
 use crate::source::probe::tally::Tally;
-use crate::source::probe::threads::SwitchWatch;
 use crate::{Baud, Diagnosis, Instruments, Plan, PlanCause, Setup};
 
 /// The link is judged over this long. Unless it is full, `auto` waits for two like verdicts in a row.
@@ -25,9 +25,11 @@ pub(super) struct Planner {
     asked_for: Plan,
     /// Between spells, none.
     pub(super) sources: Sources,
-    /// The kernel's word that is to be watched, and the watch once it has a comparator.
+    /// The kernel's word that is to be watched, or whether an executor's queues are.
     switch_word: Option<Address>,
-    switches: Option<SwitchWatch>,
+    wants_run_queues: bool,
+    /// Whether that has been set about, and there is a comparator for it.
+    watches_kernel: bool,
     /// Until when `auto` waits for a first switch, with nothing else to show.
     kernel_deadline: Option<Duration>,
     is_turn_of_marks: bool,
@@ -42,7 +44,8 @@ impl Planner {
     /// It puts the plan that it starts with into the set-up.
     pub(super) fn new(connection: &mut Connection<'_>) -> Self {
         let asked_for = connection.feed.plan;
-        let switch_word = SwitchWatch::wanted_word(connection);
+        let switch_word = sensors::switch_word(connection);
+        let wants_run_queues = sensors::wants_run_queues(connection);
         let setup = &mut connection.setup;
         let is_auto = asked_for == Plan::Auto;
         setup.plan = if is_auto { Plan::Everything } else { asked_for };
@@ -52,7 +55,8 @@ impl Planner {
             asked_for,
             sources: sources_of(setup, false),
             switch_word,
-            switches: None,
+            wants_run_queues,
+            watches_kernel: false,
             kernel_deadline: None,
             is_turn_of_marks: false,
             turn_began: connection.now(),
@@ -73,16 +77,20 @@ impl Planner {
     }
 
     fn find_watch(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
-        let (Some(word), None) = (self.switch_word, self.switches) else {
+        if self.watches_kernel {
             return Ok(());
-        };
-        self.switches = SwitchWatch::claim(connection, word)?;
+        }
+        if self.switch_word.is_some() && connection.setup.thread_comparator.is_none() {
+            connection.setup.thread_comparator = sensors::unused_comparator(connection)?.0;
+        }
         let Connection { setup, feed, .. } = connection;
+        self.watches_kernel =
+            self.wants_run_queues || self.switch_word.and(setup.thread_comparator).is_some();
         let clock = setup.clock.map_or(0.0, |clock| clock.0 as f64);
         let is_slow = clock / baud_of(setup).bytes_per_second() > MAX_CYCLES_PER_BYTE;
         let instruments = feed.wanted_instruments.as_ref().unwrap_or(&setup.instruments);
         let is_free = self.asked_for == Plan::Auto && *instruments == Instruments::default();
-        if is_slow && is_free && self.switches.is_some() {
+        if is_slow && is_free && self.watches_kernel {
             setup.plan = Plan::Threads;
             setup.plan_cause = Some(PlanCause::LostSwitches);
             self.kernel_deadline = Some(feed.clock.now() + KERNEL_WAIT);
@@ -96,7 +104,7 @@ impl Planner {
         let is_silent = self.kernel_deadline.take_if(|deadline| *deadline <= now).is_some();
         let needs_handlers =
             self.asked_for == Plan::Auto && setup.instruments != Instruments::default();
-        if setup.plan == Plan::Threads && (is_silent || needs_handlers || self.switches.is_none()) {
+        if setup.plan == Plan::Threads && (is_silent || needs_handlers || !self.watches_kernel) {
             setup.plan = Plan::Everything;
             setup.plan_cause = setup.plan_cause.and(Some(PlanCause::Trying));
         }
@@ -104,8 +112,20 @@ impl Planner {
 
     fn next_sources(&self, setup: &Setup) -> Sources {
         let has_threads = matches!(setup.plan, Plan::Everything | Plan::Threads);
-        let switches = self.switches.filter(|_| has_threads);
-        Sources { switches, ..sources_of(setup, self.is_turn_of_marks) }
+        let mut sources = sources_of(setup, self.is_turn_of_marks);
+        if let (Some(address), Some(comparator)) = (self.switch_word, setup.thread_comparator)
+            && has_threads
+        {
+            sources.switches = true;
+            sources.spots[usize::from(comparator.0)] = Some(Spot { address, size: 4 });
+        }
+        // What tells of async tasks stands in for marks.
+        for (comparator, sensor) in &setup.sensors {
+            let is_on = if sensor.is_of_tasks() { sources.ports } else { sources.switches };
+            let spot = Spot { address: sensor.address, size: sensor.size };
+            sources.spots[usize::from(comparator.0)] = is_on.then_some(spot);
+        }
+        sources
     }
 
     /// The trace units have been set up, or the instruments changed.
@@ -142,15 +162,21 @@ impl Planner {
             (setup.plan, setup.plan_cause, setup.has_spells, setup.thread_comparator)
         };
         let before = state(&connection.setup);
-        let wish = (connection.feed.plan, SwitchWatch::wanted_word(connection));
+        let wish = (
+            connection.feed.plan,
+            sensors::switch_word(connection),
+            sensors::wants_run_queues(connection),
+        );
         // Polling is another transport's.
-        if wish != (self.asked_for, self.switch_word) && wish.0 != Plan::Sampled {
+        if wish != (self.asked_for, self.switch_word, self.wants_run_queues)
+            && wish.0 != Plan::Sampled
+        {
             *self = Self { sources: self.sources, ..Self::new(connection) };
             self.find_watch(connection)?;
             *tally = Tally::default();
         }
-        let knows_marks = connection.feed.has_named_marks;
         let setup = &mut connection.setup;
+        let knows_marks = !connection.feed.names.marks.is_empty() || setup.watches_tasks();
         self.give_up_on_threads(setup, tally, now);
         let wait = if setup.plan == Plan::Turns { GLANCE_TIME } else { TRIAL_TIME };
         if now >= self.tally_began + wait {

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use swoscope_decoder::rtt::Timer;
-use swoscope_decoder::{Protocol, TransportLoss};
+use swoscope_decoder::{Options, Protocol, TransportLoss};
 
 use super::Transport;
+use super::systemview::SystemViewTransport;
 use crate::recording::Record;
 use crate::source::probe::connection::{Connection, PATIENCE};
 use crate::source::probe::registers::debug;
@@ -17,15 +18,15 @@ use crate::{Diagnosis, ProbeOptions};
 const SEARCH_BYTES: u32 = 512 * 1024;
 const SEARCH_STEP_BYTES: u32 = 1024;
 /// How often records are passed on, and the core's state is looked at.
-const CHECK_INTERVAL: Duration = Duration::from_millis(25);
+pub(super) const CHECK_INTERVAL: Duration = Duration::from_millis(25);
 const REVIEW_INTERVAL: Duration = Duration::from_secs(2);
 /// A sleeping chip can give a wrong read, so the control block counts as gone only after so many.
 const MAX_MISSES: u32 = 3;
-const REST_TIME: Duration = Duration::from_millis(1);
+pub(super) const REST_TIME: Duration = Duration::from_millis(1);
 /// With more than this in a poll, the next follows at once.
-const PLENTY_BYTES: usize = 256;
+pub(super) const PLENTY_BYTES: usize = 256;
 
-pub(super) struct RttTransport {
+struct RttTransport {
     channels: RttChannels,
     /// What to say when there is no control block.
     not_found: Diagnosis,
@@ -44,24 +45,41 @@ pub(super) struct RttTransport {
     condition: Option<Diagnosis>,
 }
 
+/// Reads the marks, or else SystemView, or else only text.
+pub(super) fn start(
+    connection: &mut Connection<'_>,
+    options: &ProbeOptions,
+    reset: bool,
+) -> Result<Box<dyn Transport>, Diagnosis> {
+    // Somebody who did not ask for RTT needs to hear why it was tried.
+    let target = &mut connection.target;
+    let not_found = target.chip.lack_of_swo().filter(|_| !options.rtt).unwrap_or(Diagnosis::NoRtt);
+    target.ensure_running(reset)?;
+    if target.chip.is_known() && target.chip.core.has_itm() {
+        trace_units::start_counter(target)?;
+        // The firmware may be timing its marks by it.
+        target.settings.keep_counter_running();
+    }
+    target.clock_dma()?;
+    let channels = find_channels(connection).ok_or_else(|| not_found.clone())?;
+    // One recording has one protocol.
+    let so_far = connection.feed.decoding().map(Options::protocol);
+    match (channels.system_view(&mut connection.target.link), so_far) {
+        (Some(channel), None | Some(Protocol::SystemView)) => {
+            Ok(Box::new(SystemViewTransport::start(connection, channel, reset)?))
+        }
+        (None, Some(Protocol::SystemView)) => Err(not_found),
+        _ => Ok(Box::new(RttTransport::start(connection, channels, not_found, reset)?)),
+    }
+}
+
 impl RttTransport {
-    pub(super) fn start(
+    fn start(
         connection: &mut Connection<'_>,
-        options: &ProbeOptions,
+        mut channels: RttChannels,
+        not_found: Diagnosis,
         reset: bool,
     ) -> Result<Self, Diagnosis> {
-        // Somebody who did not ask for RTT needs to hear why it was tried.
-        let target = &mut connection.target;
-        let not_found =
-            target.chip.lack_of_swo().filter(|_| !options.rtt).unwrap_or(Diagnosis::NoRtt);
-        target.ensure_running(reset)?;
-        if target.chip.is_known() && target.chip.core.has_itm() {
-            trace_units::start_counter(target)?;
-            // The firmware may be timing its marks by it.
-            target.settings.keep_counter_running();
-        }
-        target.clock_dma()?;
-        let mut channels = find_channels(connection).ok_or_else(|| not_found.clone())?;
         describe_stream(connection, channels.timer())?;
         if reset {
             connection.target.reset()?;
@@ -257,14 +275,14 @@ impl Transport for RttTransport {
 }
 
 /// A reset has stopped the clocks that were switched on for the capture.
-fn wait_for_boot(connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
+pub(super) fn wait_for_boot(connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
     connection.target.wait_for_boot()?;
     connection.target.keep_awake()?;
     connection.target.clock_dma().map(drop)
 }
 
 /// Firmware that has just started gets a moment to set RTT up.
-fn find_channels(connection: &mut Connection<'_>) -> Option<RttChannels> {
+pub(super) fn find_channels(connection: &mut Connection<'_>) -> Option<RttChannels> {
     let mut known = connection.rtt_block();
     let began = connection.now();
     while !connection.feed.should_stop() {
@@ -305,8 +323,17 @@ fn describe_stream(connection: &mut Connection<'_>, timer: Option<Timer>) -> Res
     Ok(())
 }
 
-/// Whether the firmware is found to send marks.
-pub(super) fn has_marks(connection: &mut Connection<'_>) -> Result<bool, Diagnosis> {
+/// Whether the firmware is found to send marks or SystemView.
+pub(super) fn has_trace(connection: &mut Connection<'_>) -> Result<bool, Diagnosis> {
     connection.target.clock_dma()?;
-    Ok(find_channels(connection).is_some_and(|channels| channels.timer().is_some()))
+    Ok(find_channels(connection).is_some_and(|it| it.has_trace(&mut connection.target.link)))
+}
+
+/// Whether SystemView is where the ELF has its control block. RAM is not searched.
+pub(super) fn has_system_view(connection: &mut Connection<'_>) -> Result<bool, Diagnosis> {
+    let Some(block) = connection.rtt_block() else { return Ok(false) };
+    connection.target.clock_dma()?;
+    let link = &mut connection.target.link;
+    let channels = ControlBlockSearch::at(block).step(link, SEARCH_STEP_BYTES);
+    Ok(channels.is_some_and(|channels| channels.system_view(link).is_some()))
 }

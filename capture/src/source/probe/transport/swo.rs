@@ -14,6 +14,7 @@ use crate::source::probe::etm::{self, ETM_STREAM, FunctionTrace, ITM_STREAM};
 use crate::source::probe::monitor::{self, Finding, Monitor};
 use crate::source::probe::registers::{debug, dwt};
 use crate::source::probe::rtt_channels::ControlBlockSearch;
+use crate::source::probe::sensors::{self, SensorFinder};
 use crate::source::probe::swo_reader::SwoReader;
 use crate::source::probe::target::{BOOT_TIME, PinUse, Target};
 use crate::source::probe::threads::ThreadReader;
@@ -34,6 +35,7 @@ pub(super) struct SwoTransport {
     monitor: Monitor,
     planner: Planner,
     threads: ThreadReader,
+    sensors: SensorFinder,
     /// One that has yet to be tried on the chip.
     wanted_prescaler: Option<Prescaler>,
     function_trace: Option<FunctionTrace>,
@@ -57,9 +59,12 @@ impl SwoTransport {
     ) -> Result<Self, Diagnosis> {
         describe_stream(connection, options)?;
         let lacks_kernel =
-            connection.feed.plan == Plan::Threads && connection.feed.kernel.is_none();
+            connection.feed.plan == Plan::Threads && connection.feed.names.kernel.is_none();
         if lacks_kernel && !connection.feed.has_begun() {
             return Err(Diagnosis::PlanNeedsKernel);
+        }
+        if !connection.feed.has_begun() {
+            sensors::check_follow(&options.follow, &connection.feed.names)?;
         }
         connection.target.ensure_running(reset)?;
         connection.target.clock_dma()?;
@@ -72,6 +77,7 @@ impl SwoTransport {
             monitor: Monitor::new(Hz(0)),
             planner: Planner::new(connection),
             threads: ThreadReader::default(),
+            sensors: SensorFinder::default(),
             wanted_prescaler: is_first_prescaled.then_some(options.prescaler),
             function_trace: options.function.clone().map(FunctionTrace::new),
             rtt_search: rtt_search(connection),
@@ -87,6 +93,8 @@ impl SwoTransport {
         if let Some(wanted) = take_changed_instruments(connection) {
             apply_instruments(connection, &wanted)?;
         }
+        transport.sensors.step(connection)?;
+        transport.planner.review(connection, &mut transport.reader.tally)?;
         connection.send_setup();
         if reset {
             connection.target.reset()?;
@@ -160,7 +168,7 @@ impl SwoTransport {
             return;
         }
         let found = self.rtt_search.step(&mut connection.target.link, READ_BYTES as u32);
-        if found.is_some_and(|channels| channels.timer().is_some()) {
+        if found.is_some_and(|channels| channels.has_trace(&mut connection.target.link)) {
             connection.setup.has_rtt = true;
             connection.send_setup();
         }
@@ -290,14 +298,16 @@ impl SwoTransport {
             self.line.step_down_from(baud);
             return self.set_up_again(connection);
         }
+        if let Some(missing) = self.sensors.missing(connection) {
+            self.notice = Some((missing, now + 2 * REVIEW_INTERVAL));
+        }
         connection.review_setup()
     }
 }
 
 impl Transport for SwoTransport {
     fn read(&mut self, connection: &mut Connection<'_>) -> Result<Duration, Diagnosis> {
-        let thread_comparator = connection.setup.thread_comparator;
-        self.reader.read(&mut connection.target.link, thread_comparator, &mut self.threads)?;
+        self.reader.read(&mut connection.target.link, &connection.setup, &mut self.threads)?;
         Ok(connection.now())
     }
 
@@ -326,6 +336,10 @@ impl Transport for SwoTransport {
             if let Err(refusal) = applied {
                 self.announce(connection, refusal);
             }
+        }
+        self.sensors.step(connection)?;
+        if let Some(refusal) = self.sensors.refusal.take() {
+            self.announce(connection, refusal);
         }
         // A change of sources that is cut short is made good by a whole set-up.
         self.needs_setup = true;
@@ -397,6 +411,7 @@ fn describe_stream(
     let setup = &mut connection.setup;
     setup.has_etm = etm.is_ok();
     setup.function = options.function.clone();
+    setup.follow.clone_from(&options.follow);
     setup.decoding.sync_period = Some(Cycles(dwt::SYNC_PERIOD_CYCLES));
     setup.decoding.framing = Some(Framing::Plain);
     if let Some(so_far) = connection.feed.decoding() {

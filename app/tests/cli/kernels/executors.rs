@@ -1,0 +1,165 @@
+//! The Embassy example, and the RTIC 2 one built without its marks.
+
+use std::io::{BufRead, BufReader};
+use std::ops::Range;
+
+use super::*;
+
+const TICKS: usize = 900;
+const FIRMWARE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target-firmware");
+/// From the store that takes a batch to the one that clears its first task's flag.
+const DISPATCH_CYCLES: u64 = 40;
+
+fn built(name: &str) -> PathBuf {
+    Path::new(FIRMWARE).join("target/thumbv7em-none-eabihf/release").join(name)
+}
+
+/// The capture joins it while it runs.
+fn script_of(elf: &Path) -> Script {
+    let folder = tempfile::tempdir().unwrap();
+    let plugin = folder.path().join("watch.so");
+    run(Command::new("cc").args(["-O2", "-shared", "-fPIC", "-o"]).arg(&plugin).arg(recipe().join("watch.c")));
+    let flags = "-M netduinoplus2 -display none -monitor none -serial none -icount shift=3,sleep=off \
+                 -d plugin -trace nvic_acknowledge_irq -trace nvic_complete_irq -D /dev/stdout";
+    let mut qemu = Command::new("qemu-system-arm");
+    qemu.args(flags.split_whitespace()).arg("-kernel").arg(elf).arg("-plugin");
+    qemu.arg(format!("{},from=0x20000000,to=0x20020000,vectors=100", plugin.display()));
+    let mut qemu = qemu.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut ticks = 0;
+    let lines = BufReader::new(qemu.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let log: Vec<_> = lines
+        .take_while(|line| {
+            ticks += usize::from(line.contains("acknowledge IRQ: 15 "));
+            ticks <= TICKS
+        })
+        .collect();
+    qemu.kill().and_then(|()| qemu.wait()).unwrap();
+    script(&log.join("\n"), 0)
+}
+
+/// As binutils has it.
+fn symbol(elf: &Path, end_of_name: &str) -> Range<u32> {
+    let listed = Command::new("arm-none-eabi-nm").arg("-CS").arg(elf).output().unwrap().stdout;
+    let listed = String::from_utf8(listed).unwrap();
+    let line = listed.lines().find(|line| line.ends_with(end_of_name)).unwrap();
+    let [start, size] = [0, 9].map(|at| u32::from_str_radix(&line[at..at + 8], 16).unwrap());
+    start..start + size
+}
+
+/// WFE does not sleep in QEMU. This takes out the turns of the executor's loop that a core would
+/// sleep through, by the architecture's rules for the event register.
+fn put_to_sleep(script: &mut Script, queue: u32) {
+    let [mut has_event, mut is_asleep, mut is_woken] = [true, false, false];
+    script.retain(|&(_, deed)| match deed {
+        Deed::Store { address, value: 0, .. } if address == queue => {
+            is_asleep = !std::mem::take(&mut is_woken) && !std::mem::take(&mut has_event);
+            !is_asleep
+        }
+        Deed::Store { address, .. } => {
+            has_event |= address == queue;
+            !is_asleep
+        }
+        _ => {
+            is_woken |= std::mem::take(&mut is_asleep);
+            has_event = true;
+            true
+        }
+    });
+}
+
+/// When each poll became ready, and when it began.
+struct TruePolls(Vec<(u64, u64)>);
+
+impl TruePolls {
+    fn of_flag(script: &Script, flag: u32) -> Self {
+        let mut woken = None;
+        let mut polls = Vec::new();
+        for (cycle, value) in stores(script, flag) {
+            match value {
+                0 => polls.extend(woken.take().map(|woken| (woken, cycle))),
+                _ => _ = woken.get_or_insert(cycle),
+            }
+        }
+        Self(polls)
+    }
+
+    /// Returns the shares of the polls, from the first that was seen, that were seen at all, that
+    /// have a latency, and that were measured.
+    fn compare(&self, recorded: &Recorded, name: &str, slack: u64) -> [f64; 3] {
+        let starts: Vec<_> = self.0.iter().map(|&(_, start)| start).collect();
+        let runs = recorded.runs(name, None);
+        assert_eq!(recorded.task(name)["runs_are_inferred"], true);
+        for run in &runs {
+            let Some(start) = run.start else { continue };
+            assert!(has_one_within(&starts, start, slack), "{name} was not polled at {start:?}");
+            if let Some(latency) = run.latency {
+                let (woken, began) = self.0[starts.partition_point(|&it| it + slack < start.0)];
+                assert!(latency.abs_diff(began - woken) <= 2 * slack, "{name}: {run:?}, woken at {woken}");
+            }
+        }
+        let first = runs.iter().find_map(|run| run.start).unwrap().0;
+        let all = starts.iter().filter(|&&start| start + slack >= first).count() as f64;
+        let count = |is_it: fn(&SeenRun) -> bool| runs.iter().filter(|run| is_it(run)).count() as f64;
+        let shares = [count(|_| true), count(|run| run.latency.is_some()), count(|run| run.is_measured)];
+        let shares = shares.map(|count| count / all);
+        println!("{} {name}: of {all} polls, {shares:.2?} are seen, have a latency, are measured", recorded.report["plan"]);
+        assert!(all >= 8.0 && shares[0] <= 1.0 + 1.0 / all);
+        shares
+    }
+}
+
+#[test]
+#[ignore = "needs the example firmware, QEMU and the plugin that SWOSCOPE_FREERTOS_RECIPE names"]
+fn embassy_s_polls_are_those_that_its_tasks_flags_show() {
+    let elf = built("embassy-sensor");
+    let pool = |function: &str| symbol(&elf, &format!("::{function}::POOL"));
+    let blinks = pool("blink");
+    let tasks = [
+        ("sample", pool("sample").start),
+        ("filter", pool("filter").start),
+        ("blink[0]", blinks.start),
+        ("blink[1]", blinks.start.midpoint(blinks.end)),
+        ("check_limits", pool("check_limits").start),
+    ];
+    let inspected = swoscope(&["inspect", "--json", elf.to_str().unwrap()]).json();
+    let kernel = &inspected["kernel"];
+    assert_eq!((&kernel["name"], &kernel["watch_address"]), (&"embassy".into(), &Value::Null));
+    for (name, handle) in tasks {
+        let thread = serde_json::json!({ "name": name, "handle": handle });
+        assert!(kernel["threads"].as_array().unwrap().contains(&thread), "{kernel}");
+    }
+
+    let mut script = script_of(&elf);
+    let queue = stores(&script, tasks[0].1 + 8).last().unwrap().1;
+    put_to_sleep(&mut script, queue);
+    for (link, follow) in [(Link::Stock, &[][..]), (Link::Stock, &["blink[0]"]), (Link::Fast, &[]), (Link::Fast, &["blink[0]"])] {
+        let recorded = Recorded::of(&script, &elf, None, link, follow);
+        println!("{link:?} {follow:?} {} gaps", recorded.report["quality"]["gap_count"]);
+        for (name, handle) in tasks {
+            TruePolls::of_flag(&script, handle + 1).compare(&recorded, name, DISPATCH_CYCLES);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the example firmware, QEMU and the plugin that SWOSCOPE_FREERTOS_RECIPE names"]
+fn rtic_s_latency_needs_only_the_elf() {
+    let elf = built("rtic2-motor-unmarked");
+    let source = Path::new(FIRMWARE).join("examples/rtic2-motor/src/main.rs");
+    let script = script_of(&elf);
+    // Of an executor's last two bytes, `pending` is the one that is cleared no later than the other.
+    let polls = |task: &str, ticks_apart: usize| {
+        let executor = symbol(&elf, &format!("__rtic_internal_{task}_EXEC"));
+        let all = executor.map(|flag| TruePolls::of_flag(&script, flag));
+        let regular = all.filter(|polls| polls.0.len().abs_diff(TICKS / ticks_apart) <= 1);
+        regular.min_by_key(|polls| polls.0[1].1).unwrap()
+    };
+    for (link, source, follow) in [(Link::Stock, Some(&*source), &[][..]), (Link::Stock, None, &["planner"]), (Link::Fast, Some(&*source), &[]), (Link::Fast, None, &[]), (Link::Fast, None, &["planner"])] {
+        let recorded = Recorded::of(&script, &elf, source, link, follow);
+        println!("{link:?} {follow:?} {} gaps", recorded.report["quality"]["gap_count"]);
+        polls("planner", 10).compare(&recorded, "planner", 1);
+        if follow.is_empty() {
+            polls("telemetry", 50).compare(&recorded, "telemetry", 1);
+        }
+    }
+}

@@ -80,6 +80,8 @@ pub enum PlanCause {
     LateMarks,
     /// Exception trace crowds a kernel's switches out.
     LostSwitches,
+    /// What is followed leaves no room for exception trace.
+    Following,
     /// Writes to other ports hold the exceptions up.
     Log,
     /// The chip has no SWO, and its firmware sends no marks over RTT.

@@ -114,6 +114,10 @@ pub struct Setup {
     /// The threads and the tasks that were asked to be followed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub follow: Vec<String>,
+    /// Whether the link could not carry all their changes of state, so that only their waits for
+    /// objects and their priorities are watched.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_lightly: bool,
     /// The comparators whose writes tell of threads or async tasks, and are no watches.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sensors: BTreeMap<Comparator, Sensor>,

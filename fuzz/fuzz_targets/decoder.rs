@@ -1,8 +1,8 @@
-//! ITM, formatter frames, ETM and RTT. How the bytes are chunked must not change the events.
+//! ITM, formatter frames, ETM, RTT and SystemView. How the bytes are chunked must not change the events.
 
 #![no_main]
 
-use swoscope_decoder::{Cycles, Decoder, Framing, Options, StreamId};
+use swoscope_decoder::{Cycles, Decoder, Framing, Options, Protocol, StreamId};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [flags, bytes @ ..] = input else { return };
@@ -10,7 +10,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     match flags & 3 {
         0 => {}
         1 => options.framing = Some(Framing::Plain),
-        2 => options.is_rtt = true,
+        2 if flags & 4 == 0 => options.set_protocol(Protocol::Rtt),
+        2 => options.set_protocol(Protocol::SystemView),
         _ => {
             options.framing = Some(Framing::Formatted);
             (options.stream, options.etm_stream) = (Some(StreamId(1)), Some(StreamId(2)));

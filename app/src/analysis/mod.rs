@@ -50,4 +50,5 @@ pub(crate) fn how_to_get_latency(statistics: &Statistics) -> &'static str {
 pub(crate) const HOW_TO_GET_LATENCY: &str = "Latency needs a ready mark, because exception trace does not say when an \
     interrupt became pending. Add #[trace] to an async task, or ready!(task) before a pend or a spawn. \
     An async task of RTIC 2 or Embassy can also be followed, with the ELF alone.";
-const NO_READY_MARK: &str = "no run has a ready mark: add #[trace] or ready!() to the firmware";
+const NO_READY_MARK: &str =
+    "no run has a ready mark: add #[trace] or ready!() to the firmware, or record with --follow";

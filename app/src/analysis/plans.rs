@@ -77,6 +77,7 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
         Some(PlanCause::Saturated) => "The link is full, so ",
         Some(PlanCause::LateMarks) => "The link cannot time both at once, so ",
         Some(PlanCause::LostSwitches) => "The link is slow, so ",
+        Some(PlanCause::Following) => "Following takes much of the link, so ",
         Some(PlanCause::Log) => "The log crowds the link, so ",
         Some(PlanCause::NoSwo) => "This chip has no SWO, so ",
         Some(PlanCause::SilentPin) => "Nothing comes from the SWO pin, so ",
@@ -86,6 +87,9 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
         (Plan::Interrupts, ..) => {
             format!("only interrupts are traced, and no marked task or log is seen; {more}")
         }
+        (Plan::Tasks, ..) if setup.names.marks.is_empty() && setup.watches_tasks() => format!(
+            "only the wakes and the starts of followed tasks are traced; {more}"
+        ),
         (Plan::Tasks, ..) => format!(
             "only marks are traced, and interrupts count towards the tasks that they preempt; {more}"
         ),

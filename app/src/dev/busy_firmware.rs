@@ -47,6 +47,8 @@ pub(crate) struct BusyFirmware {
     next_sync: u64,
     is_overrunning: bool,
     pub(crate) overrun: Option<Overrun>,
+    /// A kernel switches among so many, on comparator 1, before each return to thread mode.
+    pub(crate) threads: u32,
     /// The packets so far, timestamps and syncs aside.
     pub(crate) events: u64,
     out: Vec<u8>,
@@ -71,6 +73,7 @@ impl BusyFirmware {
             next_sync: SYNC_CYCLES,
             is_overrunning: false,
             overrun: None,
+            threads: 0,
             events: 0,
             out: Vec::new(),
         }
@@ -146,6 +149,11 @@ impl BusyFirmware {
                 self.packet(&[0x01, byte]);
                 self.now += 90;
             }
+        }
+        if self.threads > 0 && self.stack.is_empty() {
+            let [a, b, c, d] = (0x2000_1000 + 0x100 * self.rng.u32(..self.threads)).to_le_bytes();
+            self.packet(&[0x9f, a, b, c, d]);
+            self.now += 40;
         }
         self.packet(&[0x0e, 16 + handler as u8, 0x20]);
         self.is_overrunning = false;

@@ -13,7 +13,8 @@ pub(crate) const SHORT_PAGE_BYTES: usize = 3000;
 
 /// Builds ITM bytes from words such as `>22@100` (enter), `<22@150` (exit), `=0@160` (return) and
 /// `overflow`. `R3`, `B3` and `E3` are the ready, begin and end marks of ID 3. `zzz` is a PC sample of a
-/// sleeping core, and `T4` a write of the word 4 on comparator 0. `~` for `@` makes the timestamp
+/// sleeping core, and `T4` a write of the word 4 on comparator 0, as `U4`, `V4` and `W4` are on the
+/// others. `u1` is the write of a byte. `~` for `@` makes the timestamp
 /// late, and `junk` is malformed.
 pub(crate) fn itm(words: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -29,9 +30,12 @@ pub(crate) fn itm(words: &str) -> Vec<u8> {
         if let Some(port) = "RBE".find(what.chars().next().unwrap_or(' ')) {
             bytes.extend([(29 + port as u8) << 3 | 1, what[1..].parse().unwrap()]);
         }
-        if let Some(word) = what.strip_prefix('T') {
-            bytes.push(0x8f);
-            bytes.extend(word.parse::<u32>().unwrap().to_le_bytes());
+        if let Some(comparator) = "TUVW".find(what.chars().next().unwrap_or(' ')) {
+            bytes.push(0x8f | (comparator as u8) << 4);
+            bytes.extend(what[1..].parse::<u32>().unwrap().to_le_bytes());
+        }
+        if let Some(comparator) = "tuvw".find(what.chars().next().unwrap_or(' ')) {
+            bytes.extend([0x8d | (comparator as u8) << 4, what[1..].parse().unwrap()]);
         }
         if what == "zzz" {
             bytes.extend([0x15, 0]);

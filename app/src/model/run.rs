@@ -232,12 +232,10 @@ impl Run {
         Bounds::between(past.edge, self.span.start - past.start, self.start)
     }
 
-    /// The value that goes into statistics. Periods need only their starts to be exact, and so does
-    /// the latency of an inferred poll.
+    /// The value that goes into statistics. Periods and latencies need only their own ends to be exact.
     #[inline]
     pub(crate) fn value(&self, metric: Metric, past: Option<&PreviousRun>) -> Option<Cycles> {
-        let counts = matches!(metric, Metric::Period | Metric::Jitter)
-            || (metric == Metric::Latency && self.is_inferred)
+        let counts = matches!(metric, Metric::Period | Metric::Jitter | Metric::Latency)
             || self.certainty() == Certainty::Measured;
         if !counts {
             return None;

@@ -174,6 +174,12 @@ fn the_threads_plan_is_refused_without_a_kernel() {
     assert!(refused.stderr.contains("needs the ELF") && !path.exists(), "{}", refused.stderr);
 }
 
+const COMPILERS: [&str; 3] = [
+    "arm-none-eabi-gcc -gdwarf-3",
+    "arm-none-eabi-gcc -gdwarf-5",
+    "clang --target=thumbv7em-none-eabi -fshort-enums -g",
+];
+
 /// Each imitates a kernel's declarations, in a build whose options have moved what they can.
 const IMITATIONS: [(&str, &str); 3] = [
     (
@@ -201,17 +207,19 @@ const IMITATIONS: [(&str, &str); 3] = [
 ];
 
 #[test]
-#[ignore = "needs Arm's GCC"]
+#[ignore = "needs Arm's GCC and Clang"]
 fn inspect_names_the_kernel_its_word_and_its_static_threads() {
     let folder = tempfile::tempdir().unwrap();
     let [source, elf] = ["kernel.c", "kernel.elf"].map(|name| folder.path().join(name));
     for (kernel, declarations) in IMITATIONS {
-        for dwarf in ["-gdwarf-3", "-gdwarf-5"] {
+        for compiler in COMPILERS {
             std::fs::write(&source, format!("{declarations}\nvoid _start(void) {{}}\n")).unwrap();
-            let mut gcc = Command::new("arm-none-eabi-gcc");
-            gcc.args(["-mcpu=cortex-m4", "-nostdlib", "-Wall", "-Werror", dwarf, "-o"]);
-            gcc.args([&elf, &source]).arg("-Wl,-Ttext=0x8000000,-Tbss=0x20000000");
-            assert!(gcc.status().unwrap().success());
+            let script = format!(
+                "{compiler} -mcpu=cortex-m4 -Wall -Werror -c kernel.c
+                 arm-none-eabi-ld -Ttext=0x8000000 -Tbss=0x20000000 kernel.o -o kernel.elf"
+            );
+            let built = Command::new("sh").args(["-ec", &script]).current_dir(&folder).status();
+            assert!(built.unwrap().success());
 
             // `word` is the only constant, and so the end of the image.
             let parsed = swoscope_decoder::firmware::Elf::parse(&std::fs::read(&elf).unwrap());
@@ -226,5 +234,21 @@ fn inspect_names_the_kernel_its_word_and_its_static_threads() {
             let own = if kernel == "zephyr" { &["blink", "idle", "main"][..] } else { &[] };
             assert_eq!(names, [own, &["worker"]].concat());
         }
+    }
+}
+
+#[test]
+fn following_a_thread_on_a_stock_link_gives_most_of_its_latencies() {
+    let folder = tempfile::tempdir().unwrap();
+    for thread in ["control", "parser"] {
+        let path = folder.path().join(thread).to_str().unwrap().to_owned();
+        let flags = "record --simulated --workload freertos --duration 2s --plan auto --follow";
+        let flags: Vec<_> = flags.split(' ').chain([thread, "-o", &path]).collect();
+        assert_eq!(swoscope(&flags).code, 0);
+        let table = swoscope(&["export", "--format", "csv", &path]);
+        let prefix = format!("run,\"{thread}\",");
+        let rows: Vec<_> = table.text().lines().filter(|row| row.starts_with(&prefix)).collect();
+        let timed = rows.iter().filter(|row| row.split(',').nth(7) != Some("")).count();
+        assert!(timed * 2 > rows.len(), "{thread}: {timed} of {}", rows.len());
     }
 }

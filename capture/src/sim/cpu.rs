@@ -142,7 +142,8 @@ impl Cpu {
                 self.pend(task, None);
             }
             for (place, store) in (0..).zip(self.kernel.stores.drain(..)) {
-                self.now += if place > 0 && itm.is_watching(store) { STORE_SPACING_CYCLES } else { 0 };
+                self.now +=
+                    if place > 0 && itm.is_watching(store) { STORE_SPACING_CYCLES } else { 0 };
                 itm.access(self.now, store);
             }
             let is_leaving = std::mem::take(&mut self.is_leaving);

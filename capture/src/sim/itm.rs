@@ -65,7 +65,9 @@ impl Itm {
 
     pub(super) fn is_watching(&self, access: DataAccess) -> bool {
         let comparators = self.config.comparators;
-        comparators.iter().any(|comparator| comparator.traces(access, self.config.is_armv8).is_some())
+        comparators
+            .iter()
+            .any(|comparator| comparator.traces(access, self.config.is_armv8).is_some())
     }
 
     pub(super) fn access(&mut self, now: u64, access: DataAccess) {

@@ -45,6 +45,10 @@ pub(super) fn memory(tasks: &[Task]) -> Vec<(u32, u32)> {
     words
 }
 
+fn ready_list(task: Task) -> u32 {
+    READY_LISTS + LIST_BYTES * task.priority
+}
+
 pub(super) struct Thread {
     pub(super) task: Task,
     pub(super) steps: VecDeque<Step>,
@@ -69,7 +73,7 @@ impl Kernel {
             return false;
         }
         self.ready.push(thread);
-        self.move_to(task, 0, READY_LISTS + LIST_BYTES * task.priority);
+        self.move_to(task, 0, ready_list(task));
         self.current.as_ref().is_none_or(|current| current.task.priority < task.priority)
     }
 
@@ -86,7 +90,12 @@ impl Kernel {
         if task.name == RECEIVER {
             self.stores.push(DataAccess::store(block + 40, event_list));
         }
-        self.stores.extend([0, state_list].map(|list| DataAccess::store(block + 20, list)));
+        let last_ready = if state_list == DELAYED_LIST { ready_list(task) + 8 } else { block + 4 };
+        self.stores.extend([
+            DataAccess::store(block + 20, 0),
+            DataAccess::store(ready_list(task) + 16, last_ready),
+            DataAccess::store(block + 20, state_list),
+        ]);
     }
 
     /// To be called after a switch. Returns the slice that it has ended, if it chose another thread.

@@ -12,6 +12,7 @@ mod panics;
 mod passages;
 mod plans;
 mod probes;
+mod qemu;
 mod recordings;
 mod rolling;
 mod rtt;
@@ -19,6 +20,7 @@ mod rtt_in_qemu;
 mod rtt_text;
 mod sleep;
 mod streams;
+mod systemview_in_qemu;
 mod threads;
 
 use std::time::Duration;

@@ -5,7 +5,7 @@ use swoscope_decoder::*;
 
 use crate::support::*;
 
-fn capture(name: &str) -> Vec<u8> {
+pub(crate) fn capture(name: &str) -> Vec<u8> {
     let folder = std::env::var("SWOSCOPE_CAPTURES").expect("SWOSCOPE_CAPTURES is not set");
     std::fs::read(format!("{folder}/{name}")).unwrap()
 }

@@ -13,3 +13,4 @@ mod pages;
 mod rtt;
 mod signs;
 mod support;
+mod systemview;

@@ -209,6 +209,9 @@ fn doubt_if_untraced(
         (Verdict::Held | Verdict::Unsure, _) | (_, Rule::MinRuns) if missed > 0.0 => {
             format!(", but it was not traced for {} of the time", percent(missed))
         }
+        (Verdict::Held, _) if needs_ready && facts.setup.follows_lightly => {
+            ", but only its wakes from an object were seen".into()
+        }
         (Verdict::Broken, _) if is_own_time && hides_others => {
             ", but what was not traced can have taken that".into()
         }

@@ -12,6 +12,8 @@ use crate::model::{Bounds, Certainty, Figure, Metric, Share};
 use crate::session::Trace;
 use crate::storage::DetailStore;
 
+const EXECUTOR_CYCLES: Cycles = Cycles(40);
+
 struct Captured {
     trace: Trace<DetailStore>,
     truth: Vec<TrueRun>,
@@ -52,15 +54,23 @@ impl Captured {
         assert_eq!(self.trace.timeline().contradictions, 0);
         assert!(!self.trace.statistics().is_time_missing());
         let tasks = self.trace.tasks();
-        let holds = |bounds: Option<Bounds>, value| {
-            bounds.is_some_and(|b| (b.least..=b.most).contains(&value))
-        };
         let mut count = 0;
         for id in tasks.ids().filter(|&id| tasks[id].kind.is_task()) {
             let mut truths = self.truth.iter().filter(|run| run.task == tasks[id].name);
             let runs = &self.trace.sink().track(id).runs;
             for run in runs.rows(0..runs.len()).filter(|run| run.certainty() != Certainty::Unknown)
             {
+                // An inferred poll includes some of its executor's work, and what interrupts that.
+                let span = run.widest_span();
+                let within = self.truth.iter().filter(|it| {
+                    it.exception.is_some() && span.start <= it.start && it.end <= span.end
+                });
+                let extra = within.map(|handler| handler.execution + EXECUTOR_CYCLES);
+                let slack =
+                    if run.is_inferred { EXECUTOR_CYCLES + extra.sum() } else { Cycles::ZERO };
+                let holds = |bounds: Option<Bounds>, value| {
+                    bounds.is_some_and(|b| (b.least - slack..=b.most + slack).contains(&value))
+                };
                 let found = truths.find(|truth| {
                     holds(run.start_bounds(), truth.start) && holds(run.end_bounds(), truth.end)
                 });

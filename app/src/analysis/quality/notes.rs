@@ -96,8 +96,15 @@ impl Quality {
                 );
             }
         }
+        if facts.setup.follows_lightly {
+            let followed = facts.setup.follow.join(" and ");
+            let text = format!(
+                "The link could not carry every change in the state of {followed}. After the first moments, only waits for an object and inherited priorities are seen, and no wake from a delay or a notification."
+            );
+            self.note(text, None);
+        }
         if !facts.statistics.contentions.is_empty() {
-            self.note("A mutex's holder is inferred: it is the thread that was running when the wait ended.", None);
+            self.note("A mutex's holder is inferred: it is the thread that was running when the wait ended. That can be wrong of a wait that timed out.", None);
         }
     }
 

@@ -39,6 +39,7 @@ enum Benchmark {
     Decode,
     Report,
     Frames,
+    Threads,
     Open,
     Live,
     Soak,
@@ -66,6 +67,7 @@ pub fn main(folder: &Path, program: &Path) -> anyhow::Result<()> {
         Benchmark::Frames => {
             window::frames(&trace_file(folder, FEW_EVENTS)?, &trace_file(folder, events)?)
         }
+        Benchmark::Threads => window::threads(&file_with_threads(folder, events, 64)?),
         Benchmark::Open => {
             window::open(&trace_file(folder, (GIGABYTE_EVENTS as f64 * args.scale) as u64)?)
         }
@@ -77,11 +79,16 @@ pub fn main(folder: &Path, program: &Path) -> anyhow::Result<()> {
 
 /// A raw file of the synthetic firmware's trace, which is made once.
 fn trace_file(folder: &Path, events: u64) -> anyhow::Result<PathBuf> {
-    let path = folder.join(format!("synthetic-{events}.bin"));
+    file_with_threads(folder, events, 0)
+}
+
+fn file_with_threads(folder: &Path, events: u64, threads: u32) -> anyhow::Result<PathBuf> {
+    let path = folder.join(format!("synthetic-{events}-{threads}.bin"));
     let write = || {
         let draft = path.with_extension("part");
         let mut file = File::create(&draft)?;
         let mut firmware = BusyFirmware::new(1);
+        firmware.threads = threads;
         while firmware.events < events {
             file.write_all(firmware.bytes(100_000))?;
         }

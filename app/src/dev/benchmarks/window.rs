@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use rustix::time::ClockId::ThreadCPUTime;
 use swoscope_capture::Input;
-use swoscope_decoder::Cycles;
+use swoscope_decoder::{Comparator, Cycles};
 
 use super::{milliseconds, process};
 use crate::base::text::grouped;
@@ -24,10 +24,11 @@ const FRAMES_PER_ZOOM: usize = 200;
 /// What a held key pans by in a frame, as a share of the view.
 const PAN_WIDTHS: f64 = 0.018;
 
-fn start(trace: &Path) -> HeadlessWindow {
+fn start(trace: &Path, thread_comparator: Option<Comparator>) -> HeadlessWindow {
     let mut launch =
         Launch { origin: Some(TraceOrigin::Saved(Input::File(trace.into()))), ..Launch::default() };
     launch.overrides.clock = Some(CLOCK);
+    launch.overrides.thread_comparator = thread_comparator;
     HeadlessWindow::new(launch, Path::new(""))
 }
 
@@ -44,7 +45,7 @@ fn facts(window: &HeadlessWindow) -> anyhow::Result<(u64, Span)> {
 pub(super) fn open(trace: &Path) -> anyhow::Result<()> {
     let before = process::own_memory("VmRSS");
     let began = Instant::now();
-    let mut window = start(trace);
+    let mut window = start(trace, None);
     window.frames(FRAME, |window| {
         window.trace().is_some_and(|trace| trace.tasks().ids().count() == 32)
     });
@@ -78,8 +79,7 @@ pub(super) fn open(trace: &Path) -> anyhow::Result<()> {
 }
 
 /// Pans at every zoom, and returns the p99 of all frames' CPU time.
-fn pan(trace: &Path) -> anyhow::Result<f64> {
-    let mut window = start(trace);
+fn pan(mut window: HeadlessWindow) -> anyhow::Result<f64> {
     window.frames(FRAME, is_finished);
     let (events, extent) = facts(&window)?;
     let mut all = Vec::new();
@@ -126,8 +126,15 @@ fn pan(trace: &Path) -> anyhow::Result<f64> {
 }
 
 pub(super) fn frames(small: &Path, large: &Path) -> anyhow::Result<()> {
-    let small = pan(small)?;
-    let large = pan(large)?;
+    let small = pan(start(small, None))?;
+    let large = pan(start(large, None))?;
     println!("  the p99 is {:.2}x that of the small trace", large / small);
+    Ok(())
+}
+
+pub(super) fn threads(trace: &Path) -> anyhow::Result<()> {
+    println!("With 64 threads beneath the handlers:");
+    pan(start(trace, Some(Comparator(1))))?;
+    println!("  peak memory {}", size(process::own_memory("VmHWM")));
     Ok(())
 }

@@ -103,7 +103,21 @@ impl Waits {
         match news {
             ThreadNews::Blocked => state.block(None, host, now.when),
             ThreadNews::WaitsFor(object) => state.block(Some(object), host, now.when),
-            ThreadNews::Priority(priority) => _ = state.set_priority(priority, host, now.when, out),
+            ThreadNews::Released => state.wake(now, out),
+            ThreadNews::Unblocked if state.wait.is_some() => state.wake(now, out),
+            ThreadNews::Unblocked => {}
+            // The end of a wait for an object is seen by itself.
+            ThreadNews::Hidden => {
+                let is_hidden = |wait: &mut Spell| wait.condition == Condition::Blocked(None);
+                if let Some(wait) = state.wait.take_if(is_hidden) {
+                    wait.end(Moment::unseen(now.when.at), out);
+                }
+            }
+            ThreadNews::Priority(priority) => {
+                // It has just left its list for the one of that priority, and not in order to wait.
+                state.wait.take_if(|wait| wait.track.is_none() && !now.is_running);
+                state.set_priority(priority, host, now.when, out);
+            }
             ThreadNews::Ready { priority } => {
                 let is_raised =
                     priority.is_some_and(|it| state.set_priority(it, host, now.when, out));

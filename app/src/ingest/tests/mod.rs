@@ -2,4 +2,6 @@ mod adapters;
 mod cores;
 mod handlers;
 mod marks;
+mod polls;
 mod threads;
+mod waits;

@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use swoscope_decoder::firmware::Thread;
+use swoscope_decoder::firmware::{Mark, MarkKind, Meaning, Sensor, Thread};
 use swoscope_decoder::{Address, Comparator, Cycles};
 
 use crate::analysis::budgets::{Budgets, Verdict};
@@ -25,13 +25,13 @@ fn load_named(words: &str, names: &[(u32, &str)]) -> Trace<DetailStore> {
     })
 }
 
-fn slices(trace: &Trace<DetailStore>, name: &str) -> Vec<Run> {
+pub(super) fn slices(trace: &Trace<DetailStore>, name: &str) -> Vec<Run> {
     let runs = &trace.sink().track(task_named(trace, name)).runs;
     runs.rows(0..runs.len()).collect()
 }
 
 /// A thread's slices as `start..end=execution`, with `?` for one that is not measured.
-fn picture(trace: &Trace<DetailStore>, name: &str) -> String {
+pub(super) fn picture(trace: &Trace<DetailStore>, name: &str) -> String {
     let word = |run: Run| {
         let execution = run.value(Metric::Execution, None);
         let execution = execution.map_or("?".into(), |cycles| cycles.0.to_string());
@@ -103,6 +103,70 @@ fn a_word_that_is_no_kernel_s_fills_the_tracks_and_no_more() {
     let words: String = (1..6000).map(|step| format!("T{step}@{} ", step * 100)).collect();
     let trace = load(&words);
     assert!(trace.tasks().is_overfull && trace.tasks().ids().count() == MAX_TRACKS);
+}
+
+/// Comparator 1 has the census. Each thread comes with the census at its creation.
+fn load_with_census(words: &str, threads: &[(u32, u32, &str)]) -> Trace<DetailStore> {
+    load_with(&itm(words), |setup| {
+        setup.thread_comparator = Some(Comparator(0));
+        setup.sensors.insert(Comparator(1), Sensor::new(Address(0), 4, Meaning::Census));
+        for &(handle, since, name) in threads {
+            let mut thread = Thread::default();
+            (thread.handle, thread.since) = (Address(handle), since);
+            thread.name = Some(name.into());
+            setup.threads.push(thread);
+        }
+    })
+}
+
+#[test]
+fn a_reused_handle_is_another_thread_and_nobody_s_where_the_census_was_lost() {
+    let threads = [(4, 0, "main"), (8, 1, "even"), (8, 3, "odd"), (8, 5, "last")];
+    let trace = load_with_census(
+        "T4@10 U1@20 T8@30 T4@40 U2@50 U3@60 T8@70 T4@90 overflow T4@200 T8@210 T4@240",
+        &threads,
+    );
+    assert_eq!([picture(&trace, "even"), picture(&trace, "odd")], ["30..40=10", "70..90=20"]);
+    assert_eq!(picture(&trace, "thread 0x00000008"), "210..240=30");
+}
+
+#[test]
+fn thousands_of_short_lived_threads_share_a_track_for_each_name() {
+    let mut threads = vec![(4, 0, "main")];
+    let mut words = String::from("T4@10");
+    for life in 1..3000 {
+        let (handle, census, at) = (8 + 4 * (life % 3), 2 * life, 100 * life);
+        threads.push((handle, census, ["request", "reply"][life as usize % 2]));
+        words += &format!(" U{census}@{at} T{handle}@{} T4@{}", at + 10, at + 30);
+    }
+    let trace = load_with_census(&words, &threads);
+    let tasks = trace.tasks();
+    let runs_of = |name| {
+        let own = tasks.ids().filter(|&id| tasks[id].name.starts_with(name));
+        own.map(|id| trace.statistics().task(id).measured_runs).sum::<u64>()
+    };
+    assert_eq!([runs_of("request"), runs_of("reply")], [1499, 1500]);
+    assert!(tasks.ids().count() <= 5, "{}", tasks.ids().count());
+}
+
+#[test]
+fn a_span_waits_while_its_thread_is_switched_out() {
+    let words = "T8@10 T4@100 B1@110 T8@150 B1@160 E1@170 T4@400 E1@430 T8@500";
+    let trace: Trace<DetailStore> = load_with(&itm(words), |setup| {
+        setup.thread_comparator = Some(Comparator(0));
+        setup.names.marks.insert(1, Mark::new(MarkKind::Span, "copy"));
+    });
+    assert_eq!(picture(&trace, "copy in thread 0x00000004"), "110..430=70");
+    assert_eq!(picture(&trace, "copy in thread 0x00000008"), "160..170=10");
+}
+
+#[test]
+fn the_switches_that_rtx4_writes_to_port_31_end_no_span() {
+    let words: String = (1..50).map(|step| format!("E{}@{} ", step % 3 + 1, step * 100)).collect();
+    let trace: Trace<DetailStore> = load_with(&itm(&format!("=0@10 {words}")), |_| {});
+    assert_eq!((trace.tasks().ids().count(), trace.timeline().contradictions), (1, 0));
+    let reasons = trace.quality().reasons;
+    assert!(reasons.iter().all(|reason| !reason.text.contains("marks")), "{reasons:?}");
 }
 
 struct TrueSlice {

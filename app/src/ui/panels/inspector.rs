@@ -56,11 +56,14 @@ fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, statistics: &Statistics) {
     widgets::section(ui, &format!("{title}{aside}"));
     let unclear = 1.0 - shares.iter().map(|(_, share)| share.size().0).sum::<f64>();
     for (id, share) in shares {
-        share_row(ui, scene, scene.color(id), &scene.task(id).name, share);
+        share_row(ui, scene, scene.color(id), &scene.trace.tasks().name_and_core(id), share);
     }
     if unclear > MIN_NAMED_UNCLEAR_SHARE {
         let unclear = Figure::Exact(Share(unclear));
-        share_row(ui, scene, scene.palette.warning, "Not known whose", unclear);
+        let has_rest =
+            statistics.untraced().handlers == Share::ALL && !scene.trace.tasks().has_threads();
+        let name = if has_rest { "Sleep, or not known whose" } else { "Not known whose" };
+        share_row(ui, scene, scene.palette.warning, name, unclear);
     }
 }
 

@@ -143,7 +143,7 @@ fn rtt_is_offered_when_the_firmware_has_it() {
     window.wait_until(|window| window.shows("SWO"));
     window.harness.get_by_label_contains("SWO").click();
     window.settle();
-    window.harness.get_by_label_contains("RTT: the marked tasks").click();
+    window.harness.get_by_label_contains("RTT: what the firmware records").click();
     window.wait_until(|window| {
         let shown = window.harness.state().shown.as_ref();
         shown.is_some_and(|shown| shown.trace().timeline().source.name == "RTT")

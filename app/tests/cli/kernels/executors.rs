@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::*;
 
-const TICKS: usize = 900;
+const TICKS: usize = 2000;
 const FIRMWARE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target-firmware");
 /// From the store that takes a batch to the one that clears its first task's flag.
 const DISPATCH_CYCLES: u64 = 40;
@@ -18,7 +18,10 @@ fn built(name: &str) -> PathBuf {
 fn script_of(elf: &Path) -> Script {
     let folder = tempfile::tempdir().unwrap();
     let plugin = folder.path().join("watch.so");
-    run(Command::new("cc").args(["-O2", "-shared", "-fPIC", "-o"]).arg(&plugin).arg(recipe().join("watch.c")));
+    run(Command::new("cc")
+        .args(["-O2", "-shared", "-fPIC", "-o"])
+        .arg(&plugin)
+        .arg(recipe().join("watch.c")));
     let flags = "-M netduinoplus2 -display none -monitor none -serial none -icount shift=3,sleep=off \
                  -d plugin -trace nvic_acknowledge_irq -trace nvic_complete_irq -D /dev/stdout";
     let mut qemu = Command::new("qemu-system-arm");
@@ -67,6 +70,14 @@ fn put_to_sleep(script: &mut Script, queue: u32) {
     });
 }
 
+/// Of the polls from the first that was seen.
+#[derive(Debug)]
+struct Shares {
+    seen: f64,
+    with_latency: f64,
+    measured: f64,
+}
+
 /// When each poll became ready, and when it began.
 struct TruePolls(Vec<(u64, u64)>);
 
@@ -83,9 +94,7 @@ impl TruePolls {
         Self(polls)
     }
 
-    /// Returns the shares of the polls, from the first that was seen, that were seen at all, that
-    /// have a latency, and that were measured.
-    fn compare(&self, recorded: &Recorded, name: &str, slack: u64) -> [f64; 3] {
+    fn compare(&self, recorded: &Recorded, name: &str, slack: u64) -> Shares {
         let starts: Vec<_> = self.0.iter().map(|&(_, start)| start).collect();
         let runs = recorded.runs(name, None);
         assert_eq!(recorded.task(name)["runs_are_inferred"], true);
@@ -94,16 +103,23 @@ impl TruePolls {
             assert!(has_one_within(&starts, start, slack), "{name} was not polled at {start:?}");
             if let Some(latency) = run.latency {
                 let (woken, began) = self.0[starts.partition_point(|&it| it + slack < start.0)];
-                assert!(latency.abs_diff(began - woken) <= 2 * slack, "{name}: {run:?}, woken at {woken}");
+                assert!(
+                    latency.abs_diff(began - woken) <= 2 * slack,
+                    "{name}: {run:?}, woken at {woken}"
+                );
             }
         }
         let first = runs.iter().find_map(|run| run.start).unwrap().0;
         let all = starts.iter().filter(|&&start| start + slack >= first).count() as f64;
-        let count = |is_it: fn(&SeenRun) -> bool| runs.iter().filter(|run| is_it(run)).count() as f64;
-        let shares = [count(|_| true), count(|run| run.latency.is_some()), count(|run| run.is_measured)];
-        let shares = shares.map(|count| count / all);
-        println!("{} {name}: of {all} polls, {shares:.2?} are seen, have a latency, are measured", recorded.report["plan"]);
-        assert!(all >= 8.0 && shares[0] <= 1.0 + 1.0 / all);
+        let share =
+            |is_it: fn(&SeenRun) -> bool| runs.iter().filter(|run| is_it(run)).count() as f64 / all;
+        let shares = Shares {
+            seen: share(|_| true),
+            with_latency: share(|run| run.latency.is_some()),
+            measured: share(|run| run.is_measured),
+        };
+        println!("{name} under {}, of {all} polls: {shares:.2?}", recorded.report["plan"]);
+        assert!(all >= 8.0 && shares.seen <= 1.0 + 1.0 / all);
         shares
     }
 }
@@ -132,13 +148,18 @@ fn embassy_s_polls_are_those_that_its_tasks_flags_show() {
     let mut script = script_of(&elf);
     let queue = stores(&script, tasks[0].1 + 8).last().unwrap().1;
     put_to_sleep(&mut script, queue);
-    for (link, follow) in [(Link::Stock, &[][..]), (Link::Stock, &["blink[0]"]), (Link::Fast, &[]), (Link::Fast, &["blink[0]"])] {
-        let recorded = Recorded::of(&script, &elf, None, link, follow);
-        println!("{link:?} {follow:?} {} gaps", recorded.report["quality"]["gap_count"]);
-        for (name, handle) in tasks {
-            TruePolls::of_flag(&script, handle + 1).compare(&recorded, name, DISPATCH_CYCLES);
-        }
-    }
+    let compare = |recorded: &Recorded, (name, handle): (&str, u32)| {
+        TruePolls::of_flag(&script, handle + 1).compare(recorded, name, DISPATCH_CYCLES)
+    };
+    let [sample, filter, blink, ..] = tasks;
+    let stock = Recorded::of(&script, &elf, None, Link::Stock, &[]);
+    assert_eq!(stock.report["quality"]["gap_count"], 0);
+    assert!(tasks.iter().all(|&task| compare(&stock, task).seen > 0.98));
+    assert!(compare(&stock, sample).with_latency > 0.98);
+    let fast = Recorded::of(&script, &elf, None, Link::Fast, &[]);
+    assert!(compare(&fast, sample).measured > 0.85);
+    let following = Recorded::of(&script, &elf, None, Link::Stock, &["filter", "blink[0]"]);
+    assert!([filter, blink].iter().all(|&task| compare(&following, task).with_latency > 0.98));
 }
 
 #[test]
@@ -154,12 +175,16 @@ fn rtic_s_latency_needs_only_the_elf() {
         let regular = all.filter(|polls| polls.0.len().abs_diff(TICKS / ticks_apart) <= 1);
         regular.min_by_key(|polls| polls.0[1].1).unwrap()
     };
-    for (link, source, follow) in [(Link::Stock, Some(&*source), &[][..]), (Link::Stock, None, &["planner"]), (Link::Fast, Some(&*source), &[]), (Link::Fast, None, &[]), (Link::Fast, None, &["planner"])] {
+    let shares = |link, source, follow| {
         let recorded = Recorded::of(&script, &elf, source, link, follow);
-        println!("{link:?} {follow:?} {} gaps", recorded.report["quality"]["gap_count"]);
-        polls("planner", 10).compare(&recorded, "planner", 1);
-        if follow.is_empty() {
-            polls("telemetry", 50).compare(&recorded, "telemetry", 1);
-        }
+        [("planner", 10), ("telemetry", 50)]
+            .map(|(task, apart)| polls(task, apart).compare(&recorded, task, 1))
+    };
+    for source in [Some(&*source), None] {
+        assert!(shares(Link::Fast, source, &[]).iter().all(|shares| shares.measured > 0.97));
     }
+    // Unless they are followed, the flags take turns with the interrupts.
+    assert!(shares(Link::Stock, None, &[]).iter().all(|shares| shares.with_latency > 0.25));
+    let following = shares(Link::Stock, None, &["planner", "telemetry"]);
+    assert!(following.iter().all(|shares| shares.with_latency > 0.97));
 }

@@ -43,7 +43,9 @@ fn script(log: &str, first_cycle: u64) -> Script {
             [.., "acknowledge", "IRQ:", number, _, _, _, _] => {
                 undated.push(Deed::Enter(number.parse().unwrap()));
             }
-            [.., "complete", "IRQ", number, _, _] => undated.push(Deed::Exit(number.parse().unwrap())),
+            [.., "complete", "IRQ", number, _, _] => {
+                undated.push(Deed::Exit(number.parse().unwrap()))
+            }
             ["@", count] if !undated.is_empty() => {
                 let count = count.parse().unwrap();
                 base_cycle += (count - std::mem::replace(&mut base_count, count)) * 13 / 10;
@@ -54,7 +56,8 @@ fn script(log: &str, first_cycle: u64) -> Script {
                     match &mut deed {
                         Deed::Enter(number) => {
                             ticks += u64::from(*number == 15);
-                            base_cycle = (base_cycle + ENTRY_CYCLES).max(first_cycle + ticks * TICK_CYCLES);
+                            base_cycle =
+                                (base_cycle + ENTRY_CYCLES).max(first_cycle + ticks * TICK_CYCLES);
                             active.push(*number);
                         }
                         Deed::Return(number) => {
@@ -69,7 +72,10 @@ fn script(log: &str, first_cycle: u64) -> Script {
             ["W", count, _, address, bytes, value] => {
                 let cycle = base_cycle + (count.parse::<u64>().unwrap() - base_count) * 13 / 10;
                 let bytes = hex(bytes).min(4) as u8;
-                script.push_back((cycle, Deed::Store { address: hex(address), bytes, value: hex(value) }));
+                script.push_back((
+                    cycle,
+                    Deed::Store { address: hex(address), bytes, value: hex(value) },
+                ));
             }
             _ => {}
         }
@@ -113,7 +119,8 @@ impl Recorded {
     fn of(script: &Script, elf: &Path, source: Option<&Path>, link: Link, follow: &[&str]) -> Self {
         let mut firmware = Firmware::default();
         firmware.elf = Some(Elf::parse(&std::fs::read(elf).unwrap()).unwrap());
-        firmware.app = source.map(|path| RticApp::parse(&std::fs::read_to_string(path).unwrap(), "main.rs", None));
+        firmware.app = source
+            .map(|path| RticApp::parse(&std::fs::read_to_string(path).unwrap(), "main.rs", None));
         let board = SimulatedBoard::replaying(script.clone(), link == Link::Fast);
         board.load_flash(firmware.elf.as_ref().unwrap().image());
         let mut options = ProbeOptions::default();
@@ -133,7 +140,6 @@ impl Recorded {
             }
         }
         assert_eq!(board.halts(), 0);
-        if let Ok(keep) = std::env::var("KEEP") { std::fs::copy(&path, format!("{keep}/{}-{link:?}-{}.swo", elf.file_name().unwrap().to_str().unwrap(), follow.join("+"))).unwrap(); }
         let report = swoscope(&["report", "--json", path.to_str().unwrap()]).json();
         Self { folder, origin: board.trace_origin(), report }
     }
@@ -148,7 +154,9 @@ impl Recorded {
         let exported = swoscope(&["export", "--format", "csv", path.to_str().unwrap()]);
         let mut table = csv::Reader::from_reader(&exported.stdout[..]);
         let rows = table.records().map(Result::unwrap);
-        let own = rows.filter(|row| &row[0] == "run" && &row[1] == name && host.is_none_or(|host| &row[10] == host));
+        let own = rows.filter(|row| {
+            &row[0] == "run" && &row[1] == name && host.is_none_or(|host| &row[10] == host)
+        });
         own.map(|row| {
             let time = |column: usize| Some(row[column].parse::<u64>().ok()? + self.origin);
             SeenRun {
@@ -164,5 +172,7 @@ impl Recorded {
 
 /// Whether one of `times`, which are in order, lies within `bounds` or up to `slack` from them.
 fn has_one_within(times: &[u64], (earliest, latest): (u64, u64), slack: u64) -> bool {
-    times.get(times.partition_point(|&time| time + slack < earliest)).is_some_and(|&time| time <= latest + slack)
+    times
+        .get(times.partition_point(|&time| time + slack < earliest))
+        .is_some_and(|&time| time <= latest + slack)
 }

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use swoscope_decoder::firmware::{AsyncTask, Kernel, Names, Sensor, Thread};
+use swoscope_decoder::firmware::{AsyncTask, Kernel, Meaning, Names, Sensor, Thread};
 use swoscope_decoder::{Address, Comparator};
 
 use super::chip_memory::ChipMemory;
@@ -14,6 +14,8 @@ use super::comparators;
 use super::connection::Connection;
 use crate::{Diagnosis, FirmwareMatch, Plan, Setup};
 
+/// A switch and its PendSV fit the FIFO only if a byte leaves it in about so many cycles.
+const MAX_CYCLES_PER_BYTE: f64 = 60.0;
 /// Where no task is asked for, so many are followed. That leaves a comparator for a watch.
 const CHOSEN_TASKS: usize = 3;
 /// Tasks that have not been spawned are looked for again this often, so many at a time.
@@ -38,10 +40,19 @@ pub(super) fn switch_word(connection: &Connection<'_>) -> Option<Address> {
     word.filter(|_| trusts_firmware(connection, &[Plan::Threads]))
 }
 
-/// Whether Embassy's run queues are to be watched.
+/// Whether the link is known to carry little else than the one word that says the most.
+pub(super) fn is_slow(setup: &Setup) -> bool {
+    let rates = setup.clock.zip(setup.baud);
+    rates
+        .is_some_and(|(clock, baud)| clock.0 as f64 / baud.bytes_per_second() > MAX_CYCLES_PER_BYTE)
+}
+
+/// Whether Embassy's run queues are to be watched. On a slow link they give way to the flags of
+/// the tasks that are followed.
 pub(super) fn wants_run_queues(connection: &Connection<'_>) -> bool {
-    let names = &connection.feed.names;
-    names.kernel.as_ref().is_some_and(Kernel::has_run_queues)
+    let Connection { setup, feed, .. } = connection;
+    feed.names.kernel.as_ref().is_some_and(Kernel::has_run_queues)
+        && (setup.follow.is_empty() || !is_slow(setup))
         && trusts_firmware(connection, &[Plan::Threads, Plan::Tasks, Plan::Turns])
 }
 
@@ -93,10 +104,13 @@ impl SensorFinder {
         if let (Some(kernel), Some(_)) =
             (&connection.feed.names.kernel, connection.setup.thread_comparator)
         {
-            let mut wanted = Vec::from_iter(kernel.census().map(|census| (census, None)));
-            for name in &connection.setup.follow {
-                let sensors = handle_of(name, &connection.setup).map(|it| kernel.sensors_of(it));
-                wanted.extend(sensors.into_iter().flatten().map(|it| (it, Some(name.clone()))));
+            let setup = &connection.setup;
+            // Following needs all the other comparators.
+            let census = kernel.census().filter(|_| setup.follow.is_empty());
+            let mut wanted = Vec::from_iter(census.map(|census| (census, None)));
+            for name in &setup.follow {
+                let sensors = sensors_to_follow(name, kernel, setup);
+                wanted.extend(sensors.into_iter().map(|it| (it, Some(name.clone()))));
             }
             for (sensor, name) in wanted {
                 self.claim(sensor, name, connection)?;
@@ -115,7 +129,7 @@ impl SensorFinder {
         self.first_step.filter(|&first| connection.now() > first + THREAD_WAIT)?;
         let setup = &connection.setup;
         let is_missing = |name: &&String| {
-            handle_of(name, setup).is_none() && !self.found.contains(name.as_str())
+            thread_called(name, setup).is_none() && !self.found.contains(name.as_str())
         };
         Some(Diagnosis::NotSeenYet { name: setup.follow.iter().find(is_missing)?.clone() })
     }
@@ -213,12 +227,25 @@ fn followed_tasks(connection: &Connection<'_>) -> Vec<String> {
     tasks
 }
 
-/// By the thread's name, or by a handle at the end of that, as in `worker (0x20001100)`.
-fn handle_of(name: &str, setup: &Setup) -> Option<Address> {
+/// None until the thread has been seen, or where it has them already.
+fn sensors_to_follow(name: &str, kernel: &Kernel, setup: &Setup) -> Vec<Sensor> {
+    let Some(thread) = thread_called(name, setup) else { return Vec::new() };
+    let is_its =
+        |it: &Sensor| matches!(it.meaning, Meaning::Thread(handle, _) if handle == thread.handle);
+    if setup.sensors.values().any(is_its) {
+        return Vec::new();
+    }
+    let priority = thread.priority.filter(|_| is_slow(setup));
+    let fitting = |sensor: Sensor| priority.and_then(|it| sensor.thriftier(it)).unwrap_or(sensor);
+    kernel.sensors_of(thread.handle).into_iter().map(fitting).collect()
+}
+
+/// By its name, or by a handle at the end of that, as in `worker (0x20001100)`.
+fn thread_called<'a>(name: &str, setup: &'a Setup) -> Option<&'a Thread> {
     let named = setup.threads.iter().find(|thread| thread.name.as_deref() == Some(name));
-    named.map(|thread| thread.handle).or_else(|| {
+    named.or_else(|| {
         let digits = name.trim_end_matches(')').rsplit_once("0x")?.1;
         let handle = Address(u32::from_str_radix(digits, 16).ok()?);
-        setup.latest_thread(handle).map(|_| handle)
+        setup.latest_thread(handle)
     })
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use swoscope_decoder::firmware::Meaning;
+use swoscope_decoder::firmware::{Meaning, Sensor};
 use swoscope_decoder::{Dating, Event, EventKind, GapCause, Width};
 
 use crate::{Baud, PlanCause, Setup};
@@ -30,8 +30,12 @@ pub(super) struct Tally {
     exceptions: Count,
     marks: Count,
     log: Count,
+    /// Or an executor's wakes.
     pub(super) switches: u64,
     overflows: u64,
+    /// Of the threads that are followed: the writes to their costly sensors, and to the others.
+    costly_writes: u64,
+    light_writes: u64,
 }
 
 impl Tally {
@@ -48,8 +52,15 @@ impl Tally {
                 return self.switches += 1;
             }
             EventKind::Watch(watch) => {
-                match setup.sensors.get(&watch.comparator).map(|it| &it.meaning) {
-                    Some(Meaning::RunQueue { .. }) => return self.switches += 1,
+                let sensor = setup.sensors.get(&watch.comparator);
+                match sensor.map(|it| &it.meaning) {
+                    Some(Meaning::Thread(..)) if sensor.is_some_and(Sensor::is_costly) => {
+                        return self.costly_writes += 1;
+                    }
+                    Some(Meaning::Thread(..)) => return self.light_writes += 1,
+                    Some(Meaning::RunQueue { .. }) => {
+                        return self.switches += u64::from(watch.word_written() != Some(0));
+                    }
                     Some(Meaning::Pending { .. }) => &mut self.marks,
                     _ => return,
                 }
@@ -59,6 +70,17 @@ impl Tally {
         };
         count.all += 1;
         count.exact += u64::from(event.dating == Dating::Exact);
+    }
+
+    /// A block and a wake make up to four costly writes, and two more where they are for an object.
+    /// Following lightly would tell nothing of a thread that neither waits for one nor holds one.
+    pub(super) fn calls_for_following_lightly(&self) -> bool {
+        let Self { costly_writes, light_writes, overflows, .. } = *self;
+        let loses_wakes = costly_writes >= MIN_EVENTS && overflows * 6 > costly_writes;
+        let loses_waits = overflows * 3 > light_writes;
+        let only_waits = light_writes * 4 >= costly_writes * 3;
+        (loses_wakes && light_writes > 0)
+            || (light_writes >= MIN_EVENTS / 2 && (loses_waits || only_waits))
     }
 
     /// `knows_marks` is whether the firmware's marks have names, without which they show nothing.

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use swoscope_decoder::firmware::{Kernel, Meaning, Memory, Thread, ThreadField};
+use swoscope_decoder::firmware::{Kernel, Meaning, Memory, Thread, ThreadNews};
 use swoscope_decoder::{Address, Event, EventKind};
 
 use super::chip_memory::ChipMemory;
@@ -60,8 +60,9 @@ impl ThreadReader {
         }
         match setup.sensors.get(&watch.comparator).map(|sensor| &sensor.meaning) {
             Some(Meaning::Census) => self.census = value,
-            Some(Meaning::Thread(_, ThreadField::WaitsFor))
-                if value != 0 && self.objects.len() < MAX_OBJECTS =>
+            Some(Meaning::Thread(_, field))
+                if matches!(field.read(value, 4), Some(ThreadNews::WaitsFor(_)))
+                    && self.objects.len() < MAX_OBJECTS =>
             {
                 let is_new = self.objects.insert(Address(value));
                 self.unread_objects.extend(is_new.then_some(Address(value)));

@@ -2,7 +2,8 @@
 
 use super::control_block::{Layout, NameField, Signature, StackEnd, StackLayout};
 use super::object::{Mutexes, ObjectLayout};
-use super::{Declarations, Kernel, KernelKind, Member, Thread, ThreadField};
+use super::{Declarations, Kernel, KernelKind, Meaning, Member, Sensor, Thread, ThreadField, plus};
+use crate::Address;
 
 pub(super) const CONTROL_BLOCK: &str = "tskTaskControlBlock";
 /// What an application declares for a thread that it allocates itself.
@@ -10,6 +11,12 @@ pub(super) const STATIC_BLOCK: &str = "xSTATIC_TCB";
 pub(super) const QUEUE: &str = "QueueDefinition";
 /// Where an event group has its list of waiting threads.
 const EVENT_GROUP_LIST: u32 = 4;
+/// A list has an item that marks its end, which links to the last real one.
+const LIST_BYTES: u32 = 20;
+const LIST_END: u32 = 8;
+const LIST_LAST: u32 = 16;
+/// Where an item has the list that it is in.
+const ITEM_CONTAINER: u32 = 16;
 
 pub(super) fn find(firmware: &Declarations) -> Option<Kernel> {
     // With several cores it is an array, which starts with the first core's.
@@ -52,12 +59,31 @@ fn fields(firmware: &Declarations) -> Vec<(Member, ThreadField)> {
         let member = |name| firmware.member(CONTROL_BLOCK, &format!("{item}.{name}"));
         member("pxContainer").or(member("pvContainer")).unwrap_or(Member::word(usual))
     };
-    let list_bytes = firmware.symbols.get("xDelayedTaskList1").map_or(20, |&(_, size)| size).max(1);
+    let list_bytes =
+        firmware.symbols.get("xDelayedTaskList1").map_or(LIST_BYTES, |&(_, size)| size).max(1);
     let state = firmware.symbols.get("pxReadyTasksLists").map(|&(ready_lists, size)| {
         let field = ThreadField::List { ready_lists, list_bytes, priorities: size / list_bytes };
         (list_of("xStateListItem", 20), field)
     });
-    state.into_iter().chain([(list_of("xEventListItem", 40), ThreadField::WaitsFor)]).collect()
+    let waits_for = ThreadField::WaitsFor { parked: firmware.symbol(&["xPendingReadyList"]) };
+    let priority = firmware.member(CONTROL_BLOCK, "uxPriority").unwrap_or(Member::word(44));
+    let others = [(list_of("xEventListItem", 40), waits_for), (priority, ThreadField::Priority)];
+    state.into_iter().chain(others).collect()
+}
+
+/// In place of the sensor on a thread's list, where lists have their usual layout.
+pub(super) fn last_ready(sensor: &Sensor, priority: u32) -> Option<Sensor> {
+    let Meaning::Thread(
+        thread,
+        ThreadField::List { ready_lists, list_bytes: LIST_BYTES, priorities },
+    ) = sensor.meaning
+    else {
+        return None;
+    };
+    let list = (priority < priorities).then(|| plus(ready_lists, LIST_BYTES * priority))?;
+    let own_item = Address(sensor.address.0.wrapping_sub(ITEM_CONTAINER));
+    let field = ThreadField::LastReady { own_item, if_empty: plus(list, LIST_END) };
+    Some(Sensor::new(plus(list, LIST_LAST), 4, Meaning::Thread(thread, field)))
 }
 
 /// A mutex is a queue of length one, for items of no size, that has no storage.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Member, plus};
+use super::{Kernel, Member, freertos, plus};
 use crate::{Address, Exception};
 
 /// A place in RAM whose writes tell of scheduling. A recording stores it.
@@ -21,6 +21,19 @@ impl Sensor {
     /// A sensor.
     pub fn new(address: Address, size: u32, meaning: Meaning) -> Self {
         Self { address, size, meaning }
+    }
+
+    /// Whether it is written at each block and wake, and is the first to do without.
+    pub fn is_costly(&self) -> bool {
+        matches!(
+            self.meaning,
+            Meaning::Thread(_, ThreadField::List { .. } | ThreadField::LastReady { .. })
+        )
+    }
+
+    /// One that tells nearly as much in half the writes, for a thread of this priority.
+    pub fn thriftier(&self, priority: i16) -> Option<Self> {
+        freertos::last_ready(self, priority.try_into().ok()?)
     }
 
     /// Whether it tells of async tasks, and not of threads.
@@ -59,10 +72,14 @@ pub enum Meaning {
 pub enum ThreadField {
     /// The list that it is in. There is a list of ready threads for each priority, from 0 up.
     List { ready_lists: Address, list_bytes: u32, priorities: u32 },
+    /// Not a member, but the link to the last item of its ready list. That is written once where
+    /// its own member is written twice, and tells of it only while no other thread is in the list.
+    LastReady { own_item: Address, if_empty: Address },
     /// Under the mask, any other value than these means that it is blocked.
     State { mask: u32, ready: u32, running: Option<u32> },
-    /// The object that it waits for.
-    WaitsFor,
+    /// The object that it waits for. It is woken where that becomes null, or the list in which
+    /// threads are `parked` until the scheduler resumes.
+    WaitsFor { parked: Option<Address> },
     /// The priority that it has for now.
     Priority,
 }
@@ -78,6 +95,12 @@ pub enum ThreadNews {
     Blocked,
     /// It is blocked, by the object that the kernel knows by this address.
     WaitsFor(Address),
+    /// It waits for no object any more, so it is ready unless more is said.
+    Released,
+    /// It can run. That is news only if it was known to be blocked.
+    Unblocked,
+    /// Its next wake may not be seen.
+    Hidden,
     Priority(i16),
 }
 
@@ -85,7 +108,7 @@ impl ThreadField {
     /// What a write of `value` to a member of `size` bytes says, if anything.
     pub fn read(self, value: u32, size: u32) -> Option<ThreadNews> {
         match self {
-            Self::List { .. } | Self::WaitsFor if value == 0 => None,
+            Self::List { .. } if value == 0 => None,
             Self::List { ready_lists, list_bytes, priorities } => {
                 let index = value.wrapping_sub(ready_lists.0).checked_div(list_bytes)?;
                 Some(if index < priorities {
@@ -94,12 +117,18 @@ impl ThreadField {
                     ThreadNews::Blocked
                 })
             }
+            Self::LastReady { if_empty, .. } if value == if_empty.0 => Some(ThreadNews::Blocked),
+            Self::LastReady { own_item, .. } if value == own_item.0 => Some(ThreadNews::Unblocked),
+            Self::LastReady { .. } => Some(ThreadNews::Hidden),
             Self::State { mask, running, .. } if Some(value & mask) == running => None,
             Self::State { mask, ready, .. } if value & mask == ready => {
                 Some(ThreadNews::Ready { priority: None })
             }
             Self::State { .. } => Some(ThreadNews::Blocked),
-            Self::WaitsFor => Some(ThreadNews::WaitsFor(Address(value))),
+            Self::WaitsFor { parked } if value == 0 || parked == Some(Address(value)) => {
+                Some(ThreadNews::Released)
+            }
+            Self::WaitsFor { .. } => Some(ThreadNews::WaitsFor(Address(value))),
             Self::Priority => priority_of(value, size).map(ThreadNews::Priority),
         }
     }

@@ -127,3 +127,43 @@ fn no_name_is_made_of_memory_that_is_no_control_block() {
         assert_eq!(threadx.read_thread(BLOCK, ram.in_block(40, name_at)).unwrap().name, None);
     }
 }
+
+/// What each sensor of a thread says, when the member at its offset gets its value.
+fn news(kernel: &Kernel, stores: &[(u32, u32)]) -> Vec<Option<ThreadNews>> {
+    let sensors = kernel.sensors_of(BLOCK);
+    let read = |&(offset, value): &(u32, u32)| {
+        let sensor = sensors.iter().find(|sensor| sensor.address.0 == BLOCK.0 + offset)?;
+        let Meaning::Thread(BLOCK, field) = sensor.meaning else { panic!("{sensor:?}") };
+        field.read(value, sensor.size)
+    };
+    stores.iter().map(read).collect()
+}
+
+#[test]
+fn each_kernel_s_members_tell_of_blocks_wakes_and_priorities() {
+    use ThreadNews::*;
+    let object = Some(WaitsFor(Address(STACK)));
+    let ready = Some(Ready { priority: None });
+
+    let symbols =
+        [("pxCurrentTCB", RAM), ("pxReadyTasksLists", TEXT), ("xPendingReadyList", RAM + 8)];
+    let freertos = kernel(&symbols).unwrap();
+    let stores = [(20, 0), (20, TEXT + 60), (20, TEXT + 80), (40, STACK), (40, RAM + 8), (44, 3)];
+    let at_three = Some(Ready { priority: Some(3) });
+    assert_eq!(
+        news(&freertos, &stores),
+        [None, at_three, Some(Blocked), object, Some(Released), Some(Priority(3))]
+    );
+
+    let zephyr = kernel(&[("_kernel", RAM), ("z_main_thread", 0)]).unwrap();
+    let stores = [(13, 0x80), (13, 0x02), (8, STACK), (14, 0xfe)];
+    assert_eq!(news(&zephyr, &stores), [ready, Some(Blocked), object, Some(Priority(-2))]);
+
+    let threadx = kernel(&[("_tx_thread_execute_ptr", RAM)]).unwrap();
+    let stores = [(48, 0), (48, 13), (108, STACK), (44, 5)];
+    assert_eq!(news(&threadx, &stores), [ready, Some(Blocked), object, Some(Priority(5))]);
+
+    let rtx = kernel(&[("osRtxInfo", RAM)]).unwrap();
+    let stores = [(1, 1), (1, 2), (1, 0x53), (32, 40)];
+    assert_eq!(news(&rtx, &stores), [ready, None, Some(Blocked), Some(Priority(40))]);
+}

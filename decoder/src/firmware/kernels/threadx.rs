@@ -28,7 +28,10 @@ pub(super) fn find(firmware: &Declarations) -> Option<Kernel> {
                 member("tx_thread_state", 48),
                 ThreadField::State { mask: u32::MAX, ready: 0, running: None },
             ),
-            (member("tx_thread_suspend_control_block", 108), ThreadField::WaitsFor),
+            (
+                member("tx_thread_suspend_control_block", 108),
+                ThreadField::WaitsFor { parked: None },
+            ),
             (member("tx_thread_priority", 44), ThreadField::Priority),
         ],
         objects: ObjectLayout { offsets: vec![0], mutexes: Mutexes::Having(vec![(0, MUTEX_ID)]) },

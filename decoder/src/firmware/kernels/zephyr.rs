@@ -37,7 +37,10 @@ pub(super) fn find(firmware: &Declarations) -> Option<Kernel> {
         idle_word: Some(of_first_core("idle_thread", 12)),
         fields: vec![
             (member("base.thread_state").unwrap_or(Member::byte(13)), state_field),
-            (member("base.pended_on").unwrap_or(Member::word(8)), ThreadField::WaitsFor),
+            (
+                member("base.pended_on").unwrap_or(Member::word(8)),
+                ThreadField::WaitsFor { parked: None },
+            ),
             (priority, ThreadField::Priority),
         ],
         objects: ObjectLayout {

@@ -15,8 +15,6 @@ use crate::{Baud, Diagnosis, Instruments, Plan, PlanCause, Setup};
 const TRIAL_TIME: Duration = Duration::from_millis(150);
 /// A full link shows sooner.
 const GLANCE_TIME: Duration = Duration::from_millis(40);
-/// A switch and its PendSV fit the FIFO only if a byte leaves it in about so many cycles.
-const MAX_CYCLES_PER_BYTE: f64 = 60.0;
 /// `auto` gives up on a kernel that makes no switch for so long at the start.
 const KERNEL_WAIT: Duration = Duration::from_secs(2);
 const TURN_TIME: Duration = Duration::from_millis(250);
@@ -86,14 +84,22 @@ impl Planner {
         let Connection { setup, feed, .. } = connection;
         self.watches_kernel =
             self.wants_run_queues || self.switch_word.and(setup.thread_comparator).is_some();
-        let clock = setup.clock.map_or(0.0, |clock| clock.0 as f64);
-        let is_slow = clock / baud_of(setup).bytes_per_second() > MAX_CYCLES_PER_BYTE;
+        let is_slow = sensors::is_slow(setup);
         let instruments = feed.wanted_instruments.as_ref().unwrap_or(&setup.instruments);
         let is_free = self.asked_for == Plan::Auto && *instruments == Instruments::default();
-        if is_slow && is_free && self.watches_kernel {
+        let follows = !setup.follow.is_empty();
+        let follows_thread = follows && self.switch_word.is_some();
+        if !is_free || !(is_slow || follows_thread) {
+            return Ok(());
+        }
+        if self.watches_kernel {
             setup.plan = Plan::Threads;
-            setup.plan_cause = Some(PlanCause::LostSwitches);
+            setup.plan_cause =
+                Some(if follows { PlanCause::Following } else { PlanCause::LostSwitches });
             self.kernel_deadline = Some(feed.clock.now() + KERNEL_WAIT);
+        } else if follows {
+            setup.plan = Plan::Tasks;
+            setup.plan_cause = Some(PlanCause::Following);
         }
         Ok(())
     }
@@ -122,6 +128,7 @@ impl Planner {
         // What tells of async tasks stands in for marks.
         for (comparator, sensor) in &setup.sensors {
             let is_on = if sensor.is_of_tasks() { sources.ports } else { sources.switches };
+            let is_on = is_on && !(setup.follows_lightly && sensor.is_costly());
             let spot = Spot { address: sensor.address, size: sensor.size };
             sources.spots[usize::from(comparator.0)] = is_on.then_some(spot);
         }
@@ -159,7 +166,8 @@ impl Planner {
     ) -> Result<(), Diagnosis> {
         let now = connection.now();
         let state = |setup: &Setup| {
-            (setup.plan, setup.plan_cause, setup.has_spells, setup.thread_comparator)
+            let lightened = [setup.has_spells, setup.follows_lightly];
+            (setup.plan, setup.plan_cause, lightened, setup.thread_comparator)
         };
         let before = state(&connection.setup);
         let wish = (
@@ -180,9 +188,11 @@ impl Planner {
         self.give_up_on_threads(setup, tally, now);
         let wait = if setup.plan == Plan::Turns { GLANCE_TIME } else { TRIAL_TIME };
         if now >= self.tally_began + wait {
-            let verdict =
-                std::mem::take(tally).verdict(now - self.tally_began, baud_of(setup), knows_marks);
+            let tally = std::mem::take(tally);
+            let verdict = tally.verdict(now - self.tally_began, baud_of(setup), knows_marks);
             self.tally_began = now;
+            setup.follows_lightly |=
+                setup.plan == Plan::Threads && tally.calls_for_following_lightly();
             self.act_on(verdict, knows_marks, setup);
         }
         if now >= self.turn_began + TURN_TIME {

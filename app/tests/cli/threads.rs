@@ -216,6 +216,7 @@ fn inspect_names_the_kernel_its_word_and_its_static_threads() {
             std::fs::write(&source, format!("{declarations}\nvoid _start(void) {{}}\n")).unwrap();
             let script = format!(
                 "{compiler} -mcpu=cortex-m4 -Wall -Werror -c kernel.c
+                 arm-none-eabi-objcopy -R .ARM.exidx kernel.o
                  arm-none-eabi-ld -Ttext=0x8000000 -Tbss=0x20000000 kernel.o -o kernel.elf"
             );
             let built = Command::new("sh").args(["-ec", &script]).current_dir(&folder).status();

@@ -60,7 +60,7 @@ pub(crate) enum PassageStore {
     /// The input itself.
     Input(Arc<BackingFile>),
     /// A temporary recording of an input that cannot be read twice.
-    Copy(Arc<BackingFile>, RecordingWriter<Appender>),
+    Copy(Arc<BackingFile>, Box<RecordingWriter<Appender>>),
 }
 
 impl PassageStore {
@@ -72,7 +72,7 @@ impl PassageStore {
         }
         let backing = BackingFile::new(tempfile::tempfile().ok()?, false);
         let writer = RecordingWriter::new(Appender(Arc::clone(&backing))).ok()?;
-        Some(Self::Copy(backing, writer))
+        Some(Self::Copy(backing, Box::new(writer)))
     }
 
     /// Returns where the entry that `reader` has just read can be found again.

@@ -85,7 +85,7 @@ impl Control {
     }
 
     /// Changes what a capture over SWO traces, without halting it. The next
-    /// [`Setup`](crate::Setup) says so.
+    /// [`Setup`](crate::Setup) says so. It cannot change to or from [`Plan::Recorder`].
     pub fn set_plan(&self, plan: Plan) {
         let _ = self.commands.send(Command::SetPlan(plan));
     }

@@ -44,9 +44,7 @@ pub enum Diagnosis {
     )]
     NoAnswer { cause: String },
 
-    #[error(
-        "this is a {core}, which has no ITM and no SWO pin. Build the firmware with the rtt feature of swoscope-trace, to trace it over RTT"
-    )]
+    #[error("this is a {core}, which has no ITM and no SWO pin. {RECORDER_CURE}")]
     NoItm { core: &'static str },
 
     #[error("{name:?} is no chip family that is known here. Choose one of: {}", crate::chip_families().collect::<Vec<_>>().join(", "))]
@@ -182,9 +180,7 @@ pub enum Diagnosis {
     )]
     OldProbeFirmware,
 
-    #[error(
-        "the {chip} has no SWO pin. Build the firmware with the rtt feature of swoscope-trace, to trace it over RTT"
-    )]
+    #[error("the {chip} has no SWO pin. {RECORDER_CURE}")]
     NoSwoPin { chip: &'static str },
 
     #[error("this {core} is no chip that is known here, and {}. If it is a copy of an STM32, name that as the chip", if *.is_silent { UNROUTED_CURE } else { TRACE_CLOCK_CURE })]
@@ -215,7 +211,9 @@ pub enum Diagnosis {
     )]
     PrescalerUnsound,
 
-    #[error("the {plan} plan needs SWO, which this chip lacks. Use the auto or the sampled plan")]
+    #[error(
+        "the {plan} plan needs SWO, which this chip lacks. Use the auto, the recorder or the sampled plan"
+    )]
     PlanNeedsSwo { plan: &'static str },
 
     #[error(
@@ -241,8 +239,37 @@ pub enum Diagnosis {
          event to record, so check that the firmware's hooks are in place"
     )]
     SystemViewSilent,
+
+    #[error("no recorder was found in the firmware's RAM. {RECORDER_CURE}")]
+    NoRecorder,
+
+    #[error(
+        "the recorder's ring keeps being overwritten before it is read, so the trace is of stretches. Mark less, or use a faster probe. A larger ring makes the stretches longer"
+    )]
+    RecorderOverrun,
+
+    #[error(
+        "the recorder's ring holds junk, so something else writes there. Look for a stack overflow, a stray pointer, or two sections at one address"
+    )]
+    RecorderJunk,
+
+    #[error(
+        "the recorder's ring lies in cached RAM, where the probe may not see what is written. Put it into DTCM, or make its memory write-through"
+    )]
+    RecorderCached,
+
+    #[error(
+        "the firmware has changed VTOR since it started the recorder, so no interrupt is recorded. Start the recorder after that"
+    )]
+    VectorsMoved,
+
+    #[error(
+        "watches and PC samples cannot be put on the recorder's clock, which is not the cycle counter. Time the recorder by that, or use another plan"
+    )]
+    RecorderHasOwnClock,
 }
 
+const RECORDER_CURE: &str = "Start the recorder in the firmware: swoscope_start() from swoscope.h in C, or swoscope_trace::record!() with the recorder feature in Rust";
 const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {
     "Run `swoscope probes --udev-rules | sudo tee /etc/udev/rules.d/69-swoscope.rules`, then plug it in again"
 } else {
@@ -251,7 +278,6 @@ const PERMISSION_CURE: &str = if cfg!(target_os = "linux") {
 const SATURATED_CURE: &str =
     "The link is full: the turns plan measures a sample of the runs exactly";
 const BURST_CURE: &str = "The link has room, but events come in bursts, whose runs get bounds: trace fewer sources at once, or receive faster";
-const UNROUTED_CURE: &str =
-    "its SWO pin is silent. Have its firmware route the pin and start the trace clock, or use RTT";
+const UNROUTED_CURE: &str = "its SWO pin is silent. Have its firmware route the pin and start the trace clock, or use the recorder";
 const TRACE_CLOCK_CURE: &str =
     "its SWO is garbled at every rate. Its trace clock probably differs from the core's: give it";

@@ -53,7 +53,7 @@ pub use instruments::{Accesses, Instruments, TracedFunction, Watchpoint};
 pub use pipeline::{Live, Passage};
 pub use plan::{Plan, PlanCause};
 pub use recording::{Destination, RecordingInfo, Rolling, recordings};
-pub use setup::{Baud, FirmwareMatch, Overrides, Setup};
+pub use setup::{Baud, FirmwareMatch, Overrides, RecorderFacts, Setup};
 #[cfg(feature = "script")]
 #[doc(hidden)]
 pub use sim::script;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Plan {
-    /// Everything for a moment, and then whichever plan tells the most.
+    /// The recorder where there is one. Otherwise everything for a moment, and then whichever plan
+    /// tells the most.
     Auto,
     /// Exception trace and the stimulus ports.
     #[default]
@@ -22,6 +23,9 @@ pub enum Plan {
     Turns,
     /// No trace. The active exception and the PC are polled.
     Sampled,
+    /// All that the firmware's recorder puts into its ring in RAM. A capture has this plan from
+    /// its start to its end, or not at all.
+    Recorder,
 }
 
 impl Plan {
@@ -34,6 +38,7 @@ impl Plan {
         Self::Threads,
         Self::Turns,
         Self::Sampled,
+        Self::Recorder,
     ];
 
     /// One word for it.
@@ -55,6 +60,9 @@ impl Plan {
             Self::Threads => ("threads", "Which of the kernel's threads runs when?"),
             Self::Turns => ("turns", "What are the exact times of a sample of all runs?"),
             Self::Sampled => ("sampled", "Where does the time go? It needs no SWO pin."),
+            Self::Recorder => {
+                ("recorder", "What is every run's exact time? It takes one line of firmware.")
+            }
         }
     }
 
@@ -88,4 +96,6 @@ pub enum PlanCause {
     NoSwo,
     /// Nothing comes from the pin.
     SilentPin,
+    /// The firmware has the recorder.
+    HasRecorder,
 }

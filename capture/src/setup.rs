@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use swoscope_decoder::firmware::{
-    Firmware, ImageId, KernelObject, Meaning, Names, Priority, Sensor, Thread,
+    Firmware, ImageId, KernelObject, Location, Meaning, Names, Priority, Sensor, Thread,
 };
 use swoscope_decoder::{Address, Comparator, Cycles, Exception, Hz, Options, Prescaler, StreamId};
 
@@ -44,6 +44,27 @@ pub enum FirmwareMatch {
     Match,
     /// It held something else.
     Mismatch,
+}
+
+/// What is known of the firmware's recorder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RecorderFacts {
+    /// How many its ring holds.
+    pub records: u32,
+    /// What it adds to each run, where that is fixed.
+    pub run_instructions: Option<u32>,
+    /// Whether it records every interrupt, and not only the handlers that are marked.
+    pub wraps_vectors: bool,
+    /// The firmware has since put another vector table in its place.
+    pub has_lost_vectors: bool,
+    /// The trace starts with what led up to a restart before the capture.
+    pub has_restarted: bool,
+    /// It starts with records from a time when the cycle counter may have stood still in sleep.
+    pub may_omit_sleep: bool,
+    /// Its ring was found to hold junk.
+    pub has_junk: bool,
 }
 
 /// What is known about how a trace was made. A recording stores it as RON.
@@ -121,6 +142,13 @@ pub struct Setup {
     /// The comparators whose writes tell of threads or async tasks, and are no watches.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sensors: BTreeMap<Comparator, Sensor>,
+    /// The firmware's recorder, if one was found, whether or not it is read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorder: Option<RecorderFacts>,
+    /// The lines at which faults came, and from which that code was called. A recording leaves
+    /// out the other lines of a large firmware.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub fault_lines: BTreeMap<Address, Location>,
 }
 
 impl Setup {

@@ -25,7 +25,7 @@ pub struct Counts {
     pub overflows: u64,
     /// Times that the packet boundary was lost to malformed bytes.
     pub resyncs: u64,
-    /// RTT records that firmware had no room for.
+    /// Records that a buffer in RAM had no room for.
     pub dropped_records: u64,
     /// RTT marks of spans and locks that were left out, because their handler is not traced.
     pub stray_marks: u64,

@@ -3,8 +3,11 @@
 use std::any::Any;
 
 use crate::detect::{self, Detector};
+use crate::log::LogMerger;
 use crate::protocol::ProtocolDecoder;
-use crate::{Counts, Event, Framing, Options, SelfDescription, Streams, TransportLoss, etm, rtt};
+use crate::{
+    Counts, Event, Framing, LogRead, Options, SelfDescription, Streams, TransportLoss, etm, rtt,
+};
 
 /// A streaming decoder. The events do not depend on how the bytes are chunked.
 #[derive(Clone, Debug)]
@@ -12,6 +15,7 @@ pub struct Decoder {
     /// `None` until the protocol is known. Until then the detector takes the bytes.
     protocol: Option<Box<dyn ProtocolDecoder>>,
     detector: Detector,
+    log: LogMerger,
     bytes: u64,
 }
 
@@ -19,7 +23,7 @@ impl Decoder {
     /// A decoder at the start of a stream, which may be anywhere in a packet or a frame.
     pub fn new(options: Options) -> Self {
         let protocol = detect::from_options(&options);
-        Self { protocol, detector: Detector::new(options), bytes: 0 }
+        Self { protocol, detector: Detector::new(options), log: LogMerger::default(), bytes: 0 }
     }
 
     /// Takes the next bytes, and returns the events that are now certain.
@@ -52,13 +56,21 @@ impl Decoder {
         self.release()
     }
 
+    /// Takes what was read from an RTT channel just before the last bytes were. It comes out as
+    /// [`EventKind::Log`](crate::EventKind::Log), once the events around it have.
+    pub fn feed_log(&mut self, read: &LogRead) -> &[Event] {
+        self.discard_released();
+        let held_events = self.held_events();
+        self.log.add(read, held_events)
+    }
+
     /// Ends the stream, and returns the remaining events.
     pub fn finish(&mut self) -> &[Event] {
         self.discard_released();
         if self.protocol.is_none() {
             self.protocol = self.detector.finish();
         }
-        self.protocol.as_mut().map_or(&[], |protocol| protocol.finish())
+        self.log.merge(self.protocol.as_mut().map_or(&[], |protocol| protocol.finish()), true)
     }
 
     /// The ETM windows that the last call completed.
@@ -140,6 +152,6 @@ impl Decoder {
     }
 
     fn release(&mut self) -> &[Event] {
-        self.protocol.as_mut().map_or(&[], |protocol| protocol.release())
+        self.log.merge(self.protocol.as_mut().map_or(&[], |protocol| protocol.release()), false)
     }
 }

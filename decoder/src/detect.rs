@@ -1,11 +1,11 @@
 //! Works out which protocol a stream is in, from the options or else from its first bytes.
 
 use crate::protocol::{ProtocolDecoder, Recogniser, Sample, Verdict};
-use crate::{Options, TransportLoss, itm, rtt, systemview, tpiu};
+use crate::{Options, TransportLoss, itm, ring, rtt, systemview, tpiu};
 
 /// Every protocol, in the order in which they are asked. Bare ITM takes anything, so it is last.
 const PROTOCOLS: &[Recogniser] =
-    &[systemview::RECOGNISER, rtt::RECOGNISER, tpiu::RECOGNISER, itm::RECOGNISER];
+    &[ring::RECOGNISER, systemview::RECOGNISER, rtt::RECOGNISER, tpiu::RECOGNISER, itm::RECOGNISER];
 
 /// Samples have these lengths, so that chunking cannot change the verdict. The short ones settle
 /// only plain cases, for the sake of slow live sources.

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Comparator, Cycles, Exception, KernelEvent, Port, ProbeNote, Width};
+use crate::{
+    Address, Comparator, Cycles, Exception, FaultRegister, KernelEvent, LogBytes, Port, ProbeNote,
+    Width,
+};
 
 /// One thing that the target reported, or one loss, in stream order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,6 +132,24 @@ pub enum EventKind {
     Note(ProbeNote),
     /// An instrumented kernel reported something.
     Kernel(KernelEvent),
+    /// Firmware gave the recorder a value to plot.
+    Plotted {
+        /// The byte that its name goes by.
+        id: u8,
+        /// The value.
+        value: i32,
+    },
+    /// What a register held on entering the fault that comes next.
+    Register {
+        /// Which.
+        register: FaultRegister,
+        /// Its value.
+        value: u32,
+    },
+    /// Accesses, samples or writes to ports are missing from here to the next one, and nothing else is.
+    ValuesLost,
+    /// Bytes of an RTT channel that was read beside the trace.
+    Log(LogBytes),
 }
 
 /// A step in a handler's life.
@@ -283,12 +304,18 @@ pub enum GapCause {
     Starved,
     /// The firmware's recorder was stopped, and started again.
     Paused,
+    /// The recorder's ring was overwritten before it was read. Time is not lost.
+    Overrun,
+    /// A handler had not ended, and the recorder tells of a run only when it does. Time is not lost.
+    Unfinished,
+    /// The ring held records that the recorder cannot have made.
+    BadRecords,
 }
 
 impl GapCause {
     /// Whether an unknown amount of time went missing too, so that the clock has a break here.
     pub const fn loses_time(self) -> bool {
-        !matches!(self, Self::Overflow | Self::RttFull)
+        !matches!(self, Self::Overflow | Self::RttFull | Self::Overrun | Self::Unfinished)
     }
 }
 
@@ -310,7 +337,7 @@ pub enum TransportLoss {
     Reconfigured,
     /// A part of a recording failed its checksum.
     DamagedFile,
-    /// No RTT record came for so long that its timer can have gone all the way round.
+    /// No record came for so long that its timer can have gone all the way round.
     TimerWrap,
     /// The capture went over from trace to polling, or back.
     PlanChange,

@@ -24,6 +24,28 @@ pub enum KernelEvent {
     NamePart([u8; 8]),
     /// The parts since the last such event are the name of this.
     Named(Named),
+    /// It can run. That is news only if it was blocked.
+    Unblocked(Address),
+    /// It cannot run until an object of the kernel's wakes it.
+    WaitsFor {
+        /// Its handle.
+        thread: Address,
+        /// An address in the object.
+        object: Address,
+    },
+    /// It has inherited a priority, or has its own back.
+    Priority {
+        /// Its handle.
+        thread: Address,
+        /// As its kernel counts.
+        priority: i16,
+    },
+    /// The async task at this address was woken.
+    TaskWoken(Address),
+    /// Its executor began to poll it.
+    PollBegan(Address),
+    /// That poll has returned.
+    PollEnded(Address),
 }
 
 impl KernelEvent {
@@ -31,6 +53,13 @@ impl KernelEvent {
     pub const IDLE: Address = Address(0);
     /// The one that stands for its own work between two threads.
     pub const SCHEDULER: Address = Address(1);
+
+    /// The events that give a name.
+    pub(crate) fn naming(name: &[u8], named: Named) -> impl Iterator<Item = Self> {
+        let padded =
+            |part: &[u8]| std::array::from_fn(|index| part.get(index).copied().unwrap_or(0));
+        name.chunks(8).map(padded).map(Self::NamePart).chain([Self::Named(named)])
+    }
 }
 
 /// What has been given a name.

@@ -1,9 +1,9 @@
 //! Turns the bytes that a Cortex-M sends over SWO into timed events.
 //!
 //! A [`Decoder`] works out which [`Protocol`] the bytes are in, and hands them to it: ITM/DWT
-//! packets, bare or in formatter frames, [`rtt`] records or [`systemview`]'s. All give the same
-//! [`Event`]s, and whatever is lost on the way comes out as a [`Gap`]. [`etm`] windows beside the ITM stream give
-//! the instructions that ran.
+//! packets, bare or in formatter frames, the recorder's records, [`rtt`] records or
+//! [`systemview`]'s. All give the same [`Event`]s, and whatever is lost on the way comes out as a
+//! [`Gap`]. [`etm`] windows beside the ITM stream give the instructions that ran.
 //!
 //! The default feature `firmware` adds the readers of ELF, RTIC and SVD files, and the walk of an
 //! ETM window through the code. Without it, the only dependency is `serde`.
@@ -28,14 +28,18 @@ mod decoder;
 mod detect;
 pub mod etm;
 mod event;
+mod fault;
 #[cfg(feature = "firmware")]
 pub mod firmware;
 mod itm;
 mod kernel_event;
+mod log;
 mod options;
 mod parse_error;
 mod probe_note;
 mod protocol;
+#[doc(hidden)]
+pub mod ring;
 pub mod rtt;
 pub mod systemview;
 mod tpiu;
@@ -46,7 +50,9 @@ pub use decoder::Decoder;
 pub use event::{
     Access, Action, Counters, Dating, Event, EventKind, Gap, GapCause, TransportLoss, Watch,
 };
+pub use fault::FaultRegister;
 pub use kernel_event::{KernelEvent, Named};
+pub use log::{LogBytes, LogRead};
 pub use options::{Framing, Options, Prescaler};
 pub use probe_note::ProbeNote;
 pub use protocol::{Protocol, SelfDescription};

@@ -28,15 +28,19 @@ pub struct Options {
     /// Whether the bytes are known to be [`systemview`](crate::systemview)'s.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_systemview: bool,
+    /// Whether they are known to be the recorder's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_ring: bool,
 }
 
 impl Options {
     /// The protocol that the bytes are stated to be in. Where that is [`Protocol::Itm`], the
     /// decoder still recognises the others.
     pub fn protocol(&self) -> Protocol {
-        match (self.is_rtt, self.is_systemview) {
-            (true, _) => Protocol::Rtt,
-            (_, true) => Protocol::SystemView,
+        match self {
+            Self { is_rtt: true, .. } => Protocol::Rtt,
+            Self { is_systemview: true, .. } => Protocol::SystemView,
+            Self { is_ring: true, .. } => Protocol::Ring,
             _ => Protocol::Itm,
         }
     }
@@ -45,6 +49,7 @@ impl Options {
     pub fn set_protocol(&mut self, protocol: Protocol) {
         self.is_rtt = protocol == Protocol::Rtt;
         self.is_systemview = protocol == Protocol::SystemView;
+        self.is_ring = protocol == Protocol::Ring;
     }
 }
 

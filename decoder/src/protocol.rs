@@ -17,6 +17,8 @@ pub enum Protocol {
     Rtt,
     /// The packets of SEGGER's [`systemview`](crate::systemview).
     SystemView,
+    /// The records that the firmware's recorder keeps in a ring in RAM.
+    Ring,
 }
 
 /// What a stream has said about itself, which its [`Options`] may not have stated.

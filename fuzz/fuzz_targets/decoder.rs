@@ -1,4 +1,4 @@
-//! ITM, formatter frames, ETM, RTT and SystemView. How the bytes are chunked must not change the events.
+//! ITM, formatter frames, ETM, RTT, the ring and SystemView. How the bytes are chunked must not change the events.
 
 #![no_main]
 
@@ -9,6 +9,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut options = Options::default();
     match flags & 3 {
         0 => {}
+        1 if flags & 8 != 0 => options.set_protocol(Protocol::Ring),
         1 => options.framing = Some(Framing::Plain),
         2 if flags & 4 == 0 => options.set_protocol(Protocol::Rtt),
         2 => options.set_protocol(Protocol::SystemView),

@@ -25,12 +25,17 @@ pub(crate) struct AccessSummary {
     pub(crate) readers: BTreeMap<Option<TaskId>, u64>,
     pub(crate) lost_update_count: u64,
     pub(crate) lost_updates: Vec<LostUpdate>,
+    has_losses: bool,
     /// Each running task's latest read, and the first write by another since.
     open_reads: BTreeMap<TaskId, (Cycles, Option<(TaskId, Cycles)>)>,
 }
 
 impl AccessSummary {
     pub(super) fn add(&mut self, sample: &Sample) {
+        if *sample == Sample::blank(sample.at) {
+            self.has_losses = true;
+            self.open_reads.clear();
+        }
         let Some(access) = sample.access else { return };
         let counts = if access == Access::Write { &mut self.writers } else { &mut self.readers };
         *counts.entry(sample.task).or_default() += 1;
@@ -54,8 +59,8 @@ impl AccessSummary {
         }
     }
 
-    pub(super) fn has_unknown_contexts(&self) -> bool {
-        self.writers.contains_key(&None) || self.readers.contains_key(&None)
+    pub(super) fn may_hide_races(&self) -> bool {
+        self.has_losses || self.writers.contains_key(&None) || self.readers.contains_key(&None)
     }
 
     /// A read is not carried into the task's next run, or across a gap.

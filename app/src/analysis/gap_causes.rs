@@ -8,10 +8,11 @@ use super::link_advice;
 /// The name of a cause in JSON.
 pub(crate) fn cause_key(cause: GapCause) -> &'static str {
     match cause {
-        GapCause::Overflow | GapCause::RttFull => "overflow",
-        GapCause::Malformed => "malformed",
+        GapCause::Overflow | GapCause::RttFull | GapCause::Overrun => "overflow",
+        GapCause::Malformed | GapCause::BadRecords => "malformed",
         GapCause::ClockAudit | GapCause::Starved => "clock_audit",
         GapCause::Implausible => "implausible",
+        GapCause::Unfinished => "unfinished",
         _ => "transport",
     }
 }
@@ -50,8 +51,23 @@ fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
         ),
         GapCause::Transport(TransportLoss::TimerWrap) => (
             "timer wrap",
-            "no mark came for so long that the RTT timer can have wrapped",
-            "Give the marks a wider or slower timer, or trace a periodic task.",
+            "nothing was recorded for so long that the firmware's timer can have wrapped",
+            "Use a wider or slower timer, or trace something periodic.",
+        ),
+        GapCause::Overrun => (
+            "ring overrun",
+            "the recorder's ring was overwritten before it was read",
+            "Mark less, or use a faster probe. A larger ring makes the unbroken stretches longer.",
+        ),
+        GapCause::Unfinished => (
+            "unfinished handler",
+            "a handler had not returned, and the recorder tells of a run only when that ends",
+            "Look for a handler that hangs or faults, or that has the core for very long.",
+        ),
+        GapCause::BadRecords => (
+            "junk in the ring",
+            "the recorder's ring held something other than its records",
+            "Look for a stack overflow or a stray pointer. On a Cortex-M7, keep the ring out of cached RAM.",
         ),
         GapCause::Paused => (
             "recorder stopped",

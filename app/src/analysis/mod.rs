@@ -3,12 +3,14 @@
 //! It knows nothing of probes, sessions or egui.
 
 mod accesses;
+mod advice;
 pub(crate) mod budgets;
 mod compare;
 mod coverage;
 mod distribution;
 mod explain;
 mod facts;
+mod faults;
 mod gap_causes;
 mod grid;
 mod inversions;
@@ -22,11 +24,13 @@ mod tests;
 pub(crate) mod triggers;
 
 pub(crate) use accesses::AccessSummary;
+pub(crate) use advice::{Language, how_to_get_latency};
 pub(crate) use compare::{ComparedTrace, Comparison, Pair};
 pub(crate) use coverage::{Coverage, CoverageCounter, CoverageError, Disassembly};
 pub(crate) use distribution::{Distribution, Figures};
 pub(crate) use explain::{Cause, Part, explain, explain_wait, wait_before};
 pub(crate) use facts::TraceFacts;
+pub(crate) use faults::FaultStory;
 pub(crate) use gap_causes::{cause_key, cause_label, cause_story};
 pub(crate) use grid::{Lateness, ReleaseGrid};
 pub(crate) use inversions::{Contention, inversion};
@@ -35,20 +39,3 @@ pub(crate) use profile::{ASLEEP, Aliasing, Grouping, Profile, UNRESOLVED, aliasi
 pub(crate) use quality::{Confidence, MISMATCH, Quality, Reason, why_no_windows};
 pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollector};
 pub(crate) use statistics::{Estimate, Intrusion, Statistics, TaskStatistics, Witness};
-
-/// What to say wherever a latency is not known.
-pub(crate) fn how_to_get_latency(statistics: &Statistics) -> &'static str {
-    if statistics.has_only_threads() {
-        return "Latency needs the time at which a thread became ready, which its kernel's switches do not tell. Follow the thread: right-click its track, or record with --follow.";
-    }
-    if statistics.untraced().marks < crate::model::Share::ALL {
-        return HOW_TO_GET_LATENCY;
-    }
-    "Latency needs ready marks, which this plan does not trace. The tasks plan does, if the firmware has any."
-}
-
-pub(crate) const HOW_TO_GET_LATENCY: &str = "Latency needs a ready mark, because exception trace does not say when an \
-    interrupt became pending. Add #[trace] to an async task, or ready!(task) before a pend or a spawn. \
-    An async task of RTIC 2 or Embassy can also be followed, with the ELF alone.";
-const NO_READY_MARK: &str =
-    "no run has a ready mark: add #[trace] or ready!() to the firmware, or record with --follow";

@@ -11,8 +11,9 @@ const STOCK_RATES: std::ops::RangeInclusive<Baud> = Baud(1_900_000)..=Baud(2_300
 /// What would let more through the link, as the end of a sentence.
 fn faster_link(setup: &Setup) -> &'static str {
     match setup.baud {
+        _ if setup.recorder.is_some() => "the recorder plan would show all",
         Some(baud) if baud < *STOCK_RATES.start() => "a baud rate of 2 M or more would show more",
-        Some(baud) if baud >= Baud(12_000_000) => "marks over RTT would show more",
+        Some(baud) if baud >= Baud(12_000_000) => "the recorder would show more",
         Some(baud) if baud > *STOCK_RATES.end() => {
             "a receiver that takes 12 Mbaud or more would show more"
         }
@@ -39,6 +40,7 @@ pub(crate) fn link_advice(setup: &Setup) -> &'static str {
         _ if !setup.instruments.watches.is_empty() => {
             "Watch less: each access takes as much of the link as an entry and an exit."
         }
+        _ if setup.recorder.is_some() => "The firmware has the recorder, so use that plan.",
         Some(baud) if baud < Baud(12_000_000) && !setup.follow.is_empty() => {
             "Following takes much of the link. A serial adapter on the SWO pin takes up to 12 Mbaud."
         }
@@ -49,13 +51,13 @@ pub(crate) fn link_advice(setup: &Setup) -> &'static str {
             "Trace interrupts and marks in turns, with the turns plan."
         }
         Some(baud) if baud >= Baud(12_000_000) => {
-            "The link is near the most that a pin carries. Send marks over RTT."
+            "The link is near the most that a pin carries. The recorder gets past it, with one line of firmware."
         }
         Some(baud) if baud > *STOCK_RATES.end() => {
-            "Receive SWO at 12 Mbaud or more, or send marks over RTT."
+            "Receive SWO at 12 Mbaud or more, or start the recorder in the firmware."
         }
         Some(_) => {
-            "A NUCLEO's own probe goes no faster. A serial adapter on the SWO pin takes up to 12 Mbaud."
+            "A NUCLEO's own probe goes no faster. A serial adapter on the SWO pin takes up to 12 Mbaud, and the recorder, with one line of firmware, needs no SWO."
         }
         None => {
             "Trace fewer sources at once, or receive faster: a serial adapter takes up to 12 Mbaud."
@@ -74,6 +76,7 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
                 "Tracing everything, but handlers in quick succession get bounds in place of exact times; {more}."
             );
         }
+        Some(PlanCause::HasRecorder) => "The firmware has the recorder, so ",
         Some(PlanCause::Saturated) => "The link is full, so ",
         Some(PlanCause::LateMarks) => "The link cannot time both at once, so ",
         Some(PlanCause::LostSwitches) => "The link is slow, so ",
@@ -84,6 +87,11 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
         _ => "",
     };
     let what = match (setup.plan, setup.has_spells, !has_marks(setup)) {
+        (Plan::Recorder, ..) => {
+            let cost = setup.recorder.and_then(|recorder| recorder.run_instructions);
+            let cost = cost.map(|count| format!(", which adds {count} instructions to each"));
+            format!("runs are read from the recorder's ring in RAM{}", cost.unwrap_or_default())
+        }
         (Plan::Interrupts, ..) => {
             format!("only interrupts are traced, and no marked task or log is seen; {more}")
         }
@@ -113,7 +121,7 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
         }
         (Plan::Sampled, ..) => {
             let more = match setup.plan_cause {
-                Some(PlanCause::NoSwo) => "marks over RTT",
+                Some(PlanCause::NoSwo) => "the recorder",
                 Some(_) => "a working SWO wire",
                 None => "any other plan",
             };

@@ -100,9 +100,11 @@ impl Row {
             Item::Gap(gap) => Self::spanning(trace, "gap", cause_key(gap.cause), gap.span),
             Item::Value(signal, sample) => Self::of_value(trace, *signal, sample),
             Item::Line(line) => Self {
-                value: quoted(&line.text),
+                value: quoted(&line.to_string()),
+                start_earliest_cycles: line.earliest,
+                start_latest_cycles: line.earliest.and(Some(line.at)),
                 task: quoted(tasks.context(line.task)),
-                ..Self::new(trace, "log", &format!("port {}", line.port.0), line.at)
+                ..Self::new(trace, "log", &line.stream.name("port"), line.at)
             },
         })
     }

@@ -59,8 +59,10 @@ impl NewItems {
 
 impl Sink for NewItems {
     fn sample(&mut self, signal: SignalId, origin: SignalOrigin, sample: &Sample) {
-        if matches!(origin, SignalOrigin::Watch(_) | SignalOrigin::Counter(_))
-            && sample.value.is_some()
+        if matches!(
+            origin,
+            SignalOrigin::Watch(_) | SignalOrigin::Counter(_) | SignalOrigin::Mark(_)
+        ) && sample.value.is_some()
         {
             self.push(Item::Value(signal, *sample));
         }

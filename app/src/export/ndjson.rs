@@ -12,6 +12,7 @@ use swoscope_decoder::{
 use super::{ExportedTrace, FormatWriter};
 use crate::analysis::cause_key;
 use crate::ingest::{SentMark, mark_in};
+use crate::model::Tasks;
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -72,11 +73,34 @@ enum What<'a> {
         channel: u8,
         bytes: Vec<u8>,
     },
+    Defmt {
+        channel: u8,
+        bytes: Vec<u8>,
+    },
+    Value {
+        id: u8,
+        name: Option<&'a str>,
+        value: Option<i32>,
+    },
+    Register {
+        name: &'static str,
+        value: u32,
+    },
+    ValuesLost,
+    Poll {
+        handle: Address,
+        name: String,
+        action: MarkAction,
+    },
     Thread {
         handle: Address,
         #[serde(skip_serializing_if = "Option::is_none")]
         name: Option<&'a str>,
         action: &'static str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        object: Option<Address>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        priority: Option<i16>,
     },
     Mark {
         id: u32,
@@ -119,11 +143,6 @@ impl FormatWriter for Ndjson {
 }
 
 fn write(out: &mut impl Write, event: &Event, trace: ExportedTrace<'_>) -> io::Result<()> {
-    let thread = |handle, action| {
-        let tasks = &trace.timeline.tasks;
-        let name = tasks.sole_thread_at(handle).map(|id| tasks[id].name.as_str());
-        What::Thread { handle, name, action }
-    };
     let timed = |cycles: Cycles| (event.dating != Dating::Ordinal).then_some(cycles);
     let mark =
         mark_in(&trace.setup.names, event).map(|SentMark { kind, name, action, .. }| match kind {
@@ -133,6 +152,17 @@ fn write(out: &mut impl Write, event: &Event, trace: ExportedTrace<'_>) -> io::R
         });
     let what = match event.kind {
         _ if let Some(mark) = mark => mark,
+        _ if let Some((id, value)) = trace.setup.names.value_in(event) => What::Value {
+            id,
+            name: trace.setup.names.marks.get(&id).map(|it| it.name.as_str()),
+            value,
+        },
+        EventKind::Log(log) if log.is_defmt => {
+            What::Defmt { channel: log.channel, bytes: log.bytes().into() }
+        }
+        EventKind::Log(log) => What::Text { channel: log.channel, bytes: log.bytes().into() },
+        EventKind::Register { register, value } => What::Register { name: register.name(), value },
+        EventKind::ValuesLost => What::ValuesLost,
         EventKind::Exception { number, action } => What::Exception { number, action },
         EventKind::Watch(watch) => What::Watch {
             comparator: watch.comparator,
@@ -162,15 +192,9 @@ fn write(out: &mut impl Write, event: &Event, trace: ExportedTrace<'_>) -> io::R
         EventKind::Note(ProbeNote { exceptions_off, marks_off, active, .. }) => {
             What::Probe { interrupts_off: exceptions_off, marks_off, active }
         }
-        EventKind::Kernel(KernelEvent::Runs(handle)) => thread(handle, "run"),
-        EventKind::Kernel(KernelEvent::Ready(handle)) => thread(handle, "ready"),
-        EventKind::Kernel(KernelEvent::Blocked(handle)) => thread(handle, "block"),
-        EventKind::Kernel(KernelEvent::Ended(handle)) => thread(handle, "end"),
-        EventKind::Kernel(KernelEvent::MarkBegan(id)) => {
-            What::Mark { id, action: MarkAction::Begin }
+        EventKind::Kernel(event) if let Some(what) = of_kernel(event, &trace.timeline.tasks) => {
+            what
         }
-        EventKind::Kernel(KernelEvent::MarkEnded(id)) => What::Mark { id, action: MarkAction::End },
-        EventKind::Kernel(KernelEvent::Call(id)) => What::Call { id },
         EventKind::Gap(gap) => What::Gap {
             cause: cause_key(gap.cause),
             start_cycles: timed(event.earliest()),
@@ -195,4 +219,29 @@ fn write(out: &mut impl Write, event: &Event, trace: ExportedTrace<'_>) -> io::R
         },
     )?;
     out.write_all(b"\n")
+}
+
+/// `None` for a name, which the other lines carry.
+fn of_kernel(event: KernelEvent, tasks: &Tasks) -> Option<What<'_>> {
+    let poll =
+        |handle, action| Some(What::Poll { handle, name: tasks.async_task_name(handle), action });
+    let (handle, action, object, priority) = match event {
+        KernelEvent::Runs(handle) => (handle, "run", None, None),
+        KernelEvent::Ready(handle) | KernelEvent::Unblocked(handle) => {
+            (handle, "ready", None, None)
+        }
+        KernelEvent::Blocked(handle) => (handle, "block", None, None),
+        KernelEvent::WaitsFor { thread, object } => (thread, "block", Some(object), None),
+        KernelEvent::Priority { thread, priority } => (thread, "priority", None, Some(priority)),
+        KernelEvent::Ended(handle) => (handle, "end", None, None),
+        KernelEvent::TaskWoken(task) => return poll(task, MarkAction::Ready),
+        KernelEvent::PollBegan(task) => return poll(task, MarkAction::Begin),
+        KernelEvent::PollEnded(task) => return poll(task, MarkAction::End),
+        KernelEvent::MarkBegan(id) => return Some(What::Mark { id, action: MarkAction::Begin }),
+        KernelEvent::MarkEnded(id) => return Some(What::Mark { id, action: MarkAction::End }),
+        KernelEvent::Call(id) => return Some(What::Call { id }),
+        _ => return None,
+    };
+    let name = tasks.sole_thread_at(handle).map(|id| tasks[id].name.as_str());
+    Some(What::Thread { handle, name, action, object, priority })
 }

@@ -195,7 +195,7 @@ impl Perfetto {
                 trace,
                 Track::Log,
                 line.at,
-                TrackEvent { r#type: INSTANT, ..named(line.text.clone()) },
+                TrackEvent { r#type: INSTANT, ..named(line.to_string()) },
             ),
         }
     }

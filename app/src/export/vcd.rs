@@ -176,7 +176,10 @@ impl<'a> Dump<'a> {
         }
         let mut signals = Vec::new();
         for (id, signal) in trace.timeline.signals.iter() {
-            if !matches!(signal.origin, SignalOrigin::Watch(_) | SignalOrigin::Counter(_)) {
+            if !matches!(
+                signal.origin,
+                SignalOrigin::Watch(_) | SignalOrigin::Counter(_) | SignalOrigin::Mark(_)
+            ) {
                 signals.push(None);
                 continue;
             }

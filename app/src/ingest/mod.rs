@@ -5,6 +5,7 @@
 
 mod adapters;
 mod builder;
+mod defmt;
 mod order;
 mod sink;
 #[cfg(test)]
@@ -55,6 +56,7 @@ impl Ingest {
         match &self.adapter {
             AnyAdapter::Itm(adapter) => build(adapter, events, &mut self.builder, sink),
             AnyAdapter::SystemView(adapter) => build(adapter, events, &mut self.builder, sink),
+            AnyAdapter::Ring(adapter) => build(adapter, events, &mut self.builder, sink),
             AnyAdapter::Rtt(adapter) => build(adapter, events, &mut self.builder, sink),
         }
         self.builder.settle(sink);

@@ -29,7 +29,7 @@ pub(super) fn group_len(events: &[Event]) -> usize {
 pub(super) fn take_group(steps: &mut VecDeque<Step>, builder: &mut Builder, sink: &mut impl Sink) {
     let changes_context = steps.iter().any(|step| step.change.is_of_context());
     while let Some(mut step) = steps.pop_front() {
-        step.keeps_order = !changes_context;
+        step.keeps_order &= !changes_context;
         if let Change::TaskBegan(_)
         | Change::TaskEnded(_)
         | Change::BecameReady(_)

@@ -13,7 +13,7 @@ use crate::model::{
 /// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
 pub(crate) trait Sink {
     fn sample(&mut self, _signal: SignalId, _origin: SignalOrigin, _sample: &Sample) {}
-    /// Putting lines together takes time, so they come only when asked for.
+    /// Putting lines into words takes time, so they come only when asked for.
     fn wants_lines(&self) -> bool {
         false
     }

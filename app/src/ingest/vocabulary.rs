@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 
 use swoscope_decoder::firmware::ThreadNews;
-use swoscope_decoder::{Access, Address, Counters, Cycles, Exception, Named, Port, Width};
+use swoscope_decoder::{
+    Access, Address, Counters, Cycles, Exception, FaultRegister, LogBytes, Named, Port, Width,
+};
 
 use crate::model::{ByAspect, CoreId, Edge, Gap, MarkId, SignalOrigin};
 
@@ -93,7 +95,14 @@ pub(super) enum Change {
         stream: Port,
         bytes: [u8; 4],
     },
+    /// Bytes of a log that was read beside the trace. Their time says nothing about other steps.
+    Log(LogBytes),
+    /// What the core held on entering the fault that comes next, and that entry.
+    Register(FaultRegister, u32),
+    Faulted(Exception),
     Lost(Gap),
+    /// Watched accesses, samples and writes to ports may be missing until the next, and nothing else.
+    ValuesLost,
     /// These may not have been traced since they were last seen, and are not until they next are.
     Untraced(ByAspect<bool>),
     /// The core was found in this handler, or in thread mode, at a moment chosen at random.
@@ -120,6 +129,7 @@ impl Change {
         matches!(
             self,
             Self::HandlerEntered(_)
+                | Self::Faulted(_)
                 | Self::HandlerLeft(_)
                 | Self::HandlerResumed(_)
                 | Self::ThreadResumed

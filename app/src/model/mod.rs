@@ -4,6 +4,7 @@
 
 mod etm_windows;
 mod figure;
+mod log;
 mod run;
 mod signals;
 mod source;
@@ -13,14 +14,15 @@ mod timeline;
 
 pub(crate) use self::etm_windows::EtmWindows;
 pub(crate) use self::figure::{Figure, Share, Wording};
+pub(crate) use self::log::{Level, LogLine, LogStream};
 pub(crate) use self::run::{
     Bounds, Certainty, Edge, Hold, Metric, Preemption, PreviousRun, Ready, Run, RunId,
 };
-pub(crate) use self::signals::{LogLine, Sample, SignalId, SignalOrigin, Signals, WatchedVariable};
+pub(crate) use self::signals::{Sample, SignalId, SignalOrigin, Signals, WatchedVariable};
 pub(crate) use self::source::{Aspect, ByAspect, Remark, Sight, SourceProfile};
 pub(crate) use self::span::{Gap, Span, Unclear};
 pub(crate) use self::tasks::{
     Condition, CoreId, MAX_TRACKS, MarkId, Task, TaskId, TaskKind, Tasks, has_run_marks,
     polled_tasks, tasks_served_by,
 };
-pub(crate) use self::timeline::{MarkCounts, Ongoing, OpenRun, Timeline};
+pub(crate) use self::timeline::{Fault, MarkCounts, Ongoing, OpenRun, Timeline};

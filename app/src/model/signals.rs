@@ -1,9 +1,10 @@
-//! The sources of data in a trace: watched variables, stimulus ports, counters and PC samples.
+//! The sources of data in a trace: watched variables, marked values, stimulus ports, counters, PC
+//! samples, and the marks of log lines.
 
-use swoscope_decoder::firmware::{ValueKind, Variable};
+use swoscope_decoder::firmware::{Names, ValueKind, Variable};
 use swoscope_decoder::{Access, Address, Comparator, Cycles, Port, Width};
 
-use super::{Span, TaskId};
+use super::{LogStream, Span, TaskId};
 use crate::base::text::escape_controls;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +16,10 @@ pub(crate) enum SignalOrigin {
     Port(Port),
     Counter(&'static str),
     Pc,
+    /// A value that firmware sends under a name, by its byte.
+    Mark(u8),
+    /// A sample for each line, with its level.
+    Log(LogStream),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,11 +51,26 @@ impl Signal {
             (_, SignalOrigin::Port(port)) => format!("Port {}", port.0),
             (_, SignalOrigin::Counter(name)) => format!("{} count", name.to_uppercase()),
             (_, SignalOrigin::Pc) => "PC".into(),
+            (_, SignalOrigin::Mark(id)) => format!("Value {id}"),
+            (_, SignalOrigin::Log(LogStream::Port(Port(0)) | LogStream::Channel(0))) => {
+                "Log".into()
+            }
+            (_, SignalOrigin::Log(LogStream::Port(Port(number)) | LogStream::Channel(number))) => {
+                format!("Log {number}")
+            }
         }
     }
 
+    pub(crate) fn is_log(&self) -> bool {
+        matches!(self.origin, SignalOrigin::Log(_))
+    }
+
     pub(crate) fn kind(&self) -> ValueKind {
-        self.variable.as_ref().map(|variable| variable.kind.clone()).unwrap_or_default()
+        match (&self.variable, self.origin) {
+            (_, SignalOrigin::Mark(_)) => ValueKind::Signed,
+            (Some(variable), _) => variable.kind.clone(),
+            (None, _) => ValueKind::default(),
+        }
     }
 }
 
@@ -66,19 +86,15 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
+    /// It says only that samples may be missing from here to the next.
+    pub(crate) fn blank(at: Cycles) -> Self {
+        Self { at, task: None, access: None, value: None, pc: None }
+    }
+
     /// Its value, if that is finite.
     pub(crate) fn number(&self, kind: &ValueKind) -> Option<f64> {
         self.value.map(|(width, bits)| kind.number(width, bits)).filter(|value| value.is_finite())
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct LogLine {
-    /// When its first byte was written, and by whom.
-    pub(crate) at: Cycles,
-    pub(crate) task: Option<TaskId>,
-    pub(crate) port: Port,
-    pub(crate) text: String,
 }
 
 /// What a comparator watches, or last watched.
@@ -123,6 +139,24 @@ impl Signals {
         self.current(origin).unwrap_or_else(|| self.add(origin, None))
     }
 
+    /// The signal of a marked value, under the name that it has now.
+    pub(crate) fn of_mark(&mut self, id: u8, names: &Names) -> SignalId {
+        let origin = SignalOrigin::Mark(id);
+        let name = names.marks.get(&id).map(|mark| &mark.name);
+        match self.current(origin) {
+            Some(signal) if self[signal].variable.as_ref().map(|it| &it.name) == name => signal,
+            _ => self.add(
+                origin,
+                name.map(|name| Variable::new(name, Address(0), 4, ValueKind::Signed)),
+            ),
+        }
+    }
+
+    /// The signals that are being fed.
+    pub(crate) fn all_current(&self) -> impl Iterator<Item = (SignalOrigin, SignalId)> {
+        self.current.iter().copied()
+    }
+
     /// Adds to a counter, and returns its total.
     pub(crate) fn count(&mut self, counter: SignalId, more: u32) -> u32 {
         let total = &mut self.signals[counter.0].total;
@@ -145,7 +179,7 @@ impl Signals {
             }
         }
         for (index, signal) in self.signals.iter_mut().enumerate() {
-            if signal.variable.is_none() {
+            if signal.variable.is_none() || !matches!(signal.origin, SignalOrigin::Watch(_)) {
                 continue;
             }
             let sees_writes = seeing_writes.contains(&SignalId(index));

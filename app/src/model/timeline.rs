@@ -1,5 +1,7 @@
 //! Where a timeline stands. Its finished runs, gaps and samples go by, and are kept elsewhere.
 
+use swoscope_decoder::{Cycles, FaultRegister};
+
 use super::{ByAspect, Preemption, Run, Signals, SourceProfile, Span, TaskId, Tasks, Unclear};
 
 /// A run that has not ended, drawn up to the latest event.
@@ -43,6 +45,22 @@ pub(crate) struct MarkCounts {
     pub(crate) unknown: u64,
 }
 
+/// An entry into a fault's handler, with what the core held then.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    pub(crate) task: TaskId,
+    pub(crate) at: Cycles,
+    /// Who had the core.
+    pub(crate) victim: Option<TaskId>,
+    pub(crate) registers: Vec<(FaultRegister, u32)>,
+}
+
+impl Fault {
+    pub(crate) fn register(&self, wanted: FaultRegister) -> Option<u32> {
+        self.registers.iter().find(|(register, _)| *register == wanted).map(|&(_, value)| value)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Timeline {
     pub(crate) source: &'static SourceProfile,
@@ -70,6 +88,12 @@ pub(crate) struct Timeline {
     pub(crate) entered_faults: Vec<TaskId>,
     /// Code addresses that the firmware's names do not have.
     pub(crate) foreign_addresses: u64,
+    /// The first few whose registers are known.
+    pub(crate) faults: Vec<Fault>,
+    /// The places where only values and samples are missing.
+    pub(crate) value_losses: u64,
+    /// defmt's frames that no table explains.
+    pub(crate) unread_frames: u64,
 }
 
 impl Timeline {
@@ -91,6 +115,9 @@ impl Timeline {
             restarts: 0,
             entered_faults: Vec::new(),
             foreign_addresses: 0,
+            faults: Vec::new(),
+            value_losses: 0,
+            unread_frames: 0,
         }
     }
 }

@@ -242,7 +242,7 @@ fn inspect_reads_source_and_refuses_what_is_nothing_of_the_kind() {
         json!([2, "hardware", 4, "ADC", null])
     );
     assert_eq!(json!([planner["kind"], planner["interrupt"]]), json!(["software", "SPI1"]));
-    swoscope(&["inspect", workspace().join("memory.x").to_str().unwrap()])
+    swoscope(&["inspect", workspace().join("Cargo.toml").to_str().unwrap()])
         .assert_refused("not an ELF");
     swoscope(&["inspect", "missing.elf"]).assert_refused("cannot read missing.elf");
     swoscope(&["report", "-", "--elf", source.to_str().unwrap()])

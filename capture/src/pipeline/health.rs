@@ -20,17 +20,22 @@ pub(super) struct HealthCheck {
     verdict: Option<Diagnosis>,
     /// A plan has been chosen for this link, so its overflows are no news.
     expects_overflows: bool,
+    reads_ring: bool,
 }
 
 impl HealthCheck {
     pub(super) fn follow(&mut self, setup: &Setup) {
         self.expects_overflows = setup.plan_cause.is_some() || setup.plan != Plan::Everything;
+        self.reads_ring = setup.plan == Plan::Recorder;
     }
 
     /// Gives `status` a diagnosis from the decoder's totals, unless the source has given it one.
     pub(super) fn diagnose(&mut self, status: &mut LinkStatus, counts: Counts) {
         if status.elapsed >= self.judged_at + INTERVAL {
             self.verdict = judge(&counts.since(&self.judged_counts), status.usage);
+            if self.reads_ring && self.verdict == Some(Diagnosis::RttOverflowing) {
+                self.verdict = Some(Diagnosis::RecorderOverrun);
+            }
             self.judged_at = status.elapsed;
             self.judged_counts = counts;
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use swoscope_decoder::TransportLoss;
+use swoscope_decoder::{Cycles, LogRead, TransportLoss};
 
 use crate::Error;
 
@@ -55,6 +55,7 @@ pub(super) enum ChunkKind {
     End,
     /// What has been read of a kernel, where the rest of the set-up is as it was.
     Threads,
+    Log,
     /// Left for later versions, and skipped.
     Unknown,
 }
@@ -80,6 +81,7 @@ impl ChunkHeader {
             ChunkKind::Doubtful(loss) => [4, code(loss), 0, 0],
             ChunkKind::End => [5, 0, 0, 0],
             ChunkKind::Threads => [6, 0, 0, 0],
+            ChunkKind::Log => [7, 0, 0, 0],
         };
         let fields: [&[u8]; 6] = [
             MARKER,
@@ -103,6 +105,7 @@ impl ChunkHeader {
             4 => ChunkKind::Doubtful(loss),
             5 => ChunkKind::End,
             6 => ChunkKind::Threads,
+            7 => ChunkKind::Log,
             _ => ChunkKind::Unknown,
         };
         let payload_len = number(&bytes[24..28]) as usize;
@@ -117,6 +120,23 @@ impl ChunkHeader {
             payload_crc: number(&bytes[28..32]) as u32,
         })
     }
+}
+
+/// Its channel, whether it is defmt, its age or all ones, and its bytes.
+pub(super) fn log_payload(read: &LogRead) -> Vec<u8> {
+    let age = read.age.unwrap_or(Cycles::MAX).0.to_le_bytes();
+    [&[read.channel, read.is_defmt.into()], &age[..], &read.bytes].concat()
+}
+
+pub(super) fn log_of(payload: &[u8]) -> LogRead {
+    let mut read = LogRead::default();
+    if let Some((&[channel, is_defmt, ref age @ ..], bytes)) = payload.split_first_chunk::<10>() {
+        read.channel = channel;
+        read.is_defmt = is_defmt != 0;
+        read.age = Some(Cycles(number(age))).filter(|&age| age != Cycles::MAX);
+        read.bytes = bytes.into();
+    }
+    read
 }
 
 fn number(little_endian: &[u8]) -> u64 {

@@ -14,7 +14,7 @@ mod writer;
 use std::sync::Arc;
 use std::time::Duration;
 
-use swoscope_decoder::{Decoder, Event, TransportLoss};
+use swoscope_decoder::{Decoder, Event, LogRead, TransportLoss};
 
 pub(crate) use self::backing_file::{Appender, BackingFile, FileCursor, PendingCursor};
 pub(crate) use self::chunk::is_recording;
@@ -34,13 +34,15 @@ pub(crate) enum Record {
     Loss(TransportLoss),
     /// Bytes with a loss somewhere among them.
     Doubtful(TransportLoss, Vec<u8>),
+    /// What an RTT channel had, beside the trace.
+    Log(LogRead),
 }
 
 impl Record {
     pub(crate) fn bytes(&self) -> &[u8] {
         match self {
             Self::Bytes(bytes) | Self::Doubtful(_, bytes) => bytes,
-            Self::Setup(_) | Self::Loss(_) => &[],
+            Self::Setup(_) | Self::Loss(_) | Self::Log(_) => &[],
         }
     }
 
@@ -51,12 +53,13 @@ impl Record {
             Self::Bytes(bytes) => decoder.feed(bytes),
             Self::Loss(loss) => decoder.lose(*loss),
             Self::Doubtful(loss, bytes) => decoder.feed_doubtful(bytes, *loss),
+            Self::Log(read) => decoder.feed_log(read),
         }
     }
 
-    /// How far it moves a recording's position: one for each byte and each loss.
+    /// How far it moves a recording's position: one for each byte, each loss and each read of a log.
     pub(crate) fn span(&self) -> u64 {
-        self.bytes().len() as u64 + u64::from(matches!(self, Self::Loss(_) | Self::Doubtful(..)))
+        self.bytes().len() as u64 + u64::from(!matches!(self, Self::Setup(_) | Self::Bytes(_)))
     }
 }
 

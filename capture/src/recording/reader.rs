@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use swoscope_decoder::TransportLoss;
 
-use super::chunk::{ChunkHeader, ChunkKind, FILE_HEADER_LEN, HEADER_LEN, MARKER};
+use super::chunk::{self, ChunkHeader, ChunkKind, FILE_HEADER_LEN, HEADER_LEN, MARKER};
 use super::{Entry, Record};
 use crate::Setup;
 use crate::io::read_some;
@@ -84,6 +84,7 @@ impl<R: Read> RecordingReader<R> {
                 ChunkKind::Bytes => Record::Bytes(payload),
                 ChunkKind::Loss(loss) => Record::Loss(loss),
                 ChunkKind::Doubtful(loss) => Record::Doubtful(loss, payload),
+                ChunkKind::Log => Record::Log(chunk::log_of(&payload)),
                 ChunkKind::Setup | ChunkKind::Threads if payload != self.last_change => {
                     self.change_setup(header.kind, &payload).map_err(|error| {
                         io::Error::other(format!(

@@ -45,6 +45,7 @@ impl<W: Write> RecordingWriter<W> {
             }
             Record::Loss(loss) => self.chunk(ChunkKind::Loss(*loss), &[])?,
             Record::Doubtful(loss, bytes) => self.chunk(ChunkKind::Doubtful(*loss), bytes)?,
+            Record::Log(read) => self.chunk(ChunkKind::Log, &chunk::log_payload(read))?,
         }
         self.position += entry.record.span();
         Ok(())

@@ -71,6 +71,8 @@ pub(crate) struct Board {
     /// The SWO wire garbles what is faster than this.
     pub(crate) max_wire_baud: f64,
     pub(crate) pin_tap: Option<PinTap>,
+    /// Whether its firmware can be given the recorder.
+    pub(crate) lends_recorder: bool,
     pub(super) noise: fastrand::Rng,
     #[cfg(any(test, feature = "script"))]
     pub(crate) script: super::script::Script,
@@ -117,6 +119,7 @@ impl Board {
             receiver: SwoReceiver::new(probe),
             max_wire_baud: f64::INFINITY,
             pin_tap: None,
+            lends_recorder: true,
             noise: fastrand::Rng::with_seed(seed),
             #[cfg(any(test, feature = "script"))]
             script: VecDeque::new(),
@@ -214,6 +217,9 @@ impl Board {
         let start = self.cpu.now;
         let slept = self.cpu.slept_cycles;
         self.itm.config = config;
+        if let Some(recorder) = &mut self.cpu.recorder {
+            recorder.counter_offset = self.cycle_counter.wrapping_sub(start as u32);
+        }
         #[cfg(any(test, feature = "script"))]
         self.run_script_until(cycle);
         self.cpu.run_until(cycle, &mut self.itm);

@@ -17,7 +17,7 @@ const NVIC_ISER: u32 = 0xe000_e100;
 const NVIC_IPR: u32 = 0xe000_e400;
 const CPUID: u32 = 0xe000_ed00;
 const ICSR: u32 = 0xe000_ed04;
-const VTOR: u32 = 0xe000_ed08;
+pub(super) const VTOR: u32 = 0xe000_ed08;
 const AIRCR: u32 = 0xe000_ed0c;
 const SHPR: u32 = 0xe000_ed18;
 pub(super) const DHCSR: u32 = 0xe000_edf0;
@@ -175,6 +175,11 @@ impl Board {
             {
                 rtt.read(address)
             }
+            _ if let Some(recorder) = &mut self.cpu.recorder
+                && recorder.addresses().contains(&address) =>
+            {
+                *recorder.word(address)
+            }
             ITM_TCR => self.stored(place) | u32::from(self.itm.fifo.is_busy()) << 23,
             // The formatter cannot be bypassed while the port is parallel.
             0xe004_0304 if self.core(0xe004_00f0) == 0 => self.stored(place) | 2,
@@ -237,6 +242,9 @@ impl Board {
                 if value & !self.stored(place) & 1 == 1 {
                     self.trace_origin = self.cpu.now;
                     self.itm.start(self.cpu.now);
+                    if let Some(rtt) = &mut self.cpu.rtt {
+                        rtt.leave_log_to_itm();
+                    }
                 }
             }
             _ => {}

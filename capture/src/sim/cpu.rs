@@ -7,6 +7,7 @@ use swoscope_decoder::Cycles;
 use super::executor::Executor;
 use super::itm::{ExceptionStep, Itm};
 use super::kernel::{Kernel, Thread};
+use super::recorder::{self, Hook, Recorder};
 use super::rtt::{RecordKind, Rtt, Timer};
 use super::workloads::{Firmware, IDLE_PC, Role, Step, Task, Workload};
 
@@ -67,6 +68,7 @@ pub(super) struct Cpu {
     pub(super) slept_cycles: u64,
     pub(super) truth: Option<Vec<TrueRun>>,
     pub(super) rtt: Option<Rtt>,
+    pub(super) recorder: Option<Recorder>,
     sleeps: bool,
     tasks: Vec<Task>,
     pub(super) firmware: Box<dyn Firmware>,
@@ -91,6 +93,7 @@ impl Cpu {
             slept_cycles: 0,
             truth: None,
             rtt: (workload == Workload::Demo).then(|| Rtt::new(Timer::CYCLE_COUNTER, true)),
+            recorder: None,
             sleeps: workload.sleeps(),
             tasks: workload.tasks(),
             firmware: workload.start(seed),
@@ -131,6 +134,9 @@ impl Cpu {
         self.is_leaving = false;
         self.firmware.boot(self.now);
         self.rtt = self.rtt.as_ref().map(|rtt| Rtt::new(rtt.timer, rtt.has_marks));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.boot();
+        }
     }
 
     /// It may overshoot by the few cycles of a step that cannot be split.
@@ -146,6 +152,7 @@ impl Cpu {
                     if place > 0 && itm.is_watching(store) { STORE_SPACING_CYCLES } else { 0 };
                 itm.access(self.now, store);
             }
+            self.call_hooks(itm);
             let is_leaving = std::mem::take(&mut self.is_leaving);
             if let Some(task) = self.preempting() {
                 self.now += if is_leaving { TAIL_CHAIN_CYCLES } else { ENTRY_CYCLES };
@@ -153,6 +160,7 @@ impl Cpu {
                     below.run.preemptions += 1;
                 }
                 itm.exception(self.now, task.exception, ExceptionStep::Enter);
+                self.now += if self.is_wrapped(task) { recorder::PROLOGUE_CYCLES } else { 0 };
                 self.start(task);
             } else if is_leaving {
                 self.now += RETURN_CYCLES;
@@ -162,6 +170,27 @@ impl Cpu {
                 self.step(due.fold(limit.min(self.firmware.next_interrupt()), u64::min), itm);
             }
         }
+    }
+
+    fn is_wrapped(&self, task: Task) -> bool {
+        self.recorder.is_some() && task.role != Role::Async && task.exception != PENDSV
+    }
+
+    fn call_hooks(&mut self, itm: &mut Itm) {
+        for (hook, subject) in self.kernel.hooks.drain(..) {
+            if let Some(recorder) = &mut self.recorder {
+                recorder.mark(self.now, hook, subject, self.stack.is_empty(), itm);
+                self.now += recorder::MARK_CYCLES;
+            }
+        }
+    }
+
+    /// A mark goes to the recorder where there is one.
+    fn send_mark(&mut self, port: u8, id: u8, itm: &mut Itm) {
+        let Some(recorder) = &mut self.recorder else { return itm.stimulus(self.now, port, id) };
+        let hook = [Hook::Ready, Hook::Begin, Hook::End][usize::from(port - READY_PORT)];
+        self.now += recorder::MARK_CYCLES;
+        recorder.mark(self.now, hook, id.into(), self.stack.is_empty(), itm);
     }
 
     fn take_raised(&mut self) -> Option<Task> {
@@ -175,7 +204,10 @@ impl Cpu {
                 self.ask_for_switch();
             }
         } else if let (Role::Polled, Some(executor)) = (task.role, &mut self.executor) {
-            self.kernel.stores.extend(executor.wake(task, self.now));
+            let stores = executor.wake(task, self.now);
+            let is_queued = stores.len() > 1;
+            self.kernel.hooks.extend(is_queued.then_some((Hook::TaskWoken, task.header())));
+            self.kernel.stores.extend(stores);
         } else if self.pending.iter().all(|&(waiting, _)| waiting != task) {
             self.pending.push((task, ready));
         }
@@ -268,7 +300,7 @@ impl Cpu {
             Step::Work(_) => {}
             Step::Log(byte) => {
                 itm.stimulus(self.now, 0, byte);
-                if let Some(rtt) = &mut self.rtt {
+                if let Some(rtt) = self.rtt.as_mut().filter(|_| itm.config.ports == 0) {
                     rtt.log(byte);
                 }
             }
@@ -283,6 +315,7 @@ impl Cpu {
                 if let Some(truth) = &mut self.truth {
                     truth.extend(slice);
                 }
+                self.call_hooks(itm);
             }
             Step::TakeBatch => {
                 self.kernel.stores.extend(self.executor.as_mut().map(Executor::take_batch))
@@ -291,6 +324,10 @@ impl Cpu {
                 self.kernel
                     .stores
                     .extend(self.executor.as_mut().and_then(|it| it.begin_poll(self.now)));
+                self.kernel.hooks.extend(
+                    self.kernel.current.as_ref().map(|it| (Hook::PollBegin, it.task.header())),
+                );
+                self.call_hooks(itm);
             }
             Step::Lock(lock) => {
                 self.ceiling = lock.ceiling;
@@ -305,7 +342,7 @@ impl Cpu {
     }
 
     fn mark(&mut self, port: u8, kind: RecordKind, id: u8, itm: &mut Itm) {
-        itm.stimulus(self.now, port, id);
+        self.send_mark(port, id, itm);
         let exception = self.active_exception();
         if let Some(rtt) = &mut self.rtt {
             rtt.mark(self.now, kind, Some(id), exception);
@@ -321,12 +358,12 @@ impl Cpu {
         match (task.role, polled, self.stack.last_mut()) {
             (Role::Dispatcher, Some(polled), Some(frame)) => {
                 frame.steps.push_back(Step::Work(DISPATCH_CYCLES));
-                itm.stimulus(self.now, BEGIN_PORT, polled.mark.unwrap_or(0));
+                self.send_mark(BEGIN_PORT, polled.mark.unwrap_or(0), itm);
                 self.start(polled);
             }
             (Role::Async, ..) => {
-                itm.stimulus(self.now, END_PORT, task.mark.unwrap_or(0));
-                self.finish();
+                self.send_mark(END_PORT, task.mark.unwrap_or(0), itm);
+                self.finish(itm);
             }
             (Role::Thread, ..) => {
                 self.kernel.block();
@@ -335,6 +372,8 @@ impl Cpu {
             (Role::Polled, ..) => {
                 self.kernel.current = None;
                 let poll = self.executor.as_mut().and_then(|executor| executor.end_poll(self.now));
+                self.kernel.hooks.extend(poll.as_ref().map(|_| (Hook::PollEnd, task.header())));
+                self.call_hooks(itm);
                 if let Some(truth) = &mut self.truth {
                     truth.extend(poll);
                 }
@@ -345,12 +384,12 @@ impl Cpu {
                 }
                 itm.exception(self.now, task.exception, ExceptionStep::Exit);
                 self.is_leaving = true;
-                self.finish();
+                self.finish(itm);
             }
         }
     }
 
-    fn finish(&mut self) {
+    fn finish(&mut self, itm: &mut Itm) {
         let Some(Frame { task, mut run, .. }) = self.stack.pop() else { return };
         self.mark_edge(task, RecordKind::TaskEnd);
         // Until a run ends, its `execution` holds the time that others took from it.
@@ -358,6 +397,12 @@ impl Cpu {
         run.execution = run.end - run.start - run.execution;
         if let Some(below) = self.stack.last_mut() {
             below.run.execution += run.end - run.start;
+        }
+        if self.is_wrapped(task)
+            && let Some(recorder) = &mut self.recorder
+        {
+            recorder.run(run.start.0..self.now, task.exception, self.stack.is_empty(), itm);
+            self.now += recorder::EPILOGUE_CYCLES;
         }
         if let Some(truth) = &mut self.truth {
             truth.push(run);

@@ -6,6 +6,7 @@ use swoscope_decoder::Cycles;
 
 use super::TrueRun;
 use super::dwt::DataAccess;
+use super::recorder::Hook;
 use super::workloads::{CURRENT_THREAD, LIST_BYTES, READY_LISTS, RX_QUEUE, Role, Step, Task};
 
 /// The control block of the idle thread. The others follow it, by priority.
@@ -63,6 +64,8 @@ pub(super) struct Kernel {
     slice: Option<(&'static str, u64)>,
     /// What it has stored, and the comparators have yet to see.
     pub(super) stores: Vec<DataAccess>,
+    /// The same for what its trace hooks would tell a recorder.
+    pub(super) hooks: Vec<(Hook, u32)>,
 }
 
 impl Kernel {
@@ -90,6 +93,11 @@ impl Kernel {
         if task.name == RECEIVER {
             self.stores.push(DataAccess::store(block + 40, event_list));
         }
+        self.hooks.push(match state_list {
+            DELAYED_LIST if task.name == RECEIVER => (Hook::WaitsFor, event_list),
+            DELAYED_LIST => (Hook::Blocked, block),
+            _ => (Hook::Woken, block),
+        });
         let last_ready = if state_list == DELAYED_LIST { ready_list(task) + 8 } else { block + 4 };
         self.stores.extend([
             DataAccess::store(block + 20, 0),
@@ -116,6 +124,8 @@ impl Kernel {
         self.ready.sort_by_key(|thread| thread.task.priority);
         self.current = self.ready.pop();
         let priority = self.current.as_ref().map_or(0, |thread| thread.task.priority);
-        DataAccess::store(CURRENT_THREAD, IDLE_BLOCK + BLOCK_BYTES * priority)
+        let block = IDLE_BLOCK + BLOCK_BYTES * priority;
+        self.hooks.push((Hook::Runs, block));
+        DataAccess::store(CURRENT_THREAD, block)
     }
 }

@@ -19,6 +19,7 @@ mod kernel;
 pub(crate) mod part;
 mod probe;
 pub(crate) mod probe_model;
+mod recorder;
 pub(crate) mod rtt;
 #[cfg(any(test, feature = "script"))]
 #[allow(missing_docs)]

@@ -97,6 +97,11 @@ impl Rtt {
         self.put(LOG, &[byte]);
     }
 
+    /// The firmware logs to the ITM while that is on, so that no line comes both ways.
+    pub(super) fn leave_log_to_itm(&mut self) {
+        self.set(field(LOG, 4), self.get(field(LOG, 3)));
+    }
+
     /// A handler has no `id`.
     pub(super) fn mark(&mut self, now: u64, kind: RecordKind, id: Option<u8>, exception: u16) {
         self.depth -= u32::from(kind == RecordKind::TaskEnd);

@@ -50,6 +50,7 @@ impl SimulatedBoard {
             Board::running(Workload::Tick, part, probe, 1, HostClock::hurrying_for(Duration::MAX));
         board.cpu.firmware = Box::new(Still);
         board.script = script;
+        board.lends_recorder = false;
         Self::with(board)
     }
 

@@ -187,6 +187,8 @@ impl Feed {
         match command {
             Command::SetFirmware(firmware) => self.overrides.firmware = firmware,
             Command::SetInstruments(instruments) => self.wanted_instruments = Some(instruments),
+            // One recording has one protocol.
+            Command::SetPlan(plan) if [plan, self.setup.plan].contains(&Plan::Recorder) => {}
             Command::SetPlan(plan) => self.plan = plan,
             Command::SetTriggers(triggers) => self.overrides.triggers = Some(triggers),
             Command::Reconnect => {}

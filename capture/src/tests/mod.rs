@@ -13,6 +13,7 @@ mod passages;
 mod plans;
 mod probes;
 mod qemu;
+mod recorder;
 mod recordings;
 mod rolling;
 mod rtt;

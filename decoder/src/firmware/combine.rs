@@ -168,6 +168,7 @@ fn from_elf(elf: &Elf) -> Names {
         notes: elf.notes.clone(),
         kernel: elf.kernel.clone(),
         async_tasks: elf.async_tasks.clone(),
+        log_table: elf.log_table.clone(),
         ..Names::default()
     }
 }

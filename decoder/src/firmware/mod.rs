@@ -7,6 +7,7 @@ mod code_map;
 mod combine;
 mod elf;
 mod kernels;
+mod log_table;
 mod names;
 mod rtic;
 mod svd;
@@ -19,6 +20,7 @@ pub use self::kernels::{
     AsyncTask, Kernel, KernelKind, KernelObject, Meaning, Memory, Sensor, StackUse, Thread,
     ThreadField, ThreadNews,
 };
+pub use self::log_table::{LogSymbol, LogTable};
 pub use self::names::{
     Dispatcher, Location, Mark, MarkAction, MarkKind, Monotonic, Names, Priority, Resource,
     RticVersion, ScopeMarks, Task, TaskKind,

@@ -8,12 +8,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AsyncTask, CodeMap, Kernel, Variable};
+use super::{AsyncTask, CodeMap, Kernel, LogTable, Variable};
 use crate::{Address, Comparator, Event, EventKind, Exception, Port, Width};
 
 /// The stimulus ports that `swoscope-trace` writes to.
 const MARK_PORTS: [(Port, MarkAction); 3] =
     [(Port(29), MarkAction::Ready), (Port(30), MarkAction::Begin), (Port(31), MarkAction::End)];
+/// A word on this one has a value above its byte.
+const VALUE_PORT: Port = Port(29);
+const TOO_WIDE: i32 = -(1 << 23);
 
 /// A priority as RTIC counts it: 0 is thread mode, and higher preempts lower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -134,6 +137,8 @@ pub enum MarkKind {
     Span,
     /// A shared resource's lock.
     Lock,
+    /// A value to plot.
+    Value,
 }
 
 /// A name that firmware refers to by one byte.
@@ -217,6 +222,9 @@ pub struct Names {
     /// Those that can be followed without marks. Only a capture needs them, so they are not recorded.
     #[serde(skip)]
     pub async_tasks: Vec<AsyncTask>,
+    /// What its log's frames stand for, if it logs with defmt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_table: Option<Arc<LogTable>>,
 }
 
 impl Names {
@@ -239,6 +247,21 @@ impl Names {
                     .iter()
                     .find(|(known, _)| *known == watch.comparator)
                     .map(|&(_, action)| (id as u8, action))
+            }
+            _ => None,
+        }
+    }
+
+    /// The byte and the value, if `event` has one to plot. One that did not fit its packet is `None`.
+    #[inline]
+    pub fn value_in(&self, event: &Event) -> Option<(u8, Option<i32>)> {
+        match event.kind {
+            EventKind::Plotted { id, value } => Some((id, Some(value))),
+            EventKind::Stimulus { port: VALUE_PORT, width: Width::Word, value }
+                if self.marks.get(&(value as u8))?.kind == MarkKind::Value =>
+            {
+                let number = value.cast_signed() >> 8;
+                Some((value as u8, (number != TOO_WIDE).then_some(number)))
             }
             _ => None,
         }

@@ -254,10 +254,9 @@ impl CoreStream {
     }
 
     fn name(&mut self, name: &[u8], named: Named) {
-        for part in name.chunks(8) {
-            self.tell(KernelEvent::NamePart(padded(part)));
+        for event in KernelEvent::naming(name, named) {
+            self.tell(event);
         }
-        self.tell(KernelEvent::Named(named));
     }
 
     fn name_what_is_no_thread(&mut self) {

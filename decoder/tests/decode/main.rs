@@ -10,6 +10,7 @@ mod etm;
 mod frames;
 mod oracle;
 mod pages;
+mod ring;
 mod rtt;
 mod signs;
 mod support;

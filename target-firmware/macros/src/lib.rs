@@ -8,7 +8,8 @@ use syn::{FnArg, ItemFn, ReturnType, Stmt, Type, parse_quote};
 /// Marks the start and the end of each call of a function, or of each poll if it is async.
 ///
 /// An async RTIC task is also marked as ready when it is spawned and each time that it is woken.
-/// Over RTT it also shows a handler's runs; put it above `#[interrupt]` or `#[exception]`.
+/// Over RTT, or where the recorder cannot wrap the vectors, it also shows a handler's runs;
+/// put it above `#[interrupt]` or `#[exception]`.
 #[proc_macro_attribute]
 pub fn trace(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let original = item.clone();
@@ -24,6 +25,8 @@ pub fn trace(arguments: TokenStream, item: TokenStream) -> TokenStream {
         if is_task { ("task", quote!(TASK_BEGIN, TASK_END)) } else { ("span", quote!(BEGIN, END)) };
     let guard = if is_runtime_handler(&function) {
         quote!(__handler_guard!(#name))
+    } else if is_task {
+        quote!(__task_guard!(#name))
     } else {
         quote!(__guard!(#edges, #kind, #name))
     };

@@ -7,7 +7,8 @@
 //! debugger the store is ignored, and with a full FIFO it is dropped and shows as a gap. Without
 //! the `enable` feature, or on a core with no ITM instructions, marks compile to nothing.
 //!
-//! With the `rtt` feature, marks go through an RTT channel instead: see the module `rtt`.
+//! With the `recorder` feature, [`record!`] logs every interrupt to a ring in RAM, and the marks go
+//! there instead. With the `rtt` feature they go through an RTT channel: see the module `rtt`.
 //!
 //! The byte is the address of a symbol in `.swoscope`, a section that takes no flash. The linker
 //! hands out the IDs and the host reads them from the ELF, so the two cannot disagree. There is
@@ -18,10 +19,42 @@
 
 #[allow(missing_docs, reason = "only the macros use it")]
 mod polled;
+#[cfg(all(feature = "recorder", target_arch = "arm"))]
+pub mod recorder;
 #[cfg(all(feature = "rtt", target_arch = "arm"))]
 pub mod rtt;
+mod send;
 
 pub use swoscope_trace_macros::trace;
+
+/// Starts the recorder. Call it once, early, in privileged mode. It takes constant
+/// `recorder::Options`, and gives `Some(recorder::Shortfall)` if it records less than was asked.
+/// Without the `recorder` feature it does nothing.
+///
+/// ```ignore
+/// swoscope_trace::record!();
+/// swoscope_trace::record!(Options::new(Clock::cycle_counter()).records(4096));
+/// ```
+#[macro_export]
+macro_rules! record {
+    ($($options:expr)?) => {
+        $crate::__record!($($options)?)
+    };
+}
+
+/// Plots an `i32` under a name. Over the ITM, one that takes more than 24 bits shows as unknown.
+/// Over RTT it does nothing.
+///
+/// ```ignore
+/// value!(error, setpoint - speed);
+/// ```
+#[macro_export]
+macro_rules! value {
+    ($name:ident, $value:expr $(,)?) => {{
+        let value: i32 = $value;
+        $crate::__value!(concat!("__swoscope_value_", stringify!($name)), value)
+    }};
+}
 
 /// Marks a task as ready. Put it just before `rtic::pend`, or before an RTIC 1 `spawn`.
 ///
@@ -93,6 +126,20 @@ pub mod __private {
     pub const TASK_BEGIN: usize = BEGIN;
     pub const TASK_END: usize = END;
 
+    #[inline(always)]
+    pub fn run_unless_wrapped() -> impl Sized {
+        #[cfg(all(feature = "recorder", target_arch = "arm"))]
+        crate::recorder::Run::unless_wrapped()
+    }
+
+    /// One word on the port of the ready marks. The lowest value of 24 bits stands for any that does not fit.
+    #[inline(always)]
+    pub fn send_value(id: u32, value: i32) {
+        let bits = if value << 8 >> 8 == value { (value as u32) << 8 } else { 1 << 31 };
+        // SAFETY: it is only called on cores where this is a stimulus port.
+        unsafe { ((STIMULUS + 4 * READY) as *mut u32).write_volatile(bits | id) }
+    }
+
     /// Makes its mark when it is dropped, so that an early return is marked too.
     pub struct Guard<F: Fn()>(pub F);
 
@@ -102,146 +149,4 @@ pub mod __private {
             self.0();
         }
     }
-}
-
-/// Assembly that comes after a name's symbol is defined. The COMDAT group gives a name one symbol,
-/// however many places and crates use it.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __with_symbol {
-    ($symbol:expr, $($rest:tt)*) => {
-        $crate::__private::asm!(
-            concat!(".ifndef \"", $symbol, "\""),
-            concat!(".pushsection .swoscope,\"G\",%progbits,\"", $symbol, "\",comdat"),
-            concat!(".weak \"", $symbol, "\""),
-            concat!("\"", $symbol, "\": .byte 0"),
-            ".popsection",
-            ".endif",
-            $($rest)*
-        )
-    };
-}
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __mark {
-    ($port:ident, $kind:literal, $name:expr) => {
-        $crate::__send!($port, concat!("__swoscope_", $kind, "_", $name))
-    };
-}
-
-// ARMv6-M has no `movw` and no ITM. It is also the only Cortex-M without atomics.
-#[cfg(all(feature = "enable", not(feature = "rtt"), target_arch = "arm", target_has_atomic = "8"))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __send {
-    ($port:ident, $symbol:expr) => {
-        // SAFETY: it stores to a stimulus port, which has no effect on the program.
-        unsafe {
-            $crate::__with_symbol!(
-                $symbol,
-                concat!("movw {id}, #:lower16:\"", $symbol, "\""),
-                "strb {id}, [{ports}, #{offset}]",
-                id = out(reg) _,
-                ports = in(reg) $crate::__private::STIMULUS,
-                offset = const 4 * $crate::__private::$port,
-                options(nostack, preserves_flags),
-            )
-        }
-    };
-}
-
-#[cfg(all(feature = "rtt", target_arch = "arm"))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __send {
-    ($port:ident, $symbol:expr) => {{
-        let id: u32;
-        // SAFETY: it loads a constant from beside the code, in a way that every Cortex-M has.
-        unsafe {
-            $crate::__with_symbol!(
-                $symbol,
-                "ldr {id}, 2f",
-                "b 3f",
-                ".balign 4",
-                concat!("2: .word \"", $symbol, "\""),
-                "3:",
-                id = out(reg) id,
-                options(nomem, nostack, preserves_flags),
-            )
-        };
-        $crate::rtt::record($crate::rtt::kinds::$port | (id & 0xff) << 8)
-    }};
-}
-
-#[cfg(not(all(
-    target_arch = "arm",
-    any(feature = "rtt", all(feature = "enable", target_has_atomic = "8"))
-)))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __send {
-    ($port:ident, $symbol:expr) => {{}};
-}
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __guard {
-    ($kind:literal, $name:expr) => {
-        $crate::__guard!(BEGIN, END, $kind, $name)
-    };
-    ($begin:ident, $end:ident, $kind:literal, $name:expr) => {{
-        $crate::__mark!($begin, $kind, $name);
-        $crate::__private::Guard(|| $crate::__mark!($end, $kind, $name))
-    }};
-}
-
-/// Over RTT a handler's own start and end have to be marked.
-#[cfg(all(feature = "rtt", target_arch = "arm"))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __handler_guard {
-    ($name:expr) => {{
-        use $crate::rtt::kinds::{NAMELESS, TASK_BEGIN, TASK_END};
-        $crate::rtt::record(TASK_BEGIN | NAMELESS);
-        $crate::__private::Guard(|| $crate::rtt::record(TASK_END | NAMELESS))
-    }};
-}
-
-#[cfg(not(all(feature = "rtt", target_arch = "arm")))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __handler_guard {
-    ($name:expr) => {
-        $crate::__guard!("span", $name)
-    };
-}
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __polled {
-    ($kind:literal, $name:literal, $is_task:literal, $begin:ident, $end:ident, $output:ty, $future:expr) => {{
-        struct SwoscopeMarks;
-        impl $crate::__private::Marks for SwoscopeMarks {
-            const IS_TASK: bool = $is_task;
-            #[inline(always)]
-            fn ready() {
-                $crate::__mark!(READY, $kind, $name)
-            }
-            #[inline(always)]
-            fn begin() {
-                $crate::__mark!($begin, $kind, $name)
-            }
-            #[inline(always)]
-            fn end() {
-                $crate::__mark!($end, $kind, $name)
-            }
-            #[inline(always)]
-            fn slot() -> &'static $crate::__private::VtableSlot {
-                static SLOT: $crate::__private::VtableSlot = $crate::__private::VtableSlot::new();
-                &SLOT
-            }
-        }
-        $crate::__private::Polled::<SwoscopeMarks, _>::new::<$output>($future)
-    }};
 }

@@ -4,9 +4,7 @@ use serde::Serialize;
 use swoscope_decoder::{Cycles, Hz};
 
 use super::{Budget, BudgetError, BudgetProblem, Budgets, Rule};
-use crate::analysis::{
-    Confidence, NO_READY_MARK, Quality, Reason, TaskStatistics, TraceFacts, Witness,
-};
+use crate::analysis::{Confidence, Language, Quality, Reason, TaskStatistics, TraceFacts, Witness};
 use crate::base::text::{counted, grouped, percent, suggestion};
 use crate::base::units::{ParseError, Scale, Time, parse_count, parse_share, parse_time};
 use crate::model::{
@@ -161,7 +159,7 @@ fn judge(budget: &Budget, facts: TraceFacts<'_>) -> Result<Outcome, BudgetError>
         Limit::Share(most) => judge_load(most, task, numbers, facts),
         Limit::Time(time) => {
             let limit = in_cycles(time, budget.rule, facts.setup.clock).map_err(on_key)?;
-            judge_time(budget.rule, limit, task, numbers, Scale::new(true, facts.setup.clock))
+            judge_time(budget.rule, limit, task, numbers, facts)
         }
     };
     doubt_if_untraced(&mut outcome, budget, task, facts);
@@ -264,8 +262,9 @@ fn judge_time(
     limit: Cycles,
     task: Option<TaskId>,
     numbers: &TaskStatistics,
-    scale: Scale,
+    facts: TraceFacts<'_>,
 ) -> Outcome {
+    let scale = Scale::new(true, facts.setup.clock);
     let metric = if let Rule::Max(metric) = rule { metric } else { Metric::Period };
     let evidence = numbers.evidence(metric);
     let is_max = rule != Rule::MinPeriod;
@@ -293,7 +292,7 @@ fn judge_time(
         (None, Some(witness)) if cut_runs > 0 => (Verdict::Unsure, witness, "worst seen"),
         (None, Some(witness)) => (Verdict::Held, witness, "worst seen"),
         (None, None) if needs_ready && numbers.measured_runs > 0 => {
-            return Outcome::new(Verdict::Unsure, NO_READY_MARK);
+            return Outcome::new(Verdict::Unsure, Language::of(&facts.setup.names).no_ready_mark());
         }
         (None, None) => return Outcome::new(Verdict::Unsure, "nothing was measured"),
     };

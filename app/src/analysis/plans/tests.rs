@@ -1,14 +1,15 @@
 //! Each plan on ordinary firmware, against the simulated board's ground truth.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use swoscope_capture::{Capture, Live, ProbeOptions, SimulatedBoard, Source, TrueRun, Workload};
-use swoscope_decoder::Cycles;
+use swoscope_decoder::{Cycles, Hz};
 
 use super::*;
 use crate::analysis::budgets::{Budgets, Verdict};
 use crate::dev::testing::task_named;
-use crate::model::{Bounds, Certainty, Figure, Metric, Share};
+use crate::model::{Bounds, Certainty, Figure, Metric, Share, Span};
 use crate::session::Trace;
 use crate::storage::DetailStore;
 
@@ -25,6 +26,8 @@ impl Captured {
         let mut options = ProbeOptions::default();
         options.board = Some(board.clone());
         options.plan = plan;
+        // An ST-LINK V2-1 then reads 100 kB/s.
+        options.swd_speed = (plan == Plan::Recorder).then_some(Hz(1_800_000));
         let mut live = Live::new(Source::Probe(options));
         live.duration = Some(Duration::from_millis(milliseconds));
         let mut trace = Trace::default();
@@ -136,6 +139,43 @@ fn switches_alone_time_nearly_every_slice_of_a_thread() {
             all += captured.true_runs(name).count() as u64;
         }
         assert!(exact * 100 >= all * 99, "seed {seed}: {exact} of {all}");
+    }
+}
+
+#[test]
+fn the_recorder_times_nearly_every_run_through_a_stock_probe() {
+    use Workload::{Chain, Freertos, Io, Motor, Rtic};
+    for (workload, least) in
+        [(Io, 0.99), (Chain, 0.99), (Freertos, 0.99), (Rtic, 0.99), (Motor, 0.5)]
+    {
+        let Captured { trace, truth } = Captured::new(workload, Plan::Recorder, 1, 2000);
+        let tasks = trace.tasks();
+        let runs_of = |id| {
+            let runs = &trace.sink().track(id).runs;
+            runs.rows(0..runs.len()).filter(|run| run.certainty() == Certainty::Measured)
+        };
+        let mut seen: Vec<_> = tasks
+            .ids()
+            .filter(|&id| tasks[id].kind.is_task())
+            .flat_map(|id| runs_of(id).map(move |run| (run.widest_span(), tasks[id].name.as_str())))
+            .collect();
+        seen.sort_by_key(|(span, _)| span.start);
+        // The ring's clock is not the one that the truth is counted by.
+        let true_runs: HashSet<_> =
+            truth.iter().map(|run| (run.task, run.start, run.end)).collect();
+        let is_true = |&(span, name): &(Span, &str), offset| {
+            true_runs.contains(&(name, span.start + offset, span.end + offset))
+        };
+        let offsets = truth.iter().map(|run| run.start - seen[0].0.start);
+        let offset =
+            offsets.into_iter().find(|&offset| seen.iter().all(|run| is_true(run, offset)));
+        let (from, to) = (offset.unwrap(), offset.unwrap() + trace.timeline().extent.end);
+        let is_recorded =
+            |run: &&TrueRun| from <= run.start && run.end <= to && run.task != "PendSV";
+        let share = seen.len() as f64 / truth.iter().filter(is_recorded).count() as f64;
+        let stretch = seen.len() as u64 / (trace.statistics().gap_count() + 1);
+        println!("{workload:?}: {share:.4} of the runs, in stretches of {stretch}");
+        assert!(share >= least && stretch > 1000 && to - from > Cycles(150_000_000));
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod doubts;
 mod notes;
+mod recorder;
 
 use serde::Serialize;
 
@@ -54,6 +55,8 @@ impl Quality {
         quality.doubt_threads(facts);
         quality.doubt_names(facts);
         quality.doubt_left_out_marks(facts.counts);
+        quality.judge_recorder(facts);
+        quality.judge_log(facts);
         quality.note_origin(facts);
         quality.note_timeline(facts);
         quality.note_inferences(facts);

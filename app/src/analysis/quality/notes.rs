@@ -6,7 +6,7 @@ use swoscope_decoder::firmware::{Task, TaskKind};
 use swoscope_decoder::{Framing, GapCause, Prescaler, Streams};
 
 use super::Quality;
-use crate::analysis::{TraceFacts, link_advice};
+use crate::analysis::{FaultStory, TraceFacts, link_advice};
 use crate::base::text::{counted, percent, sentence};
 use crate::model::{EtmWindows, Share, Timeline, has_run_marks, polled_tasks};
 
@@ -115,7 +115,11 @@ impl Quality {
         let tasks = &facts.timeline.tasks;
         for id in tasks.ids().filter(|&id| tasks[id].is_fault) {
             let name = &tasks[id].name;
-            let text = if facts.timeline.entered_faults.contains(&id) {
+            let text = if let Some(fault) =
+                facts.timeline.faults.iter().find(|fault| fault.task == id)
+            {
+                format!("The firmware faulted: {}", FaultStory::in_words(fault, facts.setup, tasks))
+            } else if facts.timeline.entered_faults.contains(&id) {
                 format!("The firmware faulted: {name} ran.")
             } else {
                 format!(

@@ -176,7 +176,7 @@ impl Statistics {
         let summary = self.accesses.get(&signal);
         let may_be_missing = !self.checks_races(signals, signal)
             || !self.gaps.is_empty()
-            || summary.is_some_and(AccessSummary::has_unknown_contexts);
+            || summary.is_some_and(AccessSummary::may_hide_races);
         Figure::seen(summary.map_or(0, |summary| summary.lost_update_count), may_be_missing)
     }
 
@@ -273,7 +273,7 @@ impl Sink for Statistics {
                 self.accesses.entry(signal).or_default().add(sample);
             }
             SignalOrigin::Pc => self.profile.add(sample),
-            SignalOrigin::Port(_) | SignalOrigin::Counter(_) => {}
+            _ => {}
         }
     }
 

@@ -5,6 +5,7 @@ use swoscope_decoder::{Cycles, Hz};
 
 use super::condition::{Condition, Obstacle, ValueTest};
 use super::hit::{Hit, HitKind};
+use crate::analysis::Language;
 use crate::analysis::budgets::{Rule, RunLimit};
 use crate::base::text::escape_controls;
 use crate::model::{
@@ -32,6 +33,7 @@ pub(super) struct ArmedTrigger {
     is_met: bool,
     /// Whether any run of its task has had a ready mark.
     has_ready: bool,
+    language: Language,
 }
 
 impl ArmedTrigger {
@@ -44,6 +46,7 @@ impl ArmedTrigger {
             past: None,
             is_met: false,
             has_ready: false,
+            language: Language::default(),
         }
     }
 
@@ -52,7 +55,7 @@ impl ArmedTrigger {
         let rule = self.limit.map(|limit| limit.rule);
         let needs_ready = matches!(rule, Some(Rule::Max(Metric::Latency | Metric::Response)));
         let lacks_ready = needs_ready && self.past.is_some() && !self.has_ready;
-        self.obstacle.clone().or(lacks_ready.then_some(Obstacle::NoReadyMark))
+        self.obstacle.clone().or(lacks_ready.then_some(Obstacle::NoReadyMark(self.language)))
     }
 
     /// Finds the task or the signal that it names. `unwatched` were watched, and are no longer.
@@ -64,6 +67,7 @@ impl ArmedTrigger {
     ) {
         match &self.condition {
             Condition::Budget(budget) => {
+                self.language = Language::of(timeline.tasks.names());
                 let limit = RunLimit::of(budget, &timeline.tasks, clock);
                 self.limit = limit.clone().unwrap_or_default();
                 self.obstacle = limit.err().map(Obstacle::Budget);
@@ -94,10 +98,10 @@ impl ArmedTrigger {
 
     pub(super) fn check_line(&self, line: &LogLine) -> Option<Hit> {
         let Condition::Log(wanted) = &self.condition else { return None };
-        if !line.text.to_lowercase().contains(wanted) {
+        if !line.to_string().to_lowercase().contains(wanted) {
             return None;
         }
-        let kind = HitKind::Text(format!("The log says: {}", line.text));
+        let kind = HitKind::Text(format!("The log says: {line}"));
         Some(Hit { at: line.at, task: line.task, kind })
     }
 
@@ -147,7 +151,8 @@ impl ArmedTrigger {
 }
 
 fn value_names(signals: &Signals) -> impl Iterator<Item = (SignalId, String)> {
-    let values = signals.iter().filter(|(_, signal)| signal.origin != SignalOrigin::Pc);
+    let values =
+        signals.iter().filter(|(_, signal)| signal.origin != SignalOrigin::Pc && !signal.is_log());
     values.map(|(id, signal)| (id, signal.name()))
 }
 

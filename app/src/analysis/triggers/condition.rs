@@ -7,7 +7,7 @@ use std::str::FromStr;
 use swoscope_decoder::Width;
 use swoscope_decoder::firmware::ValueKind;
 
-use crate::analysis::NO_READY_MARK;
+use crate::analysis::Language;
 use crate::analysis::budgets::{Budget, BudgetProblem, Budgets, Rule};
 use crate::base::text::suggestion;
 
@@ -36,8 +36,8 @@ pub(crate) enum ConditionError {
 pub(super) enum Obstacle {
     #[error(transparent)]
     Budget(#[from] BudgetProblem),
-    #[error("{NO_READY_MARK}")]
-    NoReadyMark,
+    #[error("{}", .0.no_ready_mark())]
+    NoReadyMark(Language),
     #[error("{name:?} is not watched. The trace's values are: {}", if .known.is_empty() { "none".into() } else { .known.join(", ") })]
     NotWatched { name: String, known: Vec<String> },
     #[error("{0:?} is no longer watched")]

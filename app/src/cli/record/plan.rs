@@ -73,8 +73,9 @@ fn probe_options(
     options.plan =
         args.plan.unwrap_or(if args.follow.is_empty() { Plan::Everything } else { Plan::Auto });
     ensure!(
-        args.follow.is_empty() || !matches!(options.plan, Plan::Interrupts | Plan::Sampled),
-        "the {} plan traces no threads or tasks, so none can be followed. Leave --plan out",
+        args.follow.is_empty()
+            || !matches!(options.plan, Plan::Interrupts | Plan::Sampled | Plan::Recorder),
+        "the {} plan cannot follow threads or tasks. Leave --plan out",
         options.plan.name()
     );
     ensure!(

@@ -8,6 +8,7 @@ use swoscope_decoder::firmware::StackUse;
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz};
 
 use super::FirstGaps;
+use super::faults::{self, FaultReport};
 use crate::analysis::{
     Confidence, Estimate, Figures, Grouping, Quality, Quantity, Reason, Statistics, TaskStatistics,
     aspect_key, cause_key, inversion,
@@ -31,6 +32,9 @@ pub(super) struct Report<'a> {
     /// Spans, locks, and the waits and the inherited priorities of threads.
     regions: Vec<TaskReport<'a>>,
     inversions: Vec<InversionReport<'a>>,
+    faults: Vec<FaultReport<'a>>,
+    /// Where the trace is the recorder's.
+    recorder: Option<RecorderReport>,
     trigger_count: u64,
     triggers: Vec<HitReport>,
     quality: QualityReport<'a>,
@@ -68,6 +72,12 @@ pub(in crate::cli) struct TaskReport<'a> {
     inferred: Option<GridReport>,
     preempted_by: Vec<IntrusionReport<'a>>,
     doubtful: Vec<DoubtfulReport>,
+}
+
+#[derive(Serialize)]
+struct RecorderReport {
+    records: u32,
+    run_instructions: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -228,6 +238,7 @@ pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> R
         end_cycles: is_timed.then_some(gap.span.end),
         cause: cause_key(gap.cause),
     };
+    let recorder = trace.setup.recorder.filter(|_| trace.setup.plan == Plan::Recorder);
     Report {
         simulated: trace.setup.simulated,
         chip: trace.setup.chip.as_deref(),
@@ -239,6 +250,11 @@ pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> R
         profile: profile(trace),
         regions,
         inversions: inversions(trace),
+        faults: faults::json(trace),
+        recorder: recorder.map(|it| RecorderReport {
+            records: it.records,
+            run_instructions: it.run_instructions,
+        }),
         trigger_count: trace.triggers().count,
         triggers: hits(trace),
         quality: QualityReport {

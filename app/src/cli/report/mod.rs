@@ -1,5 +1,6 @@
 //! `swoscope report`.
 
+mod faults;
 mod json;
 mod text;
 

@@ -19,6 +19,7 @@ const MAX_LISTED_HITS: usize = 20;
 pub(super) fn report(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) -> String {
     let ids = trace.tasks().by_priority();
     let mut out = heading(name, trace);
+    out += &super::faults::text(trace);
     out += &tasks(trace, &ids);
     for quantity in Quantity::all() {
         out += &figures(trace, &ids, quantity);
@@ -98,7 +99,7 @@ fn figures(trace: &Trace<FirstGaps>, ids: &[TaskId], quantity: Quantity) -> Stri
     }
     let could_have_latency = ids.iter().any(|&id| statistics.task(id).has_starts());
     if table.is_empty() && quantity == Quantity::Of(Metric::Latency) && could_have_latency {
-        return format!("\n{}\n", how_to_get_latency(statistics));
+        return format!("\n{}\n", how_to_get_latency(statistics, trace.timeline()));
     }
     table.into_section()
 }

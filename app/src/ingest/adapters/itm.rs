@@ -6,8 +6,8 @@ use swoscope_decoder::{Event, EventKind};
 use super::marks::MarkTranslator;
 use super::sensors::SensorTranslator;
 use super::{Adapter, events};
-use crate::ingest::vocabulary::{Change, StepTaker, Value};
-use crate::model::{ByAspect, MarkCounts, Remark, Sight, SignalOrigin, SourceProfile};
+use crate::ingest::vocabulary::{Change, StepTaker};
+use crate::model::{ByAspect, MarkCounts, Remark, Sight, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
     sees: Sight { every_handler: true, values: true, every_loss: false, every_switch: false },
@@ -42,8 +42,7 @@ impl Adapter for ItmAdapter {
             return events::exception(event, number, action, taker);
         }
         if let EventKind::PcSample(pc) = event.kind {
-            let sample = Value { origin: SignalOrigin::Pc, access: None, bits: None, pc };
-            return taker.take(events::step(event, Change::Value(sample)));
+            return taker.take(events::step(event, events::pc_sample(pc)));
         }
         let change = match event.kind {
             EventKind::Gap(gap) => events::loss(event, gap),
@@ -62,12 +61,8 @@ impl Adapter for ItmAdapter {
             }
             _ if let Some(change) = self.marks.translate(event, counts) => change,
             EventKind::Stimulus { port, width, value } => events::port_write(port, width, value),
-            EventKind::Watch(watch) => Change::Value(Value {
-                origin: SignalOrigin::Watch(watch.comparator),
-                access: watch.access(),
-                bits: watch.value(),
-                pc: watch.pc(),
-            }),
+            EventKind::Watch(watch) => events::access(watch),
+            EventKind::Log(bytes) => Change::Log(bytes),
             _ => Change::Nothing,
         };
         taker.take(events::step(event, change));

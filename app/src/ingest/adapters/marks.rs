@@ -1,13 +1,13 @@
-//! Marks: the marker crate's, on stimulus ports or in RTT records, and RTIC Scope's, which come
+//! Marks: the marker crate's, on stimulus ports or in records, and RTIC Scope's, which come
 //! through two comparators. This is the one place that recognises them.
 
 use std::sync::Arc;
 
 use swoscope_decoder::firmware::{Mark, MarkAction, MarkKind, Names, TaskKind};
-use swoscope_decoder::{Event, Exception};
+use swoscope_decoder::{Event, Exception, Width};
 
-use crate::ingest::vocabulary::{Change, Context};
-use crate::model::{MarkCounts, MarkId, has_run_marks, tasks_served_by};
+use crate::ingest::vocabulary::{Change, Context, Value};
+use crate::model::{MarkCounts, MarkId, SignalOrigin, has_run_marks, tasks_served_by};
 
 /// A mark that the firmware's names have, for those who show events one by one.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +74,16 @@ impl MarkTranslator {
     /// `None` for an event that is no mark.
     #[inline]
     pub(super) fn translate(&self, event: &Event, counts: &mut MarkCounts) -> Option<Change> {
-        let (byte, action) = self.names.mark_in(event)?;
+        let Some((byte, action)) = self.names.mark_in(event) else {
+            let (id, value) = self.names.value_in(event)?;
+            let bits = value.map(|value| (Width::Word, value.cast_unsigned()));
+            return Some(Change::Value(Value {
+                origin: SignalOrigin::Mark(id),
+                access: None,
+                bits,
+                pc: None,
+            }));
+        };
         counts.all += 1;
         let Some(subject) = self.subjects[usize::from(byte)] else {
             counts.unknown += 1;

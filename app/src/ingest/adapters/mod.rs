@@ -4,6 +4,7 @@
 mod events;
 mod itm;
 mod marks;
+mod ring;
 mod rtt;
 mod sensors;
 mod systemview;
@@ -13,6 +14,7 @@ use swoscope_decoder::{Event, Protocol};
 
 use self::itm::ItmAdapter;
 pub(crate) use self::marks::{SentMark, mark_in};
+use self::ring::RingAdapter;
 use self::rtt::RttAdapter;
 use self::systemview::SystemViewAdapter;
 use super::vocabulary::StepTaker;
@@ -29,6 +31,7 @@ pub(super) trait Adapter {
 #[derive(Clone, Debug)]
 pub(super) enum AnyAdapter {
     Itm(ItmAdapter),
+    Ring(RingAdapter),
     Rtt(RttAdapter),
     SystemView(SystemViewAdapter),
 }
@@ -36,6 +39,7 @@ pub(super) enum AnyAdapter {
 impl AnyAdapter {
     pub(super) fn of(setup: &Setup) -> Self {
         match setup.decoding.protocol() {
+            Protocol::Ring => Self::Ring(RingAdapter::new(setup)),
             Protocol::Rtt => Self::Rtt(RttAdapter::new(&setup.names)),
             Protocol::SystemView => Self::SystemView(SystemViewAdapter),
             _ => Self::Itm(ItmAdapter::new(setup)),
@@ -45,6 +49,7 @@ impl AnyAdapter {
     pub(super) fn source(&self) -> &'static SourceProfile {
         match self {
             Self::Itm(_) => &itm::SOURCE,
+            Self::Ring(adapter) => adapter.source,
             Self::Rtt(_) => &rtt::SOURCE,
             Self::SystemView(_) => &systemview::SOURCE,
         }

@@ -46,6 +46,7 @@ impl Adapter for RttAdapter {
             }
             EventKind::Gap(gap) => events::loss(event, gap),
             EventKind::Text { channel, bytes } => Change::Text { stream: Port(channel), bytes },
+            EventKind::Log(bytes) => Change::Log(bytes),
             _ if let Some(change) = self.marks.translate(event, counts) => change,
             // Without the firmware's names, a mark is only a byte.
             EventKind::Stimulus { port, width, value } => events::port_write(port, width, value),

@@ -1,11 +1,10 @@
 //! What firmware reports to SystemView: threads, interrupts, marks and messages, with their names.
 
-use swoscope_decoder::firmware::ThreadNews;
-use swoscope_decoder::{Event, EventKind, KernelEvent, Port};
+use swoscope_decoder::{Event, EventKind, Port};
 
 use super::{Adapter, events};
 use crate::ingest::vocabulary::{Change, StepTaker};
-use crate::model::{MarkCounts, MarkId, Remark, Sight, SourceProfile};
+use crate::model::{MarkCounts, Remark, Sight, SourceProfile};
 
 pub(super) static SOURCE: SourceProfile = SourceProfile {
     sees: Sight { every_handler: false, values: false, every_loss: true, every_switch: true },
@@ -34,23 +33,9 @@ impl Adapter for SystemViewAdapter {
             }
             EventKind::Gap(gap) => events::loss(event, gap),
             EventKind::Text { channel, bytes } => Change::Text { stream: Port(channel), bytes },
-            EventKind::Kernel(event) => change_of(event),
+            EventKind::Kernel(event) => events::kernel(event),
             _ => Change::Nothing,
         };
         taker.take(events::step(event, change));
-    }
-}
-
-fn change_of(event: KernelEvent) -> Change {
-    match event {
-        KernelEvent::Runs(thread) => Change::ThreadChosen(thread),
-        KernelEvent::Ready(thread) => Change::Thread(thread, ThreadNews::Ready { priority: None }),
-        KernelEvent::Blocked(thread) => Change::Thread(thread, ThreadNews::Blocked),
-        KernelEvent::Ended(thread) => Change::ThreadEnded(thread),
-        KernelEvent::MarkBegan(mark) => Change::RegionBegan(MarkId::Told(mark)),
-        KernelEvent::MarkEnded(mark) => Change::RegionEnded(MarkId::Told(mark)),
-        KernelEvent::NamePart(part) => Change::NamePart(part),
-        KernelEvent::Named(named) => Change::Named(named),
-        _ => Change::Nothing,
     }
 }

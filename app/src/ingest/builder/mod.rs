@@ -13,18 +13,20 @@ mod waits;
 
 use swoscope_capture::{Accesses, Plan, Setup};
 use swoscope_decoder::firmware::ThreadNews;
-use swoscope_decoder::{Address, Cycles, Port, Width};
+use swoscope_decoder::{
+    Address, Cycles, FaultRegister, GapCause, LogBytes, Port, TransportLoss, Width,
+};
 
 use self::core::Core;
-use self::lines::LineAssembler;
+use self::lines::{LineAssembler, Origin};
 pub(super) use self::marked::Misplaced;
 use self::threads::ThreadState;
 use self::waits::{Circumstances, Waits};
 use super::Sink;
 use super::vocabulary::{Change, Moment, Step, Value};
 use crate::model::{
-    Aspect, ByAspect, CoreId, Edge, Gap, Sample, SignalOrigin, SourceProfile, Span, TaskId,
-    Timeline, WatchedVariable,
+    Aspect, ByAspect, CoreId, Edge, Fault, Gap, LogStream, Sample, SignalOrigin, SourceProfile,
+    Span, TaskId, Timeline, WatchedVariable,
 };
 
 /// A DWT event counter wraps after this many events.
@@ -33,6 +35,7 @@ const COUNTER_WRAP: u32 = 256;
 const SMALL_PARTS_BYTES: usize = 1024;
 /// A longer name is cut off.
 const MAX_NAME_BYTES: usize = 128;
+const MAX_FAULTS: usize = 16;
 
 /// What the cores share, and where their runs go.
 struct Output<'a, S> {
@@ -48,6 +51,8 @@ pub(super) struct Builder {
     lines: LineAssembler,
     /// The parts of a name that have come so far.
     name: Vec<u8>,
+    /// The same for the registers of a fault.
+    registers: Vec<(FaultRegister, u32)>,
     blur: Cycles,
     /// What the plan does not trace all the time.
     may_be_off: ByAspect<bool>,
@@ -62,6 +67,7 @@ impl Builder {
             waits: Waits::default(),
             lines: LineAssembler::default(),
             name: Vec::new(),
+            registers: Vec::new(),
             blur: Cycles::ZERO,
             may_be_off: ByAspect::default(),
             watches_threads: false,
@@ -92,16 +98,19 @@ impl Builder {
         self.watches_threads = source.sees.every_switch || setup.thread_comparator.is_some();
         self.timeline.source = source;
         self.timeline.tasks.describe(setup);
+        self.lines.describe(setup);
         self.timeline.signals.set_watches(&watched_variables(setup), self.timeline.extent.end);
     }
 
     #[inline(always)]
     pub(super) fn take(&mut self, step: Step, sink: &mut impl Sink) {
         let Step { core, when, change, keeps_order } = step;
-        if let Change::Text { stream, bytes } = change
-            && when.edge == Edge::Open
-        {
-            return self.text(when.at, None, stream, bytes, sink);
+        match change {
+            Change::Text { stream, bytes } if when.edge == Edge::Open => {
+                return self.text(when, None, stream, bytes, sink);
+            }
+            Change::Log(bytes) => return self.log(when, bytes, sink),
+            _ => {}
         }
         if self.cores.len() <= core.index() {
             self.add_cores(core, when.at);
@@ -147,18 +156,18 @@ impl Builder {
                     && core.untraced_since.handlers.is_some();
                 let task =
                     if keeps_order && !is_doubtful { core.known_task_at(when.at) } else { None };
-                self.sample(when.at, task, value, sink);
+                self.sample(when, task, value, sink);
             }
             Change::CountersWrapped(counters) => {
                 let task = if keeps_order { core.known_task_at(when.at) } else { None };
                 for name in counters.names() {
-                    self.count(when.at, task, name, sink);
+                    self.count(when, task, name, sink);
                 }
             }
             Change::Text { stream, bytes } => {
                 let task =
                     if when.edge == Edge::EXACT { core.known_task_at(when.at) } else { None };
-                self.text(when.at, task, stream, bytes, sink);
+                self.text(when, task, stream, bytes, sink);
             }
             Change::Lost(gap) => self.lose(gap, sink),
             Change::Untraced(aspects) => {
@@ -168,11 +177,37 @@ impl Builder {
                     out.timeline.tasks.set_census(None);
                 }
                 if aspects.marks {
-                    self.lines.end_all(" [gap]", sink);
+                    self.lose_values(
+                        when.at,
+                        |origin| matches!(origin, SignalOrigin::Mark(_)),
+                        sink,
+                    );
                 }
             }
+            Change::ValuesLost => {
+                out.timeline.value_losses += 1;
+                self.lose_values(when.at, |origin| matches!(origin, SignalOrigin::Watch(_)), sink);
+            }
+            Change::Register(register, value)
+                if self.registers.len() < FaultRegister::ALL.len() =>
+            {
+                self.registers.push((register, value));
+            }
+            Change::Faulted(number) => {
+                let victim = core.running();
+                core.enter_handler(number, when, out);
+                let registers = std::mem::take(&mut self.registers);
+                let task = out.timeline.tasks.of_exception(core.id, number);
+                let has_room = out.timeline.faults.len() < MAX_FAULTS;
+                out.timeline.faults.extend(has_room.then_some(Fault {
+                    task,
+                    at: when.at,
+                    victim,
+                    registers,
+                }));
+            }
             Change::Polled(active) => core.poll(active, when.at, out),
-            Change::NamePart(_) | Change::Nothing => {}
+            Change::NamePart(_) | Change::Register(..) | Change::Log(_) | Change::Nothing => {}
         }
         self.reach(when);
     }
@@ -183,7 +218,7 @@ impl Builder {
 
     pub(super) fn finish(&mut self, sink: &mut impl Sink) {
         self.forget_all(sink);
-        self.lines.end_all("", sink);
+        self.lines.finish(&mut Output { timeline: &mut self.timeline, sink });
         self.timeline.is_finished = true;
     }
 
@@ -255,10 +290,29 @@ impl Builder {
             }
         }
         // Text goes missing at a loss inside a wider gap too.
-        self.lines.end_all(" [gap]", sink);
+        self.lines.cut(out);
+        if gap.cause == GapCause::Transport(TransportLoss::TargetReset) {
+            self.lines.restart();
+        }
         if let Some(gap) = new_part {
             sink.gap(&gap);
         }
+    }
+
+    /// The log's ports have lost what the others have.
+    #[cold]
+    fn lose_values(
+        &mut self,
+        at: Cycles,
+        is_lost: impl Fn(SignalOrigin) -> bool,
+        sink: &mut impl Sink,
+    ) {
+        for (origin, signal) in
+            self.timeline.signals.all_current().filter(|&(origin, _)| is_lost(origin))
+        {
+            sink.sample(signal, origin, &Sample::blank(at));
+        }
+        self.lines.cut(&mut Output { timeline: &mut self.timeline, sink });
     }
 
     #[inline(never)]
@@ -286,22 +340,44 @@ impl Builder {
     }
 
     #[inline(always)]
-    fn sample(&mut self, at: Cycles, task: Option<TaskId>, value: Value, sink: &mut impl Sink) {
+    fn sample(&mut self, when: Moment, task: Option<TaskId>, value: Value, sink: &mut impl Sink) {
         let Value { origin, access, bits, pc } = value;
-        let sample = Sample { at, task, access, value: bits, pc };
+        let sample = Sample { at: when.at, task, access, value: bits, pc };
         let is_foreign = pc.is_some_and(|pc| self.timeline.tasks.names().is_foreign_code(pc));
         self.timeline.foreign_addresses += u64::from(is_foreign);
-        sink.sample(self.timeline.signals.of_origin(origin), origin, &sample);
-        if let SignalOrigin::Port(port) = origin
-            && sink.wants_lines()
-        {
-            self.lines.push(port, &sample, sink);
+        let signal = match origin {
+            SignalOrigin::Mark(id) => {
+                self.timeline.signals.of_mark(id, self.timeline.tasks.names())
+            }
+            _ => self.timeline.signals.of_origin(origin),
+        };
+        sink.sample(signal, origin, &sample);
+        if let (SignalOrigin::Port(port), Some((width, word))) = (origin, bits) {
+            let origin = Origin {
+                stream: LogStream::Port(port),
+                is_defmt: self.lines.has_defmt_on(port),
+                when,
+                task,
+            };
+            let out = &mut Output { timeline: &mut self.timeline, sink };
+            self.lines.push(origin, &word.to_le_bytes()[..width.bytes()], out);
         }
+    }
+
+    #[inline(never)]
+    fn log(&mut self, when: Moment, bytes: LogBytes, sink: &mut impl Sink) {
+        let origin = Origin {
+            stream: LogStream::Channel(bytes.channel),
+            is_defmt: bytes.is_defmt,
+            when,
+            task: None,
+        };
+        self.lines.push(origin, bytes.bytes(), &mut Output { timeline: &mut self.timeline, sink });
     }
 
     fn count(
         &mut self,
-        at: Cycles,
+        when: Moment,
         task: Option<TaskId>,
         name: &'static str,
         sink: &mut impl Sink,
@@ -310,12 +386,12 @@ impl Builder {
         let signal = self.timeline.signals.of_origin(origin);
         let total = self.timeline.signals.count(signal, COUNTER_WRAP);
         let bits = Some((Width::Word, total));
-        self.sample(at, task, Value { origin, access: None, bits, pc: None }, sink);
+        self.sample(when, task, Value { origin, access: None, bits, pc: None }, sink);
     }
 
     fn text(
         &mut self,
-        at: Cycles,
+        when: Moment,
         task: Option<TaskId>,
         stream: Port,
         bytes: [u8; 4],
@@ -323,8 +399,8 @@ impl Builder {
     ) {
         let bits = Some((Width::Word, u32::from_le_bytes(bytes)));
         let value = Value { origin: SignalOrigin::Port(stream), access: None, bits, pc: None };
-        self.sample(at, task, value, sink);
-        self.timeline.extent.end = self.timeline.extent.end.max(at);
+        self.sample(when, task, value, sink);
+        self.timeline.extent.end = self.timeline.extent.end.max(when.at);
     }
 }
 

@@ -33,6 +33,7 @@ fn check(setup: &Setup, bytes: &[u8]) {
         match &adapter {
             AnyAdapter::Itm(adapter) => adapter.translate(event, counts, &mut steps),
             AnyAdapter::SystemView(adapter) => adapter.translate(event, counts, &mut steps),
+            AnyAdapter::Ring(adapter) => adapter.translate(event, counts, &mut steps),
             AnyAdapter::Rtt(adapter) => adapter.translate(event, counts, &mut steps),
         }
         steps[0]

@@ -92,14 +92,16 @@ impl Tasks {
         let names = &self.names;
         let served: Vec<_> = tasks_served_by(names, number).collect();
         let mut serves: Vec<_> = served.iter().map(|task| escape_controls(&task.name)).collect();
+        let mut has_seen_any = false;
         for seen in self.tasks.iter() {
             let was_seen_inside = seen.kind == TaskKind::Software && seen.host == Some(id);
+            has_seen_any |= was_seen_inside;
             if was_seen_inside && served.iter().all(|task| task.name != seen.name) {
                 serves.push(seen.name.clone());
             }
         }
-        let serves_marked =
-            serves.iter().any(|name| has_run_marks(names, name) || self.polled.contains(name));
+        let serves_marked = has_seen_any
+            || serves.iter().any(|name| has_run_marks(names, name) || self.polled.contains(name));
         // A dispatcher with one unmarked task is that task.
         let namesake = match served[..] {
             [only] if !serves_marked => Some(only),

@@ -42,6 +42,8 @@ pub(crate) enum MarkId {
     Polled(u32),
     /// By a number that it names itself.
     Told(u32),
+    /// An async task, by where it lies.
+    At(Address),
 }
 
 /// What a thread can be in, beside its slices.
@@ -248,7 +250,14 @@ impl Tasks {
             MarkId::Byte(byte) => self.names.marks.get(&byte)?.clone(),
             MarkId::Polled(place) => Mark::new(MarkKind::Task, self.polled.get(place as usize)?),
             MarkId::Told(number) => Mark::new(MarkKind::Span, self.told_mark_name(number)),
+            MarkId::At(address) => Mark::new(MarkKind::Task, self.async_task_name(address)),
         })
+    }
+
+    pub(crate) fn async_task_name(&self, address: Address) -> String {
+        let mut declared = self.names.kernel.iter().flat_map(|kernel| &kernel.threads);
+        let name = declared.find(|task| task.handle == address).and_then(|task| task.name.clone());
+        name.unwrap_or_else(|| format!("task {address}"))
     }
 
     pub(crate) fn told_mark_name(&self, number: u32) -> String {

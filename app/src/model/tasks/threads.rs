@@ -269,6 +269,12 @@ impl Tasks {
         let facts = self.threads.facts(handle, tenancy).or(before.filter(|_| has_passed));
         let mut facts = facts.cloned().unwrap_or(ThreadFacts::nameless(handle));
         facts.is_group = before.is_some_and(|before| before.is_group);
+        let read = self
+            .threads
+            .known
+            .get(&(handle, Tenancy::FIRST))
+            .filter(|read| read.name == facts.name);
+        facts.stack = facts.stack.or(read.and_then(|read| read.stack));
         let (name, is_idle) = match (&facts.name, handle.0) {
             (Some(name), _) => (name.clone(), facts.is_idle),
             (None, 0) => ("no thread".into(), true),

@@ -5,7 +5,7 @@ use std::mem::{Discriminant, discriminant};
 use rustc_hash::FxHashMap;
 use swoscope_decoder::firmware::MarkAction;
 use swoscope_decoder::{
-    Access, Action, Cycles, Event, EventKind, GapCause, KernelEvent, TransportLoss,
+    Access, Action, Cycles, Event, EventKind, FaultRegister, GapCause, KernelEvent, TransportLoss,
 };
 
 use super::RowFilter;
@@ -23,6 +23,8 @@ enum EventClass {
     Stimulus { port: u8 },
     Watch { comparator: u8, access: Option<Discriminant<Access>> },
     Text { channel: u8 },
+    Value { id: u8 },
+    Register(FaultRegister),
     TransportGap(Discriminant<TransportLoss>),
     OtherGap(Discriminant<GapCause>),
     Other(Discriminant<EventKind>),
@@ -34,6 +36,9 @@ impl EventClass {
             return Self::Mark { id: mark.id, action: discriminant(&mark.action) };
         }
         match event.kind {
+            _ if let Some((id, _)) = tasks.names().value_in(event) => Self::Value { id },
+            EventKind::Log(log) => Self::Text { channel: log.channel },
+            EventKind::Register { register, .. } => Self::Register(register),
             EventKind::Exception { number, action } => Self::Exception {
                 core: event.core(),
                 number: number.0,

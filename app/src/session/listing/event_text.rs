@@ -29,6 +29,24 @@ impl EventText {
             return Self::of_mark(tasks, mark);
         }
         match event.kind {
+            _ if let Some((id, value)) = tasks.names().value_in(event) => {
+                let name = tasks.names().marks.get(&id).map(|mark| escape_controls(&mark.name));
+                let value = value.map_or("too wide".into(), |value| value.to_string());
+                Self::new(name.unwrap_or_else(|| format!("value {id}")), "value", value)
+            }
+            EventKind::Log(log) if log.is_defmt => Self::new(
+                format!("channel {}", log.channel),
+                "defmt",
+                format!("{:02x?}", log.bytes()),
+            ),
+            EventKind::Log(log) => {
+                let text = escape_controls(&String::from_utf8_lossy(log.bytes()));
+                Self::new(format!("channel {}", log.channel), "text", text)
+            }
+            EventKind::Register { register, value } => {
+                Self::new("fault".into(), register.name(), format!("{value:#010x}"))
+            }
+            EventKind::ValuesLost => Self::new("SWO".into(), "loss", String::new()),
             EventKind::Exception { number, action } => {
                 let task = tasks.handler(CoreId(event.core()), number);
                 let who = task.map_or(number.to_string(), |id| tasks.name_and_core(id));
@@ -100,7 +118,20 @@ impl EventText {
         };
         let mark =
             |id, what| Self::new(escape_controls(&tasks.told_mark_name(id)), what, String::new());
+        let poll = |task, what| {
+            Self::new(escape_controls(&tasks.async_task_name(task)), what, String::new())
+        };
         match event {
+            KernelEvent::Unblocked(handle) => thread(handle, "ready"),
+            KernelEvent::WaitsFor { thread: handle, object } => {
+                Self { data: format!("on {object}"), ..thread(handle, "block") }
+            }
+            KernelEvent::Priority { thread: handle, priority } => {
+                Self { data: priority.to_string(), ..thread(handle, "priority") }
+            }
+            KernelEvent::TaskWoken(task) => poll(task, "ready"),
+            KernelEvent::PollBegan(task) => poll(task, "begin"),
+            KernelEvent::PollEnded(task) => poll(task, "end"),
             KernelEvent::Runs(handle) => thread(handle, "run"),
             KernelEvent::Ready(handle) => thread(handle, "ready"),
             KernelEvent::Blocked(handle) => thread(handle, "block"),

@@ -3,14 +3,15 @@
 use swoscope_decoder::{Cycles, Port};
 
 use super::RowFilter;
-use crate::model::LogLine;
+use crate::model::{Level, LogLine, LogStream};
 use crate::storage::SealedPage;
 
-/// Lets through the lines that have a text, and whose port is not plotted.
+/// Lets through the lines that have a text and a level, and whose port is not plotted.
 #[derive(Clone, PartialEq)]
 pub(crate) struct LineFilter {
     /// In lower case.
     pub(crate) text: String,
+    pub(crate) least: Level,
     pub(crate) plotted: Vec<Port>,
 }
 
@@ -19,13 +20,20 @@ impl RowFilter for LineFilter {
     const WANTS_LINES: bool = true;
 
     fn line(&mut self, line: &LogLine, rows: &mut Vec<LogLine>) {
-        if !self.plotted.contains(&line.port) && line.text.to_lowercase().contains(&self.text) {
+        let is_plotted =
+            matches!(line.stream, LogStream::Port(port) if self.plotted.contains(&port));
+        if !is_plotted
+            && line.rank() >= self.least
+            && line.to_string().to_lowercase().contains(&self.text)
+        {
             rows.push(line.clone());
         }
     }
 
     fn count(&self, page: &SealedPage) -> Option<u64> {
-        (page.lines == 0 || (self.text.is_empty() && self.plotted.is_empty())).then_some(page.lines)
+        let lets_all =
+            self.text.is_empty() && self.plotted.is_empty() && self.least == Level::Trace;
+        (page.lines == 0 || lets_all).then_some(page.lines)
     }
 
     fn time(line: &LogLine) -> Cycles {

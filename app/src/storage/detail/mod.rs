@@ -21,7 +21,7 @@ pub(crate) use self::values::ValueBand;
 use self::values::Values;
 use crate::ingest::Sink;
 use crate::model::{
-    Aspect, ByAspect, Gap, Hold, Preemption, PreviousRun, Run, RunId, Sample, SignalId,
+    Aspect, ByAspect, Gap, Hold, LogLine, Preemption, PreviousRun, Run, RunId, Sample, SignalId,
     SignalOrigin, Span, TaskId, Timeline,
 };
 
@@ -29,6 +29,7 @@ use crate::model::{
 pub(crate) struct DetailStore {
     tracks: Vec<Track>,
     pub(crate) values: BTreeMap<SignalId, Values>,
+    pub(crate) lines: Vec<LogLine>,
     /// Where nothing was lost but it is not known who ran.
     pub(crate) unknown: Spans<Span, 2>,
     pub(crate) untraced: ByAspect<Spans<Span, 2>>,
@@ -138,6 +139,14 @@ impl Sink for DetailStore {
         if origin != SignalOrigin::Pc {
             self.values.entry(signal).or_default().push(sample);
         }
+    }
+
+    fn wants_lines(&self) -> bool {
+        true
+    }
+
+    fn line(&mut self, line: &LogLine) {
+        self.lines.push(line.clone());
     }
 
     fn run(&mut self, task: TaskId, run: &Run) {

@@ -180,6 +180,7 @@ impl App {
         if let Some(scene) = scene {
             banners::plan(ui, scene, out);
             banners::link(ui, scene, out);
+            banners::fault(ui, scene, out);
             banners::unflagged(ui, scene);
         }
         banners::firmware(ui, scene, &self.names.loaded, out);

@@ -7,7 +7,9 @@ use super::overlay::NARROWEST_GAP;
 use super::rows::TrackRows;
 use crate::analysis::aspect_key;
 use crate::base::text::counted;
-use crate::model::{Aspect, Gap, RunId, Sample, SignalId, Span, TaskId, TaskKind};
+use crate::model::{
+    Aspect, Gap, LogLine, RunId, Sample, SignalId, SignalOrigin, Span, TaskId, TaskKind,
+};
 use crate::storage::DetailStore;
 use crate::ui::panels::describe;
 use crate::ui::scene::{Axis, Scene, Selection};
@@ -21,6 +23,8 @@ pub(super) enum Hovered {
     Run(RunId, Option<usize>),
     Gap(Gap),
     Sample(SignalId, Sample),
+    /// Those of one time.
+    Lines(Vec<LogLine>),
     Unknown,
     Untraced(Aspect),
 }
@@ -53,6 +57,9 @@ impl Hovered {
             Self::Sample(_, sample) => {
                 Some(Selection::Run(RunId { task: sample.task?, at: sample.at }))
             }
+            Self::Lines(ref lines) => {
+                Some(Selection::Run(RunId { task: lines.first()?.task?, at: lines.first()?.at }))
+            }
             Self::Unknown | Self::Untraced(_) => None,
         }
     }
@@ -78,6 +85,7 @@ impl Hovered {
             }
             Self::Gap(gap) => describe::gap(ui, scene, &gap),
             Self::Sample(id, sample) => describe::sample(ui, scene, id, &sample),
+            Self::Lines(ref lines) => describe::lines(ui, scene, lines),
             Self::Untraced(aspect) => {
                 widgets::title(ui, None, "Not traced");
                 ui.label(format!("The plan had {} switched off here. Nothing was lost, and that is not the same as idle.", aspect_key(aspect)));
@@ -110,7 +118,14 @@ fn find_in_detail(
         let nearest = around
             .filter_map(|index| values.get(index))
             .min_by_key(|sample| sample.at.0.abs_diff(time.0));
-        return nearest.map(|sample| Hovered::Sample(id, sample));
+        let SignalOrigin::Log(stream) = scene.trace.timeline().signals[id].origin else {
+            return nearest.map(|sample| Hovered::Sample(id, sample));
+        };
+        let at = nearest?.at;
+        let lines = store.lines.iter().filter(|line| (line.stream, line.at) == (stream, at));
+        return Some(lines.cloned().collect())
+            .filter(|lines: &Vec<_>| !lines.is_empty())
+            .map(Hovered::Lines);
     }
     let run_near = |task: TaskId, radius: f32| {
         let track = store.track(task);

@@ -125,7 +125,7 @@ impl Gantt {
             &in_view,
         );
         overlay::veil(ui, scene, &axis, canvas, &in_view);
-        if scene.trace.tasks().ids().next().is_none() && scene.plotted().next().is_none() {
+        if scene.trace.tasks().ids().next().is_none() && plotted_values(scene) == 0 {
             explain_empty(ui, scene, canvas);
         }
         rows.scroll_bar(ui, canvas.right(), &mut self.scroll);
@@ -164,7 +164,7 @@ impl Gantt {
         };
         self.revealed = selection;
         // A track that has just been added under the tasks is brought into sight.
-        let plotted = scene.plotted().count();
+        let plotted = plotted_values(scene);
         if std::mem::replace(&mut self.plotted, plotted) < plotted && scene.has_probe() {
             self.scroll = f32::MAX;
         }
@@ -172,9 +172,16 @@ impl Gantt {
     }
 }
 
+fn plotted_values(scene: Scene<'_>) -> usize {
+    scene.plotted().filter(|&id| !scene.trace.timeline().signals[id].is_log()).count()
+}
+
 fn explain_empty(ui: &Ui, scene: Scene<'_>, canvas: Rect) {
     let advice = match scene.trace.timeline().events {
         0 if !scene.trace.is_finished() => "Waiting for the first events…",
+        _ if scene.trace.setup.plan == Plan::Recorder => {
+            "No tasks to show: the recorder has had no interrupt or mark to record."
+        }
         _ if scene.trace.setup.plan == Plan::Tasks => {
             "No tasks to show: this plan traces only marks, and none that has a name has come.\n\
              Give the firmware's ELF, or choose another plan."

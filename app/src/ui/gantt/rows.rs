@@ -47,8 +47,8 @@ impl TrackRows {
         let shown = layout.shown(scene.trace.tasks());
         // A span or a lock is a part of the task above it, and takes less room.
         let weight = |(task, signal): &(Option<TaskId>, Option<SignalId>)| {
-            if signal.is_some() {
-                1.6
+            if let Some(id) = signal {
+                if scene.trace.timeline().signals[*id].is_log() { 0.6 } else { 1.6 }
             } else if task.is_some_and(|task| scene.task(task).kind.is_region()) {
                 0.6
             } else {

@@ -1,4 +1,4 @@
-//! A signal's track: a step plot of its values.
+//! A signal's track: a step plot of its values, or a mark for each line of a log.
 
 use eframe::egui::{Align2, Painter, Rangef, Rect, Ui, pos2};
 use swoscope_decoder::Access;
@@ -8,7 +8,7 @@ use super::causes::flag;
 use super::paint::RectMesh;
 use super::rows::TrackRow;
 use super::tiles::TilesInView;
-use crate::model::{SignalId, Span};
+use crate::model::{Level, SignalId, SignalOrigin, Span};
 use crate::storage::{DetailStore, ValueBand};
 use crate::ui::scene::{Axis, Scene};
 use crate::ui::widgets::theme;
@@ -32,6 +32,16 @@ pub(super) fn show(
     let all: Vec<&ValueBand> = of_tiles.flat_map(|(_, bands)| bands).collect();
     let first = all.partition_point(|band| band.at <= view.start).saturating_sub(1);
     let bands = &all[first..all.partition_point(|band| band.at < view.end).max(first)];
+    if scene.trace.timeline().signals[id].is_log() {
+        return log_marks(
+            &painter,
+            scene,
+            axis,
+            row,
+            bands,
+            in_view.store.map(|store| (store, id)),
+        );
+    }
     let reach = |band: &&ValueBand| band.extremes().or(band.held().map(|value| (value, value)));
     let Some((least, most)) =
         bands.iter().filter_map(reach).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
@@ -48,6 +58,40 @@ pub(super) fn show(
     if least < most {
         plot.label(least, Align2::LEFT_BOTTOM, row.y.max - 1.0);
     }
+}
+
+/// Where there is room, a whisker shows how much earlier a line can have been written.
+fn log_marks(
+    painter: &Painter,
+    scene: Scene<'_>,
+    axis: &Axis,
+    row: &TrackRow,
+    bands: &[&ValueBand],
+    detail: Option<(&DetailStore, SignalId)>,
+) {
+    let mut mesh = RectMesh::default();
+    let bar = row.bar();
+    if let Some((store, id)) = detail.filter(|_| bands.len() <= MAX_DOTS) {
+        let origin = scene.trace.timeline().signals[id].origin;
+        let view = axis.viewport.visible();
+        let own = store.lines.iter().filter(|line| SignalOrigin::Log(line.stream) == origin);
+        let spans = own.filter_map(|line| Some((Span::new(line.earliest?, line.at), line.rank())));
+        for (span, level) in spans.filter(|(span, _)| !span.within(view).is_empty()).take(MAX_DOTS)
+        {
+            let middle = Rangef::new(bar.center().round(), bar.center().round() + 1.0);
+            mesh.rect(
+                axis.xs_from_span(span, 0.0),
+                middle,
+                scene.level_color(level).gamma_multiply(0.45),
+            );
+        }
+    }
+    for band in bands {
+        let Some((_, gravest)) = band.extremes() else { continue };
+        let x = axis.x_from_time(band.at);
+        mesh.rect(Rangef::new(x - 1.0, x + 1.0), bar, scene.level_color(Level::of_mark(gravest)));
+    }
+    mesh.paint(painter);
 }
 
 struct ValuePlot<'a> {

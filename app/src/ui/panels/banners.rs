@@ -1,13 +1,18 @@
 //! The strips under the toolbar: messages, and what is wrong with a live source.
 
-use eframe::egui::{Align, AsIdSalt, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui};
+use eframe::egui::{
+    Align, AsIdSalt, Button, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui,
+};
 use swoscope_capture::{Diagnosis, FirmwareMatch, LinkState, Plan, PlanCause, Setup};
 use swoscope_decoder::Protocol;
 
-use crate::analysis::{MISMATCH, plan_sentence};
+use crate::analysis::{FaultStory, Language, MISMATCH, plan_sentence};
 use crate::base::text::{escape_controls, sentence};
+use crate::model::RunId;
 use crate::session::LoadedFirmware;
-use crate::ui::scene::{Command, Message, NamesMessage, Outbox, Scene, SourceMessage, bind};
+use crate::ui::scene::{
+    Command, Message, NamesMessage, Outbox, Scene, Selection, SourceMessage, ViewMessage, bind,
+};
 use crate::ui::widgets::{self, Palette};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,7 +70,12 @@ pub(crate) fn link(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     } else if let Some(diagnosis) = &link.diagnosis {
         let text = format!("⚠  {}", sentence(&diagnosis.to_string()));
         banner(ui, "link", scene.palette.warning, &text, |ui| {
-            if scene.has_probe() && scene.trace.setup.has_rtt && ui.button("Use RTT").clicked() {
+            let setup = &scene.trace.setup;
+            if scene.has_probe()
+                && setup.has_rtt
+                && setup.plan != Plan::Recorder
+                && ui.button("Use RTT").clicked()
+            {
                 out.send(SourceMessage::UseProtocol(Protocol::Rtt));
             }
             if *diagnosis == Diagnosis::PinReassigned {
@@ -107,13 +117,29 @@ fn plan_buttons(ui: &mut Ui, setup: &Setup, out: &mut Outbox) {
         ui.spacing_mut().item_spacing.x = 2.0;
         for &plan in Plan::ALL.iter().filter(is_possible) {
             let name = sentence(plan.name());
-            let button = ui.selectable_label(plan == current, name.trim_end_matches('.'));
-            if button.on_hover_text(plan.question()).clicked() {
+            let button = Button::selectable(plan == current, name.trim_end_matches('.'));
+            let is_there = plan != Plan::Recorder || setup.recorder.is_some() || setup.simulated;
+            let cure = Language::of(&setup.names).how_to_start_recorder();
+            let button = ui
+                .add_enabled(is_there, button)
+                .on_disabled_hover_text(format!("The recorder times every run exactly. {cure}"));
+            if button.on_hover_text(plan.question()).clicked() && plan != current {
                 out.send(SourceMessage::SetPlan(plan));
             }
         }
     });
     ui.add_space(8.0);
+}
+
+pub(crate) fn fault(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    let Some(fault) = scene.trace.timeline().faults.last() else { return };
+    let text =
+        format!("✗  {}", FaultStory::in_words(fault, &scene.trace.setup, scene.trace.tasks()));
+    banner(ui, "fault", scene.palette.fault, &text, |ui| {
+        if ui.button("Show the fault").clicked() {
+            out.send(ViewMessage::GoTo(Selection::Run(RunId { task: fault.task, at: fault.at })));
+        }
+    });
 }
 
 /// Without it, the rest of the timeline would look clean.

@@ -3,12 +3,12 @@
 use eframe::egui::Ui;
 use swoscope_decoder::{Access, Cycles};
 
-use crate::analysis::{cause_label, cause_story};
+use crate::analysis::{FaultStory, cause_label, cause_story};
 use crate::base::text::{self, sentence};
 use crate::base::units::Scale;
 use crate::model::{
-    Certainty, Edge, Figure, Gap, Metric, Run, RunId, Sample, SignalId, Span, Task, TaskId,
-    TaskKind, Tasks, Wording,
+    Certainty, Edge, Fault, Figure, Gap, LogLine, Metric, Run, RunId, Sample, SignalId, Span, Task,
+    TaskId, TaskKind, Tasks, Wording,
 };
 use crate::ui::scene::Scene;
 use crate::ui::widgets;
@@ -69,6 +69,15 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
         });
         return;
     }
+    if let Some(found) = scene
+        .trace
+        .timeline()
+        .faults
+        .iter()
+        .find(|it| (it.task, it.at) == (id.task, run.span.start))
+    {
+        return fault(ui, scene, found);
+    }
     let scale = scene.scale;
     let edge = |edge: Edge, at| match edge {
         Edge::Open => "not seen".into(),
@@ -124,6 +133,47 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
     widgets::callout(ui, scene.palette.warning, caveat);
 }
 
+fn fault(ui: &mut Ui, scene: Scene<'_>, fault: &Fault) {
+    let setup = &scene.trace.setup;
+    widgets::callout(
+        ui,
+        scene.palette.fault,
+        &FaultStory::in_words(fault, setup, scene.trace.tasks()),
+    );
+    ui.add_space(4.0);
+    widgets::fact(ui, "At", &scene.scale.instant(fault.at));
+    for (register, value) in &fault.registers {
+        widgets::fact(ui, &register.name().to_uppercase(), &format!("{value:#010x}"));
+    }
+    if let Some(caller) = FaultStory::of(fault, setup).caller {
+        ui.weak(format!("LR leads back to {}.", text::place(&caller)));
+    }
+}
+
+/// How well a line's time is known, in a few words.
+pub(crate) fn line_timing(scale: Scale, line: &LogLine) -> String {
+    match line.earliest {
+        _ if scale == Scale::Events => String::new(),
+        Some(earliest) if earliest == line.at => "exact".into(),
+        Some(earliest) => format!("≤ {} earlier", scale.length(line.at - earliest)),
+        None => "in order only".into(),
+    }
+}
+
+pub(crate) fn lines(ui: &mut Ui, scene: Scene<'_>, lines: &[LogLine]) {
+    const MAX_SHOWN: usize = 6;
+    let Some(first) = lines.first() else { return };
+    widgets::title(ui, first.task.map(|task| scene.color(task)), "Log");
+    for line in lines.iter().take(MAX_SHOWN) {
+        ui.colored_label(scene.level_color(line.rank()), line.to_string());
+    }
+    if lines.len() > MAX_SHOWN {
+        ui.weak(format!("and {} more", lines.len() - MAX_SHOWN));
+    }
+    widgets::fact(ui, "At", &scene.scale.instant(first.at));
+    widgets::fact(ui, "Timing", &line_timing(scene.scale, first));
+}
+
 pub(crate) fn gap(ui: &mut Ui, scene: Scene<'_>, gap: &Gap) {
     let scale = scene.scale;
     widgets::title(ui, None, &format!("Gap: {}", cause_label(gap.cause)));
@@ -148,6 +198,10 @@ pub(crate) fn sample(ui: &mut Ui, scene: Scene<'_>, id: SignalId, sample: &Sampl
         sample.task.map(|task| scene.color(task)),
         &scene.trace.timeline().signals[id].name(),
     );
+    if *sample == Sample::blank(sample.at) {
+        ui.label("Its value is not known from here to the next.");
+        return;
+    }
     let verb = match sample.access {
         Some(Access::Write) => "Write by",
         Some(Access::Read) => "Read by",

@@ -151,6 +151,7 @@ fn note_on_wait(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, parts: &[Pa
         let hint =
             Label::new(RichText::new("It is not known how long this run waited to start.").weak())
                 .wrap();
-        ui.add(hint).on_hover_text(how_to_get_latency(scene.trace.statistics()));
+        ui.add(hint)
+            .on_hover_text(how_to_get_latency(scene.trace.statistics(), scene.trace.timeline()));
     }
 }

@@ -36,7 +36,7 @@ use crate::analysis::budgets::{Budgets, FoundViolations};
 use crate::analysis::{ComparedTrace, Statistics};
 use crate::base::jobs::Runner;
 use crate::base::units::Scale;
-use crate::model::{Figure, SignalId, SignalOrigin, Span, Task, TaskId};
+use crate::model::{Figure, Level, LogStream, SignalId, SignalOrigin, Span, Task, TaskId};
 use crate::session::{BackgroundSession, LoadedFirmware, QueryStatus, Trace};
 use crate::storage::Pages;
 use crate::ui::widgets::{self, Palette};
@@ -128,9 +128,22 @@ impl<'a> Scene<'a> {
         let signals =
             self.trace.timeline().signals.iter().filter(|(_, signal)| match signal.origin {
                 SignalOrigin::Port(port) => self.view.plotted_ports.contains_key(&port),
+                SignalOrigin::Log(LogStream::Port(port)) => {
+                    !self.view.plotted_ports.contains_key(&port)
+                }
                 origin => origin != SignalOrigin::Pc,
             });
-        signals.map(|(id, _)| id)
+        let (logs, values): (Vec<_>, Vec<_>) = signals.partition(|(_, signal)| signal.is_log());
+        logs.into_iter().chain(values).map(|(id, _)| id)
+    }
+
+    pub(crate) fn level_color(&self, level: Level) -> Color32 {
+        match level {
+            Level::Error => self.palette.fault,
+            Level::Warn => self.palette.warning,
+            Level::Info => self.palette.text,
+            Level::Debug | Level::Trace => self.palette.faint,
+        }
     }
 
     pub(crate) fn value_kind(&self, id: SignalId) -> ValueKind {

@@ -1,19 +1,21 @@
-//! The text that firmware wrote to stimulus ports.
+//! The lines that firmware has logged.
 
 use eframe::egui::{Popup, TextEdit, Ui};
 use swoscope_decoder::firmware::ValueKind;
 use swoscope_decoder::{Cycles, Port};
 
 use super::shared::{Shared, Tab};
-use crate::model::{LogLine, RunId, SignalOrigin};
+use crate::model::{Level, LogLine, RunId, SignalOrigin};
 use crate::session::{LineFilter, Listing, Trace};
 use crate::storage::Pages;
+use crate::ui::panels::describe;
 use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
 use crate::ui::widgets::{self, ListRow, LongList};
 
 #[derive(Default)]
 pub(super) struct LogTab {
     search: String,
+    least: Level,
     listing: Listing<LineFilter, LineFilter>,
     list: LongList,
     followed: Option<Cycles>,
@@ -26,25 +28,31 @@ impl Tab for LogTab {
     }
 
     fn is_first_for(&self, trace: &Trace<Pages>) -> bool {
-        trace.tasks().ids().next().is_none() && written_ports(trace).next().is_some()
+        trace.tasks().ids().next().is_none() && has_log(trace)
     }
 
     fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
         let ports: Vec<_> = written_ports(scene.trace).collect();
-        if ports.is_empty() {
+        let has_writers = !ports.is_empty();
+        if !has_log(scene.trace) {
             ui.weak(
-                "Nothing was written to a stimulus port. Text from ITM_SendChar, iprintln! or \
-                 log_byte appears here.",
+                "Nothing has been logged. Text and defmt from RTT appear here, and so does what \
+                 ITM_SendChar or iprintln! writes to a stimulus port.",
             );
             return;
         }
         let plotted = scene.view.plotted_ports.keys().copied().collect();
         let pages = scene.pages();
-        let search = LineFilter { text: self.search.trim().to_lowercase(), plotted };
+        let has_levels = scene.trace.setup.names.log_table.is_some();
+        let search =
+            LineFilter { text: self.search.trim().to_lowercase(), least: self.least, plotted };
         let len = self.listing.refresh(scene.runner, scene.trace, search, LineFilter::clone);
         ui.horizontal_wrapped(|ui| {
             ui.add(TextEdit::singleline(&mut self.search).hint_text("Search").desired_width(220.0))
                 .accessible_name("Search the log");
+            if has_levels {
+                level_menu(ui, &mut self.least);
+            }
             if scene.trace.timeline().source.sees.values {
                 for port in ports {
                     port_menu(ui, scene, port, out);
@@ -57,15 +65,24 @@ impl Tab for LogTab {
         let row = |row: usize| {
             let Some(line) = self.listing.row(pages, row) else { return Some(ListRow::gone()) };
             let time = scene.scale.instant(line.at);
-            let task = scene.trace.tasks().context(line.task).into();
-            let color = line.task.map(|task| scene.color(task));
+            let alarm =
+                line.level.filter(|&level| level >= Level::Warn).map(|it| scene.level_color(it));
+            let color = alarm.or(line.task.map(|task| scene.color(task)));
             let is_selected = self.clicked.as_ref() == Some(&line);
-            let cells = vec![
-                (150.0, time),
-                (130.0, task),
-                (80.0, format!("{} {}", scene.trace.timeline().source.log_stream, line.port.0)),
-                (0.0, line.text),
-            ];
+            let mut cells = vec![(130.0, time), (130.0, describe::line_timing(scene.scale, &line))];
+            if has_levels {
+                let level = line.level.map_or("", Level::name);
+                cells.extend([
+                    (60.0, level.into()),
+                    (130.0, line.source_line().unwrap_or_default()),
+                ]);
+            } else {
+                cells.push((80.0, line.stream.name(scene.trace.timeline().source.log_stream)));
+            }
+            if has_writers {
+                cells.push((130.0, scene.trace.tasks().context(line.task).into()));
+            }
+            cells.push((0.0, line.text));
             Some(ListRow { cells, color, is_selected })
         };
         if let Some(line) =
@@ -98,6 +115,24 @@ impl LogTab {
             }
         }
     }
+}
+
+fn has_log(trace: &Trace<Pages>) -> bool {
+    written_ports(trace).next().is_some()
+        || trace.timeline().signals.iter().any(|(_, signal)| signal.is_log())
+}
+
+fn level_menu(ui: &mut Ui, least: &mut Level) {
+    let label = |level| match level {
+        Level::Trace => "All levels".into(),
+        Level::Error => "ERROR only".into(),
+        _ => format!("{} and above", level.name()),
+    };
+    Popup::menu(&ui.add(widgets::menu_button(&label(*least)))).show(|ui| {
+        for level in Level::ALL {
+            ui.selectable_value(least, level, label(level));
+        }
+    });
 }
 
 fn written_ports(trace: &Trace<Pages>) -> impl Iterator<Item = Port> {

@@ -48,7 +48,7 @@ impl Tab for PlotsTab {
         });
         let Some((task, series)) = heading.inner.zip(self.series.current()) else { return };
         if series.points.is_empty() {
-            ui.weak(why_none(subject.quantity, scope_statistics(scene).task(task)).advice);
+            ui.weak(why_none(scene, subject.quantity, scope_statistics(scene).task(task)).advice);
             return;
         }
         let selected =

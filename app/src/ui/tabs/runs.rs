@@ -107,7 +107,10 @@ impl Tab for RunsTab {
                     ui.colored_label(scene.palette.warning, sentence(&error.to_string()));
                 }
                 (Ok(None), Some(FoundRuns { count: 0, .. })) => {
-                    ui.weak(why_none(subject.quantity, scope_statistics(scene).task(task)).advice);
+                    ui.weak(
+                        why_none(scene, subject.quantity, scope_statistics(scene).task(task))
+                            .advice,
+                    );
                 }
                 (Ok(_), Some(found)) => {
                     ui.weak(summary(scene, task, found));

@@ -189,7 +189,8 @@ fn row(
         }
     } else {
         let is_timed = scene.trace.timeline().is_timed;
-        let why = why_none(if is_timed { quantity } else { Subject::default().quantity }, numbers);
+        let why =
+            why_none(scene, if is_timed { quantity } else { Subject::default().quantity }, numbers);
         row.wide_cell(Figures::NAMES.len(), |ui| ui.weak(why.reason).on_hover_text(why.advice));
     }
 }

@@ -1,53 +1,10 @@
 //! The Embassy example, and the RTIC 2 one built without its marks.
 
-use std::io::{BufRead, BufReader};
-use std::ops::Range;
-
 use super::*;
 
 const TICKS: usize = 2000;
-const FIRMWARE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target-firmware");
 /// From the store that takes a batch to the one that clears its first task's flag.
 const DISPATCH_CYCLES: u64 = 40;
-
-fn built(name: &str) -> PathBuf {
-    Path::new(FIRMWARE).join("target/thumbv7em-none-eabihf/release").join(name)
-}
-
-/// The capture joins it while it runs.
-fn script_of(elf: &Path) -> Script {
-    let folder = tempfile::tempdir().unwrap();
-    let plugin = folder.path().join("watch.so");
-    run(Command::new("cc")
-        .args(["-O2", "-shared", "-fPIC", "-o"])
-        .arg(&plugin)
-        .arg(recipe().join("watch.c")));
-    let flags = "-M netduinoplus2 -display none -monitor none -serial none -icount shift=3,sleep=off \
-                 -d plugin -trace nvic_acknowledge_irq -trace nvic_complete_irq -D /dev/stdout";
-    let mut qemu = Command::new("qemu-system-arm");
-    qemu.args(flags.split_whitespace()).arg("-kernel").arg(elf).arg("-plugin");
-    qemu.arg(format!("{},from=0x20000000,to=0x20020000,vectors=100", plugin.display()));
-    let mut qemu = qemu.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
-    let mut ticks = 0;
-    let lines = BufReader::new(qemu.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let log: Vec<_> = lines
-        .take_while(|line| {
-            ticks += usize::from(line.contains("acknowledge IRQ: 15 "));
-            ticks <= TICKS
-        })
-        .collect();
-    qemu.kill().and_then(|()| qemu.wait()).unwrap();
-    script(&log.join("\n"), 0)
-}
-
-/// As binutils has it.
-fn symbol(elf: &Path, end_of_name: &str) -> Range<u32> {
-    let listed = Command::new("arm-none-eabi-nm").arg("-CS").arg(elf).output().unwrap().stdout;
-    let listed = String::from_utf8(listed).unwrap();
-    let line = listed.lines().find(|line| line.ends_with(end_of_name)).unwrap();
-    let [start, size] = [0, 9].map(|at| u32::from_str_radix(&line[at..at + 8], 16).unwrap());
-    start..start + size
-}
 
 /// WFE does not sleep in QEMU. This takes out the turns of the executor's loop that a core would
 /// sleep through, by the architecture's rules for the event register.
@@ -145,7 +102,7 @@ fn embassy_s_polls_are_those_that_its_tasks_flags_show() {
         assert!(kernel["threads"].as_array().unwrap().contains(&thread), "{kernel}");
     }
 
-    let mut script = script_of(&elf);
+    let mut script = script(&qemu_log(&elf, NETDUINO, TICKS), 0);
     let queue = stores(&script, tasks[0].1 + 8).last().unwrap().1;
     put_to_sleep(&mut script, queue);
     let compare = |recorded: &Recorded, (name, handle): (&str, u32)| {
@@ -167,7 +124,7 @@ fn embassy_s_polls_are_those_that_its_tasks_flags_show() {
 fn rtic_s_latency_needs_only_the_elf() {
     let elf = built("rtic2-motor-unmarked");
     let source = Path::new(FIRMWARE).join("examples/rtic2-motor/src/main.rs");
-    let script = script_of(&elf);
+    let script = script(&qemu_log(&elf, NETDUINO, TICKS), 0);
     // Of an executor's last two bytes, `pending` is the one that is cleared no later than the other.
     let polls = |task: &str, ticks_apart: usize| {
         let executor = symbol(&elf, &format!("__rtic_internal_{task}_EXEC"));

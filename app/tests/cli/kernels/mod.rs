@@ -3,15 +3,21 @@
 
 mod executors;
 mod freertos;
+mod logs;
+mod recorder;
+mod recorder_cost;
 
+use std::io::{BufRead, BufReader};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use swoscope_capture::script::{Deed, Script};
 use swoscope_capture::{
-    Baud, Capture, Destination, Live, Plan, ProbeOptions, SimulatedBoard, Source, Update,
+    Baud, Capture, Destination, Live, Overrides, Plan, ProbeOptions, SimulatedBoard, Source, Update,
 };
+use swoscope_decoder::Event;
 use swoscope_decoder::firmware::{Elf, Firmware, RticApp};
 
 use super::*;
@@ -19,6 +25,23 @@ use super::*;
 const TICK_CYCLES: u64 = 96_000;
 const ENTRY_CYCLES: u64 = 12;
 const RETURN_CYCLES: u64 = 10;
+const VTOR: u32 = 0xe000_ed08;
+const FIRMWARE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target-firmware");
+
+#[derive(Clone, Copy, Debug)]
+struct Machine {
+    name: &'static str,
+    flash: u32,
+    /// An instruction takes two to this power of nanoseconds.
+    shift: u32,
+}
+
+const NETDUINO: Machine = Machine { name: "netduinoplus2", flash: 0x0800_0000, shift: 3 };
+const MICROBIT: Machine = Machine { name: "microbit", flash: 0, shift: 6 };
+
+fn built(name: &str) -> PathBuf {
+    Path::new(FIRMWARE).join("target/thumbv7em-none-eabihf/release").join(name)
+}
 
 fn recipe() -> PathBuf {
     std::env::var("SWOSCOPE_FREERTOS_RECIPE").unwrap().into()
@@ -27,6 +50,47 @@ fn recipe() -> PathBuf {
 fn run(command: &mut Command) {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// As binutils has it.
+fn symbol(elf: &Path, end_of_name: &str) -> Range<u32> {
+    let listed = Command::new("arm-none-eabi-nm").arg("-CS").arg(elf).output().unwrap().stdout;
+    let listed = String::from_utf8(listed).unwrap();
+    let line = listed.lines().find(|line| line.ends_with(end_of_name)).unwrap();
+    let [start, size] = [0, 9].map(|at| u32::from_str_radix(&line[at..at + 8], 16).unwrap());
+    start..start + size
+}
+
+/// Up to so many SysTicks. QEMU gets only the flash image, since it would clear an ELF's RAM at a reset.
+fn qemu_log(elf: &Path, Machine { name, flash, shift }: Machine, ticks: usize) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let [plugin, image] = ["watch.so", "image.bin"].map(|name| folder.path().join(name));
+    run(Command::new("cc")
+        .args(["-O2", "-shared", "-fPIC", "-o"])
+        .arg(&plugin)
+        .arg(recipe().join("watch.c")));
+    run(Command::new("arm-none-eabi-objcopy").arg("-Obinary").arg(elf).arg(&image));
+    let flags = format!(
+        "-M {name} -display none -monitor none -serial none -icount shift={shift},sleep=off -d plugin \
+         -trace nvic_acknowledge_irq -trace nvic_complete_irq -trace nvic_sysreg_write -D /dev/stdout"
+    );
+    let mut qemu = Command::new("qemu-system-arm");
+    qemu.args(flags.split_whitespace()).arg("-kernel").arg(image).arg("-plugin");
+    qemu.arg(format!(
+        "{},from=0x20000000,to=0x20020000,vectors=100,base={flash}",
+        plugin.display()
+    ));
+    let mut qemu = qemu.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut seen = 0;
+    let lines = BufReader::new(qemu.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let log: Vec<_> = lines
+        .take_while(|line| {
+            seen += usize::from(line.contains("acknowledge IRQ: 15 "));
+            seen <= ticks
+        })
+        .collect();
+    qemu.kill().and_then(|()| qemu.wait()).unwrap();
+    log.join("\n")
 }
 
 /// The log of the recipe's plugin has `W count pc address size value` for a store, and `@ count`
@@ -45,6 +109,19 @@ fn script(log: &str, first_cycle: u64) -> Script {
             }
             [.., "complete", "IRQ", number, _, _] => {
                 undated.push(Deed::Exit(number.parse().unwrap()))
+            }
+            [.., "addr", "0xd08", "data", table, _, _] => {
+                let now = script.back().map_or(first_cycle, |&(cycle, _)| cycle);
+                script.push_back((
+                    now,
+                    Deed::Store { address: VTOR, bytes: 4, value: hex(&table[2..]) },
+                ));
+            }
+            // It resets the chip.
+            [.., "addr", "0xd0c", "data", "0x5fa0004", _, _] => {
+                active.clear();
+                let now = script.back().unwrap().0;
+                script.push_back((now, Deed::Store { address: VTOR, bytes: 4, value: 0 }));
             }
             ["@", count] if !undated.is_empty() => {
                 let count = count.parse().unwrap();
@@ -109,39 +186,71 @@ struct SeenRun {
     is_measured: bool,
 }
 
+fn firmware_of(elf: &Path) -> Firmware {
+    let mut firmware = Firmware::default();
+    firmware.elf = Some(Elf::parse(&std::fs::read(elf).unwrap()).unwrap());
+    firmware
+}
+
 struct Recorded {
     folder: tempfile::TempDir,
     origin: u64,
+    events: Vec<Event>,
     report: Value,
 }
 
 impl Recorded {
     fn of(script: &Script, elf: &Path, source: Option<&Path>, link: Link, follow: &[&str]) -> Self {
-        let mut firmware = Firmware::default();
-        firmware.elf = Some(Elf::parse(&std::fs::read(elf).unwrap()).unwrap());
+        let mut firmware = firmware_of(elf);
         firmware.app = source
             .map(|path| RticApp::parse(&std::fs::read_to_string(path).unwrap(), "main.rs", None));
         let board = SimulatedBoard::replaying(script.clone(), link == Link::Fast);
         board.load_flash(firmware.elf.as_ref().unwrap().image());
-        let mut options = ProbeOptions::default();
+        Self::from_board(&board, script.back().unwrap().0 / TICK_CYCLES, |options, overrides| {
+            options.baud = (link == Link::Fast).then_some(Baud(24_000_000));
+            options.follow = follow.iter().map(|&name| name.into()).collect();
+            overrides.firmware = Some(Arc::new(firmware));
+        })
+    }
+
+    fn from_board(
+        board: &SimulatedBoard,
+        milliseconds: u64,
+        adjust: impl FnOnce(&mut ProbeOptions, &mut Overrides),
+    ) -> Self {
+        let (mut options, mut overrides) = (ProbeOptions::default(), Overrides::default());
         options.board = Some(board.clone());
         options.plan = Plan::Auto;
-        options.baud = (link == Link::Fast).then_some(Baud(24_000_000));
-        options.follow = follow.iter().map(|&name| name.into()).collect();
+        adjust(&mut options, &mut overrides);
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("kernel.swo");
         let mut live = Live::new(Source::Probe(options));
-        live.duration = Some(Duration::from_millis(script.back().unwrap().0 / TICK_CYCLES));
-        live.overrides.firmware = Some(Arc::new(firmware));
+        live.duration = Some(Duration::from_millis(milliseconds));
+        live.overrides = overrides;
         live.destination = Some(Destination::new(path.clone()));
+        let mut events = Vec::new();
         for update in Capture::start(live) {
-            if let Update::Finished(result) = update {
-                result.unwrap();
+            match update {
+                Update::Batch(batch) => events.extend(batch.events),
+                Update::Finished(result) => result.unwrap(),
+                _ => {}
             }
         }
         assert_eq!(board.halts(), 0);
         let report = swoscope(&["report", "--json", path.to_str().unwrap()]).json();
-        Self { folder, origin: board.trace_origin(), report }
+        Self { folder, origin: board.trace_origin(), events, report }
+    }
+
+    /// Runs a verb on the recording, which is given no ELF.
+    fn run(&self, args: &[&str]) -> Outcome {
+        swoscope(&[args, &[self.folder.path().join("kernel.swo").to_str().unwrap()]].concat())
+    }
+
+    /// The exported events of one type.
+    fn exported(&self, kind: &str) -> Vec<Value> {
+        let exported = self.run(&["export", "--format", "ndjson"]);
+        let all = exported.text().lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        all.filter(|event| event["type"] == kind).collect()
     }
 
     fn task(&self, name: &str) -> &Value {
@@ -150,8 +259,7 @@ impl Recorded {
 
     /// Of a task, or of one of its regions.
     fn runs(&self, name: &str, host: Option<&str>) -> Vec<SeenRun> {
-        let path = self.folder.path().join("kernel.swo");
-        let exported = swoscope(&["export", "--format", "csv", path.to_str().unwrap()]);
+        let exported = self.run(&["export", "--format", "csv"]);
         let mut table = csv::Reader::from_reader(&exported.stdout[..]);
         let rows = table.records().map(Result::unwrap);
         let own = rows.filter(|row| {

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use swoscope_decoder::Address;
+use swoscope_decoder::firmware::Elf;
 
 use super::flash_check::FlashCheck;
+use super::log_reader::LogReader;
 use super::target::Target;
-use super::{ProbeOptions, attach, priorities};
+use super::{ProbeOptions, attach, comparators, priorities};
 use crate::source::Feed;
-use crate::{Change, Diagnosis, FirmwareMatch, Setup, SimulatedBoard};
+use crate::{Change, Diagnosis, FirmwareMatch, Instruments, Plan, Setup, SimulatedBoard};
 
 /// A target in reset does not answer, so it is given this long before it counts as gone.
 pub(super) const PATIENCE: Duration = Duration::from_secs(1);
@@ -21,6 +23,7 @@ pub(super) struct Connection<'a> {
     pub(super) target: Target,
     pub(super) setup: Setup,
     pub(super) feed: &'a mut Feed,
+    pub(super) log: LogReader,
     flash_check: FlashCheck,
     attached_at: Duration,
 }
@@ -31,6 +34,9 @@ impl<'a> Connection<'a> {
         under_reset: bool,
         feed: &'a mut Feed,
     ) -> Result<Self, Diagnosis> {
+        if let Some(board) = &options.board {
+            board.lock().ask_for_recorder(feed.plan == Plan::Recorder);
+        }
         let target = attach::attach(options, under_reset, &|| feed.should_stop())?;
         let probe = &target.link.probe.name;
         let setup = Setup {
@@ -45,7 +51,14 @@ impl<'a> Connection<'a> {
         };
         feed.name(&mut setup.clone());
         let attached_at = feed.clock.now();
-        Ok(Self { target, setup, feed, flash_check: FlashCheck::default(), attached_at })
+        Ok(Self {
+            target,
+            setup,
+            feed,
+            log: LogReader::default(),
+            flash_check: FlashCheck::default(),
+            attached_at,
+        })
     }
 
     pub(super) fn now(&self) -> Duration {
@@ -62,9 +75,23 @@ impl<'a> Connection<'a> {
         self.feed.set_up(self.setup.clone());
     }
 
+    pub(super) fn elf(&self) -> Option<&Elf> {
+        self.feed.overrides().firmware.as_ref()?.elf.as_ref()
+    }
+
+    pub(super) fn take_changed_instruments(&mut self) -> Option<Instruments> {
+        let wanted = self.feed.wanted_instruments.take()?;
+        (wanted != self.setup.instruments).then_some(wanted)
+    }
+
+    pub(super) fn apply_instruments(&mut self, wanted: &Instruments) -> Result<(), Diagnosis> {
+        let Target { link, settings, .. } = &mut self.target;
+        comparators::apply(link, settings, wanted, &mut self.setup)
+    }
+
     /// Where the ELF has its RTT control block.
     pub(super) fn rtt_block(&self) -> Option<Address> {
-        self.feed.overrides().firmware.as_ref()?.elf.as_ref()?.rtt_block()
+        self.elf()?.rtt_block()
     }
 
     /// Follows changes of priority, and tells of them and of any new change to the chip.

@@ -20,6 +20,7 @@ mod flash;
 mod flash_check;
 mod link;
 mod list;
+mod log_reader;
 mod monitor;
 mod pattern;
 mod port;
@@ -28,6 +29,8 @@ mod priorities;
 mod probe_buffer;
 mod rates;
 mod registers;
+mod ring;
+mod ring_reader;
 pub(crate) mod rtt_channels;
 mod rtt_role;
 mod sensors;
@@ -83,7 +86,7 @@ pub struct ProbeOptions {
     pub leave: BTreeSet<Change>,
     /// Whether to take the SWO pin even from firmware that uses it.
     pub take_pin: bool,
-    /// What to trace over SWO.
+    /// What to trace.
     pub plan: Plan,
     /// Coarser timestamps are shorter. They are used only if they add up on this chip.
     pub prescaler: Prescaler,

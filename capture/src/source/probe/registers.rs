@@ -50,6 +50,8 @@ pub(super) mod scs {
     pub(crate) const VECTACTIVE: u32 = 0x1ff;
     pub(crate) const HARD_FAULT: u32 = 3;
     pub(crate) const VTOR: Register = Register::at("VTOR", 0xe000_ed08);
+    pub(crate) const CCR: Register = Register::at("CCR", 0xe000_ed14);
+    pub(crate) const DATA_CACHE: u32 = 1 << 16;
     pub(crate) const PRIGROUP_SHIFT: u32 = 8;
     pub(crate) const AIRCR: Register = Register::at("AIRCR", 0xe000_ed0c);
     pub(crate) const AIRCR_SYSRESETREQ: u32 = 0x05fa_0004;

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use swoscope_decoder::Address;
 use swoscope_decoder::rtt::{self, RECORD_BYTES, Timer};
+use swoscope_decoder::{Address, LogRead};
 
 use super::link::Link;
 use super::registers::Register;
 use super::rtt_role::{Role, without_nuls};
-use super::systemview_channel::SystemViewChannel;
+use super::systemview_channel::{self, SystemViewChannel};
 use crate::Diagnosis;
 
 const ID: &[u8] = b"SEGGER RTT\0";
@@ -19,6 +19,9 @@ pub(super) const MAX_CHANNELS: u32 = 16;
 const MAX_BUFFER_BYTES: u32 = 1 << 24;
 /// The most that one poll takes from a channel, so that each gets its turn.
 const MAX_READ_BYTES: u32 = 8192;
+/// From here up, a read can change a peripheral.
+const PERIPHERALS: u32 = 0x4000_0000;
+const DEFMT: &[u8] = b"defmt\0";
 
 /// The target's memory.
 pub(crate) trait Memory {
@@ -100,6 +103,7 @@ impl ControlBlockSearch {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Ring {
     pub(super) descriptor: Address,
+    name: Address,
     pub(super) buffer: Address,
     pub(super) size: u32,
     pub(super) write: u32,
@@ -113,7 +117,13 @@ impl Ring {
         let is_sound = buffer != 0
             && (RECORD_BYTES as u32..MAX_BUFFER_BYTES).contains(&size)
             && write.max(read) < size;
-        is_sound.then_some(Self { descriptor, buffer: Address(buffer), size, write, read })
+        let name = Address(word(bytes, 0));
+        is_sound.then_some(Self { descriptor, name, buffer: Address(buffer), size, write, read })
+    }
+
+    pub(super) fn is_called(&self, name: &[u8], memory: &mut impl Memory) -> bool {
+        (1..PERIPHERALS).contains(&self.name.0)
+            && memory.read_bytes(self.name, name.len() as u32).is_ok_and(|read| read == name)
     }
 
     /// How much of what is waiting one poll takes.
@@ -148,6 +158,8 @@ impl Ring {
 pub(crate) struct Polled {
     pub(crate) marks: Vec<u8>,
     pub(crate) text: Vec<u8>,
+    /// Those of defmt, which no record can carry.
+    pub(crate) frames: Vec<LogRead>,
 }
 
 #[derive(Debug)]
@@ -224,25 +236,68 @@ impl RttChannels {
 
     /// `None` if the control block is not there any more.
     pub(crate) fn poll(&mut self, memory: &mut impl Memory) -> Result<Option<Polled>, Diagnosis> {
-        let Some(rings) = self.survey(memory)? else { return Ok(None) };
         let mut polled = Polled::default();
+        let is_there = self.drain(true, memory, |role, mut read, is_full| match role {
+            Role::Marks(_) => polled.marks.append(&mut read.bytes),
+            Role::Defmt => polled.frames.push(ended_if(is_full, read)),
+            // In a record, zeros are padding.
+            _ => polled.text.extend(rtt::text_records(read.channel, &without_nuls(&read.bytes))),
+        })?;
+        Ok(is_there.then_some(polled))
+    }
+
+    /// The same for the text and the defmt alone.
+    pub(crate) fn poll_logs(
+        &mut self,
+        memory: &mut impl Memory,
+    ) -> Result<Option<Vec<LogRead>>, Diagnosis> {
+        let mut reads = Vec::new();
+        let is_there =
+            self.drain(false, memory, |_, read, is_full| reads.push(ended_if(is_full, read)))?;
+        Ok(is_there.then_some(reads))
+    }
+
+    /// Hands `take` what waits in each channel, and whether that filled it.
+    fn drain(
+        &mut self,
+        wants_marks: bool,
+        memory: &mut impl Memory,
+        mut take: impl FnMut(Role, LogRead, bool),
+    ) -> Result<bool, Diagnosis> {
+        let Some(rings) = self.survey(memory)? else { return Ok(false) };
         for (index, (ring, role)) in (0..).zip(rings.into_iter().zip(&mut self.roles)) {
-            let Some(ring) = ring else { continue };
-            if !role.wants(ring.waiting_bytes() as usize) {
+            let is_wanted = |ring: &Ring| {
+                role.wants(ring.waiting_bytes() as usize)
+                    && (wants_marks || !matches!(role, Role::Marks(_)))
+            };
+            let Some(ring) = ring.filter(is_wanted) else { continue };
+            if *role == Role::Unknown && ring.is_called(DEFMT, memory) {
+                *role = Role::Defmt;
+            } else if *role == Role::Unknown && ring.is_called(systemview_channel::NAME, memory) {
+                *role = Role::Foreign;
                 continue;
             }
-            let bytes = ring.waiting(memory)?;
-            *role = role.after(&bytes);
-            match role {
-                Role::Marks(_) => polled.marks.extend(&bytes),
-                // In a record, zeros are padding.
-                Role::Text { .. } => {
-                    polled.text.extend(rtt::text_records(index, &without_nuls(&bytes)))
-                }
-                Role::Unknown | Role::Doubtful { .. } | Role::Foreign => continue,
+            let mut read = LogRead::default();
+            read.bytes = ring.waiting(memory)?;
+            *role = role.after(&read.bytes);
+            if let Role::Unknown | Role::Doubtful { .. } | Role::Foreign = role {
+                continue;
             }
-            ring.free(memory, bytes.len())?;
+            ring.free(memory, read.bytes.len())?;
+            read.channel = index;
+            read.is_defmt = *role == Role::Defmt;
+            let is_full = read.bytes.len() as u32 == ring.size - 1;
+            take(*role, read, is_full);
         }
-        Ok(Some(polled))
+        Ok(true)
     }
+}
+
+/// Firmware drops what finds no room, and what comes after that must not be joined on.
+fn ended_if(is_full: bool, mut read: LogRead) -> LogRead {
+    let end: &[u8] = if read.is_defmt { b"\0" } else { b" [gap]\n" };
+    if is_full && read.bytes.last() != end.last() {
+        read.bytes.extend(end);
+    }
+    read
 }

@@ -19,7 +19,8 @@ pub(super) enum Role {
     Doubtful {
         waiting_bytes: usize,
     },
-    /// Something binary, such as defmt. It is left for its own reader.
+    Defmt,
+    /// Something else that is binary. It is left for its own reader.
     Foreign,
 }
 
@@ -29,14 +30,14 @@ impl Role {
         match self {
             Self::Foreign => false,
             Self::Doubtful { waiting_bytes } => waiting > 0 && waiting != waiting_bytes,
-            Self::Unknown | Self::Marks(_) | Self::Text { .. } => waiting > 0,
+            Self::Unknown | Self::Marks(_) | Self::Text { .. } | Self::Defmt => waiting > 0,
         }
     }
 
     /// The role of a channel in which `bytes` were found waiting.
     pub(super) fn after(self, bytes: &[u8]) -> Self {
         let seen_bytes = match self {
-            Self::Marks(_) | Self::Foreign => return self,
+            Self::Marks(_) | Self::Defmt | Self::Foreign => return self,
             Self::Text { seen_bytes } => seen_bytes,
             Self::Unknown | Self::Doubtful { .. } => 0,
         };

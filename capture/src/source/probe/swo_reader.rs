@@ -72,6 +72,10 @@ impl SwoReader {
         result
     }
 
+    pub(super) fn add(&mut self, records: Vec<Record>) {
+        self.newer.extend(records);
+    }
+
     /// Whether the bytes since the last call were garbled.
     pub(super) fn take_is_noise(&mut self) -> bool {
         let counts = self.decoder.counts();
@@ -99,14 +103,17 @@ impl SwoReader {
 
     /// Something happened during this round. Its bytes may show why, so they are kept.
     pub(super) fn release_as_doubtful(&mut self, loss: TransportLoss, feed: &mut Feed) {
-        let bytes = self.newer.drain(..).flat_map(|record| record.bytes().to_vec()).collect();
+        let trace = self.newer.extract_if(.., |record| !matches!(record, Record::Log(_)));
+        let bytes = trace.flat_map(|record| record.bytes().to_vec()).collect();
         self.newer.push(Record::Doubtful(loss, bytes));
         self.release_all(feed);
     }
 
     pub(super) fn discard_unvouched(&mut self, loss: TransportLoss, feed: &mut Feed) {
-        self.older.clear();
-        self.newer.clear();
+        for records in [&mut self.older, &mut self.newer] {
+            records.retain(|record| matches!(record, Record::Log(_)));
+        }
+        self.release_all(feed);
         feed.send(Record::Loss(loss));
     }
 }

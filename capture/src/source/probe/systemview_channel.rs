@@ -5,10 +5,8 @@ use swoscope_decoder::Address;
 use super::rtt_channels::{CHANNEL_BYTES, HEADER_BYTES, MAX_CHANNELS, Memory, Ring, word};
 use crate::Diagnosis;
 
-const NAME: &[u8] = b"SysView\0";
+pub(super) const NAME: &[u8] = b"SysView\0";
 const WRITE_OFFSET_FIELD: u32 = 12;
-/// From here up, a read can change a peripheral.
-const PERIPHERALS: u32 = 0x4000_0000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Command {
@@ -65,10 +63,7 @@ fn named(first: Address, count: u32, memory: &mut impl Memory) -> Option<Address
     let places = (first.0..).step_by(CHANNEL_BYTES as usize).map(Address);
     let mut channels = places.zip(descriptors.chunks(CHANNEL_BYTES as usize)).take(count as usize);
     let found = channels.find(|&(place, descriptor)| {
-        let name = word(descriptor, 0);
-        Ring::parse(place, descriptor).is_some()
-            && (1..PERIPHERALS).contains(&name)
-            && memory.read_bytes(Address(name), NAME.len() as u32).is_ok_and(|read| read == NAME)
+        Ring::parse(place, descriptor).is_some_and(|ring| ring.is_called(NAME, memory))
     });
     found.map(|(place, _)| place)
 }

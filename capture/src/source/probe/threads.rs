@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use swoscope_decoder::firmware::{Kernel, Meaning, Memory, Thread, ThreadNews};
-use swoscope_decoder::{Address, Event, EventKind};
+use swoscope_decoder::{Address, Event, EventKind, KernelEvent};
 
 use super::chip_memory::ChipMemory;
 use super::connection::Connection;
@@ -53,7 +53,14 @@ pub(super) struct ThreadReader {
 impl ThreadReader {
     pub(super) fn see(&mut self, event: &Event, setup: &Setup) {
         self.has_lost |= matches!(event.kind, EventKind::Gap(_));
-        let EventKind::Watch(watch) = event.kind else { return };
+        let watch = match event.kind {
+            EventKind::Watch(watch) => watch,
+            EventKind::Kernel(KernelEvent::Runs(handle)) => return self.see_switch(handle),
+            EventKind::Kernel(KernelEvent::WaitsFor { object, .. }) => {
+                return self.see_object(object);
+            }
+            _ => return,
+        };
         let Some(value) = watch.word_written() else { return };
         if Some(watch.comparator) == setup.thread_comparator {
             return self.see_switch(Address(value));
@@ -61,13 +68,21 @@ impl ThreadReader {
         match setup.sensors.get(&watch.comparator).map(|sensor| &sensor.meaning) {
             Some(Meaning::Census) => self.census = value,
             Some(Meaning::Thread(_, field))
-                if matches!(field.read(value, 4), Some(ThreadNews::WaitsFor(_)))
-                    && self.objects.len() < MAX_OBJECTS =>
+                if let Some(ThreadNews::WaitsFor(object)) = field.read(value, 4) =>
             {
-                let is_new = self.objects.insert(Address(value));
-                self.unread_objects.extend(is_new.then_some(Address(value)));
+                self.see_object(object);
             }
             _ => {}
+        }
+    }
+
+    pub(super) fn has_seen_any(&self) -> bool {
+        !self.seen.is_empty()
+    }
+
+    fn see_object(&mut self, object: Address) {
+        if self.objects.len() < MAX_OBJECTS && self.objects.insert(object) {
+            self.unread_objects.push(object);
         }
     }
 

@@ -21,6 +21,8 @@ pub(super) struct DebugInfo<'a> {
     pub(super) interrupts: BTreeMap<Exception, String>,
     /// Where functions and async bodies are declared, by name, outside other people's crates.
     declarations: BTreeMap<String, Location>,
+    /// Where defmt's statements are, by their symbols.
+    pub(super) log_statements: BTreeMap<&'a str, Location>,
     pub(super) variables: Vec<Variable>,
     pub(super) kernel_types: KernelTypes,
 }
@@ -121,6 +123,10 @@ impl<'a> DebugInfo<'a> {
                         self.interrupts.insert(Exception::from_irq(irq), name.to_owned());
                     }
                 }
+                (gimli::DW_TAG_variable, Some("DEFMT_LOG_STATEMENT"), _) => {
+                    let symbol = text(unit, entry, gimli::DW_AT_linkage_name);
+                    self.log_statements.extend(symbol.zip(declared_at(unit, entry)));
+                }
                 (gimli::DW_TAG_variable, ..) => {
                     self.variables.extend(statics::of_entry(unit, entry).unwrap_or_default());
                     kernel::note_static(unit, entry, &mut self.kernel_types);
@@ -154,7 +160,15 @@ pub(super) fn entry_name<'a>(
     unit: UnitRef<'_, DwarfSlice<'a>>,
     entry: &Entry<'a>,
 ) -> Option<&'a str> {
-    unit.attr_string(entry.attr_value(gimli::DW_AT_name)?).ok()?.to_string().ok()
+    text(unit, entry, gimli::DW_AT_name)
+}
+
+fn text<'a>(
+    unit: UnitRef<'_, DwarfSlice<'a>>,
+    entry: &Entry<'a>,
+    attribute: gimli::DwAt,
+) -> Option<&'a str> {
+    unit.attr_string(entry.attr_value(attribute)?).ok()?.to_string().ok()
 }
 
 fn declared_at<'a>(unit: UnitRef<'_, DwarfSlice<'a>>, entry: &Entry<'a>) -> Option<Location> {

@@ -5,6 +5,7 @@
 
 mod dwarf;
 mod kernel;
+mod log_table;
 mod program;
 mod statics;
 mod vectors;
@@ -23,15 +24,17 @@ pub use self::program::{Flow, Function, Instruction, Program};
 use self::statics::own_name;
 pub(super) use self::vectors::Handler;
 use super::{
-    AsyncTask, CodeMap, Error, Kernel, Location, Mark, MarkKind, RticVersion, ValueKind, Variable,
+    AsyncTask, CodeMap, Error, Kernel, Location, LogTable, Mark, MarkKind, RticVersion, ValueKind,
+    Variable,
 };
 use crate::{Address, Exception};
 
-const MARK_PREFIXES: [(&str, MarkKind); 4] = [
+const MARK_PREFIXES: [(&str, MarkKind); 5] = [
     ("__swoscope_ready_", MarkKind::Ready),
     ("__swoscope_task_", MarkKind::Task),
     ("__swoscope_span_", MarkKind::Span),
     ("__swoscope_lock_", MarkKind::Lock),
+    ("__swoscope_value_", MarkKind::Value),
 ];
 /// RTIC keeps a static for each software task, named after it.
 const TASK_STATICS: [(&str, RticVersion); 3] =
@@ -70,10 +73,12 @@ pub struct Elf {
     pub(super) variables: Arc<[Variable]>,
     pub(super) kernel: Option<Kernel>,
     pub(super) async_tasks: Vec<AsyncTask>,
+    pub(super) log_table: Option<Arc<LogTable>>,
     functions: Vec<Function>,
     /// The code where it runs, without the data that lies among it.
     thumb: Vec<Segment>,
     rtt_block: Option<Address>,
+    ring: Option<Address>,
     ram: Vec<Range<Address>>,
     image: Vec<Segment>,
     source_files: Vec<String>,
@@ -111,6 +116,7 @@ impl Elf {
         }
         elf.map_symbols(&file, &debug);
         elf.read_code(&file);
+        elf.log_table = log_table::read(&file, &debug).map(Arc::new);
         if !elf.has_symbols {
             elf.notes.push("The ELF is stripped, so it names no handlers, tasks or marks. Use the unstripped one.".into());
         } else if debug.source_files.is_empty() {
@@ -144,6 +150,11 @@ impl Elf {
     /// Where its RTT control block is.
     pub fn rtt_block(&self) -> Option<Address> {
         self.rtt_block
+    }
+
+    /// Where its recorder keeps its ring.
+    pub fn ring(&self) -> Option<Address> {
+        self.ring
     }
 
     /// The function and the line of each code address.
@@ -205,6 +216,9 @@ impl Elf {
             }
             if raw == "_SEGGER_RTT" {
                 self.rtt_block = Some(Address(symbol.address() as u32));
+            }
+            if raw == "swoscope_ring" {
+                self.ring = Some(Address(symbol.address() as u32));
             }
             self.is_for_rtic_scope |= raw.contains("WATCH_VARIABLE_ENTER");
             if raw.contains("__rtic_internal_") && symbol.kind() == SymbolKind::Data {

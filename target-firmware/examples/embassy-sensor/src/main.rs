@@ -1,10 +1,13 @@
-//! A sensor loop in outline, on Embassy's executor. It has no marks and does not depend on Swoscope:
-//! its ELF is all that it takes to see its tasks.
+//! A sensor loop in outline, on Embassy's executor. Without its `recorder` feature it does not
+//! depend on Swoscope: its ELF is all that it takes to see its tasks.
 //!
 //! It stays on the 16 MHz reset clock, so that it also runs in QEMU.
 
 #![no_main]
 #![no_std]
+
+#[cfg(feature = "log")]
+mod log;
 
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -71,6 +74,8 @@ async fn filter() {
     loop {
         BLOCK_FULL.wait().await;
         work(400);
+        #[cfg(feature = "log")]
+        log::block_is_done();
     }
 }
 
@@ -90,8 +95,23 @@ async fn check_limits() {
     }
 }
 
+/// On the board, `record!()` would do.
+#[cfg(feature = "recorder")]
+fn start_recorder() {
+    use swoscope_trace::recorder::{Clock, Options};
+
+    // SAFETY: nothing else uses TIM5, or the register that switches it on.
+    let device = unsafe { pac::Peripherals::steal() };
+    device.RCC.apb1enr().modify(|_, w| w.tim5en().set_bit());
+    device.TIM5.cr1().write(|w| w.cen().set_bit());
+    // SAFETY: this is TIM5_CNT.
+    swoscope_trace::record!(Options::new(unsafe { Clock::counter(0x4000_0c24, CLOCK_HZ) }));
+}
+
 #[embassy_executor::main]
 async fn main(spawner: Spawner) {
+    #[cfg(feature = "recorder")]
+    start_recorder();
     let urgent = URGENT.start(Interrupt::SPI1);
     urgent.spawn(check_limits().unwrap());
     spawner.spawn(sample().unwrap());

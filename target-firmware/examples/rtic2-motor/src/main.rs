@@ -34,6 +34,18 @@ fn work(microseconds: u32) {
     cortex_m::asm::delay(microseconds * (CLOCK_HZ / 1_000_000) / 3);
 }
 
+/// On the board, `record!()` would do.
+#[cfg(feature = "recorder")]
+#[allow(unsafe_code)]
+fn start_recorder(rcc: &pac::RCC, timer: &pac::TIM5) {
+    use swoscope_trace::recorder::{Clock, Options};
+
+    rcc.apb1enr().modify(|_, w| w.tim5en().set_bit());
+    timer.cr1().write(|w| w.cen().set_bit());
+    // SAFETY: this is TIM5_CNT.
+    swoscope_trace::record!(Options::new(unsafe { Clock::counter(0x4000_0c24, CLOCK_HZ) }));
+}
+
 #[swoscope_trace::trace]
 fn ramp(from: i32, to: i32) -> i32 {
     work(60);
@@ -70,6 +82,8 @@ mod app {
         let device = cx.device;
         #[cfg(feature = "rtt")]
         super::rtt::start(&device.RCC, &device.TIM5);
+        #[cfg(feature = "recorder")]
+        super::start_recorder(&device.RCC, &device.TIM5);
         device.RCC.ahb1enr().modify(|_, w| w.gpioaen().set_bit().gpiocen().set_bit());
         device.RCC.apb1enr().modify(|_, w| w.usart2en().set_bit());
         device.RCC.apb2enr().modify(|_, w| w.syscfgen().set_bit());

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use eframe::egui::Context;
-use swoscope_capture::{Change, Input, Overrides, Plan, ProbeOptions, Source};
+use swoscope_capture::{Change, Input, Overrides, Plan, ProbeOptions, Setup, Source};
 use swoscope_decoder::{Cycles, Protocol, StreamId};
 
 use crate::base::files::is_same_file;
@@ -42,11 +42,7 @@ impl App {
                     session.control.set_instruments(instruments);
                 }
             }
-            SourceMessage::SetPlan(plan) => {
-                if let Some(session) = self.session() {
-                    session.control.set_plan(plan);
-                }
-            }
+            SourceMessage::SetPlan(plan) => self.set_plan(plan),
             SourceMessage::SetTriggers(triggers, policy) => {
                 self.tell_session(|session| session.set_triggers(triggers, policy))
             }
@@ -63,7 +59,7 @@ impl App {
             SourceMessage::Follow(names) => self.connect_anew(|options| {
                 options.follow = names;
                 options.function = None;
-                if matches!(options.plan, Plan::Interrupts | Plan::Sampled) {
+                if matches!(options.plan, Plan::Interrupts | Plan::Sampled | Plan::Recorder) {
                     options.plan = Plan::Auto;
                 }
             }),
@@ -93,6 +89,20 @@ impl App {
         self.remember_session();
         if applied == Applied::NeedsReadingAgain {
             self.read_again(overrides);
+        }
+    }
+
+    /// One recording cannot hold both SWO and the recorder's ring.
+    fn set_plan(&mut self, plan: Plan) {
+        let Some(session) = self.session() else { return };
+        let Setup { plan: before, recorder, .. } = session.trace().setup;
+        if (plan == Plan::Auto && recorder.is_some()) || [plan, before].contains(&Plan::Recorder) {
+            self.connect_anew(|options| {
+                options.plan = plan;
+                options.follow.clear();
+            });
+        } else {
+            session.control.set_plan(plan);
         }
     }
 

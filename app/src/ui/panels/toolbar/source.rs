@@ -1,7 +1,7 @@
 //! The middle of the toolbar: the trace's name, its kind of source and its quality.
 
 use eframe::egui::{Button, Label, Popup, RichText, Ui};
-use swoscope_capture::LinkState;
+use swoscope_capture::{LinkState, Plan};
 
 use super::quality;
 use crate::base::text::escape_controls;
@@ -31,7 +31,7 @@ pub(super) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
         });
     }
     let source = scene.trace.timeline().source;
-    if scene.is_capturing() && setup.has_rtt {
+    if scene.is_capturing() && setup.has_rtt && setup.plan != Plan::Recorder {
         protocol_menu(ui, source, out);
     } else if let Some(badge) = source.badge {
         widgets::pill(ui, scene.palette.faint, badge);

@@ -6,7 +6,7 @@ mod subject;
 
 use eframe::egui::Ui;
 
-use crate::analysis::{HOW_TO_GET_LATENCY, Quantity, Statistics, TaskStatistics, Witness};
+use crate::analysis::{Language, Quantity, Statistics, TaskStatistics, Witness};
 use crate::model::{Metric, RunId, Span, TaskId};
 use crate::session::Trace;
 use crate::storage::Pages;
@@ -93,7 +93,7 @@ pub(super) struct NoValue {
     pub(super) advice: &'static str,
 }
 
-pub(super) fn why_none(quantity: Quantity, task: &TaskStatistics) -> NoValue {
+pub(super) fn why_none(scene: Scene<'_>, quantity: Quantity, task: &TaskStatistics) -> NoValue {
     let has_bounds = |metric| task.evidence(metric).max_at_least.is_some();
     match quantity {
         _ if task.measured_runs + task.unmeasured_runs == 0 => {
@@ -102,7 +102,10 @@ pub(super) fn why_none(quantity: Quantity, task: &TaskStatistics) -> NoValue {
         Quantity::Of(Metric::Latency | Metric::Response)
             if task.has_starts() && !has_bounds(Metric::Latency) =>
         {
-            NoValue { reason: "no ready mark", advice: HOW_TO_GET_LATENCY }
+            NoValue {
+                reason: "no ready mark",
+                advice: Language::of(&scene.trace.setup.names).how_to_mark_ready(),
+            }
         }
         Quantity::Lateness => NoValue {
             reason: "not periodic",

@@ -3,8 +3,10 @@
 //! A transport sets the target up, reads it, and sends records to the feed. It knows nothing of
 //! the other transports, of when the capture ends, or of putting the target back.
 
+mod beside;
 mod planner;
 mod polling;
+mod ring;
 mod rtt;
 mod swo;
 mod swo_line;
@@ -15,10 +17,17 @@ use std::time::Duration;
 use swoscope_decoder::{Options, Protocol};
 
 use self::polling::PollingTransport;
+use self::ring::RingTransport;
 use self::swo::SwoTransport;
 use super::ProbeOptions;
 use super::connection::Connection;
-use crate::{Diagnosis, Instruments, Plan, PlanCause};
+use super::ring::{Header, find, search};
+use crate::{Diagnosis, Instruments, Plan, PlanCause, RecorderFacts};
+
+/// How long a diagnosis of something that is over stays up.
+const NOTICE_TIME: Duration = Duration::from_secs(8);
+/// A ring that is found only by searching has to move within this time to count as in use.
+const SIGN_OF_LIFE: Duration = Duration::from_millis(100);
 
 /// Chooses a transport, which sets the target up and sends the first set-up. With `reset`, it also
 /// resets the target, to see it start.
@@ -35,6 +44,9 @@ pub(super) fn start(
     let needs_swo = options.instruments != Instruments::default()
         || options.function.is_some()
         || !options.follow.is_empty();
+    if let Some(header) = ring_to_read(connection, options)? {
+        return Ok(Box::new(RingTransport::start(connection, options, header, reset)?));
+    }
     match plan {
         _ if options.rtt || so_far == Some(Protocol::SystemView) => {
             rtt::start(connection, options, reset)
@@ -51,6 +63,51 @@ pub(super) fn start(
         }
         Plan::Auto | Plan::Everything => rtt::start(connection, options, reset),
         _ => Err(Diagnosis::PlanNeedsSwo { plan: plan.name() }),
+    }
+}
+
+/// The firmware's ring, if it has one and the plan is served by that.
+fn ring_to_read(
+    connection: &mut Connection<'_>,
+    options: &ProbeOptions,
+) -> Result<Option<Header>, Diagnosis> {
+    let plan = connection.feed.plan;
+    let so_far = connection.feed.decoding().map(Options::protocol);
+    let found = find(connection)?;
+    connection.setup.recorder = found.as_ref().map(RecorderFacts::of);
+    if plan == Plan::Recorder || so_far == Some(Protocol::Ring) {
+        let found = if found.is_some() { found } else { search(connection)? };
+        return found.ok_or(Diagnosis::NoRecorder).map(Some);
+    }
+    let lacks_swo = connection.target.chip.lack_of_swo().is_some();
+    let is_free =
+        so_far.is_none() && !options.rtt && options.function.is_none() && options.follow.is_empty();
+    if !is_free || !(plan == Plan::Auto || (plan == Plan::Everything && lacks_swo)) {
+        return Ok(None);
+    }
+    if found.is_some() || !lacks_swo {
+        let shares_clock = |header: &Header| header.opening.rate.is_none();
+        return Ok(
+            found.filter(|it| options.instruments == Instruments::default() || shares_clock(it))
+        );
+    }
+    let Some(header) = search(connection)? else { return Ok(None) };
+    connection.sleep(SIGN_OF_LIFE);
+    let progress = header.read_progress(&mut connection.target.link)?;
+    Ok((progress != header.progress || progress.faults > 0).then_some(header))
+}
+
+/// What was wrong a moment ago, and until when to say so.
+#[derive(Default)]
+struct Notice(Option<(Diagnosis, Duration)>);
+
+impl Notice {
+    fn set(&mut self, diagnosis: Diagnosis, now: Duration) {
+        self.0 = Some((diagnosis, now + NOTICE_TIME));
+    }
+
+    fn get(&self, now: Duration) -> Option<&Diagnosis> {
+        self.0.as_ref().filter(|(_, until)| now <= *until).map(|(diagnosis, _)| diagnosis)
     }
 }
 

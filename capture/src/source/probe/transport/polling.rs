@@ -150,7 +150,14 @@ impl Transport for PollingTransport {
 
     fn check(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
         self.flush(connection);
-        connection.check_flash();
+        let now = connection.now();
+        for record in connection.log.take(now, now, Some(self.clock)) {
+            connection.feed.send(record);
+        }
+        if !connection.check_flash() && connection.rtt_block().is_some() {
+            connection.search_for_log();
+        }
+        connection.poll_log(now)?;
         if connection.now() < self.next_review {
             return Ok(());
         }
@@ -171,5 +178,8 @@ impl Transport for PollingTransport {
 
     fn stop(&mut self, connection: &mut Connection<'_>, _failure: Option<&Diagnosis>) {
         self.flush(connection);
+        for record in connection.log.take_all() {
+            connection.feed.send(record);
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use swoscope_decoder::rtt::Timer;
-use swoscope_decoder::{Options, Protocol, TransportLoss};
+use swoscope_decoder::{LogRead, Options, Protocol, TransportLoss};
 
 use super::Transport;
 use super::systemview::SystemViewTransport;
@@ -163,6 +163,17 @@ impl RttTransport {
         self.pending.extend(marks);
     }
 
+    /// Like text, they come after the marks that were read with them.
+    fn pass_on_frames(&mut self, connection: &mut Connection<'_>, frames: Vec<LogRead>) {
+        if frames.is_empty() {
+            return;
+        }
+        self.flush(connection);
+        for read in frames.into_iter().chain([LogRead::default()]) {
+            connection.feed.send(Record::Log(read));
+        }
+    }
+
     /// The control block was not there.
     fn miss(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {
         self.misses += 1;
@@ -216,6 +227,7 @@ impl Transport for RttTransport {
             describe_stream(connection, self.channels.timer())?;
             connection.send_setup();
             self.pending.extend(polled.text);
+            self.pass_on_frames(connection, polled.frames);
             self.join(connection, false)?;
             return Ok(began);
         }
@@ -224,6 +236,7 @@ impl Transport for RttTransport {
             self.take_marks(connection, polled.marks, previous_poll);
         }
         self.pending.extend(polled.text);
+        self.pass_on_frames(connection, polled.frames);
         if len < PLENTY_BYTES {
             connection.sleep(REST_TIME);
         }

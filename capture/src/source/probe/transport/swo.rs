@@ -6,27 +6,22 @@ use swoscope_decoder::{Cycles, Framing, Hz, Prescaler, TransportLoss};
 
 use super::planner::Planner;
 use super::swo_line::SwoLine;
-use super::{Successor, Transport};
+use super::{Notice, Successor, Transport};
 use crate::recording::Record;
 use crate::source::probe::clock::{self, CoreClock};
-use crate::source::probe::connection::{Connection, READ_BYTES};
+use crate::source::probe::connection::Connection;
 use crate::source::probe::etm::{self, ETM_STREAM, FunctionTrace, ITM_STREAM};
 use crate::source::probe::monitor::{self, Finding, Monitor};
 use crate::source::probe::registers::{debug, dwt};
-use crate::source::probe::rtt_channels::ControlBlockSearch;
 use crate::source::probe::sensors::{self, SensorFinder};
 use crate::source::probe::swo_reader::SwoReader;
 use crate::source::probe::target::{BOOT_TIME, PinUse, Target};
 use crate::source::probe::threads::ThreadReader;
-use crate::source::probe::{chip, comparators, prescaler, priorities, trace_units};
-use crate::{Diagnosis, Instruments, Plan, ProbeOptions};
+use crate::source::probe::{prescaler, priorities, trace_units};
+use crate::{Diagnosis, Plan, ProbeOptions};
 
-/// How long a diagnosis of something that is over stays up.
-const NOTICE_TIME: Duration = Duration::from_secs(8);
 /// How often the priorities, the pin, and the cause of a silence are looked at again.
 const REVIEW_INTERVAL: Duration = Duration::from_secs(1);
-/// While SWO is read, RTT is looked for only in this much of RAM.
-const RTT_SEARCH_BYTES: u32 = 32 * 1024;
 
 pub(super) struct SwoTransport {
     line: SwoLine,
@@ -39,7 +34,6 @@ pub(super) struct SwoTransport {
     /// One that has yet to be tried on the chip.
     wanted_prescaler: Option<Prescaler>,
     function_trace: Option<FunctionTrace>,
-    rtt_search: ControlBlockSearch,
     /// Whether a set-up has been begun and not finished, which leaves trace off.
     needs_setup: bool,
     next_review: Duration,
@@ -47,8 +41,7 @@ pub(super) struct SwoTransport {
     has_faulted: bool,
     /// What is wrong now.
     condition: Option<Diagnosis>,
-    /// What was wrong a moment ago, and until when to say so.
-    notice: Option<(Diagnosis, Duration)>,
+    notice: Notice,
 }
 
 impl SwoTransport {
@@ -80,18 +73,17 @@ impl SwoTransport {
             sensors: SensorFinder::default(),
             wanted_prescaler: is_first_prescaled.then_some(options.prescaler),
             function_trace: options.function.clone().map(FunctionTrace::new),
-            rtt_search: rtt_search(connection),
             needs_setup: true,
             next_review: Duration::ZERO,
             last_reset: None,
             has_faulted: false,
             condition: None,
-            notice: None,
+            notice: Notice::default(),
         };
         transport.configure(connection, None)?;
         // The first set-up starts the recording, so a refused watch must come before it.
-        if let Some(wanted) = take_changed_instruments(connection) {
-            apply_instruments(connection, &wanted)?;
+        if let Some(wanted) = connection.take_changed_instruments() {
+            connection.apply_instruments(&wanted)?;
         }
         transport.sensors.step(connection)?;
         transport.planner.review(connection, &mut transport.reader.tally)?;
@@ -134,7 +126,7 @@ impl SwoTransport {
             if prescaler::adds_up(target, rate, self.clock.rate, wanted)? {
                 setup.decoding.prescaler = wanted;
             } else {
-                self.notice = Some((Diagnosis::PrescalerUnsound, feed.clock.now() + NOTICE_TIME));
+                self.notice.set(Diagnosis::PrescalerUnsound, feed.clock.now());
             }
         }
         self.planner.claim_comparator(connection)?;
@@ -162,18 +154,6 @@ impl SwoTransport {
         self.has_faulted = false;
     }
 
-    /// Reads a little more of the flash to compare it, or else of RAM, to be able to offer RTT.
-    fn read_memory(&mut self, connection: &mut Connection<'_>) {
-        if connection.check_flash() || connection.target.link.expects_zeros {
-            return;
-        }
-        let found = self.rtt_search.step(&mut connection.target.link, READ_BYTES as u32);
-        if found.is_some_and(|channels| channels.has_trace(&mut connection.target.link)) {
-            connection.setup.has_rtt = true;
-            connection.send_setup();
-        }
-    }
-
     fn act_on(
         &mut self,
         connection: &mut Connection<'_>,
@@ -197,6 +177,7 @@ impl SwoTransport {
             Finding::Reset => {
                 connection.target.settings.keep_counter_running();
                 connection.restart_flash_check();
+                connection.restart_log();
                 self.reader.release_as_doubtful(TransportLoss::TargetReset, connection.feed);
                 self.note_reset(connection.now());
             }
@@ -253,7 +234,7 @@ impl SwoTransport {
     }
 
     fn announce(&mut self, connection: &Connection<'_>, diagnosis: Diagnosis) {
-        self.notice = Some((diagnosis, connection.now() + NOTICE_TIME));
+        self.notice.set(diagnosis, connection.now());
     }
 
     /// Keeps the pin and the bus as the capture needs them, and explains silence and noise.
@@ -299,7 +280,7 @@ impl SwoTransport {
             return self.set_up_again(connection);
         }
         if let Some(missing) = self.sensors.missing(connection) {
-            self.notice = Some((missing, now + 2 * REVIEW_INTERVAL));
+            self.notice = Notice(Some((missing, now + 2 * REVIEW_INTERVAL)));
         }
         connection.review_setup()
     }
@@ -307,7 +288,14 @@ impl SwoTransport {
 
 impl Transport for SwoTransport {
     fn read(&mut self, connection: &mut Connection<'_>) -> Result<Duration, Diagnosis> {
+        let received_until =
+            connection.now().saturating_sub(connection.target.link.receiver().latency());
         self.reader.read(&mut connection.target.link, &connection.setup, &mut self.threads)?;
+        self.reader.add(connection.log.take(
+            received_until,
+            connection.now(),
+            connection.setup.clock,
+        ));
         Ok(connection.now())
     }
 
@@ -327,10 +315,13 @@ impl Transport for SwoTransport {
             self.configure(connection, None)?;
             connection.send_setup();
         }
-        self.read_memory(connection);
+        if !connection.check_flash() || connection.rtt_block().is_some() {
+            connection.search_for_log();
+        }
+        connection.poll_log(self.reader.last_byte())?;
         self.threads.step(connection);
-        if let Some(wanted) = take_changed_instruments(connection) {
-            let applied = apply_instruments(connection, &wanted);
+        if let Some(wanted) = connection.take_changed_instruments() {
+            let applied = connection.apply_instruments(&wanted);
             self.planner.start_again(connection.now(), &mut self.reader.tally);
             connection.send_setup();
             if let Err(refusal) = applied {
@@ -370,11 +361,7 @@ impl Transport for SwoTransport {
     }
 
     fn diagnosis(&self, now: Duration) -> Option<&Diagnosis> {
-        match (&self.condition, &self.notice) {
-            (Some(condition), _) => Some(condition),
-            (None, Some((notice, until))) if now <= *until => Some(notice),
-            (None, _) => None,
-        }
+        self.condition.as_ref().or(self.notice.get(now))
     }
 
     fn stop(&mut self, connection: &mut Connection<'_>, failure: Option<&Diagnosis>) {
@@ -386,20 +373,13 @@ impl Transport for SwoTransport {
         if failure.is_none() {
             self.threads.finish(connection);
         }
+        self.reader.add(connection.log.take_all());
         self.reader.release_all(connection.feed);
         if is_unplugged {
             connection.feed.send(Record::Loss(TransportLoss::Disconnected));
         }
         connection.target.link.stop_swo();
     }
-}
-
-fn rtt_search(connection: &mut Connection<'_>) -> ControlBlockSearch {
-    if let Some(block) = connection.rtt_block() {
-        return ControlBlockSearch::at(block);
-    }
-    let Target { link, chip, .. } = &mut connection.target;
-    ControlBlockSearch::through(chip::ram(link, chip), RTT_SEARCH_BYTES)
 }
 
 /// Says in the set-up how the bytes are to be decoded, and refuses a function that has no ETM.
@@ -424,17 +404,4 @@ fn describe_stream(
         setup.decoding.etm_stream = Some(ETM_STREAM);
     }
     Ok(())
-}
-
-fn take_changed_instruments(connection: &mut Connection<'_>) -> Option<Instruments> {
-    let wanted = connection.feed.wanted_instruments.take()?;
-    (wanted != connection.setup.instruments).then_some(wanted)
-}
-
-fn apply_instruments(
-    connection: &mut Connection<'_>,
-    wanted: &Instruments,
-) -> Result<(), Diagnosis> {
-    let Target { link, settings, .. } = &mut connection.target;
-    comparators::apply(link, settings, wanted, &mut connection.setup)
 }

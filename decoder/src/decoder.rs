@@ -61,6 +61,9 @@ impl Decoder {
     pub fn feed_log(&mut self, read: &LogRead) -> &[Event] {
         self.discard_released();
         let held_events = self.held_events();
+        let mut read = read.clone();
+        // Until the protocol is known, nothing says which events it lies among.
+        read.age = read.age.filter(|_| self.protocol.is_some());
         self.log.add(read, held_events)
     }
 

@@ -59,13 +59,13 @@ pub(crate) struct LogMerger {
 
 impl LogMerger {
     /// Returns the events that need not wait.
-    pub(crate) fn add(&mut self, read: &LogRead, held_events: usize) -> &[Event] {
+    pub(crate) fn add(&mut self, read: LogRead, held_events: usize) -> &[Event] {
         self.merged.clear();
         if read.bytes.is_empty() {
             self.release_undated();
         } else {
             let place = self.released + held_events as u64;
-            self.waiting.push_back(Waiting { read: read.clone(), place, after: None });
+            self.waiting.push_back(Waiting { read, place, after: None });
         }
         &self.merged
     }

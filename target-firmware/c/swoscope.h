@@ -82,6 +82,7 @@ extern "C" {
 #define SWOSCOPE_WORD(address) (*SWOSCOPE_BITS_AS(volatile uint32_t *, address))
 #define SWOSCOPE_INLINE static inline __attribute__((always_inline))
 #define SWOSCOPE_FUNCTION static __attribute__((noinline, unused))
+#define SWOSCOPE_NAKED static __attribute__((naked, noinline, unused))
 #ifdef __clang__
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wused-but-marked-unused"
@@ -167,6 +168,62 @@ SWOSCOPE_INLINE void swoscope_publish(volatile struct swoscope_storage *ring, ui
     ring->count = count;
 }
 
+/* In assembly, whose cost no compiler option moves. */
+#if SWOSCOPE_MAINLINE
+SWOSCOPE_NAKED void swoscope_put(__attribute__((unused)) uint32_t tag) {
+    __asm__ volatile(
+        "   push {r4, r5, r6, lr}\n"
+        "   ldr r3, =swoscope_state\n"
+        "   ldm r3, {r2-r5}\n" /* handlers, clock, ring, mask */
+        "   cbz r4, 1f\n"
+        "   mrs r2, ipsr\n"
+        "   negs r2, r2\n" /* The carry says whether this is thread mode. */
+        "   adc r1, r0, #0\n"
+        "   mrs lr, primask\n"
+        "   cpsid i\n"
+        "   ldr r2, [r4, #32]\n"
+        "   ands r5, r2\n"
+        "   add r5, r4\n"
+        "   ldr r0, [r3]\n"
+        "   strd r0, r1, [r5, #176]\n"
+        "   adds r2, #8\n"
+        "   dmb\n"
+        "   str r2, [r4, #32]\n"
+        "   msr primask, lr\n"
+        "1: pop {r4, r5, r6, pc}\n"
+        ".ltorg");
+}
+
+SWOSCOPE_NAKED void swoscope_put_with(__attribute__((unused)) uint32_t tag,
+                                      __attribute__((unused)) uint32_t argument) {
+    __asm__ volatile(
+        "   push {r4, r5, r6, lr}\n"
+        "   ldr r3, =swoscope_state\n"
+        "   ldm r3, {r2-r5}\n"
+        "   cbz r4, 1f\n"
+        "   mrs r2, ipsr\n"
+        "   negs r2, r2\n"
+        "   adc r12, r0, #0\n"
+        "   movw r6, #0x3c8\n" /* SWOSCOPE_ARGUMENT */
+        "   mrs lr, primask\n"
+        "   cpsid i\n"
+        "   ldr r2, [r4, #32]\n"
+        "   and r0, r2, r5\n"
+        "   add r0, r4\n"
+        "   strd r1, r6, [r0, #176]\n"
+        "   adds r2, #8\n"
+        "   ands r5, r2\n"
+        "   add r5, r4\n"
+        "   ldr r0, [r3]\n"
+        "   strd r0, r12, [r5, #176]\n"
+        "   adds r2, #8\n"
+        "   dmb\n"
+        "   str r2, [r4, #32]\n"
+        "   msr primask, lr\n"
+        "1: pop {r4, r5, r6, pc}\n"
+        ".ltorg");
+}
+#else
 SWOSCOPE_FUNCTION void swoscope_put(uint32_t tag) {
     volatile struct swoscope_storage *ring = swoscope_state.ring;
     swoscope_clock clock = swoscope_state.clock;
@@ -189,6 +246,7 @@ SWOSCOPE_FUNCTION void swoscope_put_with(uint32_t tag, uint32_t argument) {
         swoscope_unmask(mask);
     }
 }
+#endif
 
 /* An address within 8 MB of the ring fits the payload. */
 SWOSCOPE_FUNCTION void swoscope_put_address(uint32_t kind, const volatile void *object) {
@@ -281,7 +339,7 @@ SWOSCOPE_INLINE void swoscope_end_run(const struct swoscope_run *run) {
         swoscope_begin_run(!swoscope_state.table && swoscope_exception() >= 15)
 
 #if SWOSCOPE_MAINLINE
-static __attribute__((naked, unused)) void swoscope_wrapper(void) {
+SWOSCOPE_NAKED void swoscope_wrapper(void) {
     __asm__ volatile(
         "   push {r4-r8, lr}\n"
         "   ldr r0, =swoscope_state\n"
@@ -324,7 +382,7 @@ SWOSCOPE_FUNCTION void swoscope_wrapper(void) {
 #endif
 
 /* The fault's handler gets the stack and EXC_RETURN as they were. */
-static __attribute__((naked, unused)) void swoscope_fault_entry(void) {
+SWOSCOPE_NAKED void swoscope_fault_entry(void) {
     __asm__ volatile(
         ".syntax unified\n"
 #if SWOSCOPE_MAINLINE

@@ -74,3 +74,23 @@ pub(crate) fn how_to_get_latency(statistics: &Statistics, timeline: &Timeline) -
     }
     "Latency needs ready marks, which this plan does not trace. The tasks plan does, if the firmware has any."
 }
+
+#[cfg(test)]
+mod tests {
+    use swoscope_capture::{SimulatedBoard, Workload};
+
+    use super::*;
+
+    #[test]
+    fn advice_is_in_the_firmware_s_language() {
+        let advice = |workload| {
+            Language::of(&SimulatedBoard::running(workload, 1).names()).how_to_mark_ready()
+        };
+        assert!(advice(Workload::Freertos).contains("SWOSCOPE_READY"));
+        assert!(
+            [Workload::Rtic, Workload::Embassy]
+                .iter()
+                .all(|&it| advice(it).contains("ready!(task)"))
+        );
+    }
+}

@@ -167,7 +167,8 @@ impl Cpu {
                 itm.exception(self.now, self.active_exception(), ExceptionStep::Return);
             } else {
                 let due = self.raised.iter().map(|&(at, _)| at);
-                self.step(due.fold(limit.min(self.firmware.next_interrupt()), u64::min), itm);
+                let horizon = due.fold(limit.min(self.firmware.next_interrupt()), u64::min);
+                self.step(horizon.max(self.now), itm);
             }
         }
     }

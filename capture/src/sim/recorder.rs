@@ -12,6 +12,7 @@ const BASE: u32 = 0x2000_8000;
 const RECORDS: usize = 1024;
 const KEPT: usize = RECORDS / 4;
 /// Of words.
+const RATE: usize = 3;
 const LIFE: usize = 6;
 const COUNT: usize = 8;
 const KEPT_COUNT: usize = 10;
@@ -80,7 +81,8 @@ impl Recorder {
     }
 
     fn stamp(&self, now: u64) -> u32 {
-        self.counter_offset.wrapping_add(now as u32)
+        let offset = if self.words[RATE] == 0 { self.counter_offset } else { 0 };
+        offset.wrapping_add(now as u32)
     }
 
     pub(super) fn run(

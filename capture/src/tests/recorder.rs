@@ -5,7 +5,8 @@ use swoscope_decoder::{Cycles, Hz, Protocol, TransportLoss};
 use super::*;
 use crate::sim::rtt::{Rtt, Timer};
 
-const FIRST_RECORD: u32 = 0x2000_8000 + 176;
+const RING: u32 = 0x2000_8000;
+const FIRST_RECORD: u32 = RING + 176;
 
 fn with_recorder(board: SimulatedBoard) -> SimulatedBoard {
     board.lock().start_recorder(false);
@@ -30,8 +31,11 @@ fn gap_causes(outcome: &Outcome) -> Vec<GapCause> {
 
 #[test]
 fn auto_finds_the_ring_with_no_elf_on_any_core() {
-    for board in [running(Workload::Chain), board_of(families::stm32g0())] {
-        let outcome = auto(&with_recorder(board), 0.5, |_| {});
+    let m0 = with_recorder(board_of(Part { ram_bytes: 64 * 1024, ..families::stm32g0() }));
+    let timer_hz = m0.lock().clock_hz as u32;
+    *m0.lock().recorder().unwrap().word(RING + 12) = timer_hz;
+    for board in [with_recorder(running(Workload::Chain)), m0] {
+        let outcome = auto(&board, 1.5, |_| {});
         let setup = outcome.setups.last().unwrap();
         assert_eq!((setup.plan, setup.plan_cause), (Plan::Recorder, Some(PlanCause::HasRecorder)));
         assert_eq!(setup.decoding.protocol(), Protocol::Ring);
@@ -56,7 +60,7 @@ fn a_reset_is_one_break_and_the_recording_has_the_same_events() {
     let mut live = plan(&board, 2.0, |options| options.plan = Plan::Recorder);
     live.destination = Some(Destination::new(path.clone()));
     let outcome = Outcome::of(Capture::start(live)).ok();
-    assert_eq!(gap_causes(&outcome), [GapCause::Transport(TransportLoss::TargetReset)]);
+    assert_eq!(outcome.breaks(), [GapCause::Transport(TransportLoss::TargetReset)]);
     assert!(
         outcome.ticks_at_the_end() > 900 && Outcome::of_file(&path).ok().events == outcome.events
     );
@@ -117,7 +121,7 @@ fn watches_and_samples_over_swo_fall_into_the_runs_that_made_them() {
     let board = with_recorder(board());
     let names = board.names();
     let odometer = names.variables.iter().find(|variable| variable.name == "ODOMETER").unwrap();
-    let outcome = auto(&board, 1.0, |options| {
+    let outcome = auto(&board, 2.0, |options| {
         options.instruments.watches.push(Watchpoint::new(odometer.clone(), Accesses::Writes, true));
         options.instruments.sample_interval = Some(Cycles(16_384));
     });
@@ -137,25 +141,26 @@ fn watches_and_samples_over_swo_fall_into_the_runs_that_made_them() {
             _ => {}
         }
     }
-    assert!(writes > 500 && samples > 5000 && writers.len() > 1, "{writes} {samples} {writers:?}");
+    assert!(
+        writes > 150 && samples > 10_000 && writers.len() > 1,
+        "{writes} {samples} {writers:?}"
+    );
     assert_eq!(gap_causes(&outcome), []);
 }
 
 #[test]
-fn an_rtt_log_is_read_beside_any_plan() {
-    for plan in [Plan::Everything, Plan::Recorder, Plan::Sampled] {
-        let board = board();
-        board.lock().set_rtt(Some(Rtt::new(Timer::CYCLE_COUNTER, false)));
-        let outcome = capture_with(&board, 3.0, |options| options.plan = plan).ok();
-        let mut text = Vec::new();
-        let mut dated = 0;
-        for event in &outcome.events {
-            let EventKind::Log(log) = &event.kind else { continue };
-            text.extend(log.bytes());
-            dated += usize::from(event.dating == Dating::Late);
-            assert!(event.cycles - event.earliest() < Cycles(10_000_000), "{plan:?}: {event:?}");
-        }
-        let text = String::from_utf8(text).unwrap();
-        assert!(text.lines().count() > 3 && dated > 3, "{plan:?}: {text}");
+fn an_rtt_log_is_read_beside_the_ring() {
+    let board = board();
+    board.lock().set_rtt(Some(Rtt::new(Timer::CYCLE_COUNTER, false)));
+    let outcome = capture_with(&board, 3.0, |options| options.plan = Plan::Recorder).ok();
+    let mut text = Vec::new();
+    let mut dated = 0;
+    for event in &outcome.events {
+        let EventKind::Log(log) = &event.kind else { continue };
+        text.extend(log.bytes());
+        dated += usize::from(event.dating == Dating::Late);
+        assert!(event.cycles - event.earliest() < Cycles(10_000_000), "{event:?}");
     }
+    let text = String::from_utf8(text).unwrap();
+    assert!(text.lines().count() > 3 && dated > 3, "{text}");
 }

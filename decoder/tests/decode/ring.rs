@@ -139,7 +139,9 @@ fn any_nesting_comes_back_across_the_wraps_of_any_clock() {
 #[test]
 fn a_log_s_read_lies_between_its_age_and_the_next_event() {
     let lines = |age: Option<u64>| {
-        let mut decoder = Decoder::new(Options::default());
+        let mut options = Options::default();
+        options.set_protocol(Protocol::Ring);
+        let mut decoder = Decoder::new(options);
         let mut read = LogRead::default();
         (read.age, read.bytes) = (age.map(Cycles), b"ok\n".into());
         let before = [start(32), outer(15, 0, 100), outer(15, 1000, 1100)].concat();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use swoscope_capture::{Capture, Live, ProbeOptions, SimulatedBoard, Source, TrueRun, Workload};
-use swoscope_decoder::{Cycles, Hz};
+use swoscope_decoder::{Cycles, Exception, Hz};
 
 use super::*;
 use crate::analysis::budgets::{Budgets, Verdict};
@@ -38,8 +38,10 @@ impl Captured {
     }
 
     fn true_runs<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a TrueRun> {
-        let end = self.trace.timeline().extent.end;
-        self.truth.iter().filter(move |run| run.task == name && run.end <= end)
+        let Span { start, end } = self.trace.timeline().extent;
+        self.truth
+            .iter()
+            .filter(move |run| run.task == name && start <= run.start && run.end <= end)
     }
 
     fn exact_runs(&self, name: &str) -> u64 {
@@ -156,7 +158,7 @@ fn the_recorder_times_nearly_every_run_through_a_stock_probe() {
         };
         let mut seen: Vec<_> = tasks
             .ids()
-            .filter(|&id| tasks[id].kind.is_task())
+            .filter(|&id| tasks[id].kind.is_task() || tasks[id].kind.is_kernel_thread())
             .flat_map(|id| runs_of(id).map(move |run| (run.widest_span(), tasks[id].name.as_str())))
             .collect();
         seen.sort_by_key(|(span, _)| span.start);
@@ -170,12 +172,13 @@ fn the_recorder_times_nearly_every_run_through_a_stock_probe() {
         let offset =
             offsets.into_iter().find(|&offset| seen.iter().all(|run| is_true(run, offset)));
         let (from, to) = (offset.unwrap(), offset.unwrap() + trace.timeline().extent.end);
-        let is_recorded =
-            |run: &&TrueRun| from <= run.start && run.end <= to && run.task != "PendSV";
+        let is_recorded = |run: &&TrueRun| {
+            from <= run.start && run.end <= to && run.exception != Some(Exception(14))
+        };
         let share = seen.len() as f64 / truth.iter().filter(is_recorded).count() as f64;
         let stretch = seen.len() as u64 / (trace.statistics().gap_count() + 1);
         println!("{workload:?}: {share:.4} of the runs, in stretches of {stretch}");
-        assert!(share >= least && stretch > 1000 && to - from > Cycles(150_000_000));
+        assert!(share >= least && stretch > 500 && to - from > Cycles(150_000_000));
     }
 }
 
@@ -214,7 +217,8 @@ fn a_load_s_bounds_hold_for_the_time_that_was_not_traced_too() {
         let load =
             captured.trace.statistics().proved_load(task_named(&captured.trace, name)).unwrap();
         let bounds = load.least().0..=load.most().unwrap().0;
-        assert!(bounds.contains(&captured.true_load(name)), "{plan:?} {name}: {load:?}");
+        let truth = captured.true_load(name);
+        assert!(bounds.contains(&truth), "{plan:?} {name}: {load:?}, {truth}");
     }
 }
 

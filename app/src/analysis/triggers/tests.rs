@@ -101,7 +101,7 @@ fn a_latency_without_ready_marks_is_said_not_to_fire() {
         "budget:SysTick.max_latency=1cy",
         &itm(">15@100 <15@200 =0@210"),
         &[
-            "the trigger budget:SysTick.max_latency=1cy cannot fire: no run has a ready mark: add #[trace] or ready!() to the firmware",
+            "the trigger budget:SysTick.max_latency=1cy cannot fire: no run has a ready mark: add #[trace] or ready!() to the firmware, or record with --follow",
         ],
     );
 }

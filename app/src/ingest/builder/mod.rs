@@ -90,8 +90,11 @@ impl Builder {
             core.blur = self.blur;
         }
         self.may_be_off = ByAspect {
-            handlers: !matches!(setup.plan, Plan::Everything | Plan::Interrupts),
-            marks: !matches!(setup.plan, Plan::Everything | Plan::Tasks | Plan::Threads),
+            handlers: !matches!(setup.plan, Plan::Everything | Plan::Interrupts | Plan::Recorder),
+            marks: !matches!(
+                setup.plan,
+                Plan::Everything | Plan::Tasks | Plan::Threads | Plan::Recorder
+            ),
             // Any loss leaves the thread unknown, whatever the plan.
             threads: false,
         };

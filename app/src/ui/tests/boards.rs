@@ -45,6 +45,21 @@ fn a_change_that_is_declined_is_not_made() {
 }
 
 #[test]
+fn the_recorder_is_one_click_away_and_says_what_it_costs() {
+    let mut window = Window::empty();
+    window.click("chain");
+    window.wait_until(|window| window.shows("EXTI0 track"));
+    window.click("Recorder");
+    window.wait_until(|window| {
+        let shown = window.harness.state().shown.as_ref().map(OpenTrace::trace);
+        shown.is_some_and(|trace| {
+            trace.quality().reasons.iter().any(|it| it.text.contains("instructions a second"))
+        })
+    });
+    assert_eq!(window.shown().trace().statistics().gap_count(), 0);
+}
+
+#[test]
 fn a_full_link_gets_a_plan_that_one_click_changes() {
     let mut window = Window::empty();
     window.click("motor");

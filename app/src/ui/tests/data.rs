@@ -54,7 +54,9 @@ fn a_printf_capture_opens_to_its_log_and_a_port_can_be_plotted() {
     let floats =
         [1.5f32, -2.25].into_iter().flat_map(|value| [&[0x0b][..], &value.to_le_bytes()].concat());
     window.drop_file(window.file("printf.bin", &text.chain(floats).collect::<Vec<_>>()));
-    window.wait_until(|window| window.shows("port 0 | booting") && window.shows("port 0 | ready"));
+    window.wait_until(|window| {
+        window.shows("| booting") && window.shows("| ready") && window.shows("| port 0 |")
+    });
     window.harness.get_by_label("Search the log").click();
     window.settle();
     window.type_text("READ");

@@ -44,7 +44,9 @@ fn defmt_is_read_beside_swo_or_through_it_and_only_by_its_own_table() {
     assert_has_the_log(&recorded.run(&export));
     let reads = recorded.exported("defmt");
     let doubt = |read: &Value| Some(read["cycles"].as_u64()? - read["earliest_cycles"].as_u64()?);
-    assert!(reads.iter().skip(3).all(|read| doubt(read).unwrap() < 40 * TICK_CYCLES), "{reads:?}");
+    // Those that were waiting before the capture have no earliest time.
+    let doubts: Vec<_> = reads.iter().filter_map(doubt).collect();
+    assert!(doubts.len() * 4 > reads.len() * 3 && doubts.iter().all(|&it| it < 30 * TICK_CYCLES));
 
     let without_elf = record(&elf, None, &script);
     assert!(without_elf.run(&["report"]).text().contains("no table to read that by"));

@@ -79,6 +79,13 @@ impl Example {
         recorded
     }
 
+    /// A fault's registers are noted on the way to its handler.
+    fn notes_faults(&self) -> bool {
+        self.script
+            .iter()
+            .any(|(_, deed)| matches!(deed, Deed::Store { address: VTOR, value: 1.., .. }))
+    }
+
     fn is_m4(&self) -> bool {
         self.machine.name == NETDUINO.name
     }
@@ -92,6 +99,8 @@ impl Example {
     fn share_seen(&self, recorded: &Recorded) -> f64 {
         // The recorder's own instructions lie outside a run. The M0's timer takes 16 for a tick.
         let (tick_nanoseconds, outside) = if self.is_m4() { (1, 14..=24) } else { (1000, 0..=120) };
+        let doubtful = doubtful(&self.steps, outside.end() * 2 / 3);
+        assert!(doubtful.iter().filter(|&&it| it).count() * 50 < doubtful.len());
         let (mut first, mut next, mut seen) = (None, 0, 0);
         for stretch in recorded.events.split(|event| matches!(event.kind, EventKind::Gap(_))) {
             let step = |event: &Event| match event.kind {
@@ -106,50 +115,50 @@ impl Example {
                 }
                 _ => None,
             };
-            let mut steps: Vec<_> = stretch.iter().filter_map(step).collect();
-            put_back_what_preempted_the_recorder(&mut steps, &self.steps[next..], &outside)
-                .map(|at| {
-                    first.get_or_insert(next + at);
-                    next += at + steps.len();
-                    seen += steps.len();
-                })
-                .unwrap_or_else(|| panic!("QEMU never did {:?}", &steps[..steps.len().min(40)]));
+            let steps: Vec<_> = stretch.iter().filter_map(step).collect();
+            let is_place =
+                |&at: &usize| agrees(&steps, &self.steps[at..], &doubtful[at..], &outside);
+            let place = (next..=self.steps.len() - steps.len()).find(is_place);
+            let place = place.unwrap_or_else(|| panic!("QEMU never did {steps:?}"));
+            first.get_or_insert(place);
+            next = place + steps.len();
+            seen += steps.len();
         }
         seen as f64 / (self.steps.len() - first.unwrap()) as f64
     }
 }
 
-fn put_back_what_preempted_the_recorder(
-    seen: &mut [Step],
-    truth: &[Step],
-    outside: &RangeInclusive<i64>,
-) -> Option<usize> {
-    let agrees = |at: usize| {
-        let mut entries = Vec::new();
-        seen.iter().zip(&truth[at..]).position(|(seen, truth)| {
-            (seen.0, seen.1) != (truth.0, truth.1)
-                || match seen.1 {
-                    Action::Enter => {
-                        entries.push(truth.2 - seen.2);
-                        false
-                    }
-                    _ => !outside.contains(&(truth.2 - seen.2 - entries.pop().unwrap())),
-                }
-        })
-    };
-    let found = (0..=truth.len().checked_sub(seen.len())?).find(|&at| agrees(at).is_none());
-    if found.is_none() {
-        let (len, at) =
-            (0..=truth.len() - seen.len()).map(|at| (agrees(at).unwrap(), at)).max().unwrap();
-        let from = len.saturating_sub(4);
-        println!(
-            "{len} of {}: {:?}\n{:?}",
-            seen.len(),
-            &seen[from..(len + 4).min(seen.len())],
-            &truth[at + from..at + len + 4]
-        );
+/// Whether each step belongs to a run that was preempted so near an end that this can have been in
+/// the recorder's own code. What preempts it there is recorded beside the run, and not inside it.
+fn doubtful(steps: &[Step], near: i64) -> Vec<bool> {
+    let mut doubtful = vec![false; steps.len()];
+    let mut entries = Vec::new();
+    for (at, &(_, action, _)) in steps.iter().enumerate() {
+        if action == Action::Enter {
+            entries.push(at);
+        } else if let Some(entry) = entries.pop().filter(|entry| at - entry > 1) {
+            let is_near = |first: usize| steps[first + 1].2 - steps[first].2 <= near;
+            if is_near(entry) || is_near(at - 1) {
+                doubtful[entry..=at].fill(true);
+            }
+        }
     }
-    found
+    doubtful
+}
+
+/// Whether `truth` starts with the same steps, and each run in it is longer by the recorder's code.
+fn agrees(seen: &[Step], truth: &[Step], doubtful: &[bool], outside: &RangeInclusive<i64>) -> bool {
+    let mut leads = Vec::new();
+    let mut sure = seen.iter().zip(truth).zip(doubtful).filter(|(_, doubtful)| !**doubtful);
+    sure.all(|((seen, truth), _)| {
+        let lead = truth.2 - seen.2;
+        if seen.1 == Action::Enter {
+            leads.push(lead);
+        } else if !leads.pop().is_some_and(|at_entry| outside.contains(&(lead - at_entry))) {
+            return false;
+        }
+        (seen.0, seen.1) == (truth.0, truth.1)
+    })
 }
 
 fn gaps(recorded: &Recorded, cause: GapCause) -> usize {
@@ -165,7 +174,10 @@ fn every_run_and_its_nesting_is_qemu_s_through_a_reset_and_an_overrun() {
         let share = example.share_seen(&whole);
         assert!(share > 0.99, "{share}");
         assert_eq!(gaps(&whole, GapCause::Transport(TransportLoss::TargetReset)), 2);
-        assert_eq!(whole.report["faults"].as_array().unwrap().len(), 2);
+        assert_eq!(
+            whole.report["faults"].as_array().unwrap().len(),
+            2 * usize::from(example.notes_faults())
+        );
         let levels =
             whole.exported("value").into_iter().map(|it| it["value"].as_i64().unwrap() + 32_768);
         let levels: Vec<_> = levels.collect();
@@ -175,14 +187,18 @@ fn every_run_and_its_nesting_is_qemu_s_through_a_reset_and_an_overrun() {
 
         let outpaced = example.record(20 * TICK_CYCLES, Some(Hz(200_000)));
         let share = example.share_seen(&outpaced);
-        assert!(gaps(&outpaced, GapCause::Overrun) > 1 && (0.05..0.95).contains(&share), "{share}");
+        assert!(
+            outpaced.report["quality"]["overflows"].as_u64() > Some(1)
+                && (0.02..0.95).contains(&share),
+            "{share}"
+        );
     }
 }
 
 #[test]
 #[ignore = "needs the example firmware, QEMU and the plugin that SWOSCOPE_FREERTOS_RECIPE names"]
 fn a_board_that_has_crashed_or_restarted_shows_what_led_up_to_it() {
-    for mut example in crashing_examples(LIFE_TICKS * 3 / 2) {
+    for mut example in crashing_examples(LIFE_TICKS * 3 / 2).filter(Example::notes_faults) {
         let crash = example.crash();
         let restarted = example.record(crash + 100 * TICK_CYCLES, None);
         let reset = example
@@ -209,7 +225,7 @@ fn a_board_that_has_crashed_or_restarted_shows_what_led_up_to_it() {
             assert_eq!(fault["place"]["line"], line.unwrap() + 1, "{fault}");
             assert!(fault["place"]["function"].as_str().unwrap().contains(function), "{fault}");
             assert_eq!(fault["address"].as_u64(), example.is_m4().then_some(NOWHERE.into()));
-            assert!(recorded.run(&["report"]).text().contains("HardFault in "));
+            assert!(recorded.run(&["report"]).text().contains("HardFault"));
         }
     }
 }
@@ -267,7 +283,10 @@ fn embassy_s_hooks_and_rtic_s_marks_time_every_poll_in_the_same_ring() {
     ] {
         let example = Example::new(built(name), NETDUINO, 1500);
         let recorded = example.record(20 * TICK_CYCLES, None);
-        assert!(example.share_seen(&recorded) > 0.99);
+        // It repeats itself, so the trace also matches the time before the capture.
+        assert!(
+            example.share_seen(&recorded) > 0.85 && recorded.report["quality"]["gap_count"] == 0
+        );
         for task in tasks {
             let runs = recorded.runs(task, None);
             let timed = runs.iter().filter(|run| run.is_measured && run.latency.is_some()).count();

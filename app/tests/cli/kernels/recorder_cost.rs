@@ -22,11 +22,8 @@ fn disassembly(elf: &Path) -> HashMap<u32, String> {
 
 #[test]
 #[ignore = "needs the example firmware and QEMU"]
-fn a_run_and_a_mark_take_25_instructions_and_mask_for_12() {
-    for (elf, functions) in [
-        (built("flight-recorder"), ["ring::mark", "ring::value"]),
-        (built_in_c("nucleo"), [" swoscope_put", " swoscope_put_with"]),
-    ] {
+fn a_run_and_a_mark_take_at_most_25_instructions_and_mask_for_12() {
+    for elf in [built("flight-recorder"), built_in_c("nucleo")] {
         let qemu::Log { steps, addresses } = qemu::run(&elf, 100_000);
         let entries: Vec<_> =
             steps.iter().filter(|(_, step)| matches!(step, Step::Enter(_))).collect();
@@ -37,17 +34,14 @@ fn a_run_and_a_mark_take_25_instructions_and_mask_for_12() {
             assert!(calls > 10, "{name}");
             addresses.iter().filter(|address| function.contains(address)).count().div_ceil(calls)
         };
-        let [mark, value] = functions.map(|name| cost(name) + CALL_INSTRUCTIONS);
+        let [mark, value] =
+            [" swoscope_put", " swoscope_put_with"].map(|name| cost(name) + CALL_INSTRUCTIONS);
         let text = disassembly(&elf);
         let masked = addresses.split(|address| text[address].starts_with("cpsid")).skip(1);
         let masked = masked
             .filter_map(|rest| rest.iter().position(|at| text[at].starts_with("msr\tprimask")));
-        let masked = masked.max().unwrap() + 1;
-        println!(
-            "{}: a mark takes {mark}, a value {value}, masked for up to {masked}",
-            elf.display()
-        );
+        let masked = masked.max().unwrap();
         assert_eq!(cost(" swoscope_wrapper"), 25, "the ring's header tells the host so");
-        assert!(mark <= 25 && masked <= 12);
+        assert_eq!([mark, value, masked], [23, 28, 12]);
     }
 }

@@ -225,6 +225,10 @@ impl Link {
         self.buffer.take(records)
     }
 
+    pub(super) fn is_pressed(&self) -> bool {
+        self.buffer.is_pressed()
+    }
+
     /// Lets a little SWO gather, if there is room for it.
     pub(super) fn rest(&self) {
         let time =

@@ -93,7 +93,7 @@ impl Connection<'_> {
         let began = self.now();
         let Self { target: Target { link, .. }, log, .. } = self;
         let Some(channels) = &mut log.channels else { return Ok(()) };
-        if log.last_poll.is_some_and(|last| began < last + POLL_INTERVAL) {
+        if link.is_pressed() || log.last_poll.is_some_and(|last| began < last + POLL_INTERVAL) {
             return Ok(());
         }
         // A control block that is not what it seemed must not end the capture.

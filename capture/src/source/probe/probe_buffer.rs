@@ -102,6 +102,11 @@ impl ProbeBuffer {
         self.host.now() - self.last_drain > self.spare_time() / 2
     }
 
+    /// Whether it is filling, and so small that other work would cost bytes.
+    pub(super) fn is_pressed(&self) -> bool {
+        self.rate.is_some() && self.spare_time() < REST_TIME / 2 && self.last_found_bytes > 0
+    }
+
     pub(super) fn rest_time(&self) -> Option<Duration> {
         let time = self.spare_time().min(REST_TIME);
         (self.last_found_bytes < PLENTY_BYTES && time >= REST_TIME / 2).then_some(time)

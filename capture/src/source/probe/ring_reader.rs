@@ -18,6 +18,8 @@ const RECORD: u32 = RECORD_BYTES as u32;
 const UNPUBLISHED_BYTES: u32 = 2 * RECORD;
 const MIN_PIECE_BYTES: u32 = 128;
 const MAX_PIECE_BYTES: u32 = 2048;
+/// The firmware may write so much faster than it did during the last piece.
+const SAFETY: f64 = 1.2;
 /// Junk in what was left from earlier costs no more than this.
 const PAST_PIECE_BYTES: u32 = 256;
 /// An overrun so soon after another shows that the probe cannot keep up.
@@ -47,6 +49,8 @@ pub(super) struct RingReader {
     is_at_start: bool,
     fault: Option<Fault>,
     last_overrun: Option<Duration>,
+    /// The bytes that the firmware wrote for each that was read, in the last long piece.
+    pace: f64,
     /// The pieces since the last sound one.
     pub(super) junk_pieces: u32,
     /// Where the faults that have been passed on were.
@@ -70,6 +74,7 @@ impl RingReader {
             is_at_start: count == 0,
             fault: None,
             last_overrun: None,
+            pace: 1.0,
             junk_pieces: 0,
             fault_addresses: Vec::new(),
             opened: None,
@@ -155,13 +160,19 @@ impl RingReader {
     /// `false` if the ring is not in the same life any more, or not there.
     pub(super) fn read(&mut self, memory: &mut impl Memory) -> Result<bool, Diagnosis> {
         let store = self.header.store();
-        let room = (store.bytes - UNPUBLISHED_BYTES).checked_sub(self.lag());
-        if room.is_none() {
+        // With little room left, a long piece would be overwritten before it was read.
+        let safe_bytes = |reader: &Self| {
+            let room = (store.bytes - UNPUBLISHED_BYTES).checked_sub(reader.lag())?;
+            Some((f64::from(room) / (SAFETY * reader.pace.max(1.0))) as u32)
+        };
+        let shortest = (store.bytes / 8).clamp(MIN_PIECE_BYTES, MAX_PIECE_BYTES);
+        if safe_bytes(self).is_none_or(|safe| {
+            self.is_outpaced() && safe < shortest && self.lag() > store.bytes / 2
+        }) {
             self.skip_ahead();
         }
         let until_fault = self.fault.as_ref().map(|fault| fault.count.wrapping_sub(self.next));
-        // With little room left, a long piece would be overwritten before it was read.
-        let most = (room.unwrap_or(store.bytes) / 2).clamp(MIN_PIECE_BYTES, MAX_PIECE_BYTES);
+        let most = safe_bytes(self).unwrap_or(0).clamp(MIN_PIECE_BYTES, MAX_PIECE_BYTES);
         let len = self.lag().min(most).min(until_fault.unwrap_or(u32::MAX)) / RECORD * RECORD;
         let piece = store.read(self.next, len, memory)?;
 
@@ -179,6 +190,9 @@ impl RingReader {
             self.fault = store.read_fault(memory)?;
         }
         self.header.progress = progress;
+        if len >= shortest {
+            self.pace = f64::from(growth) / f64::from(len);
+        }
         let poll = Poll { count: progress.count, began, ended: self.host.now() };
         match self.polls.back_mut() {
             Some(last) if last.count == poll.count => last.began = began,
@@ -195,9 +209,9 @@ impl RingReader {
         Ok(true)
     }
 
-    /// Where the probe cannot keep up, starting on the newest gives the longest unbroken stretch.
+    /// Where the probe cannot keep up, starting near the newest gives a long unbroken stretch.
     fn skip_ahead(&mut self) {
-        let kept = if self.is_outpaced() { MIN_PIECE_BYTES } else { self.header.store().bytes / 2 };
+        let kept = self.header.store().bytes / if self.is_outpaced() { 4 } else { 2 };
         self.last_overrun = Some(self.host.now());
         self.is_at_start = false;
         let dropped = self.lag() - kept;

@@ -8,14 +8,17 @@
 
 #[cfg(feature = "embassy")]
 mod embassy;
+mod marks;
 mod ring;
 mod vectors;
 
 use core::arch::asm;
 
-use self::ring::{Header, RECORD_WORDS, STATE};
 #[doc(hidden)]
-pub use self::ring::{kinds, mark, put_address, value};
+pub use self::marks::{mark, put_address, value};
+#[doc(hidden)]
+pub use self::ring::kinds;
+use self::ring::{Header, RECORD_WORDS, STATE};
 pub use self::vectors::leave_alone;
 #[doc(hidden)]
 pub use self::vectors::{Run, Table};

@@ -69,7 +69,7 @@ pub(super) struct Header {
     kept_fault: Fault,
 }
 
-/// The wrapper loads the first four at once.
+/// The wrapper and the marks load the first four at once.
 #[repr(C)]
 pub(super) struct State {
     pub(super) handlers: *const usize,
@@ -143,7 +143,7 @@ pub(super) unsafe fn open(ring: *mut Header, options: Options, fingerprint: usiz
 /// The ring, once it has been started.
 #[derive(Clone, Copy)]
 pub(super) struct Writer {
-    ring: *mut Header,
+    pub(super) ring: *mut Header,
     clock: ClockSource,
     offset_mask: u32,
 }
@@ -167,18 +167,22 @@ impl Writer {
         (self.clock)()
     }
 
-    /// Puts in the records that `make` gives while interrupts are masked. A reader sees all or none.
+    /// Puts in a record, whose time `time` gives while interrupts are masked, and its argument. A
+    /// reader sees both or neither.
     #[inline(always)]
-    pub(super) fn put<const N: usize>(self, make: impl FnOnce() -> [[u32; RECORD_WORDS]; N]) {
+    pub(super) fn put(self, argument: Option<u32>, time: impl FnOnce() -> u32, tag: u32) {
         // SAFETY: the mask keeps each place within the ring.
         masked(|| unsafe {
-            let records = make();
-            let mut count = (&raw const (*self.ring).count).read_volatile();
-            for record in records {
+            let store = |count: u32, record: [u32; RECORD_WORDS]| {
                 let offset = (count & self.offset_mask) as usize;
                 self.ring.add(1).byte_add(offset).cast::<[u32; RECORD_WORDS]>().write(record);
-                count = count.wrapping_add(RECORD_BYTES);
+                count.wrapping_add(RECORD_BYTES)
+            };
+            let mut count = (&raw const (*self.ring).count).read_volatile();
+            if let Some(argument) = argument {
+                count = store(count, [argument, kinds::ARGUMENT]);
             }
+            count = store(count, [time(), tag]);
             asm!("dmb", options(nostack, preserves_flags));
             (&raw mut (*self.ring).count).write_volatile(count);
         });
@@ -187,45 +191,10 @@ impl Writer {
     /// `tag` is the exception, and whether thread mode lies directly beneath it.
     pub(super) fn put_run(self, end: u32, length: u32, tag: u32) {
         if length < LONG_RUN {
-            self.put(|| [[end, tag | length << PAYLOAD_SHIFT]]);
+            self.put(None, || end, tag | length << PAYLOAD_SHIFT);
         } else {
-            self.put(|| [[length, kinds::ARGUMENT], [end, tag | u32::MAX << PAYLOAD_SHIFT]]);
+            self.put(Some(length), || end, tag | u32::MAX << PAYLOAD_SHIFT);
         }
-    }
-}
-
-#[inline(always)]
-fn with_context(tag: u32) -> u32 {
-    tag | u32::from(active_exception() == 0)
-}
-
-/// `tag` has a kind and its payload.
-#[inline(never)]
-pub fn mark(tag: u32) {
-    if let Some(writer) = Writer::get() {
-        let tag = with_context(tag);
-        writer.put(|| [[writer.now(), tag]]);
-    }
-}
-
-/// The same with a word to go with it.
-#[inline(never)]
-pub fn value(tag: u32, argument: u32) {
-    if let Some(writer) = Writer::get() {
-        let tag = with_context(tag);
-        writer.put(|| [[argument, kinds::ARGUMENT], [writer.now(), tag]]);
-    }
-}
-
-/// An address within 8 MB of the ring fits the payload.
-pub fn put_address(kind: u32, address: u32) {
-    let Some(writer) = Writer::get() else { return };
-    let offset = address.wrapping_sub(writer.ring as u32);
-    let payload = offset << (PAYLOAD_SHIFT - 2);
-    if offset % 4 == 0 && (payload as i32 >> (PAYLOAD_SHIFT - 2)) as u32 == offset {
-        mark(kind | payload);
-    } else {
-        value(kind, address);
     }
 }
 

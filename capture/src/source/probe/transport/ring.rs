@@ -334,7 +334,8 @@ impl Transport for RingTransport {
     }
 
     fn check_interval(&self) -> Duration {
-        CHECK_INTERVAL
+        // Each check takes the probe away from the ring.
+        CHECK_INTERVAL * if self.reader.is_outpaced() && self.beside.is_none() { 4 } else { 1 }
     }
 
     fn check(&mut self, connection: &mut Connection<'_>) -> Result<(), Diagnosis> {

@@ -153,9 +153,11 @@ impl Writer {
     pub(super) fn get() -> Option<Self> {
         // SAFETY: these are written once, with interrupts masked, and the ring last.
         let ring = unsafe { (&raw const STATE.ring).read_volatile() };
+        if ring.is_null() {
+            return None;
+        }
         // SAFETY: as above.
-        (!ring.is_null())
-            .then(|| unsafe { Self { ring, clock: STATE.clock, offset_mask: STATE.offset_mask } })
+        Some(unsafe { Self { ring, clock: STATE.clock, offset_mask: STATE.offset_mask } })
     }
 
     #[inline(always)]

@@ -62,6 +62,8 @@ pub use sim::script;
 pub use sim::stand_in;
 pub use sim::{SimulatedBoard, TrueRun, Workload};
 pub use source::Source;
+#[doc(hidden)]
+pub use source::file::{Cutter, Margins};
 pub use source::file::{Input, copy_raw, copy_raw_with, save_as};
 pub use source::probe::{
     Checkup, CheckupStep, ProbeInfo, ProbeOptions, StepOutcome, chip_families, doctor, flash,

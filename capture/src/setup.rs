@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -149,6 +150,12 @@ pub struct Setup {
     /// out the other lines of a large firmware.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub fault_lines: BTreeMap<Address, Location>,
+    /// The range that it was cut for, out of a longer trace. It has a little more on both sides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<Range<Cycles>>,
+    /// What its user has noted. This crate only keeps the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notebook: Option<String>,
 }
 
 impl Setup {
@@ -168,6 +175,15 @@ impl Setup {
 
     pub(crate) fn latest_thread(&self, handle: Address) -> Option<&Thread> {
         self.threads.iter().rfind(|thread| thread.handle == handle)
+    }
+
+    /// How to decode its bytes, with what its clock and its baud rate add to that.
+    pub(crate) fn full_decoding(&self) -> Options {
+        let mut decoding = self.decoding.clone();
+        if let (Some(clock), Some(baud)) = (self.clock, self.baud) {
+            decoding.byte_time = Some(Cycles((clock.0 as f64 / baud.bytes_per_second()) as u64));
+        }
+        decoding
     }
 
     /// The plan that was asked for.
@@ -200,6 +216,8 @@ pub struct Overrides {
     pub baud: Option<Baud>,
     /// The comparator whose writes name the running thread, in a trace that does not say.
     pub thread_comparator: Option<Comparator>,
+    /// See [`Setup::notebook`].
+    pub notebook: Option<String>,
 }
 
 impl Overrides {
@@ -218,6 +236,9 @@ impl Overrides {
         }
         if let Some(triggers) = &self.triggers {
             setup.triggers.clone_from(triggers);
+        }
+        if self.notebook.is_some() {
+            setup.notebook.clone_from(&self.notebook);
         }
         // A file can say anything, and times are divided by these.
         let is_running = |clock: &Hz| clock.0 > 0;

@@ -6,7 +6,8 @@ use crate::detect::{self, Detector};
 use crate::log::LogMerger;
 use crate::protocol::ProtocolDecoder;
 use crate::{
-    Counts, Event, Framing, LogRead, Options, SelfDescription, Streams, TransportLoss, etm, rtt,
+    Counts, Cycles, Event, Framing, LogRead, Options, SelfDescription, Streams, TransportLoss, etm,
+    rtt,
 };
 
 /// A streaming decoder. The events do not depend on how the bytes are chunked.
@@ -16,14 +17,38 @@ pub struct Decoder {
     protocol: Option<Box<dyn ProtocolDecoder>>,
     detector: Detector,
     log: LogMerger,
+    origin: Origin,
     bytes: u64,
+}
+
+/// Moves events to the clock of the stream that theirs was cut out of.
+#[derive(Clone, Debug)]
+struct Origin {
+    at: Option<Cycles>,
+    events: Vec<Event>,
+}
+
+impl Origin {
+    fn apply<'a>(&'a mut self, events: &'a [Event]) -> &'a [Event] {
+        let Some(at) = self.at else { return events };
+        self.events.clear();
+        self.events.extend(events.iter().map(|event| event.delayed(at)));
+        &self.events
+    }
 }
 
 impl Decoder {
     /// A decoder at the start of a stream, which may be anywhere in a packet or a frame.
     pub fn new(options: Options) -> Self {
         let protocol = detect::from_options(&options);
-        Self { protocol, detector: Detector::new(options), log: LogMerger::default(), bytes: 0 }
+        let origin = Origin { at: options.origin, events: Vec::new() };
+        Self {
+            protocol,
+            detector: Detector::new(options),
+            log: LogMerger::default(),
+            origin,
+            bytes: 0,
+        }
     }
 
     /// Takes the next bytes, and returns the events that are now certain.
@@ -64,7 +89,7 @@ impl Decoder {
         let mut read = read.clone();
         // Until the protocol is known, nothing says which events it lies among.
         read.age = read.age.filter(|_| self.protocol.is_some());
-        self.log.add(read, held_events)
+        self.origin.apply(self.log.add(read, held_events))
     }
 
     /// Ends the stream, and returns the remaining events.
@@ -73,7 +98,8 @@ impl Decoder {
         if self.protocol.is_none() {
             self.protocol = self.detector.finish();
         }
-        self.log.merge(self.protocol.as_mut().map_or(&[], |protocol| protocol.finish()), true)
+        let events = self.protocol.as_mut().map_or(&[][..], |protocol| protocol.finish());
+        self.origin.apply(self.log.merge(events, true))
     }
 
     /// The ETM windows that the last call completed.
@@ -155,6 +181,7 @@ impl Decoder {
     }
 
     fn release(&mut self) -> &[Event] {
-        self.log.merge(self.protocol.as_mut().map_or(&[], |protocol| protocol.release()), false)
+        let events = self.protocol.as_mut().map_or(&[][..], |protocol| protocol.release());
+        self.origin.apply(self.log.merge(events, false))
     }
 }

@@ -57,6 +57,14 @@ impl Event {
         self.is_doubted
     }
 
+    pub(crate) fn delayed(mut self, by: Cycles) -> Self {
+        self.cycles += by;
+        if let EventKind::Gap(gap) = &mut self.kind {
+            *gap = Gap::new(gap.cause, gap.end() + by);
+        }
+        self
+    }
+
     /// Withdraws the trust in its timestamp, if it has one.
     pub(crate) fn doubt(&mut self) {
         if matches!(self.dating, Dating::Exact | Dating::Late) {
@@ -341,4 +349,6 @@ pub enum TransportLoss {
     TimerWrap,
     /// The capture went over from trace to polling, or back.
     PlanChange,
+    /// A part of the trace was left out on purpose.
+    Cut,
 }

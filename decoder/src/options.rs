@@ -25,6 +25,9 @@ pub struct Options {
     /// How long a byte takes on the SWO pin, to within 5%. It narrows the range of a late event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub byte_time: Option<Cycles>,
+    /// Where the clock starts, for a stream that was cut out of a longer one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Cycles>,
     /// Whether the bytes are known to be [`systemview`](crate::systemview)'s.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_systemview: bool,

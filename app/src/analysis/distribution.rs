@@ -106,6 +106,26 @@ impl Distribution {
         self.count
     }
 
+    /// The values in each bucket that has any, from the least up, with the largest among them.
+    pub(crate) fn buckets(&self) -> Vec<(Cycles, u64)> {
+        let mut buckets = self.buckets.clone();
+        for &value in &self.unsorted[..self.count as usize % GROUP] {
+            let bucket = &mut buckets[bucket_of(value) - self.first];
+            bucket.count += 1;
+            bucket.largest = bucket.largest.max(value);
+        }
+        buckets.iter().filter(|it| it.count > 0).map(|it| (Cycles(it.largest), it.count)).collect()
+    }
+
+    /// How many values are over `limit`, which is taken up to 0.8% higher.
+    pub(crate) fn count_over(&self, limit: Cycles) -> u64 {
+        if self.max.value <= limit {
+            return 0;
+        }
+        let is_over = |(largest, _): &(Cycles, u64)| bucket_of(largest.0) > bucket_of(limit.0);
+        self.buckets().into_iter().filter(is_over).map(|(_, count)| count).sum()
+    }
+
     /// The minimum and the maximum.
     pub(crate) fn extremes(&self) -> Option<[Witness; 2]> {
         (self.count > 0).then_some([self.min, self.max])

@@ -9,7 +9,7 @@ use crate::storage::DetailStore;
 
 /// The most that pending and entering an interrupt costs the code below it. A lower task that
 /// keeps the core for longer is holding the run up.
-const ENTRY_CYCLES: Cycles = Cycles(200);
+pub(super) const ENTRY_CYCLES: Cycles = Cycles(200);
 /// A wait with more starts of one task than this in it is far longer than their slack.
 const MAX_STARTS: usize = 16;
 
@@ -50,6 +50,27 @@ impl Part {
     pub(crate) fn is_inversion(&self) -> bool {
         matches!(self.cause, Cause::Locked(_) | Cause::Masked)
     }
+
+    /// What it is, in a few words.
+    pub(crate) fn label(&self, tasks: &Tasks) -> String {
+        let culprit = self.culprit.map_or("", |(task, _)| &tasks[task].name);
+        let is_hosted =
+            self.culprit.is_some_and(|(task, _)| tasks[task].kind == TaskKind::Software);
+        match self.cause {
+            Cause::Behind => format!("Waited behind {culprit}"),
+            Cause::Locked(lock) => format!("Blocked by {culprit} ({})", tasks[lock].name),
+            Cause::Masked => format!("Blocked by {culprit}"),
+            Cause::Unswitched => format!("Until the switch from {culprit}"),
+            Cause::Ran => culprit.into(),
+            Cause::Untraced => "Interrupts or the executor".into(),
+            Cause::Entry => "Entry and dispatch".into(),
+            Cause::Unknown => "Unknown context".into(),
+            Cause::Preempted { .. } if is_hosted => format!("Ran {culprit}"),
+            Cause::Preempted { times: 1 } => format!("Preempted by {culprit}"),
+            Cause::Preempted { times } => format!("Preempted by {culprit} ×{times}"),
+            Cause::Own => "Own execution".into(),
+        }
+    }
 }
 
 /// The wait, the preemptions and the run's own execution, each group with its largest part first.
@@ -85,7 +106,7 @@ pub(crate) fn wait_before(
 }
 
 /// On the core of `track`.
-fn who_ran(store: &DetailStore, tasks: &Tasks, track: TaskId, span: Span) -> Vec<Part> {
+pub(crate) fn who_ran(store: &DetailStore, tasks: &Tasks, track: TaskId, span: Span) -> Vec<Part> {
     let ran = |other: TaskId| Part {
         cause: Cause::Ran,
         cycles: store.track(other).busy(span),
@@ -133,6 +154,15 @@ fn preemptors(store: &DetailStore, victim: TaskId, run: Span) -> Vec<Part> {
     parts.collect()
 }
 
+/// Whether `lock` is one that a lower task holds, and that `task` has to wait for.
+pub(super) fn keeps_out(tasks: &Tasks, lock: TaskId, task: TaskId) -> bool {
+    let level = tasks[task].priority.or(tasks[task].thread.as_ref().map(|_| 0));
+    tasks[lock].kind == TaskKind::Lock
+        && tasks[lock].core == tasks[task].core
+        && tasks[lock].host.is_some_and(|holder| tasks.is_less_urgent(holder, task))
+        && tasks[lock].priority.zip(level).is_none_or(|(ceiling, ours)| ceiling >= ours)
+}
+
 /// Who had the core while `task` was ready, the largest part first.
 pub(crate) fn explain_wait(
     store: &DetailStore,
@@ -152,16 +182,8 @@ pub(crate) fn explain_wait(
     for other in rivals(tasks, task) {
         let mut busy = store.track(other).busy(wait);
         let is_lower = tasks.is_less_urgent(other, task);
-        let blocks = |&lock: &TaskId| {
-            let reaches_us = tasks[lock]
-                .priority
-                .zip(tasks[task].priority.or(tasks[task].thread.as_ref().map(|_| 0)))
-                .is_none_or(|(ceiling, ours)| ceiling >= ours);
-            is_lower
-                && reaches_us
-                && tasks[lock].kind == TaskKind::Lock
-                && tasks[lock].host == Some(other)
-        };
+        let blocks =
+            |&lock: &TaskId| tasks[lock].host == Some(other) && keeps_out(tasks, lock, task);
         for lock in tasks.ids().filter(blocks) {
             // Locks nest, and a cycle is put down to only one.
             let cycles = store.track(lock).busy(wait).min(busy);

@@ -78,6 +78,11 @@ impl FaultStory {
             words += &format!(" in {}", tasks[victim].name);
         }
         match (&story.place, fault.register(FaultRegister::Pc)) {
+            (Some(Place { function, location: Some(at) }), _)
+                if fault.victim.is_some_and(|victim| tasks[victim].name == *function) =>
+            {
+                words += &format!(", at {}.", text::source_line(at));
+            }
             (Some(place), _) => words += &format!(", at {}.", text::place(place)),
             (None, Some(pc)) => {
                 let caller = story

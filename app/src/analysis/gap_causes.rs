@@ -44,6 +44,11 @@ fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
             "the capture went over from trace to polling, or back",
             "Start with the plan that you want, for a recording without that break.",
         ),
+        GapCause::Transport(TransportLoss::Cut) => (
+            "cut",
+            "a part of the trace was cut out",
+            "What comes before it is kept only for the names in it.",
+        ),
         GapCause::RttFull => (
             "RTT buffer full",
             "the firmware's RTT buffer was full",

@@ -7,7 +7,7 @@
 use swoscope_decoder::Cycles;
 
 use super::{Distribution, Witness};
-use crate::model::{Edge, Run};
+use crate::model::{Edge, Run, Span};
 
 /// Starts in one fit. The last fit takes up to twice as many.
 const WINDOW: usize = 128;
@@ -28,11 +28,21 @@ pub(crate) struct Lateness {
     pub(crate) distribution: Distribution,
     /// Grid points at which it did not start, outside gaps.
     pub(crate) missed_releases: u64,
+    /// The longest from one start to the next with such a point between.
+    pub(crate) longest_miss: Option<Span>,
     fitted_cycles: f64,
     fitted_periods: u64,
 }
 
 impl Lateness {
+    #[cold]
+    fn add_miss(&mut self, releases: u64, span: Span) {
+        self.missed_releases += releases;
+        if self.longest_miss.is_none_or(|longest| longest.len() < span.len()) {
+            self.longest_miss = Some(span);
+        }
+    }
+
     pub(crate) fn period_cycles(&self) -> f64 {
         self.fitted_cycles / self.fitted_periods.max(1) as f64
     }
@@ -85,10 +95,13 @@ impl ReleaseGrid {
                     self.lateness.distribution.add(value, start.at);
                     emit(Witness { value, at: start.at });
                 }
-                let steps = points.windows(2).zip(&starts[1..]).filter(|(_, start)| start.follows);
-                self.lateness.missed_releases += steps
-                    .map(|(pair, _)| (pair[1].slot - pair[0].slot) as i64 - 1)
-                    .sum::<i64>() as u64;
+                for ([a, b], [before, after]) in points.array_windows().zip(starts.array_windows())
+                {
+                    if b.slot - a.slot > 1.0 && after.follows {
+                        self.lateness
+                            .add_miss((b.slot - a.slot) as u64 - 1, Span::new(before.at, after.at));
+                    }
+                }
                 self.lateness.fitted_periods += points[len - 1].slot as u64;
                 self.lateness.fitted_cycles += points[len - 1].slot * line.period;
                 self.periodic_starts += used;

@@ -30,3 +30,13 @@ pub(crate) fn read_small(path: &Path) -> io::Result<String> {
 pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
+
+/// Writes a file of our own, and its folder. A crash leaves the old file or the new one, never half of one.
+pub(crate) fn write_whole(path: &Path, text: &str) -> io::Result<()> {
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
+    let draft = path.with_added_extension("new");
+    std::fs::write(&draft, text)?;
+    std::fs::rename(&draft, path)
+}

@@ -69,6 +69,11 @@ pub(crate) fn place(place: &swoscope_decoder::firmware::Place) -> String {
     escape_controls(&format!("{}{}", place.function, line.unwrap_or_default()))
 }
 
+/// `main.rs:42`.
+pub(crate) fn source_line(location: &swoscope_decoder::firmware::Location) -> String {
+    escape_controls(&format!("{}:{}", file_name(&location.file), location.line))
+}
+
 /// The last part of a path from debug info, which may have been written on any system.
 pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or_default()

@@ -12,14 +12,15 @@ use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Prescaler, StreamId};
 use super::examples;
 use crate::analysis::triggers::Condition;
 use crate::base::units::{
-    Time, parse_baud, parse_clock, parse_priority, parse_rolling, parse_size, parse_sync_period,
-    parse_time, parse_wall_time,
+    Time, parse_baud, parse_clock, parse_instant, parse_priority, parse_rolling, parse_size,
+    parse_sync_period, parse_time, parse_wall_time,
 };
 use crate::export::Format;
 use crate::ingest::Sink;
 use crate::session::checkup;
 use crate::session::sources::DEMO_SEED;
 use crate::session::{FirmwareFiles, KeepPolicy, Session, TimeRange, USUAL_AFTER};
+use crate::storage::Pages;
 
 /// Shows what a Cortex-M really did, from its SWO trace.
 ///
@@ -66,12 +67,15 @@ pub(super) struct Window {
 
 #[derive(Debug, Subcommand)]
 pub(super) enum Verb {
-    /// Print each task's timing, and how far it can be trusted
+    /// Print the findings, each task's timing, and how far it can be trusted
     #[command(after_help = examples::REPORT)]
     Report(Report),
     /// Write a trace's events in another format
     #[command(after_help = examples::EXPORT)]
     Export(Export),
+    /// Save a range as a small recording, with the same clock, names, notes and figures
+    #[command(after_help = examples::CUT)]
+    Cut(Cut),
     /// Check a trace against timing budgets
     ///
     /// Exits with 0 when all hold, 1 when one is proved broken, and 3 when the evidence has holes.
@@ -352,10 +356,36 @@ pub(super) struct SourceArgs {
 }
 
 #[derive(Debug, clap::Args)]
+pub(super) struct Cut {
+    #[command(flatten)]
+    pub(super) range: RangeArgs,
+    /// The recording to write
+    #[arg(short, long, value_name = "FILE")]
+    pub(super) output: PathBuf,
+    /// Replace that file if it exists
+    #[arg(long)]
+    pub(super) force: bool,
+    #[command(flatten)]
+    pub(super) trace: TraceArgs,
+}
+
+#[derive(Debug, clap::Args)]
 pub(super) struct Report {
     /// Print JSON instead of tables
     #[arg(long)]
     pub(super) json: bool,
+    /// Print Markdown that fits a pull request
+    #[arg(long, conflicts_with = "json")]
+    pub(super) markdown: bool,
+    /// Also write one page with a drawn timeline around each finding; - is standard output, instead of the tables
+    #[arg(long, value_name = "FILE")]
+    pub(super) html: Option<PathBuf>,
+    /// Replace that file even if it is not an earlier report
+    #[arg(long, requires = "html")]
+    pub(super) force: bool,
+    /// Timing budgets, which are findings where they are broken [default: those set for this trace in the window]
+    #[arg(long, value_name = "FILE")]
+    pub(super) budgets: Option<PathBuf>,
     #[command(flatten)]
     pub(super) range: RangeArgs,
     #[command(flatten)]
@@ -413,10 +443,10 @@ pub(super) struct Compare {
 #[derive(Clone, Debug, clap::Args)]
 pub(super) struct RangeArgs {
     /// Only what starts from this time on the trace's clock, such as 1.5s or 3400cy
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_instant)]
     from: Option<Time>,
     /// Only what starts before this time
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_instant)]
     to: Option<Time>,
 }
 
@@ -457,6 +487,10 @@ pub(super) struct TraceArgs {
 impl TraceArgs {
     pub(super) fn open<S: Sink + Default>(&self) -> anyhow::Result<Session<S>> {
         Ok(Session::open(input(&self.trace), self.options.overrides_with_names()?, S::default()))
+    }
+
+    pub(super) fn open_for_details(&self) -> anyhow::Result<Session<Pages>> {
+        Ok(Session::open_for_details(input(&self.trace), self.options.overrides_with_names()?))
     }
 }
 

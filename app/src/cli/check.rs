@@ -11,24 +11,31 @@ use crate::analysis::budgets::{Budget, Budgets, Judgement, Outcome, Verdict};
 use crate::base::text::escape_controls;
 use crate::session::Trace;
 use crate::session::budget_files::{self, LoadError};
+use crate::storage::Pages;
 
 const JUNIT_HEAD: &str =
     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"swoscope\"";
+
+struct Judged<'a> {
+    budget: &'a Budget,
+    outcome: Outcome,
+    /// Of one that is broken.
+    cause: Option<String>,
+}
 
 pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
     if let Some(path) = &args.junit {
         output::refuse_the_trace(path, &args.trace.trace)?;
     }
-    let file = args.budgets.display();
     let budgets = read_budgets(&args.budgets)?;
-    let trace = reading::read::<()>(args.trace.open()?, args.range.range())?;
+    let mut trace = reading::read(args.trace.open_for_details()?, args.range.range())?;
     let judgement = trace.judge(&budgets);
-    let outcomes: Result<Vec<_>, _> = judgement.outcomes.iter().cloned().collect();
-    let results: Vec<_> = budgets
-        .list
-        .iter()
-        .zip(outcomes.map_err(|problem| anyhow!("{file}, {problem}"))?)
-        .collect();
+    let mut results = Vec::new();
+    for (budget, outcome) in budgets.list.iter().zip(outcomes(&judgement, &args.budgets)?) {
+        let cause =
+            if outcome.verdict == Verdict::Broken { trace.cause(budget, &outcome) } else { None };
+        results.push(Judged { budget, outcome, cause });
+    }
 
     if let Some(path) = &args.junit {
         output::write_result(path, args.force, JUNIT_HEAD, &junit(&results, &judgement, &trace))?;
@@ -41,6 +48,12 @@ pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
     // The verdict is the point, whether or not anyone reads on.
     printed.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
     Ok(judgement.verdict())
+}
+
+/// Refuses budgets, from the file at `path`, that cannot be applied to the trace.
+pub(super) fn outcomes(judgement: &Judgement, path: &Path) -> anyhow::Result<Vec<Outcome>> {
+    let outcomes: Result<_, _> = judgement.outcomes.iter().cloned().collect();
+    outcomes.map_err(|problem| anyhow!("{}, {problem}", path.display()))
 }
 
 pub(super) fn read_budgets(path: &Path) -> anyhow::Result<Budgets> {
@@ -60,33 +73,34 @@ fn word(verdict: Verdict) -> &'static str {
     }
 }
 
-fn text(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()>) -> String {
+fn text(results: &[Judged<'_>], judgement: &Judgement, trace: &Trace<Pages>) -> String {
     let mut table = Table::untitled(4);
-    for (budget, outcome) in results {
+    let mut causes = String::new();
+    for Judged { budget, outcome, cause } in results {
+        if let Some(cause) = cause {
+            let line = format!("Why {} broke {}: {cause}", budget.task, budget.rule.key());
+            causes += &(escape_controls(&line) + "\n");
+        }
         let limit = format!("{} {}", budget.rule.key(), budget.limit);
         table.row([word(outcome.verdict), &budget.task, &limit, &outcome.detail]);
     }
-    let mut out = table.into_text() + "\n";
+    let mut out = table.into_text() + "\n" + &causes;
     for hole in &judgement.holes {
         out += &format!("{}\n", escape_controls(hole));
     }
     out += &output::reason_list(judgement.caveats());
-    let count = |verdict| results.iter().filter(|(_, outcome)| outcome.verdict == verdict).count();
+    let count = |verdict| results.iter().filter(|it| it.outcome.verdict == verdict).count();
     let [broken, unsure, held] = [Verdict::Broken, Verdict::Unsure, Verdict::Held].map(count);
     let label = if trace.setup.simulated { ", on a simulated trace" } else { "" };
     out + &format!("{broken} broken, {unsure} undecided, {held} held{label}\n")
 }
 
-fn json(
-    results: &[(&Budget, Outcome)],
-    judgement: &Judgement,
-    trace: &Trace<()>,
-) -> serde_json::Value {
-    let budgets = results.iter().map(|(budget, outcome)| {
+fn json(results: &[Judged<'_>], judgement: &Judgement, trace: &Trace<Pages>) -> serde_json::Value {
+    let budgets = results.iter().map(|Judged { budget, outcome, cause }| {
         let witness = outcome.witness.map(|(_, witness)| witness);
         json!({
             "task": budget.task, "key": budget.rule.key(), "limit": budget.limit, "verdict": outcome.verdict,
-            "detail": outcome.detail, "worst_cycles": witness.map(|w| w.value), "at_cycles": witness.map(|w| w.at),
+            "detail": outcome.detail, "cause": cause, "worst_cycles": witness.map(|w| w.value), "at_cycles": witness.map(|w| w.at),
         })
     });
     let budgets: Vec<_> = budgets.collect();
@@ -104,12 +118,12 @@ fn json(
     })
 }
 
-fn junit(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()>) -> String {
+fn junit(results: &[Judged<'_>], judgement: &Judgement, trace: &Trace<Pages>) -> String {
     let xml = |text: &str| {
         let text = escape_controls(text).replace(['\u{fffe}', '\u{ffff}'], "");
         text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
     };
-    let count = |verdict| results.iter().filter(|(_, outcome)| outcome.verdict == verdict).count();
+    let count = |verdict| results.iter().filter(|it| it.outcome.verdict == verdict).count();
     let totals = format!(
         r#"tests="{}" failures="{}" errors="{}""#,
         results.len(),
@@ -118,10 +132,14 @@ fn junit(results: &[(&Budget, Outcome)], judgement: &Judgement, trace: &Trace<()
     );
     let suite = if trace.setup.simulated { "timing budgets (simulated)" } else { "timing budgets" };
     let mut out = format!("{JUNIT_HEAD} {totals}>\n  <testsuite name=\"{suite}\" {totals}>\n");
-    for (budget, outcome) in results {
+    for Judged { budget, outcome, cause } in results {
         let inside = match outcome.verdict {
             Verdict::Held => format!("<system-out>{}</system-out>", xml(&outcome.detail)),
-            Verdict::Broken => format!("<failure message=\"{}\"/>", xml(&outcome.detail)),
+            Verdict::Broken => {
+                let [detail, cause] =
+                    [&outcome.detail, cause.as_deref().unwrap_or_default()].map(xml);
+                format!("<failure message=\"{detail}\">{cause}</failure>")
+            }
             Verdict::Unsure => format!(
                 "<error message=\"cannot tell: {}. {}\"/>",
                 xml(&outcome.detail),

@@ -3,17 +3,22 @@
 pub(super) const WINDOW: &str = "Examples:
   swoscope --demo
   swoscope run.swo --elf firmware.elf
-  swoscope run.swo --from 1.2s --to 1.21s --png late.png
+  swoscope run.swo --from 1.2s --to 1.21s
+  swoscope run.swo --png all.png
   swoscope record --probe --duration 10s -o run.swo
   swoscope report run.swo";
 
 pub(super) const REPORT: &str = "Examples:
   swoscope report run.swo
+  swoscope report run.swo --budgets budgets.ron --html report.html
   swoscope report capture.sr --clock 84MHz --elf firmware.elf --json";
 
 pub(super) const EXPORT: &str = "Examples:
   swoscope export run.swo --format perfetto -o run.pftrace
   swoscope export run.swo --format csv --from 1s --to 2s -o second.csv";
+
+pub(super) const CUT: &str = "Example:
+  swoscope cut night.swo --from 3600.2s --to 3600.3s -o late.swo";
 
 pub(super) const CHECK: &str = "Example:
   swoscope check run.swo --budgets budgets.ron --junit timing.xml";
@@ -47,7 +52,8 @@ mod tests {
 
     #[test]
     fn every_example_is_accepted() {
-        for text in [WINDOW, REPORT, EXPORT, CHECK, COMPARE, COVERAGE, INSPECT, RECORD, DOCTOR] {
+        for text in [WINDOW, REPORT, EXPORT, CUT, CHECK, COMPARE, COVERAGE, INSPECT, RECORD, DOCTOR]
+        {
             for line in text.lines().skip(1) {
                 let parsed = crate::cli::args::Args::try_parse_from(line.split_whitespace());
                 assert!(parsed.is_ok(), "{line}: {parsed:?}");

@@ -6,6 +6,7 @@ mod cargo;
 mod check;
 mod compare;
 mod coverage;
+mod cut;
 mod desktop;
 mod doctor;
 mod examples;
@@ -66,6 +67,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         Some(Verb::Report(args)) => report::run(&args),
         Some(Verb::Export(args)) => export::run(&args),
+        Some(Verb::Cut(args)) => cut::run(&args),
         Some(Verb::Compare(args)) => compare::run(&args),
         Some(Verb::Coverage(args)) => coverage::run(&args),
         Some(Verb::Inspect(args)) => inspect::run(&args),
@@ -92,7 +94,7 @@ fn misspelt_verb() -> anyhow::Result<()> {
     match Args::command()
         .get_subcommands()
         .map(|verb| verb.get_name())
-        .find(|verb| strsim::damerau_levenshtein(verb, word) <= 2)
+        .find(|verb| strsim::damerau_levenshtein(verb, word) <= (verb.len() / 2).min(2))
     {
         Some(verb) => {
             anyhow::bail!("there is no file or command {word:?}. Did you mean `swoscope {verb}`?")

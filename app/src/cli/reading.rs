@@ -1,15 +1,35 @@
 //! Reads a trace to its end, for a verb.
 
+use std::path::Path;
+
 use anyhow::anyhow;
 use indicatif::{ProgressBar, ProgressStyle};
 
+use swoscope_capture::Setup;
+
+use super::output;
+use crate::base::text::sentence;
 use crate::ingest::Sink;
-use crate::session::{RangeError, ReadError, Session, TimeRange, Trace};
+use crate::session::sources::session_folder;
+use crate::session::{Notebook, RangeError, ReadError, Session, Subject, TimeRange, Trace};
 
 /// Reads a whole trace with statistics of `range`, and shows its progress on a terminal.
 pub(super) fn read<S: Sink>(session: Session<S>, range: TimeRange) -> anyhow::Result<Trace<S>> {
     let mut progress = Progress::default();
     session.read_to_end(range, |trace| progress.show(trace.progress)).map_err(in_terms_of_flags)
+}
+
+/// What the window remembers of a file, or else what the recording carries.
+pub(super) fn notebook(path: &Path, setup: &Setup) -> Notebook {
+    let found = match session_folder().load(&Subject::file(path)) {
+        Ok(Some(remembered)) => Ok(remembered.notebook),
+        Ok(None) => Notebook::of(setup).map_err(|error| error.to_string()),
+        Err(error) => Err(error.to_string()),
+    };
+    found.unwrap_or_else(|problem| {
+        output::note(&format!("note: {}", sentence(&problem)));
+        Notebook::default()
+    })
 }
 
 pub(super) fn in_terms_of_flags(error: impl Into<ReadError>) -> anyhow::Error {

@@ -12,39 +12,42 @@ pub(super) fn or_dash(value: Option<impl ToString>) -> String {
 
 /// Its first columns are text and flush left, and the rest are numbers and flush right.
 pub(super) struct Table {
-    text_columns: usize,
-    cells: comfy_table::Table,
+    pub(super) text_columns: usize,
+    pub(super) titles: Vec<String>,
+    pub(super) rows: Vec<Vec<String>>,
 }
 
 impl Table {
     pub(super) fn untitled(text_columns: usize) -> Self {
-        let mut cells = comfy_table::Table::new();
-        cells.load_preset(presets::NOTHING);
-        Self { text_columns, cells }
+        Self { text_columns, titles: Vec::new(), rows: Vec::new() }
     }
 
     pub(super) fn new(titles: impl IntoIterator<Item: AsRef<str>>, text_columns: usize) -> Self {
-        let mut table = Self::untitled(text_columns);
-        table.cells.set_header(titles.into_iter().map(|title| title.as_ref().to_owned()));
-        table
+        let titles = titles.into_iter().map(|title| title.as_ref().into()).collect();
+        Self { titles, ..Self::untitled(text_columns) }
     }
 
     pub(super) fn row(&mut self, cells: impl IntoIterator<Item: AsRef<str>>) {
-        self.cells.add_row(cells.into_iter().map(|cell| escape_controls(cell.as_ref())));
+        self.rows.push(cells.into_iter().map(|cell| escape_controls(cell.as_ref())).collect());
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.cells.is_empty()
+        self.rows.is_empty()
     }
 
-    pub(super) fn into_text(mut self) -> String {
-        for (index, column) in self.cells.column_iter_mut().enumerate() {
+    pub(super) fn into_text(self) -> String {
+        let mut cells = comfy_table::Table::new();
+        cells.load_preset(presets::NOTHING).add_rows(self.rows);
+        if !self.titles.is_empty() {
+            cells.set_header(self.titles);
+        }
+        for (index, column) in cells.column_iter_mut().enumerate() {
             column.set_padding((0, COLUMN_SPACING));
             if index >= self.text_columns {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
-        self.cells.trim_fmt() + "\n"
+        cells.trim_fmt() + "\n"
     }
 
     /// After an empty line, unless it has no rows: then it is left out.

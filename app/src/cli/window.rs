@@ -10,8 +10,8 @@ use crate::ui::{self, Launch, PendingPicture, PictureRequest};
 
 pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
     ensure!(
-        args.png.is_some() || args.range.range().is_whole(),
-        "--from and --to choose what --png shows. Give that too"
+        args.trace.is_some() || args.range.range().is_whole(),
+        "--from and --to choose a part of a trace. Name one"
     );
     if let Some(path) = &args.png {
         if let Some(trace) = &args.trace {
@@ -36,6 +36,7 @@ pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
         overrides,
         files: args.options.names.files(),
         budgets: args.budgets,
+        range: if args.png.is_none() { asked } else { Default::default() },
         memory_bytes: args.memory,
         picture: args
             .png

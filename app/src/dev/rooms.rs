@@ -21,6 +21,9 @@ fn product_code(module: &Path) -> Vec<(PathBuf, String)> {
         let entries = fs::read_dir(module).unwrap();
         return entries.flat_map(|entry| product_code(&entry.unwrap().path())).collect();
     }
+    if module.extension().is_some_and(|extension| extension != "rs") {
+        return Vec::new();
+    }
     let file = module.with_extension("rs");
     let text = fs::read_to_string(&file).unwrap().replace("\r\n", "\n");
     let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();

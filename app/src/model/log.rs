@@ -6,7 +6,7 @@ use swoscope_decoder::firmware::Location;
 use swoscope_decoder::{Cycles, Port, Width};
 
 use super::{Sample, TaskId};
-use crate::base::text::{escape_controls, file_name};
+use crate::base::text::source_line;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum LogStream {
@@ -75,8 +75,7 @@ impl LogLine {
     }
 
     pub(crate) fn source_line(&self) -> Option<String> {
-        let Location { file, line } = self.location.as_ref()?;
-        Some(escape_controls(&format!("{}:{line}", file_name(file))))
+        self.location.as_ref().map(source_line)
     }
 }
 

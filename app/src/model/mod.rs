@@ -2,6 +2,7 @@
 //!
 //! It knows nothing of where events came from, only what their source can see.
 
+mod colors;
 mod etm_windows;
 mod figure;
 mod log;
@@ -11,14 +12,16 @@ mod source;
 mod span;
 mod tasks;
 mod timeline;
+mod track;
 
+pub(crate) use self::colors::{series_color, task_color};
 pub(crate) use self::etm_windows::EtmWindows;
 pub(crate) use self::figure::{Figure, Share, Wording};
 pub(crate) use self::log::{Level, LogLine, LogStream};
 pub(crate) use self::run::{
     Bounds, Certainty, Edge, Hold, Metric, Preemption, PreviousRun, Ready, Run, RunId,
 };
-pub(crate) use self::signals::{Sample, SignalId, SignalOrigin, Signals, WatchedVariable};
+pub(crate) use self::signals::{Sample, Signal, SignalId, SignalOrigin, Signals, WatchedVariable};
 pub(crate) use self::source::{Aspect, ByAspect, Remark, Sight, SourceProfile};
 pub(crate) use self::span::{Gap, Span, Unclear};
 pub(crate) use self::tasks::{
@@ -26,3 +29,4 @@ pub(crate) use self::tasks::{
     polled_tasks, tasks_served_by,
 };
 pub(crate) use self::timeline::{Fault, MarkCounts, Ongoing, OpenRun, Timeline};
+pub(crate) use self::track::{Group, Track, TrackKey};

@@ -28,6 +28,8 @@ pub(crate) struct Signal {
     pub(crate) variable: Option<Variable>,
     /// Both its reads and its writes have been asked for.
     pub(crate) sees_both: bool,
+    /// When its origin began to feed it.
+    since: Cycles,
     /// For a counter, what it has counted so far.
     total: u32,
     /// Where its writes were not watched. The last has no end while that lasts.
@@ -36,7 +38,14 @@ pub(crate) struct Signal {
 
 impl Signal {
     fn new(origin: SignalOrigin, variable: Option<Variable>) -> Self {
-        Self { origin, variable, sees_both: false, total: 0, blind: Vec::new() }
+        Self {
+            origin,
+            variable,
+            sees_both: false,
+            since: Cycles::ZERO,
+            total: 0,
+            blind: Vec::new(),
+        }
     }
 
     /// The first time from `at` on when a write would have gone unreported.
@@ -152,6 +161,14 @@ impl Signals {
         }
     }
 
+    /// The signal that a comparator fed at a time.
+    pub(crate) fn watched_by(&self, comparator: Comparator, at: Cycles) -> Option<SignalId> {
+        let is_it = |signal: &Signal| {
+            signal.origin == SignalOrigin::Watch(comparator) && signal.since <= at
+        };
+        self.signals.iter().rposition(is_it).map(SignalId)
+    }
+
     /// The signals that are being fed.
     pub(crate) fn all_current(&self) -> impl Iterator<Item = (SignalOrigin, SignalId)> {
         self.current.iter().copied()
@@ -171,7 +188,11 @@ impl Signals {
             let origin = SignalOrigin::Watch(watch.comparator);
             let id = match self.current(origin) {
                 Some(id) if self[id].variable.as_ref() == Some(&watch.variable) => id,
-                _ => self.add(origin, Some(watch.variable.clone())),
+                _ => {
+                    let id = self.add(origin, Some(watch.variable.clone()));
+                    self.signals[id.0].since = now;
+                    id
+                }
             };
             self.signals[id.0].sees_both |= watch.sees_both;
             if watch.sees_writes {

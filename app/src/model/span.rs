@@ -1,11 +1,12 @@
 //! Stretches of time, and those in which something was lost.
 
+use serde::{Deserialize, Serialize};
 use swoscope_decoder::{Cycles, GapCause};
 
 use super::TaskId;
 
 /// A stretch of time that includes its start but not its end.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Span {
     pub(crate) start: Cycles,
     pub(crate) end: Cycles,

@@ -15,7 +15,7 @@ const REBUILD_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 pub(crate) struct LoadedFirmware {
     pub(crate) files: FirmwareFiles,
     pub(crate) firmware: Option<Arc<Firmware>>,
-    built: Option<SystemTime>,
+    pub(crate) built: Option<SystemTime>,
     /// The ELF on disk is newer than this.
     pub(crate) is_stale: bool,
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
 use swoscope_decoder::Comparator;
 use swoscope_decoder::firmware::{Elf, Firmware, RticApp, RticVersion, ScopeMarks, Svd};
 
@@ -40,7 +41,8 @@ impl FileKind {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct FirmwareFiles {
     pub(crate) elf: Option<PathBuf>,
     pub(crate) source: Option<PathBuf>,
@@ -58,6 +60,14 @@ impl FirmwareFiles {
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.elf, &self.source, &self.svd].into_iter().flatten()
+    }
+
+    /// As they can be found from any folder, and be written as text.
+    pub(crate) fn to_remember(&self) -> Self {
+        let whole = |path: &Option<PathBuf>| {
+            path.as_ref()?.canonicalize().ok().filter(|path| path.to_str().is_some())
+        };
+        Self { elf: whole(&self.elf), source: whole(&self.source), svd: whole(&self.svd) }
     }
 
     /// When the ELF was last written.
@@ -137,6 +147,12 @@ pub(crate) fn find_source(file: &str, elf_path: &Path) -> Option<PathBuf> {
         path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() < LARGEST_SOURCE_BYTES)
     };
     std::iter::once(PathBuf::from(file)).chain(nearby).chain(beside).find(is_source)
+}
+
+/// The lines of a file that [`find_source`] has found, with spaces for tabs.
+pub(crate) fn read_source(path: &Path) -> Vec<String> {
+    let text = files::decode(&std::fs::read(path).unwrap_or_default());
+    text.lines().map(|line| line.replace('\t', "    ")).collect()
 }
 
 fn find_app(elf: &Elf, elf_path: &Path) -> Option<(RticApp, Option<ScopeMarks>)> {

@@ -5,14 +5,20 @@
 
 mod background;
 pub(crate) mod budget_files;
+mod causes;
 pub(crate) mod checkup;
 mod current_firmware;
+mod cut;
+#[cfg(feature = "gui")]
+pub(crate) mod editor;
 mod etm_study;
 mod exporting;
 mod firmware_files;
 mod listing;
+mod notebook;
 mod query;
 mod range;
+mod remembered;
 pub(crate) mod sources;
 #[cfg(test)]
 mod tests;
@@ -25,17 +31,22 @@ use swoscope_capture::{Capture, Control, Input, Live, Overrides};
 
 pub(crate) use self::background::{Applied, BackgroundSession, Storage, TraceOrigin};
 pub(crate) use self::current_firmware::{CurrentFirmware, LoadedFirmware};
+pub(crate) use self::cut::{CutError, cut};
 pub(crate) use self::etm_study::{EtmQuery, EtmStudy, instruction_count};
 pub(crate) use self::exporting::ExportError;
-pub(crate) use self::firmware_files::{FileKind, FirmwareFiles, Manifest, find_source, read_toml};
+pub(crate) use self::firmware_files::{
+    FileKind, FirmwareFiles, Manifest, find_source, read_source, read_toml,
+};
 pub(crate) use self::listing::{EventFilter, EventText, LineFilter, Listing};
+pub(crate) use self::notebook::{Arrangement, Note, Notebook};
 pub(crate) use self::query::{Query, QueryStatus};
 pub(crate) use self::range::{RangeError, TimeRange};
+pub(crate) use self::remembered::{Remembered, SessionFolder, Subject};
 pub(crate) use self::trace::Trace;
 pub(crate) use self::trigger_stop::{KeepPolicy, TriggerStop, USUAL_AFTER};
 use crate::base::jobs::JobFailed;
 use crate::ingest::Sink;
-use crate::storage::Pages;
+use crate::storage::{PAGE_BYTES, Pages};
 
 /// Why a trace could not be read to its end.
 #[derive(Debug, thiserror::Error)]
@@ -123,5 +134,13 @@ impl Session<Pages> {
         Self::open_with(overrides, Pages::default(), |overrides| {
             Capture::open_in_passages(input, overrides, page_bytes)
         })
+    }
+
+    /// For a verb, which looks closely at a few places and draws no overview.
+    pub(crate) fn open_for_details(input: Input, overrides: Overrides) -> Self {
+        const CAP_BYTES: usize = 32 << 20;
+        let mut session = Self::open_in_pages(input, overrides, PAGE_BYTES);
+        session.trace.sink_mut().set_cap(CAP_BYTES);
+        session
     }
 }

@@ -25,6 +25,12 @@ pub(crate) enum RangeError {
     Outside { start: String, end: String },
 }
 
+impl From<Span> for TimeRange {
+    fn from(span: Span) -> Self {
+        Self { from: Some(Time::Cycles(span.start)), to: Some(Time::Cycles(span.end)) }
+    }
+}
+
 impl TimeRange {
     pub(crate) fn is_whole(self) -> bool {
         self == Self::default()

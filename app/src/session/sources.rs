@@ -12,3 +12,8 @@ pub(crate) const SERIAL_BAUD: Baud = Baud(2_000_000);
 pub(crate) fn recordings_folder() -> PathBuf {
     dirs::data_local_dir().unwrap_or_else(std::env::temp_dir).join("swoscope").join("recordings")
 }
+
+/// Where it keeps what it remembers of each trace.
+pub(crate) fn session_folder() -> super::SessionFolder {
+    super::SessionFolder(recordings_folder().with_file_name("sessions"))
+}

@@ -10,16 +10,19 @@ use swoscope_decoder::firmware::Firmware;
 use swoscope_decoder::{Counts, Hz, Streams};
 
 use super::{KeepPolicy, TriggerStop};
-use crate::analysis::budgets::{Budgets, Judgement, RunLimit};
+use crate::analysis::budgets::{Budgets, FoundViolations, Judgement, RunLimit};
 use crate::analysis::triggers::Triggers;
-use crate::analysis::{Aliasing, ComparedTrace, Quality, Statistics, TraceFacts, aliasing, bias};
+use crate::analysis::{
+    Aliasing, ComparedTrace, Finding, Quality, Statistics, Symptoms, TraceFacts, aliasing, bias,
+    findings,
+};
 use crate::base::text::{escape_controls, sentence};
 use crate::base::units::Scale;
 use crate::ingest::{Ingest, Sink};
 use crate::model::{EtmWindows, Span, Tasks, Timeline};
 
-/// Statistics and triggers, and then the face's own.
-type Sinks<S> = ((Statistics, Triggers), S);
+/// Statistics, triggers and symptoms, and then the face's own.
+type Sinks<S> = ((Statistics, (Triggers, Symptoms)), S);
 
 /// `S` is what else the timeline goes to: the window keeps pages, a report next to nothing.
 #[derive(Debug)]
@@ -92,7 +95,7 @@ impl<S> Trace<S> {
     }
 
     pub(crate) fn triggers(&self) -> &Triggers {
-        let ((_, triggers), _) = &self.sinks;
+        let ((_, (triggers, _)), _) = &self.sinks;
         triggers
     }
 
@@ -110,8 +113,29 @@ impl<S> Trace<S> {
 
     /// Limits the statistics to what starts in `range`. It must come before the first event.
     pub(crate) fn restrict(&mut self, range: Span) {
-        let ((statistics, _), _) = &mut self.sinks;
-        statistics.range = range;
+        let ((statistics, (_, symptoms)), _) = &mut self.sinks;
+        let own =
+            self.setup.excerpt.as_ref().map_or(Span::ALL, |own| Span::new(own.start, own.end));
+        statistics.range = range.within(own);
+        symptoms.range = statistics.range;
+    }
+
+    fn symptoms(&self) -> &Symptoms {
+        let ((_, (_, symptoms)), _) = &self.sinks;
+        symptoms
+    }
+
+    /// Those in the range that the statistics are of.
+    pub(crate) fn event_count(&self) -> u64 {
+        if self.statistics().range == Span::ALL {
+            self.timeline().events
+        } else {
+            self.symptoms().events
+        }
+    }
+
+    pub(crate) fn findings(&self, budgets: &Budgets, violations: &FoundViolations) -> Vec<Finding> {
+        findings(self.facts(), self.symptoms(), budgets, violations)
     }
 
     /// Sets what a live capture keeps, and whether a trigger from now on ends it.
@@ -247,5 +271,8 @@ impl<S: Sink> Trace<S> {
         self.ingest.describe(&setup, &mut self.sinks);
         self.known_aliasing.take();
         self.setup = setup;
+        if self.timeline().events == 0 {
+            self.restrict(self.statistics().range);
+        }
     }
 }

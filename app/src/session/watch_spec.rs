@@ -85,3 +85,20 @@ fn find(name: &str, names: &Names) -> Result<Variable, WatchError> {
         }
     }
 }
+
+/// What [`parse`] takes for `watch`. A variable goes by its name, since another build may move it.
+pub(crate) fn text(watch: &Watchpoint) -> String {
+    let Variable { name, size, kind, .. } = &watch.variable;
+    let ty = match kind {
+        _ if by_address(name).is_none() => String::new(),
+        ValueKind::Signed => format!(":i{}", 8 * size),
+        ValueKind::Float => ":f32".into(),
+        _ => format!(":u{}", 8 * size),
+    };
+    let accesses = match watch.accesses {
+        Accesses::Reads => ",reads",
+        Accesses::Both => ",both",
+        _ => "",
+    };
+    format!("{name}{ty}{accesses}{}", if watch.with_pc { ",pc" } else { "" })
+}

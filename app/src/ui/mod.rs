@@ -24,7 +24,7 @@ use swoscope_capture::SimulatedBoard;
 use self::app::{App, Host};
 pub(crate) use self::app::{Launch, PendingPicture, PictureRequest};
 use self::scene::Devices;
-use crate::session::sources::{DEMO_SEED, recordings_folder};
+use crate::session::sources::{DEMO_SEED, recordings_folder, session_folder};
 use crate::storage::PAGE_BYTES;
 
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +52,8 @@ pub(crate) fn run(launch: Launch) -> anyhow::Result<()> {
             settings_path: dirs::config_dir()
                 .map(|folder| folder.join("swoscope").join("settings.ron")),
             recordings: recordings_folder(),
+            sessions: Some(session_folder()),
+            has_dialogs: true,
             page_bytes: PAGE_BYTES,
             scan: Devices::attached,
             board: Box::new(|workload| SimulatedBoard::running(workload, DEMO_SEED)),

@@ -5,15 +5,18 @@
 mod boards;
 mod budgets;
 mod captures;
+mod cuts;
 mod damage;
 mod etm;
 mod etm_encoder;
 mod exports;
 mod files;
+mod findings;
 mod firmware;
 mod imports;
 mod kernels;
 mod link_model;
+mod pages;
 mod qemu;
 mod recording;
 mod released_files;
@@ -28,6 +31,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+const BUDGETS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../assets/demo-budgets.ron");
 const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../assets/synthetic-sample.swo");
 
 struct Outcome {
@@ -61,6 +65,8 @@ impl Outcome {
 
 fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_swoscope"));
+    // Not the notes of whoever runs the tests.
+    command.env("XDG_DATA_HOME", env!("CARGO_TARGET_TMPDIR"));
     command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

@@ -12,7 +12,10 @@ fn on_a_display(folder: &Path, args: &[&str], variables: &[(&str, &str)]) -> Out
     command.args(["-a", "-s", "-screen 0 1280x720x24", "timeout", "120", "env"]);
     command.args(variables.iter().map(|(name, value)| format!("{name}={value}")));
     command.arg(env!("CARGO_BIN_EXE_swoscope")).args(args).current_dir(folder);
-    command.env_remove("WAYLAND_DISPLAY").env("XDG_CONFIG_HOME", folder);
+    command
+        .env_remove("WAYLAND_DISPLAY")
+        .env("XDG_CONFIG_HOME", folder)
+        .env("XDG_DATA_HOME", folder);
     Outcome::of(command.output().unwrap())
 }
 
@@ -67,4 +70,23 @@ fn released_settings_are_all_there_once_the_window_has_saved_them_again() {
     for line in released.lines() {
         assert!(saved.contains(line.trim()), "{line} in {saved}");
     }
+}
+
+#[test]
+#[ignore = "needs Xvfb, Mesa, xdotool and xclip"]
+fn the_systems_clipboard_is_pasted_from_and_copied_to() {
+    let folder = tempfile::tempdir().unwrap();
+    // Text goes into the filter, gets a letter, and comes out again. Keys are lost until the window is up.
+    let script = r#"
+        "$0" "$1" & trap 'kill $!' EXIT
+        xdotool windowfocus --sync "$(xdotool search --sync --onlyvisible --name Swoscope)"
+        until [ "$(xclip -o -selection clipboard)" = "µadcx" ]; do
+            printf µadc | xclip -selection clipboard >/dev/null 2>&1
+            xdotool mousemove 100 60 click 1 sleep 0.5 key --delay 300 ctrl+a ctrl+v x ctrl+a ctrl+c sleep 0.5
+        done"#;
+    let mut command = Command::new("xvfb-run");
+    command.args(["-a", "-s", "-screen 0 1440x900x24", "timeout", "60", "sh", "-c", script]);
+    command.args([env!("CARGO_BIN_EXE_swoscope"), SAMPLE]).env_remove("WAYLAND_DISPLAY");
+    command.env("XDG_CONFIG_HOME", folder.path()).env("XDG_DATA_HOME", folder.path());
+    assert!(command.status().unwrap().success());
 }

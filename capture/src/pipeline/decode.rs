@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use crossbeam_channel::Sender;
-use swoscope_decoder::{Counts, Cycles, Decoder, Event, StreamId, etm};
+use swoscope_decoder::{Counts, Decoder, Event, StreamId, etm};
 
 use super::text_check::TextCheck;
 use crate::recording::{Entry, PendingCursor, Record};
@@ -158,10 +158,7 @@ impl<'a> DecodeStage<'a> {
 
     fn set_up(&mut self, mut setup: Box<Setup>) -> &mut Decoder {
         self.overrides.apply(&mut setup);
-        let mut decoding = setup.decoding.clone();
-        if let (Some(clock), Some(baud)) = (setup.clock, setup.baud) {
-            decoding.byte_time = Some(Cycles((clock.0 as f64 / baud.bytes_per_second()) as u64));
-        }
+        let decoding = setup.full_decoding();
         if self.decoder.is_none() {
             self.text_check = TextCheck::new(&decoding);
         }

@@ -14,7 +14,7 @@ pub(super) const HEADER_LEN: usize = 36;
 pub(super) const MAX_PAYLOAD_BYTES: usize = 64 << 20;
 
 /// A loss is stored as its place in this list, so the list only ever grows at the end.
-const LOSSES: [TransportLoss; 9] = [
+const LOSSES: [TransportLoss; 10] = [
     TransportLoss::MissedRead,
     TransportLoss::BufferFull,
     TransportLoss::Disconnected,
@@ -24,6 +24,7 @@ const LOSSES: [TransportLoss; 9] = [
     TransportLoss::DamagedFile,
     TransportLoss::TimerWrap,
     TransportLoss::PlanChange,
+    TransportLoss::Cut,
 ];
 
 pub(super) fn file_header() -> Vec<u8> {

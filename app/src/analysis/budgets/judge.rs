@@ -111,7 +111,7 @@ fn holes(budgets: &Budgets, facts: TraceFacts<'_>, quality: &Quality) -> Vec<Str
 }
 
 /// `None` for a task that the firmware has but that never ran.
-pub(super) fn find_task(name: &str, tasks: &Tasks) -> Result<Option<TaskId>, BudgetProblem> {
+pub(crate) fn find_task(name: &str, tasks: &Tasks) -> Result<Option<TaskId>, BudgetProblem> {
     let by_handler = |&id: &TaskId| {
         let task = &tasks[id];
         let is_called = task.interrupt.as_deref() == Some(name)

@@ -6,7 +6,7 @@ mod judge;
 mod violations;
 
 pub(crate) use self::error::{BudgetError, BudgetProblem};
-pub(crate) use self::judge::{Judgement, Outcome, Verdict};
+pub(crate) use self::judge::{Judgement, Outcome, Verdict, find_task};
 pub(crate) use self::violations::{FoundViolations, RunLimit, Violation, Violations};
 use crate::model::Metric;
 
@@ -59,4 +59,13 @@ pub(crate) struct Budgets {
     pub(crate) list: Vec<Budget>,
     /// The share of the trace that may lie in gaps, such as `1%`. Empty means none.
     pub(crate) accept_unobserved: String,
+}
+
+impl Budgets {
+    /// Lines mean nothing once budgets have left their file.
+    pub(crate) fn forget_lines(&mut self) {
+        for budget in &mut self.list {
+            budget.lines = None;
+        }
+    }
 }

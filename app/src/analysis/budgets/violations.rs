@@ -17,6 +17,7 @@ const MAX_VIOLATIONS: usize = 100_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Violation {
     pub(crate) run: RunId,
+    /// What was too long or too short.
     pub(crate) span: Span,
     pub(crate) rule: Rule,
     pub(crate) value: Cycles,
@@ -69,40 +70,71 @@ impl RunLimit {
             _ => Some(run.measure(Metric::Period, past)?.most).filter(|&value| value < self.limit),
         }?;
         let id = RunId { task: self.task, at: run.span.start };
-        Some(Violation { run: id, span: run.span, rule: self.rule, value })
+        let span = match self.rule {
+            Rule::Max(Metric::Latency) => Span::new(run.with_wait().start, run.span.start),
+            Rule::Max(Metric::Response) => run.with_wait(),
+            Rule::Max(Metric::Period | Metric::Jitter) | Rule::MinPeriod => {
+                Span::new(past?.start, run.span.start)
+            }
+            _ => run.span,
+        };
+        Some(Violation { run: id, span, rule: self.rule, value })
     }
 }
 
 /// What was found of all the limits.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FoundViolations {
-    /// The first of each limit, in order of time.
+    /// The first of each limit, in the order of their runs.
     pub(crate) listed: Arc<[Violation]>,
     pub(crate) count: u64,
     /// The earliest that is counted but not listed.
     pub(crate) first_unlisted: Option<Violation>,
+    by_limit: Vec<(RunLimit, u64)>,
+}
+
+impl FoundViolations {
+    pub(crate) fn count_of(&self, task: TaskId, rule: Rule) -> u64 {
+        let is_it = |(limit, _): &&(RunLimit, u64)| (limit.task, limit.rule) == (task, rule);
+        self.by_limit.iter().find(is_it).map_or(0, |&(_, count)| count)
+    }
+
+    pub(crate) fn of_run(&self, id: RunId) -> impl Iterator<Item = &Violation> {
+        let from = self.listed.partition_point(|violation| violation.run.at < id.at);
+        let beside =
+            self.listed[from..].iter().take_while(move |violation| violation.run.at == id.at);
+        beside.filter(move |violation| violation.run == id)
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct Violations {
+    range: Span,
     limits: Vec<(RunLimit, Option<PreviousRun>, Vec<Violation>)>,
     found: FoundViolations,
 }
 
 impl Violations {
-    pub(crate) fn of(limits: &[RunLimit]) -> Self {
+    /// Of the runs that start in `range`.
+    pub(crate) fn of(limits: &[RunLimit], range: Span) -> Self {
+        let by_limit = limits.iter().map(|&limit| (limit, 0)).collect();
         let limits = limits.iter().map(|&limit| (limit, None, Vec::new())).collect();
-        Self { limits, found: FoundViolations::default() }
+        Self { range, limits, found: FoundViolations { by_limit, ..FoundViolations::default() } }
     }
 }
 
 impl Sink for Violations {
     #[inline]
     fn run(&mut self, task: TaskId, run: &Run) {
-        for (limit, past, listed) in self.limits.iter_mut().filter(|(limit, ..)| limit.task == task)
+        for ((limit, past, listed), (_, count)) in
+            self.limits.iter_mut().zip(&mut self.found.by_limit)
         {
+            if limit.task != task || !self.range.contains(run.span.start) {
+                continue;
+            }
             if let Some(violation) = limit.violation(run, past.as_ref()) {
                 self.found.count += 1;
+                *count += 1;
                 if listed.len() < MAX_VIOLATIONS {
                     listed.push(violation);
                 } else {
@@ -117,9 +149,13 @@ impl Sink for Violations {
 impl Question for Violations {
     type Value = FoundViolations;
 
+    fn range(&self) -> Span {
+        self.range
+    }
+
     fn answer(self) -> FoundViolations {
         let mut listed: Vec<_> = self.limits.into_iter().flat_map(|(.., listed)| listed).collect();
-        listed.sort_by_key(|violation| violation.span.start);
+        listed.sort_by_key(|violation| violation.run.at);
         FoundViolations { listed: listed.into(), ..self.found }
     }
 }
@@ -133,16 +169,15 @@ mod tests {
     fn violations_beyond_the_list_are_counted_and_placed() {
         let task = TaskId(0);
         let exact = Edge::Timed { slack: Cycles::ZERO };
-        let mut violations = Violations::of(&[RunLimit {
-            task,
-            rule: Rule::Max(Metric::Elapsed),
-            limit: Cycles(4),
-        }]);
+        let mut violations = Violations::of(
+            &[RunLimit { task, rule: Rule::Max(Metric::Elapsed), limit: Cycles(4) }],
+            Span::ALL,
+        );
         for start in (0..100_007).map(|index| Cycles(index * 10)) {
             let span = Span::new(start, start + Cycles(5));
             violations.run(task, &Run { span, end: exact, ..Run::begin(start, exact) });
         }
-        let FoundViolations { listed, count, first_unlisted } = violations.answer();
+        let FoundViolations { listed, count, first_unlisted, .. } = violations.answer();
         assert_eq!(
             (listed.len(), count, first_unlisted.unwrap().run.at),
             (100_000, 100_007, Cycles(1_000_000))

@@ -8,6 +8,7 @@ use swoscope_decoder::{Framing, GapCause, Prescaler, Streams};
 use super::Quality;
 use crate::analysis::{FaultStory, TraceFacts, link_advice};
 use crate::base::text::{counted, percent, sentence};
+use crate::base::units::Scale;
 use crate::model::{EtmWindows, Share, Timeline, has_run_marks, polled_tasks};
 
 /// Why a trace has no instructions to show, if it has none.
@@ -31,6 +32,11 @@ impl Quality {
         }
         if facts.setup.simulated {
             self.note("This trace is simulated. It does not come from a real chip.", None);
+        }
+        if let Some(range) = &facts.setup.excerpt {
+            let scale = Scale::new(true, facts.setup.clock);
+            let [from, to] = [range.start, range.end].map(|time| scale.instant(time));
+            self.note(format!("This is a cut of a longer trace. Its figures are of {from} to {to}, and it has only enough around that for the runs at its edges."), None);
         }
         for text in &facts.setup.notes {
             self.note(text, None);

@@ -115,6 +115,10 @@ impl TaskStatistics {
         self.cut != CutRuns::default()
     }
 
+    pub(crate) fn last_start(&self) -> Option<Cycles> {
+        self.past.map(|past| past.start)
+    }
+
     pub(crate) fn has_starts(&self) -> bool {
         self.timed_starts.is_some()
     }

@@ -17,6 +17,8 @@ pub(crate) enum ParseError {
     Share,
     #[error("write a time with its unit, like 40us, 1.5ms, 10s, 2h or 3400cy")]
     Time,
+    #[error("a comma can be meant as a point or between thousands. Write 1.5ms or 1500ms")]
+    Comma,
     #[error("write a size with its unit, like 500MB or 2GB")]
     Size,
     #[error("write a time with its unit, like 500ms, 10s or 2h")]

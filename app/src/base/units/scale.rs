@@ -94,6 +94,8 @@ pub(crate) fn nanoseconds(nanos: u64, step: u64) -> String {
     let (unit, size) = unit_for(nanos.max(step) as f64 * 1.000_000_1e-9);
     let unit_digits = (size * 1e9).log10().round() as u32;
     let decimals = unit_digits.saturating_sub(step.max(1).ilog10()) as usize;
+    // A short last group would read as a slip.
+    let decimals = if decimals > 3 { decimals.next_multiple_of(3) } else { decimals };
     let size = 10u64.pow(unit_digits);
     let mut text = grouped(nanos / size);
     let fraction = format!("{:01$}", nanos % size, unit_digits as usize);

@@ -6,8 +6,8 @@ use serde::Serialize;
 use swoscope_decoder::firmware::Place;
 use swoscope_decoder::{Address, Cycles, Exception};
 
-use super::FirstGaps;
 use crate::analysis::FaultStory;
+use crate::cli::table::Table;
 use crate::model::Fault;
 use crate::session::Trace;
 
@@ -40,11 +40,11 @@ impl PlaceReport {
     }
 }
 
-fn in_range(trace: &Trace<FirstGaps>) -> impl Iterator<Item = &Fault> {
+fn in_range(trace: &Trace<impl Sized>) -> impl Iterator<Item = &Fault> {
     trace.timeline().faults.iter().filter(|fault| trace.statistics().range.contains(fault.at))
 }
 
-pub(super) fn json(trace: &Trace<FirstGaps>) -> Vec<FaultReport<'_>> {
+pub(super) fn json(trace: &Trace<impl Sized>) -> Vec<FaultReport<'_>> {
     let tasks = trace.tasks();
     let reports = in_range(trace).map(|fault| {
         let FaultStory { place, caller, causes, address } = FaultStory::of(fault, &trace.setup);
@@ -67,18 +67,16 @@ pub(super) fn json(trace: &Trace<FirstGaps>) -> Vec<FaultReport<'_>> {
     reports.collect()
 }
 
-pub(super) fn text(trace: &Trace<FirstGaps>) -> String {
-    let mut out = String::new();
+pub(super) fn table(trace: &Trace<impl Sized>) -> Table {
+    let mut table = Table::new(["Fault", "At", "Registers"], 3);
     for fault in in_range(trace) {
-        let story = FaultStory::in_words(fault, &trace.setup, trace.tasks());
-        out += &format!("\nAt {}: {story}\n", trace.scale().instant(fault.at));
+        let mut opening = [trace.tasks().full_name(fault.task), trace.scale().instant(fault.at)];
         for row in fault.registers.chunks(REGISTERS_IN_A_ROW) {
-            out.extend(
-                row.iter()
-                    .map(|(register, value)| format!("{:>12} {value:#010x}", register.name())),
-            );
-            out += "\n";
+            let values: Vec<_> =
+                row.iter().map(|(it, value)| format!("{} {value:#010x}", it.name())).collect();
+            let [name, at] = std::mem::take(&mut opening);
+            table.row([name, at, values.join(", ")]);
         }
     }
-    out
+    table
 }

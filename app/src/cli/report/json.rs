@@ -7,16 +7,16 @@ use swoscope_capture::{FirmwareMatch, Plan};
 use swoscope_decoder::firmware::StackUse;
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz};
 
-use super::FirstGaps;
+use super::Contents;
 use super::faults::{self, FaultReport};
 use crate::analysis::{
-    Confidence, Estimate, Figures, Grouping, Quality, Quantity, Reason, Statistics, TaskStatistics,
-    aspect_key, cause_key, inversion,
+    Case, Confidence, Estimate, Figures, Finding, FindingKind, Grouping, Quantity, Reason,
+    Statistics, TaskStatistics, aspect_key, cause_key, inversion,
 };
 use crate::model::{
     Aspect, Bounds, Figure, Gap, Metric, Share, SignalOrigin, TaskId, TaskKind, Tasks,
 };
-use crate::session::Trace;
+use crate::session::{Note, Trace};
 
 #[derive(Serialize)]
 pub(super) struct Report<'a> {
@@ -26,6 +26,8 @@ pub(super) struct Report<'a> {
     /// The last one.
     plan: Plan,
     duration_cycles: Option<Cycles>,
+    findings: Vec<FindingReport<'a>>,
+    notes: Vec<NoteReport<'a>>,
     tasks: Vec<TaskReport<'a>>,
     watches: Vec<WatchReport>,
     profile: Vec<ProfileEntry>,
@@ -223,7 +225,40 @@ struct GapReport {
     cause: &'static str,
 }
 
-pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> Report<'a> {
+#[derive(Serialize)]
+struct FindingReport<'a> {
+    kind: FindingKind,
+    text: &'a str,
+    count: u64,
+    at_cycles: Option<Cycles>,
+}
+
+#[derive(Serialize)]
+struct NoteReport<'a> {
+    name: String,
+    text: &'a str,
+    start_cycles: Cycles,
+    end_cycles: Cycles,
+}
+
+pub(super) fn report<'a>(
+    trace: &'a Trace<impl Sized>,
+    contents: &'a Contents,
+    gaps: &[Gap],
+) -> Report<'a> {
+    let quality = &contents.quality;
+    let finding_report = |finding: &'a Finding| FindingReport {
+        kind: finding.kind,
+        text: &finding.text,
+        count: finding.count,
+        at_cycles: finding.worst.filter(|_| trace.timeline().is_timed).map(Case::at),
+    };
+    let note_report = |note: &'a Note| NoteReport {
+        name: note.name(),
+        text: &note.text,
+        start_cycles: note.span.start,
+        end_cycles: note.span.end,
+    };
     let statistics = trace.statistics();
     let is_timed = trace.timeline().is_timed;
     let task_report = |id| TaskReport::new(trace.tasks(), statistics, id);
@@ -245,6 +280,8 @@ pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> R
         clock_hz: trace.setup.clock,
         plan: trace.setup.plan,
         duration_cycles: statistics.duration(),
+        findings: contents.findings.iter().map(finding_report).collect(),
+        notes: contents.notes.iter().map(note_report).collect(),
         tasks,
         watches: watches(trace),
         profile: profile(trace),
@@ -272,13 +309,7 @@ pub(super) fn report<'a>(trace: &'a Trace<FirstGaps>, quality: &'a Quality) -> R
             time_is_missing: statistics.is_time_missing(),
             audited_share: trace.facts().audited_share().0,
             gap_count: statistics.gap_count(),
-            gaps: trace
-                .sink()
-                .0
-                .iter()
-                .filter(|gap| statistics.covers(gap))
-                .map(gap_report)
-                .collect(),
+            gaps: gaps.iter().filter(|gap| statistics.covers(gap)).map(gap_report).collect(),
         },
     }
 }
@@ -293,7 +324,7 @@ pub(super) struct InversionReport<'a> {
     pub(super) at_cycles: Cycles,
 }
 
-pub(super) fn inversions(trace: &Trace<FirstGaps>) -> Vec<InversionReport<'_>> {
+pub(super) fn inversions(trace: &Trace<impl Sized>) -> Vec<InversionReport<'_>> {
     let tasks = trace.tasks();
     let reports = trace.statistics().contentions.iter().filter_map(|contention| {
         let (thread, mutex) = inversion(tasks, contention.wait, contention.holder)?;
@@ -323,7 +354,7 @@ pub(super) struct WatchReport {
     pub(super) lost_updates_figure: Figure<u64>,
 }
 
-pub(super) fn watches(trace: &Trace<FirstGaps>) -> Vec<WatchReport> {
+pub(super) fn watches(trace: &Trace<impl Sized>) -> Vec<WatchReport> {
     let by_name = |counts: &BTreeMap<Option<TaskId>, u64>| {
         counts.iter().map(|(&task, &count)| (trace.tasks().context(task).into(), count)).collect()
     };
@@ -353,7 +384,7 @@ pub(super) struct ProfileEntry {
     pub(super) samples: u64,
 }
 
-pub(super) fn profile(trace: &Trace<FirstGaps>) -> Vec<ProfileEntry> {
+pub(super) fn profile(trace: &Trace<impl Sized>) -> Vec<ProfileEntry> {
     let groups =
         trace.statistics().profile.grouped(Grouping::Function, &trace.setup.names, trace.tasks());
     groups.into_iter().map(|(function, samples)| ProfileEntry { function, samples }).collect()
@@ -365,7 +396,7 @@ struct HitReport {
     text: String,
 }
 
-fn hits(trace: &Trace<FirstGaps>) -> Vec<HitReport> {
+fn hits(trace: &Trace<impl Sized>) -> Vec<HitReport> {
     let reports = trace.triggers().hits.iter().map(|hit| HitReport {
         cycles: trace.timeline().is_timed.then_some(hit.at),
         text: hit.text(trace.tasks(), trace.scale()),

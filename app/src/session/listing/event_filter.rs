@@ -11,7 +11,7 @@ use swoscope_decoder::{
 use super::RowFilter;
 use super::event_text::EventText;
 use crate::ingest::mark_in;
-use crate::model::{MarkId, Tasks};
+use crate::model::{MarkId, SignalId, Signals, Tasks};
 use crate::storage::SealedPage;
 
 /// Equal for events that differ only in their time and their data, and so pass or fail together.
@@ -21,7 +21,7 @@ enum EventClass {
     Exception { core: u8, number: u16, action: Discriminant<Action> },
     Kernel(KernelEvent),
     Stimulus { port: u8 },
-    Watch { comparator: u8, access: Option<Discriminant<Access>> },
+    Watch { comparator: u8, signal: Option<SignalId>, access: Option<Discriminant<Access>> },
     Text { channel: u8 },
     Value { id: u8 },
     Register(FaultRegister),
@@ -31,7 +31,7 @@ enum EventClass {
 }
 
 impl EventClass {
-    fn of(tasks: &Tasks, event: &Event) -> Self {
+    fn of(tasks: &Tasks, signals: &Signals, event: &Event) -> Self {
         if let Some(mark) = mark_in(tasks.names(), event) {
             return Self::Mark { id: mark.id, action: discriminant(&mark.action) };
         }
@@ -47,6 +47,7 @@ impl EventClass {
             EventKind::Stimulus { port, .. } => Self::Stimulus { port: port.0 },
             EventKind::Watch(watch) => Self::Watch {
                 comparator: watch.comparator.0,
+                signal: signals.watched_by(watch.comparator, event.cycles),
                 access: watch.access().as_ref().map(discriminant),
             },
             EventKind::Text { channel, .. } => Self::Text { channel },
@@ -65,25 +66,28 @@ impl EventClass {
 pub(crate) struct EventFilter {
     words: String,
     tasks: Tasks,
+    signals: Signals,
     /// Putting each of millions of events into words would be slow.
     verdicts: FxHashMap<EventClass, bool>,
 }
 
 impl EventFilter {
     /// `words` are in lower case.
-    pub(crate) fn new(words: String, tasks: Tasks) -> Self {
-        Self { words, tasks, verdicts: FxHashMap::default() }
+    pub(crate) fn new(words: String, tasks: Tasks, signals: Signals) -> Self {
+        Self { words, tasks, signals, verdicts: FxHashMap::default() }
     }
 
     fn passes(&mut self, event: &Event) -> bool {
         if self.words.is_empty() {
             return true;
         }
-        *self.verdicts.entry(EventClass::of(&self.tasks, event)).or_insert_with(|| {
-            let EventText { who, what, .. } = EventText::of(&self.tasks, event);
-            let text = format!("{who} {what}").to_lowercase();
-            self.words.split_whitespace().all(|word| text.contains(word))
-        })
+        *self.verdicts.entry(EventClass::of(&self.tasks, &self.signals, event)).or_insert_with(
+            || {
+                let EventText { who, what, .. } = EventText::of(&self.tasks, &self.signals, event);
+                let text = format!("{who} {what}").to_lowercase();
+                self.words.split_whitespace().all(|word| text.contains(word))
+            },
+        )
     }
 }
 

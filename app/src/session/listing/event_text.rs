@@ -7,7 +7,7 @@ use crate::analysis::cause_label;
 use crate::base::text::escape_controls;
 use crate::base::units::Scale;
 use crate::ingest::{SentMark, mark_in};
-use crate::model::{CoreId, TaskId, Tasks};
+use crate::model::{CoreId, Signal, Signals, TaskId, Tasks};
 
 pub(crate) struct EventText {
     /// The task that it is about.
@@ -24,7 +24,7 @@ impl EventText {
         Self { task: None, is_gap: false, who, what, data }
     }
 
-    pub(crate) fn of(tasks: &Tasks, event: &Event) -> Self {
+    pub(crate) fn of(tasks: &Tasks, signals: &Signals, event: &Event) -> Self {
         if let Some(mark) = mark_in(tasks.names(), event) {
             return Self::of_mark(tasks, mark);
         }
@@ -70,10 +70,17 @@ impl EventText {
                     Some(Access::Write) => "write",
                     None => "match",
                 };
-                let value = watch.value().map(|(_, value)| format!("{value} ({value:#x})"));
+                let signal =
+                    signals.watched_by(watch.comparator, event.cycles).map(|id| &signals[id]);
+                let kind = signal.map(Signal::kind).unwrap_or_default();
+                let value = watch.value().map(|(width, bits)| {
+                    format!("{} ({bits:#x})", escape_controls(&kind.text(width, bits)))
+                });
                 let place = watch.pc().map(|pc| format!("at {pc}"));
                 let parts: Vec<_> = [value, place].into_iter().flatten().collect();
-                Self::new(format!("comparator {}", watch.comparator.0), what, parts.join(" "))
+                let who = signal
+                    .map_or_else(|| format!("Comparator {}", watch.comparator.0), Signal::name);
+                Self::new(who, what, parts.join(" "))
             }
             EventKind::Text { channel, bytes } => {
                 let text = escape_controls(String::from_utf8_lossy(&bytes).trim_end_matches('\0'));

@@ -105,7 +105,7 @@ impl Pages {
     }
 
     /// Like [`Self::peek`], but fetches them now.
-    pub(super) fn fetch(&mut self, span: Span) -> Option<&DetailStore> {
+    pub(crate) fn fetch(&mut self, span: Span) -> Option<&DetailStore> {
         self.fetch_pages(self.detail_pages(span)?)
     }
 

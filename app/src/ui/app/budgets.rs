@@ -9,6 +9,8 @@ use crate::storage::Pages;
 #[derive(Default)]
 pub(crate) struct WatchedBudgets {
     pub(crate) budgets: Budgets,
+    /// They were loaded for a trace that has yet to be opened, and count for more than its own.
+    pub(super) is_for_next_trace: bool,
     search: Query<Vec<RunLimit>, Violations>,
 }
 
@@ -24,7 +26,9 @@ impl WatchedBudgets {
             self.forget_trace();
             return FoundViolations::default();
         }
-        let found = self.search.get(runner, trace, limits, |limits| Violations::of(limits));
+        let found = self
+            .search
+            .get(runner, trace, limits, |limits| Violations::of(limits, trace.statistics().range));
         found.cloned().unwrap_or_default()
     }
 

@@ -2,23 +2,19 @@
 
 use std::time::Duration;
 
-use eframe::egui::{
-    CentralPanel, Context, Event, Frame, Margin, Panel, Popup, RawInput, ThemePreference, Ui,
-    UiBuilder,
-};
+use eframe::egui::{Context, Event, Panel, Popup, RawInput, ThemePreference, Ui, UiBuilder};
 
 use super::App;
+use super::layout::{bar, canvas};
 use super::open_trace::OpenTrace;
 use crate::analysis::Statistics;
 use crate::base::units::Scale;
 use crate::model::Span;
-use crate::ui::gantt::Gantt;
-use crate::ui::panels::{PaletteSources, banners, help, inspector, status, welcome};
+use crate::ui::panels::{PaletteSources, banners, help, status, welcome};
 use crate::ui::scene::{
     KeyRouting, Outbox, RangeFigures, Scene, SourceInfo, SourceMessage, ThemeChoice,
     keyboard_commands,
 };
-use crate::ui::tabs::Tabs;
 use crate::ui::widgets::Palette;
 
 /// After a jump, a frame waits this long for detail before it goes on with the summary.
@@ -51,6 +47,7 @@ impl App {
             || self.command_palette.is_some()
             || self.connect_form.is_open
             || self.doctor.is_some()
+            || self.jobs.is_prompting()
             || Popup::is_any_open(&ctx);
         let commands =
             keyboard_commands(&ctx, if is_covered { KeyRouting::Taken } else { self.key_routing });
@@ -60,6 +57,10 @@ impl App {
         self.advance_view(ui);
         let mut out = Outbox::default();
         self.draw(ui, &mut out);
+        self.jobs.follow_question(&ctx, &mut out);
+        if let Some(text) = self.notices.news(&ctx).filter(|_| self.picture.is_none()) {
+            banners::news(&ctx, text);
+        }
         self.focus.end_frame(ui);
         self.key_routing = KeyRouting::of(&ctx);
 
@@ -68,7 +69,8 @@ impl App {
             out.send(SourceMessage::Open(file.path().into()));
         }
         let messages = out.into_messages();
-        if self.names.notice_rebuild() || !messages.is_empty() || !commands.is_empty() {
+        let has_input = !messages.is_empty() || !commands.is_empty();
+        if self.names.notice_rebuild() || has_input {
             ctx.request_repaint();
         }
         for message in messages {
@@ -77,12 +79,14 @@ impl App {
         for (command, seconds) in commands {
             self.apply_command(&ctx, command, seconds);
         }
+        self.remember_soon(&ctx, has_input);
     }
 
     /// Moves the view on, and asks for the detail that it will take.
     fn advance_view(&mut self, ui: &Ui) {
         let Some(shown) = &mut self.shown else { return };
         let (mut trace, view) = shown.trace_and_view();
+        view.catch_up(&mut trace);
         if view.advance(&trace, ui.input(|input| input.unstable_dt)) {
             ui.ctx().request_repaint();
         }
@@ -98,10 +102,13 @@ impl App {
         let trace = self.shown.as_ref().map(OpenTrace::trace);
         let source;
         let violations;
+        let findings;
         let scene = match (&self.shown, trace.as_deref()) {
             (Some(shown), Some(trace)) => {
                 source = SourceInfo::of(&shown.session);
                 violations = self.budgets.violations(&self.runner, trace);
+                findings =
+                    self.findings.get(&self.runner, trace, &self.budgets.budgets, &violations);
                 if let Some(range) = shown.view.range {
                     let question = |&range: &Span| Statistics::of_range(range);
                     self.range_statistics.get(&self.runner, trace, range, question);
@@ -122,6 +129,9 @@ impl App {
                     baseline: self.baseline.as_deref(),
                     budgets: &self.budgets.budgets,
                     violations: &violations,
+                    findings: &findings,
+                    source_line: self.source_line.as_ref(),
+                    editor: &self.settings.editor,
                     violations_status: self.budgets.status(),
                     range_figures,
                     runner: &self.runner,
@@ -145,7 +155,10 @@ impl App {
             status::show(ui, scene, opening, out);
         });
         if let Some(scene) = scene {
-            draw_trace(ui, scene, &mut self.gantt, &mut self.tabs, out);
+            self.layout.show(ui, scene, &mut self.gantt, &mut self.tabs, out);
+            if scene.pages().has_requests() {
+                ui.ctx().request_repaint();
+            }
         } else {
             canvas(palette).show(ui, |ui| welcome::show(ui, &self.settings, &devices, out));
         }
@@ -173,47 +186,15 @@ impl App {
     }
 
     fn draw_banners(&self, ui: &mut Ui, scene: Option<Scene<'_>>, out: &mut Outbox) {
-        banners::notices(ui, self.notices.all(), out);
+        banners::notices(ui, self.notices.warnings(), out);
         if let Some(question) = &self.channel_question {
             banners::channels(ui, &question.names, out);
         }
         if let Some(scene) = scene {
             banners::plan(ui, scene, out);
             banners::link(ui, scene, out);
-            banners::fault(ui, scene, out);
             banners::unflagged(ui, scene);
         }
         banners::firmware(ui, scene, &self.names.loaded, out);
     }
-}
-
-fn draw_trace(ui: &mut Ui, scene: Scene<'_>, gantt: &mut Gantt, tabs: &mut Tabs, out: &mut Outbox) {
-    let palette = scene.palette;
-    if scene.has_only_instructions() {
-        // There is nothing to put on a timeline, or to inspect.
-        CentralPanel::default().frame(bar(palette, 10, 6)).show(ui, |ui| tabs.show(ui, scene, out));
-    } else {
-        let panel = Panel::right("inspector").frame(bar(palette, 0, 0)).default_size(310.0);
-        panel.size_range(240.0..=520.0).show(ui, |ui| inspector::show(ui, scene, out));
-        let height = ui.available_height();
-        let panel = Panel::bottom("tabs")
-            .frame(bar(palette, 10, 6))
-            .resizable(true)
-            .default_size(height * 0.38);
-        panel
-            .size_range(36.0..=(height - 140.0).max(36.0))
-            .show(ui, |ui| tabs.show(ui, scene, out));
-        canvas(palette).show(ui, |ui| gantt.show(ui, scene, out));
-    }
-    if scene.pages().has_requests() {
-        ui.ctx().request_repaint();
-    }
-}
-
-fn bar(palette: &Palette, x_margin: i8, y_margin: i8) -> Frame {
-    Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(x_margin, y_margin))
-}
-
-fn canvas(palette: &Palette) -> CentralPanel {
-    CentralPanel::default().frame(Frame::new().fill(palette.canvas))
 }

@@ -2,17 +2,20 @@
 //! views, collects what they sent, and then applies that.
 //!
 //! It knows nothing of how a view is drawn. The methods of [`App`] are here, in `frame`, in
-//! `opening`, and under `apply`.
+//! `opening`, in `remembering`, and under `apply`.
 
 mod apply;
 mod budgets;
 mod device_watcher;
+mod findings;
 mod frame;
 mod jobs;
+mod layout;
 mod notices;
 mod open_trace;
 mod opening;
 mod picture;
+mod remembering;
 mod settings_file;
 
 use std::path::PathBuf;
@@ -20,10 +23,13 @@ use std::sync::Arc;
 
 use eframe::egui::Context;
 use swoscope_capture::{Overrides, SimulatedBoard, Workload};
+use swoscope_decoder::firmware::Location;
 
 use self::budgets::WatchedBudgets;
 use self::device_watcher::DeviceWatcher;
+use self::findings::FindingCache;
 use self::jobs::Jobs;
+use self::layout::PanelLayout;
 use self::notices::Notices;
 use self::opening::ChannelQuestion;
 use self::settings_file::SettingsFile;
@@ -34,7 +40,8 @@ use crate::base::text::sentence;
 use crate::model::Span;
 use crate::session::Query;
 use crate::session::{
-    BackgroundSession, CurrentFirmware, FirmwareFiles, LoadedFirmware, TraceOrigin,
+    BackgroundSession, CurrentFirmware, FirmwareFiles, LoadedFirmware, SessionFolder, TimeRange,
+    TraceOrigin,
 };
 use crate::ui::gantt::Gantt;
 use crate::ui::panels::{CommandPalette, ConnectForm, DoctorDialog, Toolbar};
@@ -58,6 +65,7 @@ pub(crate) struct Launch {
     pub(crate) overrides: Overrides,
     pub(crate) files: FirmwareFiles,
     pub(crate) budgets: Option<PathBuf>,
+    pub(crate) range: TimeRange,
     pub(crate) memory_bytes: Option<u64>,
     pub(crate) picture: Option<PendingPicture>,
 }
@@ -67,6 +75,10 @@ pub(super) struct Host {
     /// With none, the settings last for one run.
     pub(super) settings_path: Option<PathBuf>,
     pub(super) recordings: PathBuf,
+    /// With none, nothing is remembered of a trace.
+    pub(super) sessions: Option<SessionFolder>,
+    /// Whether to try the system's file dialogs.
+    pub(super) has_dialogs: bool,
     pub(super) page_bytes: usize,
     pub(super) scan: fn() -> Devices,
     pub(super) board: Box<dyn Fn(Workload) -> SimulatedBoard>,
@@ -92,6 +104,15 @@ pub(super) struct App {
     baseline: Option<Arc<ComparedTrace>>,
     notices: Notices,
     picture: Option<PendingPicture>,
+    /// The window is open only for the command line's picture.
+    is_for_a_picture: bool,
+    /// What to show once the first trace has been read.
+    launch_range: TimeRange,
+    /// On egui's clock.
+    remember_at: Option<f64>,
+    findings: FindingCache,
+    source_line: Option<Location>,
+    layout: PanelLayout,
 
     toolbar: Toolbar,
     pub(super) gantt: Gantt,
@@ -115,7 +136,7 @@ impl App {
             settings_file: SettingsFile(host.settings_path.clone()),
             settings: Settings::default(),
             memory_bytes: launch.memory_bytes,
-            jobs: Jobs::new(runner.clone()),
+            jobs: Jobs::new(runner.clone(), host.has_dialogs),
             devices: DeviceWatcher::new(&runner, host.scan),
             shown: None,
             opening: None,
@@ -124,7 +145,13 @@ impl App {
             budgets: WatchedBudgets::default(),
             baseline: None,
             notices: Notices::default(),
+            is_for_a_picture: launch.picture.is_some(),
             picture: launch.picture,
+            launch_range: launch.range,
+            remember_at: None,
+            findings: FindingCache::default(),
+            source_line: None,
+            layout: PanelLayout::default(),
             toolbar: Toolbar::default(),
             gantt: Gantt::new(ctx),
             tabs: Tabs::default(),
@@ -147,7 +174,7 @@ impl App {
             app.load_budgets(&path);
         }
         if let Some(origin) = launch.origin {
-            app.open(origin, launch.overrides);
+            app.resume(origin, launch.overrides);
         }
         app
     }

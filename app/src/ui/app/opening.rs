@@ -7,6 +7,7 @@ use super::App;
 use super::open_trace::OpenTrace;
 use crate::base::text::sentence;
 use crate::session::{BackgroundSession, CurrentFirmware, ReadError, Storage, TraceOrigin};
+use crate::ui::scene::ViewMessage;
 
 /// A logic analyser's file that waits for the user to say which channel has SWO.
 pub(super) struct ChannelQuestion {
@@ -22,9 +23,6 @@ impl App {
             *path = path.canonicalize().unwrap_or(path.clone());
             overrides.clock = overrides.clock.or(self.settings.clock_for(path));
         }
-        if self.names.is_in_use && self.shows_another(&origin) {
-            self.names = CurrentFirmware::default();
-        }
         overrides.firmware.clone_from(&self.names.loaded.firmware);
         let storage = Storage {
             recordings: &self.host.recordings,
@@ -32,27 +30,39 @@ impl App {
             cap_bytes: self.cap_bytes(),
         };
         let session = BackgroundSession::open(origin, overrides, storage, &self.runner);
-        self.opening = Some(OpenTrace::new(session));
+        self.opening = Some(OpenTrace::new(session, &self.names.loaded));
     }
 
     /// Reads the trace's file again, and keeps the view. Standard input has none.
     pub(super) fn read_again(&mut self, overrides: Overrides) {
         let Some(open) = self.opening.as_ref().or(self.shown.as_ref()) else { return };
         let Some(path) = open.session.path.clone() else { return };
-        let view = open.view.for_same_trace();
+        let view = open.view.for_same_trace(open.trace().timeline());
+        let to_restore = open.to_restore.clone();
         self.open(TraceOrigin::Saved(Input::File(path)), overrides);
         if let Some(opening) = &mut self.opening {
             opening.view = view;
+            opening.to_restore = to_restore;
+        }
+    }
+
+    pub(super) fn drop_names_of_another(&mut self, origin: &TraceOrigin) {
+        if self.names.is_in_use && self.shows_another(origin) {
+            self.names = CurrentFirmware::default();
         }
     }
 
     /// Whether `origin` is a file other than the open one, and so may be of other firmware.
     fn shows_another(&self, origin: &TraceOrigin) -> bool {
         let open = self.session().and_then(|session| session.path.as_ref()?.canonicalize().ok());
-        matches!(origin, TraceOrigin::Saved(Input::File(path)) if Some(path) != open.as_ref())
+        matches!(origin, TraceOrigin::Saved(Input::File(path)) if path.canonicalize().ok() != open)
     }
 
     pub(super) fn close(&mut self, ctx: &Context) {
+        if let Some(shown) = &mut self.shown {
+            shown.session.finish();
+        }
+        self.remember();
         self.shown = None;
         self.opening = None;
         ctx.send_viewport_cmd(ViewportCommand::Title("Swoscope".into()));
@@ -69,6 +79,24 @@ impl App {
             self.notices.warn(sentence(&error.to_string()));
         }
         self.devices.pause(self.is_capturing());
+        self.go_to_launch_range();
+    }
+
+    fn go_to_launch_range(&mut self) {
+        let Some(shown) = self.shown.as_mut().filter(|_| !self.launch_range.is_whole()) else {
+            return;
+        };
+        let (mut trace, view) = shown.trace_and_view();
+        if !trace.is_finished() {
+            return;
+        }
+        view.catch_up(&mut trace);
+        match std::mem::take(&mut self.launch_range).span_in(&trace) {
+            Ok(span) => {
+                view.apply(ViewMessage::GoToRange(span.within(trace.timeline().extent)), &mut trace)
+            }
+            Err(error) => self.notices.warn(sentence(&error.to_string())),
+        }
     }
 
     fn poll_opening(&mut self, ctx: &Context, mut opening: OpenTrace) {
@@ -101,20 +129,24 @@ impl App {
         }
     }
 
-    fn show(&mut self, ctx: &Context, open: OpenTrace) {
+    fn show(&mut self, ctx: &Context, mut open: OpenTrace) {
+        self.remember();
         let title = format!("{} – Swoscope", open.session.title());
         ctx.send_viewport_cmd(ViewportCommand::Title(title));
         self.notices.clear_for_new_trace(self.shown.is_none());
+        self.restore(&mut open);
+        self.findings = Default::default();
+        self.source_line = None;
         self.names.is_in_use = true;
         self.budgets.forget_trace();
         self.tabs.begin(&open.trace());
         self.range_statistics = Default::default();
         self.gantt.forget_trace();
         self.shown = Some(open);
-        self.remember_session();
+        self.add_to_recent();
     }
 
-    pub(super) fn remember_session(&mut self) {
+    pub(super) fn add_to_recent(&mut self) {
         if let Some(OpenTrace { session, .. }) = &self.shown
             && let Some(path) = &session.path
         {

@@ -47,13 +47,7 @@ impl SettingsFile {
 fn write(settings: &Settings, path: &Path) -> io::Result<()> {
     let text =
         ron::ser::to_string_pretty(settings, Default::default()).map_err(io::Error::other)?;
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    // Renaming means that a crash leaves the old file or the new one, never half of one.
-    let draft = path.with_extension("ron.new");
-    fs::write(&draft, text)?;
-    fs::rename(&draft, path)
+    files::write_whole(path, &text)
 }
 
 #[cfg(test)]

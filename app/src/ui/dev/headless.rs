@@ -30,6 +30,8 @@ impl HeadlessWindow {
         let host = Host {
             settings_path: None,
             recordings: recordings.into(),
+            sessions: None,
+            has_dialogs: false,
             page_bytes: PAGE_BYTES,
             scan: Devices::default,
             board: Box::new(|workload| SimulatedBoard::running(workload, 0)),

@@ -21,18 +21,15 @@ pub(super) fn visible_violations<'a>(
 ) -> impl Iterator<Item = &'a Violation> {
     let view = axis.viewport.visible();
     let all = &scene.violations.listed;
-    // One that began before the view may reach into it.
-    let first =
-        all.partition_point(|violation| violation.span.start < view.start).saturating_sub(8);
+    // One whose run starts outside the view may reach into it.
+    let [first, end] =
+        [view.start, view.end].map(|time| all.partition_point(|violation| violation.run.at < time));
     let bucket = axis.bucket(1.0);
     let mut drawn = Vec::new();
-    all[first..].iter().take_while(move |violation| violation.span.start < view.end).filter(
-        move |violation| {
-            let place = Some(violation.span.start.0 / bucket.0);
-            let last = violation.run.task.slot(&mut drawn);
-            std::mem::replace(last, place) != place
-        },
-    )
+    all[first.saturating_sub(8)..all.len().min(end + 8)].iter().filter(move |violation| {
+        let place = Some(violation.span.start.0 / bucket.0);
+        std::mem::replace(violation.run.task.slot(&mut drawn), place) != place
+    })
 }
 
 pub(super) fn show(

@@ -1,17 +1,23 @@
 //! The column of track names, with the filter above it.
 
 use eframe::egui::{
-    Align, Align2, CursorIcon, Id, Key, Layout, Rangef, Rect, Response, Role, Sense, Stroke,
-    TextEdit, Ui, UiBuilder, WidgetInfo, pos2, vec2,
+    Align, Align2, CursorIcon, Id, Key, Layout, Painter, Pos2, Rangef, Rect, Response, Role, Sense,
+    Shape, Stroke, TextEdit, Ui, UiBuilder, WidgetInfo, pos2, vec2,
 };
 
-use super::follow_menu;
-use super::rows::{TrackRow, TrackRows};
+use super::rows::{CHOSEN_HEIGHTS, TrackRow, TrackRows};
+use super::{track_menu, values};
+use crate::base::text::counted;
 use crate::base::units::Scale;
-use crate::model::{Figure, TaskId, TaskKind, Wording};
+use crate::model::{Figure, TaskId, TaskKind, Track, Wording};
+use crate::storage::Direction;
 use crate::ui::panels::describe;
-use crate::ui::scene::{Outbox, Scene, Selection, TrackMessage, ViewMessage};
+use crate::ui::scene::{Command, Outbox, Scene, ShownTrack, TrackMessage, ViewMessage, bind};
 use crate::ui::widgets::{self, theme};
+
+/// The room at the left of a name, for the sign that collapses it.
+const GUTTER: f32 = 18.0;
+const GRIP_HEIGHT: f32 = 4.0;
 
 pub(super) fn filter_id() -> Id {
     Id::unique("track filter")
@@ -43,8 +49,21 @@ pub(super) fn corner(ui: &mut Ui, scene: Scene<'_>, rect: Rect, out: &mut Outbox
             Scale::Events => "event order",
         });
     };
-    let unseen = scene.trace.tasks().ids().count() - layout.shown(scene.trace.tasks()).len();
-    let show_all = |ui: &mut Ui| unseen > 0 && ui.link(format!("Show {unseen} hidden")).clicked();
+    let unseen = layout.unseen_count(scene.trace.timeline());
+    let show_all = |ui: &mut Ui| {
+        ui.spacing_mut().item_spacing.x = 2.0;
+        for (sign, name, direction, command) in [
+            ("←", "Back", Direction::Back, Command::Back),
+            ("→", "Forward", Direction::Forward, Command::Forward),
+        ] {
+            let button = ui.add_enabled(
+                scene.view.can_retrace(direction),
+                widgets::quiet_button(sign).small(),
+            );
+            bind(button.accessible_name(name), command, out);
+        }
+        unseen > 0 && ui.link(format!("Show {unseen} hidden")).clicked()
+    };
     if widgets::row(ui, show_all, unit) {
         out.send(TrackMessage::ShowAll);
     }
@@ -54,76 +73,147 @@ pub(super) fn corner(ui: &mut Ui, scene: Scene<'_>, rect: Rect, out: &mut Outbox
 pub(super) fn show(ui: &Ui, scene: Scene<'_>, rows: &TrackRows, column: Rect, out: &mut Outbox) {
     for row in &rows.rows {
         let rect = Rect::from_x_y_ranges(column.x_range(), row.visible);
-        let mut is_lit = false;
-        if let Some(task) = row.task {
-            let id = ui.scope_id().with(("header", task));
-            let response = ui.interact(rect, id, Sense::CLICK | Sense::DRAG);
-            response
-                .widget_info(|| WidgetInfo::labeled(Role::RowHeader, true, &scene.task(task).name));
-            interact(ui, scene, task, rows, &response, out);
-            is_lit = response.hovered() || response.dragged() || response.context_menu_opened();
+        let mut is_lit =
+            row.task().is_some() && scene.view.selected_run().map(|(id, _)| id.task) == row.task();
+        if let Some(shown) = &row.shown {
+            let response = ui.interact(
+                rect,
+                ui.scope_id().with(("header", shown.track)),
+                Sense::CLICK | Sense::DRAG,
+            );
+            response.widget_info(|| WidgetInfo::labeled(Role::RowHeader, true, name(scene, shown)));
+            interact(ui, scene, shown, rows, &response, out);
+            handles(ui, scene, row, shown, rect, out);
+            is_lit |= response.hovered() || response.dragged() || response.context_menu_opened();
         }
-        let is_selected =
-            matches!(scene.view.selection, Some(Selection::Run(run)) if Some(run.task) == row.task);
-
-        if is_selected || is_lit {
+        if is_lit {
             ui.painter().rect_filled(rect, 0.0, scene.palette.raised.gamma_multiply(0.7));
         }
-        paint_header(ui, scene, row, rect);
+        paint_header(&ui.painter_at(rect), scene, row, rect);
     }
 }
 
-fn paint_header(ui: &Ui, scene: Scene<'_>, row: &TrackRow, rect: Rect) {
+fn name(scene: Scene<'_>, shown: &ShownTrack) -> String {
+    match shown.track {
+        Track::Task(task) => scene.task(task).name.clone(),
+        Track::Group(group) => counted(shown.guests.len() as u64, group.noun()),
+        track => track.name(scene.trace.timeline()),
+    }
+}
+
+/// The sign that collapses it, and the edge that resizes it.
+fn handles(
+    ui: &Ui,
+    scene: Scene<'_>,
+    row: &TrackRow,
+    shown: &ShownTrack,
+    rect: Rect,
+    out: &mut Outbox,
+) {
+    let track = shown.track;
+    if let Some(is_collapsed) = shown.is_collapsed {
+        let sign = ui.interact(
+            rect.with_max_x(rect.left() + GUTTER),
+            ui.scope_id().with(("collapse", track)),
+            Sense::CLICK,
+        );
+        let verb = if is_collapsed { "Expand" } else { "Collapse" };
+        sign.widget_info(|| {
+            WidgetInfo::labeled(Role::Button, true, format!("{verb} {}", name(scene, shown)))
+        });
+        if sign.on_hover_cursor(CursorIcon::PointingHand).clicked() {
+            out.send(TrackMessage::ToggleCollapse(track));
+        }
+    }
+    if track.signal().is_none() || row.visible.max < row.y.max {
+        return;
+    }
+    let grip = rect.with_min_y(rect.bottom() - GRIP_HEIGHT);
+    let grip = ui.interact(grip, ui.scope_id().with(("grip", track)), Sense::CLICK | Sense::DRAG);
+    grip.widget_info(|| {
+        WidgetInfo::labeled(Role::Splitter, true, format!("Height of {}", name(scene, shown)))
+    });
+    let grip = grip.on_hover_and_drag_cursor(CursorIcon::ResizeVertical);
+    if grip.double_clicked() {
+        out.send(TrackMessage::Resize(track, None));
+    } else if let Some(pointer) = grip.interact_pointer_pos().filter(|_| grip.dragged()) {
+        let height = CHOSEN_HEIGHTS.clamp(pointer.y.min(ui.max_rect().bottom()) - row.y.min);
+        out.send(TrackMessage::Resize(track, Some(height as u16)));
+    }
+}
+
+fn paint_sign(painter: &Painter, scene: Scene<'_>, center: Pos2, is_collapsed: bool) {
+    let corners = [vec2(-3.5, -2.0), vec2(3.5, -2.0), vec2(0.0, 2.5)];
+    let corners = corners.map(|corner| center + if is_collapsed { corner.rot90() } else { corner });
+    painter.add(Shape::convex_polygon(corners.into(), scene.palette.faint, Stroke::NONE));
+}
+
+fn paint_header(painter: &Painter, scene: Scene<'_>, row: &TrackRow, rect: Rect) {
     let palette = scene.palette;
-    let painter = ui.painter_at(rect);
     let middle = row.y.center();
     painter.hline(
         rect.x_range(),
         row.y.max - 0.5,
         Stroke::new(1.0, palette.line.gamma_multiply(0.7)),
     );
-
-    let mut text_x = Rangef::new(rect.left() + 12.0, rect.right() - 10.0);
-    if let Some(id) = row.signal {
-        widgets::paint_label(
-            &painter,
-            text_x,
-            middle,
-            &scene.trace.timeline().signals[id].name(),
-            theme::BODY,
-            palette.strong,
-        );
-        return;
-    }
-    if let Some(aside) = aside(scene, row.task) {
+    let mut text_x = Rangef::new(rect.left() + GUTTER, rect.right() - 10.0);
+    if (row.task().is_some() || row.shown.is_none())
+        && let Some(aside) = aside(scene, row.task())
+    {
         let anchor = pos2(text_x.max, middle);
         text_x.max =
             painter.text(anchor, Align2::RIGHT_CENTER, aside, theme::SMALL, palette.faint).left()
                 - 6.0;
     }
-    let Some(task) = row.task else {
-        widgets::paint_label(&painter, text_x, middle, "CPU", theme::bold(12.5), palette.strong);
+    let Some(shown) = &row.shown else {
+        widgets::paint_label(painter, text_x, middle, "CPU", theme::bold(12.5), palette.strong);
         return;
     };
-    let is_region = scene.task(task).kind.is_region();
-    text_x.min += if is_region { 14.0 } else { 0.0 };
-    let swatch = Rect::from_center_size(
-        pos2(text_x.min + 5.0, middle.round()),
-        vec2(10.0, if is_region { 4.0 } else { 10.0 }),
-    );
-    painter.rect_filled(swatch, 3.0, scene.color(task));
-    if scene.view.tracks.pinned.contains(&task) {
+    if shown.is_pinned {
         painter.rect_filled(rect.with_max_x(rect.left() + 3.0), 0.0, palette.accent);
     }
-    text_x.min += 18.0;
-    widgets::paint_label(
-        &painter,
-        text_x,
-        middle,
-        &scene.task(task).name,
-        theme::BODY,
-        if is_region { palette.text } else { palette.strong },
-    );
+    if let Some(is_collapsed) = shown.is_collapsed {
+        paint_sign(painter, scene, pos2(rect.left() + 10.0, middle.round()), is_collapsed);
+    }
+    let line = |middle: f32, swatch, is_thin: bool, text: &str, ink| {
+        let left = text_x.min + if is_thin && row.task().is_some() { 14.0 } else { 0.0 };
+        let place = Rect::from_center_size(
+            pos2(left + 5.0, middle.round()),
+            vec2(10.0, if is_thin { 4.0 } else { 10.0 }),
+        );
+        painter.rect_filled(place, 3.0, swatch);
+        widgets::paint_label(
+            painter,
+            Rangef::new(left + 16.0, text_x.max),
+            middle,
+            text,
+            theme::BODY,
+            ink,
+        );
+    };
+    match shown.track {
+        Track::Task(task) if scene.task(task).kind.is_region() => {
+            line(middle, scene.color(task), true, &name(scene, shown), palette.text)
+        }
+        Track::Task(task) => {
+            line(middle, scene.color(task), false, &name(scene, shown), palette.strong)
+        }
+        Track::Group(_) => line(middle, palette.faint, false, &name(scene, shown), palette.text),
+        Track::Signal(_) => {
+            let signals = row.signals();
+            let first = middle - 8.0 * (signals.len() - 1) as f32;
+            for (place, &id) in signals.iter().enumerate() {
+                let color = values::line_color(scene, place);
+                line(
+                    first + 16.0 * place as f32,
+                    color,
+                    true,
+                    &scene.trace.timeline().signals[id].name(),
+                    palette.strong,
+                );
+            }
+        }
+    }
 }
 
 /// What is written at the right of a task's header, or with none of the CPU's.
@@ -156,20 +246,22 @@ fn aside(scene: Scene<'_>, task: Option<TaskId>) -> Option<String> {
 fn interact(
     ui: &Ui,
     scene: Scene<'_>,
-    task: TaskId,
+    shown: &ShownTrack,
     rows: &TrackRows,
     response: &Response,
     out: &mut Outbox,
 ) {
-    if response.clicked() {
-        out.send(ViewMessage::Longest(task));
+    let track = shown.track;
+    match track {
+        Track::Task(task) if response.clicked() => out.send(ViewMessage::Longest(task)),
+        Track::Group(_) if response.clicked() => out.send(TrackMessage::ToggleCollapse(track)),
+        _ => {}
     }
 
-    let target = response
-        .interact_pointer_pos()
-        .and_then(|pos| rows.at(pos.y))
-        .filter(|row| row.task != Some(task));
-    if let Some(&TrackRow { task: Some(place), y, .. }) = target {
+    let target = response.interact_pointer_pos().and_then(|pos| rows.at(pos.y));
+    if let Some((place, y)) =
+        target.and_then(|row| Some((row.track()?, row.y))).filter(|&(place, _)| place != track)
+    {
         if response.dragged() {
             let edge = if y.min > response.rect.top() { y.max } else { y.min };
             ui.ctx().set_cursor_icon(CursorIcon::Grabbing);
@@ -179,27 +271,20 @@ fn interact(
                 Stroke::new(3.0, scene.palette.accent),
             );
         } else if response.drag_stopped() {
-            out.send(TrackMessage::Move(task, place));
+            out.send(TrackMessage::Move(track, place));
         }
     }
 
-    response.context_menu(|ui| {
-        follow_menu::show(ui, scene, scene.task(task), out);
-        let pin = if scene.view.tracks.pinned.contains(&task) { "Unpin" } else { "Pin to the top" };
-        for (label, message) in [
-            (pin, TrackMessage::TogglePin(task)),
-            ("Hide", TrackMessage::Hide(task)),
-            ("Show all tracks", TrackMessage::ShowAll),
-            ("Sort by priority", TrackMessage::SortByPriority),
-        ] {
-            if ui.button(label).clicked() {
-                out.send(message);
-            }
-        }
-    });
+    response.context_menu(|ui| track_menu::show(ui, scene, shown, out));
     response.clone().on_hover_ui(|ui| {
-        ui.strong(&scene.task(task).name);
-        ui.label(describe::identity(scene.trace.tasks(), task));
-        ui.weak("Click for its longest run in view, drag to reorder, right-click to follow, pin or hide.");
+        ui.strong(name(scene, shown));
+        if let Track::Task(task) = track {
+            ui.label(describe::identity(scene.trace.tasks(), task));
+        }
+        ui.weak(match track {
+            Track::Task(_) => "Click for its longest run in view, drag to reorder, right-click to follow, pin or hide.",
+            Track::Signal(_) => "Drag to reorder, drag its lower edge to resize, right-click for more.",
+            Track::Group(_) => "Click to expand.",
+        });
     });
 }

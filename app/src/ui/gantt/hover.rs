@@ -8,7 +8,7 @@ use super::rows::TrackRows;
 use crate::analysis::aspect_key;
 use crate::base::text::counted;
 use crate::model::{
-    Aspect, Gap, LogLine, RunId, Sample, SignalId, SignalOrigin, Span, TaskId, TaskKind,
+    Aspect, Gap, LogLine, RunId, Sample, SignalId, SignalOrigin, Span, TaskId, TaskKind, Track,
 };
 use crate::storage::DetailStore;
 use crate::ui::panels::describe;
@@ -43,7 +43,7 @@ impl Hovered {
             Some(store) => find_in_detail(scene, store, axis, rows, position),
             None if scene.pages().has_detail(near) => None,
             None => {
-                let task = rows.at(position.y)?.task?;
+                let task = rows.at(position.y)?.task()?;
                 Some(Self::Run(scene.pages().longest_of_pages(task, near)?, None))
             }
         }
@@ -111,17 +111,22 @@ fn find_in_detail(
     position: Pos2,
 ) -> Option<Hovered> {
     let row = rows.at(position.y)?;
-    if let Some(id) = row.signal {
-        let values = store.values.get(&id)?;
+    if let Some(Track::Signal(_)) = row.track() {
         let time = axis.time_from_x(position.x);
-        let around = values.before(time).saturating_sub(1)..values.before(time) + 1;
-        let nearest = around
-            .filter_map(|index| values.get(index))
-            .min_by_key(|sample| sample.at.0.abs_diff(time.0));
-        let SignalOrigin::Log(stream) = scene.trace.timeline().signals[id].origin else {
-            return nearest.map(|sample| Hovered::Sample(id, sample));
+        let around = |id: SignalId| {
+            let values = store.values.get(&id)?;
+            let next = values.before(time);
+            Some(
+                (next.saturating_sub(1)..=next)
+                    .filter_map(move |index| Some((id, values.get(index)?))),
+            )
         };
-        let at = nearest?.at;
+        let samples = row.signals().into_iter().filter_map(around).flatten();
+        let (id, nearest) = samples.min_by_key(|(_, sample)| sample.at.0.abs_diff(time.0))?;
+        let SignalOrigin::Log(stream) = scene.trace.timeline().signals[id].origin else {
+            return Some(Hovered::Sample(id, nearest));
+        };
+        let at = nearest.at;
         let lines = store.lines.iter().filter(|line| (line.stream, line.at) == (stream, at));
         return Some(lines.cloned().collect())
             .filter(|lines: &Vec<_>| !lines.is_empty())
@@ -147,7 +152,7 @@ fn find_in_detail(
         })
     };
     let is_task = |&task: &TaskId| scene.task(task).kind != TaskKind::Thread;
-    let run = match row.task {
+    let run = match row.task() {
         Some(task) => Some(task)
             .filter(is_task)
             .and_then(|task| run_near(task, 0.5).or(run_near(task, HIT_RADIUS))),
@@ -158,6 +163,7 @@ fn find_in_detail(
                 .tasks()
                 .ids()
                 .filter(|&task| scene.task(task).kind.is_task())
+                .filter(|&task| row.shown.is_none() || row.guests().contains(&Track::Task(task)))
                 .max_by_key(busy);
             run_near(busiest.filter(|task| busy(task).0 > 0)?, radius)
         }),
@@ -170,10 +176,10 @@ fn find_in_detail(
             .map(Hovered::Gap)
     })
     .or_else(|| is_unknown().then_some(Hovered::Unknown))
-    .or_else(|| run_near(row.task?, 0.5))
+    .or_else(|| run_near(row.task()?, 0.5))
     .or_else(|| {
         let aspect = row
-            .task
+            .task()
             .map_or(Aspect::of_cpu(scene.trace.tasks()), |task| Aspect::of(scene.task(task).kind));
         let untraced = store.untraced[aspect].touching(axis.span_near(position.x, 0.0));
         (!untraced.is_empty()).then_some(Hovered::Untraced(aspect))

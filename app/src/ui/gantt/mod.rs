@@ -14,6 +14,7 @@ mod pointer;
 mod rows;
 mod ruler;
 mod tiles;
+mod track_menu;
 mod tracks;
 mod values;
 
@@ -26,7 +27,7 @@ use self::paint::Patterns;
 use self::pointer::Pointer;
 use self::rows::TrackRows;
 use self::tiles::TileCache;
-use crate::model::Span;
+use crate::model::{Span, Track};
 use crate::storage::Pages;
 use crate::ui::scene::{Axis, Outbox, Scene, Selection, Viewport};
 use crate::ui::widgets::theme;
@@ -48,6 +49,7 @@ pub(crate) struct Gantt {
     scroll: f32,
     /// The selection that was last scrolled to.
     revealed: Option<Selection>,
+    sought: Option<(Track, u64)>,
     plotted: usize,
     /// Where keys zoom: at the pointer, else at the selection, else in the middle.
     zoom_anchor: f64,
@@ -65,6 +67,7 @@ impl Gantt {
             x: Rangef::new(0.0, 1000.0),
             scroll: 0.0,
             revealed: None,
+            sought: None,
             plotted: 0,
             zoom_anchor: 0.5,
         }
@@ -107,7 +110,11 @@ impl Gantt {
         headers::show(ui, scene, &rows, names, out);
         self.overview.show(ui, scene, overview_rect, &self.patterns, out);
         self.x = axis.x;
-        let cpu_height = rows.rows.first().map_or(0, |row| row.bar().span() as u8);
+        let cpu_height = rows
+            .rows
+            .first()
+            .filter(|row| row.shown.is_none())
+            .map_or(1, |row| row.bar().span() as u8);
         let in_view = self.tiles.tiles_in_view(scene, &axis, cpu_height);
         #[cfg(feature = "benchmarks")]
         {
@@ -158,17 +165,20 @@ impl Gantt {
             self.scroll -= ui.input(|input| input.smooth_scroll_delta().y);
         }
         let selection = scene.view.selection;
-        let reveal = match selection {
-            Some(Selection::Run(run)) if self.revealed != selection => Some(run.task),
-            _ => None,
+        let mut reveal = match selection {
+            Some(Selection::Run(run)) if self.revealed != selection => vec![Track::Task(run.task)],
+            _ => Vec::new(),
         };
+        if std::mem::replace(&mut self.sought, scene.view.sought) != scene.view.sought {
+            reveal.extend(scene.view.sought.map(|(track, _)| track));
+        }
         self.revealed = selection;
         // A track that has just been added under the tasks is brought into sight.
         let plotted = plotted_values(scene);
         if std::mem::replace(&mut self.plotted, plotted) < plotted && scene.has_probe() {
             self.scroll = f32::MAX;
         }
-        TrackRows::new(scene, y, &mut self.scroll, reveal)
+        TrackRows::new(scene, y, &mut self.scroll, &reveal)
     }
 }
 

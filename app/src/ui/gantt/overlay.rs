@@ -1,4 +1,4 @@
-//! What lies across all tracks: gaps, the selection, the measured range and markers.
+//! What lies across all tracks: gaps, the selection, the measured range and notes.
 
 use eframe::egui::{Painter, Rangef, Rect, Stroke, StrokeKind, Ui, pos2};
 use swoscope_decoder::Cycles;
@@ -7,6 +7,7 @@ use super::paint::{self, Patterns, RectMesh, Tag, name_area};
 use super::rows::TrackRows;
 use super::tiles::{Block, TilesInView};
 use crate::analysis::cause_label;
+use crate::base::text::escape_controls;
 use crate::model::{Span, Wording};
 use crate::storage::Piece;
 use crate::ui::scene::{Axis, Scene, Selection};
@@ -19,6 +20,7 @@ const LONE_ROOM: f32 = 24.0;
 /// Of a stretch that was lost altogether.
 const HATCH_STRENGTH: f32 = 0.36;
 const TAG_ROOM: f32 = 110.0;
+const MAX_TAG_CHARS: usize = 24;
 
 /// Where `spans` lie on screen, from left to right.
 pub(super) fn columns<'a>(
@@ -158,15 +160,21 @@ pub(super) fn annotations(
         let x = axis.x_from_time(time) + 0.5;
         painter.vline(x, below_ruler, Stroke::new(1.0, palette.faint.gamma_multiply(0.6)));
     }
-    for marker in &scene.view.markers {
-        let x = axis.x_from_time(marker.at) + 0.5;
-        if axis.x.contains(x) {
+    for note in &scene.view.notes {
+        let x = axis.xs_from_span(note.span, 0.0);
+        let strength = if note.span.is_empty() { 1.0 } else { 0.5 };
+        for edge in [x.min + 0.5, x.max + 0.5] {
             painter.vline(
-                x,
+                edge,
                 Rangef::new(ruler.center().y, area.bottom()),
-                Stroke::new(1.0, palette.strong),
+                Stroke::new(1.0, palette.strong.gamma_multiply(strength)),
             );
         }
+        painter.rect_filled(
+            Rect::from_x_y_ranges(x, ruler.bottom() - 3.0..=ruler.bottom()),
+            0.0,
+            palette.strong,
+        );
     }
     if let Some(span) = scene.view.range {
         let x = axis.xs_from_span(span, 1.0);
@@ -211,7 +219,7 @@ fn trigger_markers(painter: &Painter, scene: Scene<'_>, axis: &Axis, ruler: Rect
     }
 }
 
-/// The tags of triggers, the pointer, markers and the range, from the undermost up.
+/// The tags of triggers, notes, the range and the pointer. Each gives way to those after it.
 pub(super) fn ruler_tags(
     ui: &Ui,
     scene: Scene<'_>,
@@ -232,6 +240,29 @@ pub(super) fn ruler_tags(
             add(x, format!("T{number}"), palette.fault, palette.canvas);
         }
     }
+    for note in &scene.view.notes {
+        let text = format!("{} {}", note.name(), shortened(&escape_controls(&note.text)));
+        let x = axis.xs_from_span(note.span, 0.0);
+        if x.intersects(axis.x) {
+            add(
+                x.intersection(axis.x).center() + 0.5,
+                text.trim_end().into(),
+                palette.strong,
+                palette.canvas,
+            );
+        }
+    }
+    if let Some(span) = scene.view.range {
+        let x = axis.xs_from_span(span, 1.0);
+        if x.intersects(axis.x) {
+            add(
+                x.intersection(axis.x).center(),
+                range_label(scene, span),
+                palette.accent,
+                palette.canvas,
+            );
+        }
+    }
     if let Some(time) = pointer {
         add(
             axis.x_from_time(time) + 0.5,
@@ -240,19 +271,20 @@ pub(super) fn ruler_tags(
             palette.strong,
         );
     }
-    for marker in &scene.view.markers {
-        add(
-            axis.x_from_time(marker.at) + 0.5,
-            format!("M{}", marker.number),
-            palette.strong,
-            palette.canvas,
-        );
+    let mut clear: Vec<Tag> = Vec::new();
+    for tag in tags.into_iter().rev() {
+        if clear.iter().all(|above| !above.rect.expand(1.0).intersects(tag.rect)) {
+            clear.push(tag);
+        }
     }
-    if let Some(span) = scene.view.range {
-        let x = axis.xs_from_span(span, 1.0).intersection(axis.x).center();
-        add(x, range_label(scene, span), palette.accent, palette.canvas);
+    clear
+}
+
+fn shortened(text: &str) -> String {
+    match text.char_indices().nth(MAX_TAG_CHARS) {
+        Some((end, _)) => format!("{}…", text[..end].trim_end()),
+        None => text.into(),
     }
-    tags
 }
 
 fn range_label(scene: Scene<'_>, span: Span) -> String {

@@ -128,11 +128,11 @@ impl Overview {
 fn paint_ticks(painter: &Painter, scene: Scene<'_>, axis: &Axis, y: Rangef) {
     let palette = scene.palette;
     let mut ticks = RectMesh::default();
-    for marker in &scene.view.markers {
-        ticks.rect(axis.xs_from_span(Span::new(marker.at, marker.at), 1.0), y, palette.strong);
+    for note in &scene.view.notes {
+        ticks.rect(axis.xs_from_span(Span::at(note.span.start), 1.0), y, palette.strong);
     }
     for violation in causes::visible_violations(scene, axis) {
-        ticks.rect(axis.xs_from_span(violation.span, 2.0), y, palette.fault);
+        ticks.rect(axis.xs_from_span(Span::at(violation.run.at), 2.0), y, palette.fault);
     }
     let hits =
         scene.trace.triggers().hits.iter().map(|hit| axis.xs_from_span(Span::at(hit.at), 2.0));

@@ -4,13 +4,14 @@ use eframe::egui::{CursorIcon, PointerButton, PopupAnchor, Pos2, Response, Toolt
 use swoscope_decoder::Cycles;
 
 use super::hover::Hovered;
-use super::rows::TrackRows;
+use super::rows::{TrackRow, TrackRows};
 use crate::model::{Span, TaskId};
 use crate::storage::{DetailStore, Row, Spans};
 use crate::ui::scene::{Axis, Outbox, Scene, ViewMessage};
 
 /// How near, in points, counts as on an edge.
 const SNAP_RADIUS: f32 = 7.0;
+const EDGE_RADIUS: f32 = 4.0;
 
 #[derive(Default)]
 pub(super) struct Pointer {
@@ -47,7 +48,13 @@ impl Pointer {
         }
 
         if response.drag_started_by(PointerButton::Primary) {
-            self.anchor = ctx.input(|input| input.pointer.press_origin()).map(snap);
+            let origin = ctx.input(|input| input.pointer.press_origin());
+            self.anchor =
+                origin.map(|origin| far_edge(scene, axis, origin.x).unwrap_or(snap(origin)));
+        }
+        let is_on_edge = far_edge(scene, axis, position.x).is_some();
+        if is_on_edge {
+            ctx.set_cursor_icon(CursorIcon::ResizeHorizontal);
         }
         if response.dragged_by(PointerButton::Primary)
             || response.drag_stopped_by(PointerButton::Primary)
@@ -57,6 +64,9 @@ impl Pointer {
             return;
         }
 
+        if is_on_edge && !response.clicked() {
+            return;
+        }
         let hovered = Hovered::at(scene, store, axis, rows, position);
         let selection = hovered.as_ref().and_then(Hovered::selection);
         if let Some(selection) = selection
@@ -77,6 +87,14 @@ impl Pointer {
             tooltip.gap(16.0).show(|ui| hovered.describe(ui, scene));
         }
     }
+}
+
+/// If `x` is on an edge of the measured range, its other edge.
+fn far_edge(scene: Scene<'_>, axis: &Axis, x: f32) -> Option<Cycles> {
+    let Span { start, end } = scene.view.range?;
+    let distance = |time| (axis.x_from_time(time) - x).abs();
+    let (near, far) = if distance(start) < distance(end) { (start, end) } else { (end, start) };
+    (distance(near) <= EDGE_RADIUS).then_some(far)
 }
 
 /// Returns whether the view is being dragged.
@@ -125,14 +143,14 @@ fn snap(
             .chain(edges(&track.waits, time))
             .chain(edges(&track.preemptions, time))
     };
-    let own = rows.at(position.y).and_then(|row| row.task);
+    let own = rows.at(position.y).and_then(TrackRow::task);
     let mut others = rows
         .rows
         .iter()
-        .filter_map(|row| row.task)
+        .filter_map(TrackRow::task)
         .flat_map(edges_of)
         .chain(edges(store.gaps(), time))
-        .chain(scene.view.markers.iter().map(|marker| marker.at));
+        .chain(scene.view.notes.iter().flat_map(|note| [note.span.start, note.span.end]));
     own.and_then(|task| nearest(&mut edges_of(task)))
         .or_else(|| nearest(&mut others))
         .unwrap_or(time)

@@ -2,28 +2,49 @@
 
 use eframe::egui::{Rangef, Rect, Role, Sense, Ui, WidgetInfo};
 
-use crate::model::{SignalId, TaskId};
-use crate::ui::scene::Scene;
+use crate::model::{SignalId, TaskId, Track};
+use crate::ui::scene::{Scene, ShownTrack};
 use crate::ui::widgets::Palette;
 
 /// Tracks grow within these heights to use the room that there is.
 const HEIGHTS: Rangef = Rangef { min: 24.0, max: 40.0 };
+/// What a track can be dragged to.
+pub(super) const CHOSEN_HEIGHTS: Rangef = Rangef { min: 18.0, max: 600.0 };
 const SCROLL_BAR_WIDTH: f32 = 8.0;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct TrackRow {
-    /// With neither of these, it is the CPU track.
-    pub(super) task: Option<TaskId>,
-    pub(super) signal: Option<SignalId>,
+    /// With none, it is the CPU track.
+    pub(super) shown: Option<ShownTrack>,
     pub(super) y: Rangef,
     /// The part of it that is not scrolled away.
     pub(super) visible: Rangef,
 }
 
 impl TrackRow {
+    pub(super) fn track(&self) -> Option<Track> {
+        self.shown.as_ref().map(|shown| shown.track)
+    }
+
+    pub(super) fn task(&self) -> Option<TaskId> {
+        self.track()?.task()
+    }
+
+    pub(super) fn guests(&self) -> &[Track] {
+        self.shown.as_ref().map_or(&[], |shown| &shown.guests)
+    }
+
+    /// Its own, and those that are drawn over it. A group shows none.
+    pub(super) fn signals(&self) -> Vec<SignalId> {
+        let Some(own) = self.track().and_then(Track::signal) else { return Vec::new() };
+        std::iter::once(own)
+            .chain(self.guests().iter().filter_map(|guest| guest.signal()))
+            .collect()
+    }
+
     /// Where its bars lie.
     pub(super) fn bar(&self) -> Rangef {
-        self.y.shrink((self.y.span() * 0.17).round())
+        self.y.shrink((self.y.span() * 0.17).round().min(8.0))
     }
 }
 
@@ -35,61 +56,74 @@ pub(super) struct TrackRows {
     top: f32,
 }
 
-impl TrackRows {
-    /// Limits `scroll`, and moves it as far as needed to show `reveal`.
-    pub(super) fn new(
-        scene: Scene<'_>,
-        y: Rangef,
-        scroll: &mut f32,
-        reveal: Option<TaskId>,
-    ) -> Self {
-        let layout = &scene.view.tracks;
-        let shown = layout.shown(scene.trace.tasks());
-        // A span or a lock is a part of the task above it, and takes less room.
-        let weight = |(task, signal): &(Option<TaskId>, Option<SignalId>)| {
-            if let Some(id) = signal {
-                if scene.trace.timeline().signals[*id].is_log() { 0.6 } else { 1.6 }
-            } else if task.is_some_and(|task| scene.task(task).kind.is_region()) {
-                0.6
-            } else {
-                1.0
-            }
-        };
-        let pinned = shown.iter().filter(|id| layout.pinned.contains(id)).count();
-        let tasks: Vec<_> = std::iter::once(None)
-            .chain(shown.into_iter().map(Some))
-            .map(|task| (task, None))
-            .chain(scene.plotted().map(|id| (None, Some(id))))
-            .collect();
-        let height = HEIGHTS.clamp((y.span() / tasks.iter().map(weight).sum::<f32>()).floor());
-        let mut tops = vec![0.0];
-        for task in &tasks {
-            tops.push(tops[tops.len() - 1] + (height * weight(task)).floor().max(18.0));
+/// Where each row starts, and the last ends. Values alone share all of the `room`.
+fn tops(scene: Scene<'_>, rows: &[Option<ShownTrack>], room: f32) -> Vec<f32> {
+    let timeline = scene.trace.timeline();
+    let is_value = |track: Track| track.signal().is_some_and(|id| !timeline.signals[id].is_log());
+    let has_tasks = rows.iter().flatten().any(|row| row.track.signal().is_none());
+    let chosen = |row: &Option<ShownTrack>| match row {
+        Some(ShownTrack { height: Some(height), .. }) => {
+            Some(CHOSEN_HEIGHTS.clamp(f32::from(*height)))
         }
+        _ if !has_tasks && !row.as_ref().is_some_and(|row| is_value(row.track)) => {
+            Some(HEIGHTS.min)
+        }
+        _ => None,
+    };
+    let weight = |row: &Option<ShownTrack>| match row.as_ref().map(|row| row.track) {
+        Some(track) if is_value(track) => 1.6,
+        Some(Track::Signal(_)) => 0.6,
+        // A span or a lock is a part of the task above it, and takes less room.
+        Some(Track::Task(task)) if scene.task(task).kind.is_region() => 0.6,
+        _ => 1.0,
+    };
+    let left = room - rows.iter().filter_map(chosen).sum::<f32>();
+    let unit =
+        (left / rows.iter().filter(|row| chosen(row).is_none()).map(weight).sum::<f32>()).floor();
+    let unit = unit.max(HEIGHTS.min).min(if has_tasks { HEIGHTS.max } else { room });
+    let mut tops = vec![0.0];
+    for row in rows {
+        tops.push(
+            tops[tops.len() - 1]
+                + chosen(row).unwrap_or((unit * weight(row)).floor().max(CHOSEN_HEIGHTS.min)),
+        );
+    }
+    tops
+}
+
+impl TrackRows {
+    /// Limits `scroll`, and moves it as far as needed to show each of `reveal`, the last for certain.
+    pub(super) fn new(scene: Scene<'_>, y: Rangef, scroll: &mut f32, reveal: &[Track]) -> Self {
+        let shown = scene.view.tracks.shown(scene.trace.timeline());
+        let cpu = (shown.is_empty() || scene.trace.tasks().ids().next().is_some()).then_some(None);
+        let all: Vec<_> = cpu.into_iter().chain(shown.into_iter().map(Some)).collect();
+        let tops = tops(scene, &all, y.span());
         // Pinned tracks scroll after all once they would leave no room for the rest.
-        let fixed = 1 + pinned.min(((y.span() / height) as usize).saturating_sub(3));
+        let stays = |&(row, &bottom): &(&Option<ShownTrack>, &f32)| {
+            row.as_ref().is_none_or(|row| row.is_pinned && bottom <= y.span() - 2.0 * HEIGHTS.min)
+        };
+        let fixed = all.iter().zip(&tops[1..]).take_while(stays).count();
         let window = Rangef::new((y.min + tops[fixed]).min(y.max), y.max);
-        let content_height = tops[tasks.len()] - tops[fixed];
-        if let Some(index) =
-            (fixed..tasks.len()).find(|&index| reveal.is_some() && tasks[index].0 == reveal)
-        {
-            *scroll = scroll
-                .max(tops[index + 1] - tops[fixed] - window.span())
-                .min(tops[index] - tops[fixed]);
+        let content_height = tops[all.len()] - tops[fixed];
+        for track in reveal {
+            let has_it = |row: &ShownTrack| row.track == *track || row.guests.contains(track);
+            if let Some(index) =
+                (fixed..all.len()).find(|&index| all[index].as_ref().is_some_and(has_it))
+            {
+                *scroll = scroll
+                    .max(tops[index + 1] - tops[fixed] - window.span())
+                    .min(tops[index] - tops[fixed]);
+            }
         }
         *scroll = scroll.min(content_height - window.span()).max(0.0);
 
-        let place = |(index, (task, signal)): (usize, _)| {
+        let place = |(index, shown): (usize, _)| {
             let (shift, clip) = if index < fixed { (0.0, y) } else { (scroll.round(), window) };
             let y = Rangef::new(y.min + tops[index] - shift, y.min + tops[index + 1] - shift);
-            TrackRow { task, signal, y, visible: y.intersection(clip) }
+            TrackRow { shown, y, visible: y.intersection(clip) }
         };
-        let rows = tasks
-            .into_iter()
-            .enumerate()
-            .map(place)
-            .filter(|row| row.visible.span() > 0.0)
-            .collect();
+        let rows =
+            all.into_iter().enumerate().map(place).filter(|row| row.visible.span() > 0.0).collect();
         Self { rows, window, content_height, top: y.min }
     }
 
@@ -98,7 +132,7 @@ impl TrackRows {
     }
 
     pub(super) fn of(&self, task: TaskId) -> Option<&TrackRow> {
-        self.rows.iter().find(|row| row.task == Some(task))
+        self.rows.iter().find(|row| row.task() == Some(task))
     }
 
     /// From the top of the first track to the bottom of the last.

@@ -111,7 +111,9 @@ pub(super) fn show(
 }
 
 fn outside_the_trace(painter: &Painter, scene: Scene<'_>, axis: &Axis, canvas: Rect) {
-    let inside = axis.xs_from_span(scene.trace.timeline().extent, 0.0);
+    // The figures of a cut are only of its range.
+    let inside = axis
+        .xs_from_span(scene.trace.timeline().extent.within(scene.trace.statistics().range), 0.0);
     for outside in [canvas.with_max_x(inside.min), canvas.with_min_x(inside.max)] {
         if outside.is_positive() {
             painter.rect_filled(outside, 0.0, scene.palette.panel.gamma_multiply(0.7));

@@ -10,9 +10,8 @@ use super::rows::{TrackRow, TrackRows};
 use super::tiles::{LONE, SOLID, TilesInView};
 use super::values;
 use crate::base::units::Scale;
-use crate::model::{Aspect, Bounds, Figure, Metric, Run, Span, TaskId, Wording};
+use crate::model::{Aspect, Bounds, Figure, Metric, Run, Span, TaskId, TaskKind, Track, Wording};
 use crate::storage::BusyStretch;
-use crate::ui::panels::explanation;
 use crate::ui::scene::{Axis, Scene};
 use crate::ui::widgets;
 use crate::ui::widgets::theme::{self, INK};
@@ -35,27 +34,20 @@ pub(super) fn show(
 ) {
     for row in &rows.rows {
         let rect = Rect::from_x_y_ranges(axis.x, row.visible);
-        let name = || {
-            row.signal
-                .map(|id| scene.trace.timeline().signals[id].name())
-                .or(row.task.map(|task| scene.trace.tasks().full_name(task)))
-                .unwrap_or("CPU".into())
-        };
-        name_area(
-            ui,
-            rect,
-            ui.scope_id().with(("track", row.task, row.signal.map(|id| id.0))),
-            || format!("{} track", name()),
-        );
+        let name = || row.track().map_or("CPU".into(), |track| track.name(scene.trace.timeline()));
+        name_area(ui, rect, ui.scope_id().with(("track", row.track())), || {
+            format!("{} track", name())
+        });
         let track = TrackPainter { painter: ui.painter_at(rect), scene, axis, row, in_view };
         track.painter.hline(
             axis.x,
             row.y.max - 0.5,
             Stroke::new(1.0, scene.palette.line.gamma_multiply(0.7)),
         );
-        match row.task {
-            Some(task) => track.task(task),
-            None if let Some(id) = row.signal => values::show(ui, scene, axis, row, id, in_view),
+        match row.track() {
+            Some(Track::Task(task)) => track.task(task),
+            Some(Track::Signal(_)) => values::show(ui, scene, axis, row, in_view),
+            Some(Track::Group(_)) => track.group(),
             None => track.cpu(),
         }
     }
@@ -97,22 +89,7 @@ impl TrackPainter<'_> {
             self.whiskers(&mut mesh, run, color);
         }
 
-        // A run must never vanish, but a thread that got no cycles must not seem to have run.
-        let faintest = if self.scene.task(task).kind.is_background() { 0.0 } else { FAINTEST };
-        let shades: [Color32; LONE as usize + 1] = std::array::from_fn(|shade| {
-            color.gamma_multiply(
-                faintest + (1.0 - faintest) * (shade as f32 / f32::from(SOLID)).min(1.0),
-            )
-        });
-        let tracks = self.in_view.tiles.iter().filter_map(|tile| tile.tracks.get(task.index()));
-        mesh.reserve(tracks.clone().map(|track| track.blocks.len()).sum());
-        for track in tracks {
-            mesh.rects(track.blocks.iter().map(|block| {
-                let x =
-                    self.axis.xs_from_span(block.span, if block.shade == LONE { 2.0 } else { 1.0 });
-                ColoredRect { x, y: bar, color: shades[usize::from(block.shade)] }
-            }));
-        }
+        self.blocks(&mut mesh, task);
 
         let at_least = |points: f32| {
             let cycles = (f64::from(points) * self.axis.cycles_per_point()) as u64;
@@ -131,6 +108,39 @@ impl TrackPainter<'_> {
         }
     }
 
+    fn blocks(&self, mesh: &mut RectMesh, task: TaskId) {
+        let (color, bar) = (self.scene.color(task), self.row.bar());
+        // A run must never vanish, but a thread that got no cycles must not seem to have run.
+        let faintest = if self.scene.task(task).kind.is_background() { 0.0 } else { FAINTEST };
+        let shades: [Color32; LONE as usize + 1] = std::array::from_fn(|shade| {
+            color.gamma_multiply(
+                faintest + (1.0 - faintest) * (shade as f32 / f32::from(SOLID)).min(1.0),
+            )
+        });
+        let tracks = self.in_view.tiles.iter().filter_map(|tile| tile.tracks.get(task.index()));
+        mesh.reserve(tracks.clone().map(|track| track.blocks.len()).sum());
+        for track in tracks {
+            mesh.rects(track.blocks.iter().map(|block| {
+                let x =
+                    self.axis.xs_from_span(block.span, if block.shade == LONE { 2.0 } else { 1.0 });
+                ColoredRect { x, y: bar, color: shades[usize::from(block.shade)] }
+            }));
+        }
+    }
+
+    /// The runs of all its tasks in one row.
+    fn group(&self) {
+        let mut mesh = RectMesh::default();
+        let mut tasks = self.row.guests().iter().rev().filter_map(|guest| guest.task()).peekable();
+        if let Some(&first) = tasks.peek() {
+            self.untraced(Aspect::of(self.scene.task(first).kind));
+        }
+        for task in tasks {
+            self.blocks(&mut mesh, task);
+        }
+        mesh.paint(&self.painter);
+    }
+
     /// A hollow bar from ready to start.
     fn waits(&self, mesh: &mut RectMesh, task: TaskId) {
         let color = self.scene.color(task);
@@ -147,7 +157,7 @@ impl TrackPainter<'_> {
                 mesh.rect(x, Rangef::new(edge, edge + 1.0), color.gamma_multiply(0.85));
             }
             let text = || match inversion {
-                Some(part) => format!("⚠ {}", explanation::label(self.scene, &part)),
+                Some(part) => format!("⚠ {}", part.label(self.scene.trace.tasks())),
                 None => format!("ready {}", self.scene.scale.length(wait.len())),
             };
             if x.intersection(self.axis.x).span() > 100.0 && bar.span() >= 10.0 {
@@ -218,7 +228,7 @@ impl TrackPainter<'_> {
         let whole = blocks.filter(|block| block.shade == SOLID);
         for x in paint::joined(whole.map(|block| self.axis.xs_from_span(block.span, 0.0))) {
             let x = x.intersection(self.axis.x);
-            let is_first_row = self.row.task.is_none();
+            let is_first_row = self.row.shown.is_none();
             if x.span() > if is_first_row { 90.0 } else { self.axis.x.span() / 2.0 } {
                 let x = Rangef::new(x.center() - 28.0, x.max);
                 widgets::paint_label(
@@ -243,7 +253,10 @@ impl TrackPainter<'_> {
         });
         let Some(longest) = longest else { return };
         let scale = self.scene.scale;
-        let is_dim = self.scene.task(task).kind.is_background();
+        let kind = self.scene.task(task).kind;
+        let is_dim = kind.is_background() || kind == TaskKind::Wait;
+        // The figure is of the whole run, of which this stretch may be a part.
+        let whole = if run.preempted.0 > 0 { " in all" } else { "" };
         let ink = if is_dim { self.scene.palette.strong } else { INK };
         self.label(longest.span, ink, || match run.measure(Metric::Execution, None) {
             None if scale == Scale::Events
@@ -252,10 +265,10 @@ impl TrackPainter<'_> {
                 String::new()
             }
             None => "unmeasured".into(),
-            Some(bounds) if bounds.exact().is_some() => scale.length(bounds.most),
+            Some(bounds) if bounds.exact().is_some() => scale.length(bounds.most) + whole,
             // A bar has room for one number.
             Some(bounds) => {
-                Figure::between(Cycles::ZERO, bounds.most).length(Wording::Signs, scale)
+                Figure::between(Cycles::ZERO, bounds.most).length(Wording::Signs, scale) + whole
             }
         });
     }

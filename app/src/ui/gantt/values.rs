@@ -1,8 +1,8 @@
-//! A signal's track: a step plot of its values, or a mark for each line of a log.
+//! A signal's track: a step plot of its values, a lane of its states, or a mark for each line of a log.
 
-use eframe::egui::{Align2, Painter, Rangef, Rect, Ui, pos2};
-use swoscope_decoder::Access;
+use eframe::egui::{Align2, Color32, Painter, Rangef, Rect, Ui, pos2};
 use swoscope_decoder::firmware::ValueKind;
+use swoscope_decoder::{Access, Cycles};
 
 use super::causes::flag;
 use super::paint::RectMesh;
@@ -11,52 +11,76 @@ use super::tiles::TilesInView;
 use crate::model::{Level, SignalId, SignalOrigin, Span};
 use crate::storage::{DetailStore, ValueBand};
 use crate::ui::scene::{Axis, Scene};
-use crate::ui::widgets::theme;
+use crate::ui::widgets::{paint_label, theme};
 
 /// Accesses get a dot in their task's colour while there are no more than this in view.
 const MAX_DOTS: usize = 300;
+const NARROWEST_LABEL: f32 = 24.0;
 
-pub(super) fn show(
-    ui: &Ui,
-    scene: Scene<'_>,
-    axis: &Axis,
-    row: &TrackRow,
-    id: SignalId,
-    in_view: &TilesInView<'_>,
-) {
-    let painter = ui.painter_at(Rect::from_x_y_ranges(axis.x, row.visible));
-    let kind = scene.value_kind(id);
+/// Of the value in this place on a track.
+pub(super) fn line_color(scene: Scene<'_>, place: usize) -> Color32 {
+    if place == 0 { scene.palette.text } else { theme::series(place) }
+}
+
+fn bands_in_view<'a>(axis: &Axis, id: SignalId, in_view: &TilesInView<'a>) -> Vec<&'a ValueBand> {
     let view = axis.viewport.visible();
     let of_tiles =
         in_view.tiles.iter().flat_map(|tile| &tile.bands).filter(|(signal, _)| *signal == id);
     let all: Vec<&ValueBand> = of_tiles.flat_map(|(_, bands)| bands).collect();
     let first = all.partition_point(|band| band.at <= view.start).saturating_sub(1);
-    let bands = &all[first..all.partition_point(|band| band.at < view.end).max(first)];
-    if scene.trace.timeline().signals[id].is_log() {
+    all[first..all.partition_point(|band| band.at < view.end).max(first)].into()
+}
+
+/// Values on one track share its scale.
+pub(super) fn show(
+    ui: &Ui,
+    scene: Scene<'_>,
+    axis: &Axis,
+    row: &TrackRow,
+    in_view: &TilesInView<'_>,
+) {
+    let painter = ui.painter_at(Rect::from_x_y_ranges(axis.x, row.visible));
+    let signals: Vec<_> =
+        row.signals().into_iter().map(|id| (id, bands_in_view(axis, id, in_view))).collect();
+    let Some(&(own, ref bands)) = signals.first() else { return };
+    if scene.trace.timeline().signals[own].is_log() {
         return log_marks(
             &painter,
             scene,
             axis,
             row,
             bands,
-            in_view.store.map(|store| (store, id)),
+            in_view.store.map(|store| (store, own)),
         );
     }
     let reach = |band: &&ValueBand| band.extremes().or(band.held().map(|value| (value, value)));
-    let Some((least, most)) =
-        bands.iter().filter_map(reach).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-    else {
-        return;
+    let reaches = signals.iter().flat_map(|(_, bands)| bands).filter_map(reach);
+    let Some((least, most)) = reaches.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) else { return };
+    let plot = |id| ValuePlot {
+        painter: painter.clone(),
+        scene,
+        axis,
+        row,
+        id,
+        kind: scene.value_kind(id),
+        least,
+        most,
     };
-    let plot = ValuePlot { painter, scene, axis, row, id, kind, least, most };
-    plot.steps(bands);
-    if let Some(store) = in_view.store {
-        plot.dots(store);
+    if signals.len() == 1 && matches!(scene.value_kind(own), ValueKind::Enum(_) | ValueKind::Bool) {
+        plot(own).states(bands);
+        return plot(own).lost_updates();
     }
-    plot.lost_updates();
-    plot.label(most, Align2::LEFT_TOP, row.y.min + 1.0);
-    if least < most {
-        plot.label(least, Align2::LEFT_BOTTOM, row.y.max - 1.0);
+    for (place, (id, bands)) in signals.iter().enumerate() {
+        let plot = plot(*id);
+        plot.steps(bands, line_color(scene, place));
+        if let Some(store) = in_view.store {
+            plot.dots(store);
+        }
+        plot.lost_updates();
+    }
+    plot(own).label(most, Align2::LEFT_TOP, row.y.min + 1.0);
+    if least < most && row.y.span() >= 30.0 {
+        plot(own).label(least, Align2::LEFT_BOTTOM, row.y.max - 1.0);
     }
 }
 
@@ -117,35 +141,79 @@ impl ValuePlot<'_> {
         (self.bar().max - self.bar().span() * share).round()
     }
 
-    fn steps(&self, bands: &[&ValueBand]) {
-        let Self { scene, axis, id, .. } = *self;
-        let y = |value| self.y(value);
+    /// Each band with the time until which its last value is known to hold, and whether that is the
+    /// next band's. A value holds only up to the next gap, and while its writes are watched.
+    fn holds<'b>(
+        &self,
+        bands: &'b [&'b ValueBand],
+    ) -> impl Iterator<Item = (&'b ValueBand, Cycles, bool)> {
+        let timeline = self.scene.trace.timeline();
+        bands.iter().enumerate().map(move |(index, &band)| {
+            let next = bands.get(index + 1).map_or(timeline.extent.end, |next| next.at);
+            let blind = timeline.signals[self.id].blind_from(band.at).filter(|&blind| blind < next);
+            (band, blind.unwrap_or(next), blind.is_none())
+        })
+    }
 
+    fn steps(&self, bands: &[&ValueBand], color: Color32) {
+        let y = |value| self.y(value);
         let mut mesh = RectMesh::default();
         let mut held = None;
-        let color = scene.palette.text;
-        for (index, band) in bands.iter().enumerate() {
-            let x = axis.x_from_time(band.at);
+        for (band, until, goes_on) in self.holds(bands) {
+            let [x, until] = [band.at, until].map(|time| self.axis.x_from_time(time));
             if let Some((low, high)) = band.extremes() {
                 let (low, high) =
                     held.map_or((low, high), |before: f64| (low.min(before), high.max(before)));
                 mesh.rect(Rangef::new(x, x + 1.0), Rangef::new(y(high), y(low) + 1.0), color);
             }
-            // A value is known to hold only up to the next gap, and while its writes are watched.
-            let next =
-                bands.get(index + 1).map_or(scene.trace.timeline().extent.end, |next| next.at);
-            let blind = scene.trace.timeline().signals[id]
-                .blind_from(band.at)
-                .filter(|&blind| blind < next);
-            let until = axis.x_from_time(blind.unwrap_or(next));
             if let Some(level) = band.held().map(y)
                 && until > x
             {
                 mesh.rect(Rangef::new(x, until), Rangef::new(level, level + 1.0), color);
             }
-            held = if blind.is_none() { band.held() } else { None };
+            held = if goes_on { band.held() } else { None };
         }
         mesh.paint(&self.painter);
+    }
+
+    /// A bar with its name for each state. A line stands for changes that are too close to draw.
+    fn states(&self, bands: &[&ValueBand]) {
+        let mut spells: Vec<(Span, f64)> = Vec::new();
+        for (band, until, _) in self.holds(bands) {
+            match (spells.last_mut(), band.held()) {
+                (Some((span, state)), Some(held)) if (span.end, *state) == (band.at, held) => {
+                    span.end = until
+                }
+                (_, held) => spells.extend(held.map(|state| (Span::new(band.at, until), state))),
+            }
+        }
+        let (mut mesh, bar) = (RectMesh::default(), self.row.bar());
+        for &(span, state) in &spells {
+            mesh.rect(self.axis.xs_from_span(span, 1.0), bar, theme::series(state as usize));
+        }
+        for band in bands.iter().filter(|band| {
+            band.extremes().is_some_and(|(low, high)| low < high || band.held().is_none())
+        }) {
+            mesh.rect(
+                self.axis.xs_from_span(Span::at(band.at), 1.0),
+                bar,
+                self.scene.palette.strong,
+            );
+        }
+        mesh.paint(&self.painter);
+        for (span, state) in spells {
+            let x = self.axis.xs_from_span(span, 0.0).intersection(self.axis.x).shrink(5.0);
+            if x.span() >= NARROWEST_LABEL {
+                paint_label(
+                    &self.painter,
+                    x,
+                    bar.center(),
+                    &self.scene.value_text(self.id, state),
+                    theme::SMALL,
+                    theme::INK,
+                );
+            }
+        }
     }
 
     fn dots(&self, store: &DetailStore) {
@@ -195,11 +263,7 @@ impl ValuePlot<'_> {
 
     fn label(&self, value: f64, anchor: Align2, y: f32) {
         let Self { scene, axis, ref painter, .. } = *self;
-        let text = if self.kind == ValueKind::Float {
-            format!("{:?}", value as f32)
-        } else {
-            value.to_string()
-        };
+        let text = scene.value_text(self.id, value);
         let label = painter.layout_no_wrap(text, theme::SMALL, scene.palette.faint);
         let rect = anchor.anchor_size(pos2(axis.x.min + 4.0, y), label.size());
         painter.rect_filled(rect.expand2([4.0, 0.0].into()), 0.0, scene.palette.canvas);

@@ -1,24 +1,21 @@
 //! The strips under the toolbar: messages, and what is wrong with a live source.
 
 use eframe::egui::{
-    Align, AsIdSalt, Button, Color32, Frame, Label, Layout, Margin, Panel, RichText, Ui,
+    Align, Align2, Area, AsIdSalt, Button, Color32, Context, Frame, Id, Label, Layout, Margin,
+    Order, Panel, RichText, Ui,
 };
 use swoscope_capture::{Diagnosis, FirmwareMatch, LinkState, Plan, PlanCause, Setup};
 use swoscope_decoder::Protocol;
 
-use crate::analysis::{FaultStory, Language, MISMATCH, plan_sentence};
+use crate::analysis::{Language, MISMATCH, plan_sentence};
 use crate::base::text::{escape_controls, sentence};
-use crate::model::RunId;
 use crate::session::LoadedFirmware;
-use crate::ui::scene::{
-    Command, Message, NamesMessage, Outbox, Scene, Selection, SourceMessage, ViewMessage, bind,
-};
+use crate::ui::scene::{Command, Message, NamesMessage, Outbox, Scene, SourceMessage, bind};
 use crate::ui::widgets::{self, Palette};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Notice {
     pub(crate) text: String,
-    pub(crate) is_warning: bool,
     /// A source could not be opened, which no longer matters once another has been.
     pub(crate) is_about_source: bool,
     /// That source was a probe, which the doctor can look into.
@@ -28,9 +25,7 @@ pub(crate) struct Notice {
 pub(crate) fn notices(ui: &mut Ui, notices: &[Notice], out: &mut Outbox) {
     let palette = Palette::of(ui);
     for (index, notice) in notices.iter().enumerate() {
-        let (color, sign) =
-            if notice.is_warning { (palette.warning, '⚠') } else { (palette.good, '✓') };
-        banner(ui, ("notice", index), color, &format!("{sign}  {}", notice.text), |ui| {
+        banner(ui, ("notice", index), palette.warning, &format!("⚠  {}", notice.text), |ui| {
             if ui.add(widgets::quiet_button("Dismiss")).clicked() {
                 out.send(Message::DismissNotice(index));
             }
@@ -39,6 +34,16 @@ pub(crate) fn notices(ui: &mut Ui, notices: &[Notice], out: &mut Outbox) {
             }
         });
     }
+}
+
+/// Good news floats over the window, and moves nothing.
+pub(crate) fn news(ctx: &Context, text: &str) {
+    let area = Area::new(Id::unique("news")).order(Order::Tooltip).interactable(false);
+    area.anchor(Align2::CENTER_BOTTOM, [0.0, -44.0]).show(ctx, |ui| {
+        Frame::popup(ui.style()).inner_margin(Margin::symmetric(14, 9)).show(ui, |ui| {
+            ui.add(Label::new(RichText::new(text).color(Palette::of(ui).strong)).extend());
+        });
+    });
 }
 
 pub(crate) fn channels(ui: &mut Ui, names: &[String], out: &mut Outbox) {
@@ -129,17 +134,6 @@ fn plan_buttons(ui: &mut Ui, setup: &Setup, out: &mut Outbox) {
         }
     });
     ui.add_space(8.0);
-}
-
-pub(crate) fn fault(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    let Some(fault) = scene.trace.timeline().faults.last() else { return };
-    let text =
-        format!("✗  {}", FaultStory::in_words(fault, &scene.trace.setup, scene.trace.tasks()));
-    banner(ui, "fault", scene.palette.fault, &text, |ui| {
-        if ui.button("Show the fault").clicked() {
-            out.send(ViewMessage::GoTo(Selection::Run(RunId { task: fault.task, at: fault.at })));
-        }
-    });
 }
 
 /// Without it, the rest of the timeline would look clean.

@@ -1,11 +1,12 @@
-//! Finds any command, tab or task by typing a part of its name.
+//! Finds any command, tab, task or note by typing a part of its name, and goes to a typed time.
 
 use eframe::egui::{Align2, Button, Context, Frame, Id, Key, Modal, Modifiers, TextEdit};
 use swoscope_capture::SimulatedBoard;
 use swoscope_capture::Workload;
 
-use crate::base::text::escape_controls;
-use crate::model::{Metric, RunId};
+use crate::base::text::{escape_controls, sentence};
+use crate::base::units::{Time, parse_place};
+use crate::model::{Metric, RunId, Span};
 use crate::ui::scene::{
     Command, Devices, Message, Outbox, Scene, Selection, Settings, SettingsMessage, SourceChoice,
     SourceMessage, ThemeChoice, TrackMessage, ViewMessage, commands,
@@ -17,6 +18,8 @@ const MAX_SHOWN: usize = 12;
 pub(crate) struct CommandPalette {
     text: String,
     chosen: usize,
+    /// It offers only times, ranges and notes.
+    is_for_places: bool,
 }
 
 /// What the palette's choices are made from.
@@ -91,7 +94,46 @@ fn choices(ctx: &Context, sources: PaletteSources<'_>) -> Vec<PaletteChoice> {
     choices
 }
 
+/// The time or the range that has been typed, or why it cannot be gone to.
+fn typed_place(scene: Scene<'_>, text: &str) -> Result<PaletteChoice, String> {
+    let (from, to) = parse_place(text).map_err(|error| sentence(&error.to_string()))?;
+    let cycles = |time: Time| {
+        time.in_cycles(scene.clock(), true)
+            .ok_or("Seconds need the core clock. Type that in the toolbar.")
+    };
+    let (from, to) = (cycles(from)?, to.map(cycles).transpose()?);
+    let span = to.map_or(Span::new(from, from), |to| Span::new(from.min(to), from.max(to)));
+    let extent = scene.trace.timeline().extent;
+    let [start, end] = [span.start, span.end].map(|time| scene.scale.instant(time));
+    let (label, message) = if span.end < extent.start || extent.end < span.start {
+        let [start, end] = [extent.start, extent.end].map(|time| scene.scale.instant(time));
+        return Err(format!("The trace runs from {start} to {end}."));
+    } else if span.is_empty() {
+        (format!("Go to {start}"), ViewMessage::GoToTime(from))
+    } else {
+        (format!("Go to {start} to {end}"), ViewMessage::GoToRange(span))
+    };
+    Ok(PaletteChoice { label, keys: String::new(), message: message.into() })
+}
+
+fn notes(scene: Scene<'_>) -> impl Iterator<Item = PaletteChoice> {
+    scene.view.notes.iter().map(move |note| PaletteChoice {
+        label: format!("Go to {} {}", note.name(), escape_controls(&note.text)),
+        keys: scene.scale.instant(note.span.start),
+        message: if note.span.is_empty() {
+            ViewMessage::GoToTime(note.span.start)
+        } else {
+            ViewMessage::GoToRange(note.span)
+        }
+        .into(),
+    })
+}
+
 impl CommandPalette {
+    pub(crate) fn for_places() -> Self {
+        Self { is_for_places: true, ..Self::default() }
+    }
+
     /// Returns whether it stays open.
     pub(crate) fn show(
         &mut self,
@@ -107,23 +149,36 @@ impl CommandPalette {
         let [up, down, enter] = [Key::ArrowUp, Key::ArrowDown, Key::Enter].map(pressed);
         let response = modal.show(ctx, |ui| {
             ui.set_width(480.0);
-            let field =
-                TextEdit::singleline(&mut self.text).hint_text("Type a command, a tab or a task");
+            let hint = if self.is_for_places {
+                "Type a time such as 1.5ms, or a range such as 1.5-2ms"
+            } else {
+                "Type a command, a tab, a task or a time"
+            };
+            let field = TextEdit::singleline(&mut self.text).hint_text(hint);
             let field = ui
                 .add(field.desired_width(f32::INFINITY).margin([8, 6]))
                 .accessible_name("Command");
             field.request_focus();
             let wanted = self.text.to_lowercase();
-            let mut found = choices(ctx, sources);
+            let mut found = if self.is_for_places { Vec::new() } else { choices(ctx, sources) };
+            found.extend(sources.scene.into_iter().flat_map(notes));
             found.retain(|choice| {
                 wanted.split_whitespace().all(|word| choice.label.to_lowercase().contains(word))
             });
+            let mut problem = String::from("Nothing has those words.");
+            match sources.scene.map(|scene| typed_place(scene, &self.text)) {
+                Some(Ok(place)) => found.insert(0, place),
+                Some(Err(why)) if self.is_for_places || wanted.starts_with(char::is_numeric) => {
+                    problem = why
+                }
+                _ => {}
+            }
             let from = if field.changed() { 0 } else { self.chosen };
             self.chosen = (from + usize::from(down))
                 .saturating_sub(usize::from(up))
                 .min(found.len().saturating_sub(1));
             if found.is_empty() {
-                ui.weak("Nothing has those words.");
+                ui.weak(problem);
             }
             let skipped = (self.chosen + 1).saturating_sub(MAX_SHOWN);
             for (index, PaletteChoice { label, keys, message }) in

@@ -97,12 +97,7 @@ pub(crate) fn run(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run) {
             widgets::fact(ui, metric.label(), &length(scale, bounds.into()));
         }
     }
-    let first =
-        scene.violations.listed.partition_point(|violation| violation.span.start < run.span.start);
-    let here = scene.violations.listed[first..]
-        .iter()
-        .take_while(|violation| violation.span.start == run.span.start);
-    for violation in here.filter(|violation| violation.run == id) {
+    for violation in scene.violations.of_run(RunId { at: run.span.start, ..id }) {
         ui.add_space(4.0);
         widgets::callout(
             ui,
@@ -210,6 +205,7 @@ pub(crate) fn sample(ui: &mut Ui, scene: Scene<'_>, id: SignalId, sample: &Sampl
     ui.label(format!("{verb} {}", scene.trace.tasks().context(sample.task)));
     if let Some((width, bits)) = sample.value {
         widgets::fact(ui, "Value", &text::escape_controls(&scene.value_kind(id).text(width, bits)));
+        widgets::fact(ui, "In hex", &format!("{bits:#0digits$x}", digits = 2 + 2 * width.bytes()));
     }
     widgets::fact(ui, "At", &scene.scale.instant(sample.at));
     if let Some(pc) = sample.pc {

@@ -5,31 +5,10 @@ use swoscope_decoder::Cycles;
 
 use crate::analysis::{Cause, Part, explain, how_to_get_latency, inversion, wait_before};
 use crate::base::units::Scale;
-use crate::model::{Certainty, Figure, Metric, Run, RunId, Span, TaskKind, Wording};
+use crate::model::{Certainty, Figure, Metric, Run, RunId, Span, Wording};
 use crate::storage::DetailStore;
 use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
 use crate::ui::widgets;
-
-/// What a part is, in a few words.
-pub(crate) fn label(scene: Scene<'_>, part: &Part) -> String {
-    let culprit = part.culprit.map_or("", |(task, _)| &scene.task(task).name);
-    let is_hosted =
-        part.culprit.is_some_and(|(task, _)| scene.task(task).kind == TaskKind::Software);
-    match part.cause {
-        Cause::Behind => format!("Waited behind {culprit}"),
-        Cause::Locked(lock) => format!("Blocked by {culprit} ({})", scene.task(lock).name),
-        Cause::Masked => format!("Blocked by {culprit}"),
-        Cause::Unswitched => format!("Until the switch from {culprit}"),
-        Cause::Ran => culprit.into(),
-        Cause::Untraced => "Interrupts or the executor".into(),
-        Cause::Entry => "Entry and dispatch".into(),
-        Cause::Unknown => "Unknown context".into(),
-        Cause::Preempted { .. } if is_hosted => format!("Ran {culprit}"),
-        Cause::Preempted { times: 1 } => format!("Preempted by {culprit}"),
-        Cause::Preempted { times } => format!("Preempted by {culprit} ×{times}"),
-        Cause::Own => "Own execution".into(),
-    }
-}
 
 pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, id: RunId, run: &Run, out: &mut Outbox) {
     let Some(store) = scene.pages().detail(run.with_wait()) else {
@@ -117,7 +96,8 @@ fn part_row(ui: &mut Ui, scene: Scene<'_>, id: RunId, part: &Part, out: &mut Out
     let other = part.culprit.map(|(_, run)| run).filter(|&run| run != id);
     let name = |ui: &mut Ui| {
         widgets::swatch(ui, color(scene, part));
-        if other.is_some() { ui.link(label(scene, part)) } else { ui.label(label(scene, part)) }
+        let label = part.label(scene.trace.tasks());
+        if other.is_some() { ui.link(label) } else { ui.label(label) }
     };
     let time = |ui: &mut Ui| {
         ui.colored_label(scene.palette.strong, scene.scale.length(part.cycles))

@@ -5,14 +5,16 @@ use eframe::egui::{Context, Frame, Id, Key, Modal, ScrollArea, Ui};
 use crate::ui::scene::{COMMAND_GROUPS, Command, Outbox};
 use crate::ui::widgets;
 
-const MOUSE: [(&str, &str); 7] = [
+const MOUSE: [(&str, &str); 9] = [
     ("Zoom at the pointer", "Ctrl+wheel, pinch"),
     ("Pan", "Shift+wheel, right or middle drag"),
     ("Measure, snapping to edges", "Drag"),
     ("Inspect a run or a gap", "Click"),
     ("Zoom to it", "Double-click"),
     ("Reorder tracks", "Drag a name"),
-    ("Pin or hide a track", "Right-click a name"),
+    ("Pin, hide, overlay, collapse", "Right-click a name"),
+    ("Resize a value", "Drag under its name"),
+    ("Adjust the range", "Drag its edge"),
 ];
 
 const PANELS: [(&str, &str); 4] = [

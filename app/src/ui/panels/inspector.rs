@@ -1,19 +1,32 @@
-//! The panel on the right: the selection, the measured range and the markers.
+//! The panel on the right: the findings, the selection, the measured range and the notes.
 
 use eframe::egui::{Align2, Color32, Frame, Margin, ScrollArea, Ui, vec2};
+use swoscope_decoder::firmware::Location;
 
-use super::{describe, explanation};
-use crate::analysis::Statistics;
-use crate::base::text::{escape_controls, file_name, grouped};
+use super::{describe, explanation, findings, notes};
+use crate::analysis::{FaultStory, Statistics};
+use crate::base::text::{counted, escape_controls, grouped, source_line};
 use crate::model::{Figure, Metric, Share, Span, TaskId, TaskKind, Wording};
-use crate::ui::scene::{Command, Outbox, RangeFigures, Scene, Selection, ViewMessage, bind};
+use crate::ui::scene::{
+    Command, Message, Outbox, RangeFigures, Scene, Selection, ViewMessage, bind,
+};
 use crate::ui::widgets::{self, ROW_HEIGHT, focus};
 
 const MIN_NAMED_UNCLEAR_SHARE: f64 = 0.005;
 
 pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    let has_subject = scene.view.range.is_some() || scene.view.selection.is_some();
     focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
         Frame::new().inner_margin(Margin::symmetric(14, 12)).show(ui, |ui| {
+            let collapse = |ui: &mut Ui| {
+                let button = ui.add(widgets::quiet_button("→").small());
+                bind(button.accessible_name("Collapse the inspector"), Command::ToggleInspector, out);
+            };
+            let title = if has_subject && scene.findings.is_empty() { "No findings" } else { "Findings" };
+            widgets::row(ui, |ui| widgets::title(ui, None, title), collapse);
+            findings::show(ui, scene, has_subject, out);
+            ui.add_space(4.0);
+            ui.separator();
             if let Some(span) = scene.view.range {
                 range(ui, scene, span, out);
                 ui.add_space(16.0);
@@ -22,27 +35,38 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
                 Some(Selection::Run(_)) => run(ui, scene, out),
                 Some(Selection::Gap(gap)) => {
                     describe::gap(ui, scene, &gap);
-                    steps(
-                        ui,
-                        &[("← Previous", Command::PreviousGap), ("Next →", Command::NextGap)],
-                        out,
-                    );
+                    steps(ui, &[("← Previous", Command::PreviousGap), ("Next →", Command::NextGap)], out);
                 }
-                None if scene.view.range.is_none() => nothing_selected(ui, scene),
-                None => {}
+                None if has_subject => {}
+                None => _ = ui.weak("Click a run to inspect it, or drag across the tracks to measure. ? lists the keys."),
             }
-            markers(ui, scene, out);
+            notes::show(ui, scene, out);
+            if !has_subject {
+                shares(ui, scene, "Share of the CPU", scene.trace.statistics());
+            }
         });
     });
 }
 
-fn nothing_selected(ui: &mut Ui, scene: Scene<'_>) {
-    widgets::title(ui, None, "Nothing selected");
-    ui.weak(
-        "Click a run to inspect it, or drag across the tracks to measure. Ctrl+wheel zooms, and ? \
-         lists the keys.",
-    );
-    shares(ui, scene, "Share of the CPU", scene.trace.statistics());
+/// What is left of it when it is collapsed.
+pub(crate) fn strip(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
+    ui.vertical_centered(|ui| {
+        ui.add_space(12.0);
+        let button = ui.add(widgets::quiet_button("←").small());
+        bind(button.accessible_name("Open the inspector"), Command::ToggleInspector, out);
+        if !scene.findings.is_empty() {
+            let count = scene.findings.len() as u64;
+            ui.colored_label(scene.palette.warning, count.to_string())
+                .on_hover_text(counted(count, "finding"));
+        }
+    });
+}
+
+fn source_link(ui: &mut Ui, prefix: &str, location: &Location, out: &mut Outbox) {
+    let link = ui.link(format!("{prefix}{}", source_line(location)));
+    if link.on_hover_text(escape_controls(&location.to_string())).clicked() {
+        out.send(Message::ShowSource(location.clone()));
+    }
 }
 
 fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, statistics: &Statistics) {
@@ -94,12 +118,14 @@ fn run(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
     widgets::title(ui, Some(scene.color(id.task)), &task.name);
     ui.weak(describe::identity(scene.trace.tasks(), id.task));
     if let Some(location) = &task.location {
-        let file = file_name(&location.file);
-        let link = ui.link(escape_controls(&format!("{file}:{}", location.line)));
-        if link.on_hover_text(format!("Copy {}", escape_controls(&location.to_string()))).clicked()
-        {
-            ui.ctx().copy_text(escape_controls(&location.to_string()));
-        }
+        source_link(ui, "", location, out);
+    }
+    let fault =
+        scene.trace.timeline().faults.iter().find(|it| (it.task, it.at) == (id.task, id.at));
+    if let Some(location) =
+        fault.and_then(|fault| FaultStory::of(fault, &scene.trace.setup).place?.location)
+    {
+        source_link(ui, "It faulted at ", &location, out);
     }
     if task.kind != TaskKind::Thread {
         steps(
@@ -162,11 +188,16 @@ fn range(ui: &mut Ui, scene: Scene<'_>, span: Span, out: &mut Outbox) {
     widgets::fact(ui, "From", &scale.instant(span.start));
     widgets::fact(ui, "To", &scale.instant(span.end));
     ui.add_space(8.0);
-    ui.horizontal(|ui| {
+    ui.horizontal_wrapped(|ui| {
+        ui.spacing_mut().item_spacing.x = 4.0;
         if ui.button("Zoom to range").clicked() {
             out.send(ViewMessage::Show(span));
         }
-        if ui.button("Clear range").clicked() {
+        bind(ui.button("Note"), Command::Note, out);
+        if scene.source.path.is_some() {
+            bind(ui.button("Save…").accessible_name("Save the range"), Command::SaveRange, out);
+        }
+        if ui.button("Clear").accessible_name("Clear range").clicked() {
             out.send(ViewMessage::Measure(None));
         }
     });
@@ -183,30 +214,4 @@ fn range(ui: &mut Ui, scene: Scene<'_>, span: Span, out: &mut Outbox) {
         }
         shares(ui, scene, "Share of the range", statistics);
     });
-}
-
-fn markers(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
-    let markers = &scene.view.markers;
-    if !markers.is_empty() {
-        widgets::section(ui, "Markers");
-    }
-    for (index, marker) in markers.iter().enumerate() {
-        let label = format!("M{}  {}", marker.number, scene.scale.instant(marker.at));
-        let mut removes = false;
-        let right = |ui: &mut Ui| {
-            let button = ui.add(widgets::quiet_button("×").small());
-            removes = button.accessible_name(format!("Remove M{}", marker.number)).clicked();
-            if let Some(previous) = index.checked_sub(1).map(|index| markers[index]) {
-                let between = Span::new(previous.at, marker.at);
-                let since = |len| format!("+{}", scene.scale.length(len));
-                ui.weak(scene.length_of(between).text(Wording::Signs, since));
-            }
-        };
-        if widgets::row(ui, |ui| ui.link(label), right).clicked() {
-            out.send(ViewMessage::Center(marker.at));
-        }
-        if removes {
-            out.send(ViewMessage::RemoveMarker(index));
-        }
-    }
 }

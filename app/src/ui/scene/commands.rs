@@ -14,6 +14,16 @@ pub(crate) enum Command {
     FitAll,
     ToggleFollow,
     Follow,
+    GoTo,
+    Back,
+    Forward,
+    Note,
+    Undo,
+    Redo,
+    Collapse,
+    ToggleInspector,
+    ToggleTabs,
+    SaveRange,
     PreviousRun,
     NextRun,
     TrackAbove,
@@ -60,6 +70,10 @@ const fn ctrl(command: Command, key: Key, label: &'static str) -> CommandEntry {
     CommandEntry { command, label, shortcut: Some(KeyboardShortcut::new(Modifiers::COMMAND, key)) }
 }
 
+const fn alt(command: Command, key: Key, label: &'static str) -> CommandEntry {
+    CommandEntry { command, label, shortcut: Some(KeyboardShortcut::new(Modifiers::ALT, key)) }
+}
+
 const fn keyless(command: Command, label: &'static str) -> CommandEntry {
     CommandEntry { command, label, shortcut: None }
 }
@@ -86,6 +100,11 @@ pub(crate) const COMMAND_GROUPS: [(&str, &[CommandEntry]); 3] = [
             key(Command::FitAll, Key::Home, "Fit everything"),
             key(Command::ToggleFollow, Key::Space, "Pause or resume following"),
             key(Command::Follow, Key::End, "Follow the newest events"),
+            key(Command::GoTo, Key::G, "Go to a time or a range…"),
+            alt(Command::Back, Key::ArrowLeft, "Back"),
+            alt(Command::Forward, Key::ArrowRight, "Forward"),
+            key(Command::ToggleInspector, Key::I, "Collapse or open the inspector"),
+            key(Command::ToggleTabs, Key::T, "Collapse or open the tabs"),
         ],
     ),
     (
@@ -99,9 +118,11 @@ pub(crate) const COMMAND_GROUPS: [(&str, &[CommandEntry]); 3] = [
             key(Command::PreviousGap, Key::OpenBracket, "Previous gap"),
             key(Command::NextGap, Key::CloseBracket, "Next gap"),
             key(Command::Mark, Key::M, "Add or remove a marker"),
+            key(Command::Note, Key::N, "Write a note on the range, or here"),
             key(Command::Measure, Key::R, "Measure up to the selection, or the view"),
             key(Command::Pin, Key::P, "Pin or unpin the selected track"),
             key(Command::Hide, Key::H, "Hide the selected track"),
+            key(Command::Collapse, Key::C, "Collapse or open its spans and locks"),
             key(Command::Search, Key::Slash, "Search the tracks"),
             key(Command::Clear, Key::Escape, "Clear the selection"),
         ],
@@ -115,6 +136,9 @@ pub(crate) const COMMAND_GROUPS: [(&str, &[CommandEntry]); 3] = [
             ctrl(Command::Open, Key::O, "Open a trace…"),
             ctrl(Command::LoadNames, Key::L, "Load names from an ELF, source or SVD…"),
             ctrl(Command::SaveAs, Key::S, "Save as…"),
+            ctrl(Command::SaveRange, Key::R, "Save the measured range…"),
+            ctrl(Command::Undo, Key::Z, "Undo a change of notes or tracks"),
+            ctrl(Command::Redo, Key::Y, "Redo it"),
             ctrl(Command::LoadBudgets, Key::B, "Load budgets…"),
             ctrl(Command::SaveBudgets, Key::U, "Save the budgets…"),
             ctrl(Command::ChooseBaseline, Key::D, "Compare with another trace…"),
@@ -131,6 +155,8 @@ impl CommandEntry {
     pub(crate) fn keys(&self, ctx: &Context) -> String {
         let Some(shortcut) = self.shortcut else { return String::new() };
         match shortcut.logical_key {
+            Key::ArrowLeft => "Alt+←".into(),
+            Key::ArrowRight => "Alt+→".into(),
             _ if shortcut.modifiers.any() => ctx.format_shortcut(&shortcut),
             Key::Escape => "Esc".into(),
             Key::ArrowUp => "↑".into(),

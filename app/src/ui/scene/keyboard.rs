@@ -1,6 +1,6 @@
 //! Turns the keys of a frame into commands.
 
-use eframe::egui::{Context, Event, Id, Key, KeyboardShortcut};
+use eframe::egui::{Context, Event, Id, Key, KeyboardShortcut, PointerButton};
 
 use super::commands::{Command, entries};
 
@@ -28,6 +28,8 @@ pub(crate) fn keyboard_commands(ctx: &Context, keys: KeyRouting) -> Vec<(Command
     /// A tap moves the view as far as holding the key for this long does.
     const TAP_SECONDS: f32 = 0.08;
     let is_free = |shortcut: &KeyboardShortcut| match (keys, shortcut.logical_key) {
+        // A text field has its own undo, and moves by words.
+        (KeyRouting::Taken, Key::Z | Key::Y | Key::ArrowLeft | Key::ArrowRight) => false,
         _ if shortcut.modifiers.any() => true,
         (KeyRouting::Shared, Key::Space | Key::Escape | Key::ArrowUp | Key::ArrowDown) => false,
         (keys, _) => keys != KeyRouting::Taken,
@@ -51,11 +53,17 @@ pub(crate) fn keyboard_commands(ctx: &Context, keys: KeyRouting) -> Vec<(Command
                 commands.push((entry.command, input.stable_dt.min(0.05)));
             }
             for _ in presses {
-                commands.push((entry.command, TAP_SECONDS));
+                let is_redo = entry.command == Command::Undo && input.modifiers.shift;
+                commands.push((if is_redo { Command::Redo } else { entry.command }, TAP_SECONDS));
                 if continuous {
                     held.push(wanted.logical_key);
                 }
             }
+        }
+        for (button, command) in
+            [(PointerButton::Extra1, Command::Back), (PointerButton::Extra2, Command::Forward)]
+        {
+            commands.extend(input.pointer.button_pressed(button).then_some((command, TAP_SECONDS)));
         }
         commands
     });

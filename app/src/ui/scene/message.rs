@@ -4,15 +4,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use swoscope_capture::{Instruments, Plan, TracedFunction, Workload};
+use swoscope_decoder::firmware::Location;
 use swoscope_decoder::{Cycles, Hz, Protocol, StreamId};
 
 use super::commands::Command;
 use super::settings::ThemeChoice;
 use super::track_layout::TrackMessage;
-use super::view::ViewMessage;
+use super::view::{NoteMessage, ViewMessage};
 use crate::analysis::ComparedTrace;
 use crate::analysis::budgets::Budgets;
 use crate::export::Format;
+use crate::model::Span;
 use crate::session::{KeepPolicy, LoadedFirmware};
 
 #[derive(Clone, Debug)]
@@ -25,7 +27,11 @@ pub(crate) enum Message {
     Source(SourceMessage),
     Names(NamesMessage),
     View(ViewMessage),
+    Notes(NoteMessage),
     Tracks(TrackMessage),
+    /// In the source pane.
+    ShowSource(Location),
+    OpenInEditor(PathBuf, Location),
     Settings(SettingsMessage),
     Notify(String),
     DismissNotice(usize),
@@ -57,6 +63,7 @@ pub(crate) enum SourceMessage {
     /// Opens the file that could not be opened for want of it. `None` gives that file up.
     ChooseChannel(Option<String>),
     SaveAs(PathBuf),
+    SaveRange(Span, PathBuf),
     Saved(PathBuf),
     /// Stops reading, and keeps what has been read.
     Stop,
@@ -67,6 +74,7 @@ pub(crate) enum SettingsMessage {
     Theme(ThemeChoice),
     PreferCycles(bool),
     Memory(u64),
+    Editor(String),
     ForgetRecent,
 }
 
@@ -124,6 +132,7 @@ into_message! {
     Source(SourceMessage),
     Names(NamesMessage),
     View(ViewMessage),
+    Notes(NoteMessage),
     Tracks(TrackMessage),
     Settings(SettingsMessage)
 }

@@ -17,8 +17,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use eframe::egui::{Color32, Ui};
-use swoscope_decoder::firmware::ValueKind;
-use swoscope_decoder::{Cycles, Hz};
+use swoscope_decoder::firmware::{Location, ValueKind};
+use swoscope_decoder::{Cycles, Hz, Width};
 
 pub(crate) use self::command_buttons::{bind, command_item};
 pub(crate) use self::commands::{COMMAND_GROUPS, Command, EXPORT_COMMANDS};
@@ -29,14 +29,15 @@ pub(crate) use self::message::{
     SourceMessage,
 };
 pub(crate) use self::settings::{Settings, ThemeChoice};
-pub(crate) use self::track_layout::TrackMessage;
-pub(crate) use self::view::{Motion, Selection, View, ViewMessage};
+pub(crate) use self::track_layout::{ShownTrack, TrackMessage};
+pub(crate) use self::view::{Motion, NoteMessage, Selection, View, ViewMessage};
 pub(crate) use self::viewport::{Axis, Viewport};
 use crate::analysis::budgets::{Budgets, FoundViolations};
-use crate::analysis::{ComparedTrace, Statistics};
+use crate::analysis::{ComparedTrace, Finding, Statistics};
 use crate::base::jobs::Runner;
+use crate::base::text::escape_controls;
 use crate::base::units::Scale;
-use crate::model::{Figure, Level, LogStream, SignalId, SignalOrigin, Span, Task, TaskId};
+use crate::model::{Figure, Level, SignalId, SignalOrigin, Span, Task, TaskId, Track};
 use crate::session::{BackgroundSession, LoadedFirmware, QueryStatus, Trace};
 use crate::storage::Pages;
 use crate::ui::widgets::{self, Palette};
@@ -84,6 +85,10 @@ pub(crate) struct Scene<'a> {
     pub(crate) baseline: Option<&'a ComparedTrace>,
     pub(crate) budgets: &'a Budgets,
     pub(crate) violations: &'a FoundViolations,
+    pub(crate) findings: &'a [Finding],
+    /// The line that the source pane shows, and the command that opens it in an editor.
+    pub(crate) source_line: Option<&'a Location>,
+    pub(crate) editor: &'a str,
     pub(crate) violations_status: QueryStatus,
     /// `None` unless a range is measured.
     pub(crate) range_figures: Option<RangeFigures<'a>>,
@@ -125,16 +130,28 @@ impl<'a> Scene<'a> {
 
     /// The signals that get a track.
     pub(crate) fn plotted(&self) -> impl Iterator<Item = SignalId> {
-        let signals =
-            self.trace.timeline().signals.iter().filter(|(_, signal)| match signal.origin {
-                SignalOrigin::Port(port) => self.view.plotted_ports.contains_key(&port),
-                SignalOrigin::Log(LogStream::Port(port)) => {
-                    !self.view.plotted_ports.contains_key(&port)
-                }
-                origin => origin != SignalOrigin::Pc,
-            });
-        let (logs, values): (Vec<_>, Vec<_>) = signals.partition(|(_, signal)| signal.is_log());
-        logs.into_iter().chain(values).map(|(id, _)| id)
+        self.view.tracks.plotted(self.trace.timeline())
+    }
+
+    /// A value as its track has been set to write it.
+    pub(crate) fn value_text(&self, id: SignalId, value: f64) -> String {
+        let is_hex = self
+            .view
+            .tracks
+            .arranged
+            .in_hex
+            .contains(&Track::Signal(id).key(self.trace.timeline()));
+        let bytes =
+            self.trace.timeline().signals[id].variable.as_ref().map_or(4, |it| it.size.clamp(1, 4));
+        match self.value_kind(id) {
+            ValueKind::Float if is_hex => format!("{:#x}", (value as f32).to_bits()),
+            _ if is_hex => format!("{:#x}", value as i64 as u32 & u32::MAX >> (32 - 8 * bytes)),
+            ValueKind::Float => format!("{:?}", value as f32),
+            kind @ (ValueKind::Enum(_) | ValueKind::Bool) => {
+                escape_controls(&kind.text(Width::Word, value as u32))
+            }
+            _ => value.to_string(),
+        }
     }
 
     pub(crate) fn level_color(&self, level: Level) -> Color32 {
@@ -149,7 +166,7 @@ impl<'a> Scene<'a> {
     pub(crate) fn value_kind(&self, id: SignalId) -> ValueKind {
         let signal = &self.trace.timeline().signals[id];
         if let SignalOrigin::Port(port) = signal.origin {
-            self.view.plotted_ports.get(&port).cloned().unwrap_or_default()
+            self.view.tracks.plotted_as(port).cloned().unwrap_or_default()
         } else {
             signal.kind()
         }

@@ -59,6 +59,9 @@ pub(crate) struct Settings {
     pub(crate) leave: BTreeSet<Change>,
     /// The most memory to use.
     pub(crate) memory_bytes: u64,
+    /// The command that opens a source file, with `{file}` and `{line}` in it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) editor: String,
 }
 
 impl Default for Settings {
@@ -73,6 +76,7 @@ impl Default for Settings {
             adapter: String::new(),
             leave: BTreeSet::new(),
             memory_bytes: 2_000_000_000,
+            editor: String::new(),
         }
     }
 }

@@ -122,15 +122,12 @@ impl BudgetsTab {
             scene.show_status(ui, scene.violations_status);
         });
         let row = |index: usize| {
-            let Violation { run, span, rule, value } = *scene.violations.listed.get(index)?;
+            let Violation { run, rule, value, .. } = *scene.violations.listed.get(index)?;
             let what =
                 format!("{} {}", rule.key().trim_start_matches("max_"), scene.scale.length(value));
             let cells = vec![
                 (140.0, what),
-                (
-                    0.0,
-                    format!("{} at {}", scene.task(run.task).name, scene.scale.length(span.start)),
-                ),
+                (0.0, format!("{} at {}", scene.task(run.task).name, scene.scale.length(run.at))),
             ];
             Some(ListRow {
                 cells,
@@ -183,7 +180,7 @@ fn verdict(
     outcome: &Result<Outcome, BudgetError>,
     out: &mut Outbox,
 ) {
-    ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
+    ui.style_mut().wrap_mode = Some(TextWrapMode::Wrap);
     let Outcome { verdict, detail, witness } = match outcome {
         Ok(outcome) => outcome,
         Err(problem) => {
@@ -198,8 +195,7 @@ fn verdict(
     };
     match witness {
         Some((task, witness)) => {
-            let short = detail.rsplit_once(" at ").map_or(&**detail, |(short, _)| short);
-            if ui.link(short).on_hover_text(detail).clicked() {
+            if ui.link(detail).clicked() {
                 go_to(*task, *witness, out);
             }
         }

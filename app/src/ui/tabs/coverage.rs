@@ -4,9 +4,9 @@ use eframe::egui::{Button, Label, RichText, TextEdit, Ui};
 
 use super::shared::{EtmHeading, Shared, Tab};
 use crate::analysis::{Coverage, why_no_windows};
-use crate::base::text::{counted, elided, escape_controls, file_name, grouped, percent};
+use crate::base::text::{counted, elided, escape_controls, grouped, percent, source_line};
 use crate::session::EtmStudy;
-use crate::ui::scene::{AnalysisMessage, Outbox, Scene};
+use crate::ui::scene::{AnalysisMessage, Message, Outbox, Scene};
 use crate::ui::widgets::{ListRow, LongList, long_list};
 
 const COLUMNS: [(f32, &str); 6] = [
@@ -40,7 +40,7 @@ impl Tab for CoverageTab {
         if let Some(EtmStudy { coverage: Ok(coverage), .. }) = study
             && why_no_windows(&scene.trace.windows).is_none()
         {
-            self.functions(ui, scene, coverage);
+            self.functions(ui, scene, coverage, out);
         }
     }
 }
@@ -60,7 +60,7 @@ impl CoverageTab {
         }
     }
 
-    fn functions(&mut self, ui: &mut Ui, scene: Scene<'_>, coverage: &Coverage) {
+    fn functions(&mut self, ui: &mut Ui, scene: Scene<'_>, coverage: &Coverage, out: &mut Outbox) {
         let mut scope = coverage.scope();
         let left_out = scene.trace.windows.left_out;
         if left_out > 0 {
@@ -77,7 +77,7 @@ impl CoverageTab {
         long_list::titles(ui, &COLUMNS);
         let width = ui.available_width() - COLUMNS.iter().map(|column| column.0).sum::<f32>();
         let room = ((width / 7.5) as usize).max(24);
-        self.list.show(ui, functions.len(), |index| {
+        let clicked = self.list.show(ui, functions.len(), |index| {
             let function = functions.get(index)?;
             let tally = function.instructions;
             let source = function.location.as_ref();
@@ -86,7 +86,7 @@ impl CoverageTab {
                 tally.label(),
                 function.lines.label(),
                 grouped(function.entries),
-                source.map_or("-".into(), |at| format!("{}:{}", file_name(&at.file), at.line)),
+                source.map_or("-".into(), source_line),
                 elided(&function.name, room),
             ];
             let cells =
@@ -98,5 +98,8 @@ impl CoverageTab {
             };
             Some(ListRow { cells: cells.collect(), color: Some(color), is_selected: false })
         });
+        if let Some(location) = clicked.and_then(|index| functions[index].location.clone()) {
+            out.send(Message::ShowSource(location));
+        }
     }
 }

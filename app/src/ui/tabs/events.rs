@@ -8,12 +8,14 @@ use crate::base::text::{counted, grouped};
 use crate::model::RunId;
 use crate::session::{EventFilter, EventText, Listing};
 use crate::ui::scene::{Outbox, Scene, ViewMessage};
-use crate::ui::widgets::{ListRow, LongList};
+use crate::ui::widgets::{ListRow, LongList, long_list};
+
+const COLUMNS: [(f32, &str); 4] = [(170.0, "Time"), (160.0, "Who"), (120.0, "What"), (0.0, "Data")];
 
 #[derive(Default)]
 pub(super) struct EventsTab {
     filter: String,
-    /// For a filter, and the number of tasks that it has the names of.
+    /// For a filter, and the number of tasks and signals that it has the names of.
     listing: Listing<(String, usize), EventFilter>,
     list: LongList,
     /// The time and the filter that the list was last scrolled for.
@@ -29,11 +31,12 @@ impl Tab for EventsTab {
 
     fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
         let tasks = scene.trace.tasks();
+        let signals = &scene.trace.timeline().signals;
         let pages = scene.pages();
         let words = self.filter.trim().to_lowercase();
-        let key = (words.clone(), tasks.ids().count());
+        let key = (words.clone(), tasks.ids().count() + signals.iter().count());
         let len = self.listing.refresh(scene.runner, scene.trace, key, |(words, _)| {
-            EventFilter::new(words.clone(), tasks.clone())
+            EventFilter::new(words.clone(), tasks.clone(), signals.clone())
         });
         ui.horizontal(|ui| {
             let field = TextEdit::singleline(&mut self.filter)
@@ -51,24 +54,27 @@ impl Tab for EventsTab {
         let Some(len) = len else { return };
         self.follow_view(scene, len, words);
 
+        long_list::titles(ui, &COLUMNS);
         let row = |row: usize| {
             let Some(event) = self.listing.row(pages, row) else { return Some(ListRow::gone()) };
-            let EventText { task, is_gap, who, what, data } = EventText::of(tasks, &event);
+            let EventText { task, is_gap, who, what, data } = EventText::of(tasks, signals, &event);
             let color = if is_gap {
                 Some(scene.palette.warning)
             } else {
                 task.map(|task| scene.color(task))
             };
             let time = EventText::time(&event, scene.scale);
-            let cells = vec![(170.0, time), (160.0, who), (120.0, what.into()), (0.0, data)];
+            let cells =
+                COLUMNS.iter().map(|column| column.0).zip([time, who, what.into(), data]).collect();
             Some(ListRow { cells, color, is_selected: is_selected(scene, event.cycles) })
         };
         if let Some(row) = self.list.show(ui, len, row)
             && let Some(event) = self.listing.row(pages, row)
         {
             self.clicked = Some(event.cycles);
-            let run =
-                EventText::of(tasks, &event).task.map(|task| RunId { task, at: event.cycles });
+            let run = EventText::of(tasks, signals, &event)
+                .task
+                .map(|task| RunId { task, at: event.cycles });
             out.send(ViewMessage::SelectRunning(run));
             out.send(ViewMessage::Center(event.cycles));
         }
@@ -76,16 +82,20 @@ impl Tab for EventsTab {
 }
 
 impl EventsTab {
-    /// Scrolls to the newest of `len` events, or to the selection if that or the filter is new.
+    /// Scrolls to the newest of `len` events, or to the selection, or else to the start of the view.
     fn follow_view(&mut self, scene: Scene<'_>, len: usize, words: String) {
-        let start = scene.view.selected_span().map(|span| span.start);
-        let followed = (start, words);
+        let view = scene.view.viewport.visible();
+        let selected = scene
+            .view
+            .selected_span()
+            .filter(|span| span.start < view.end && view.start <= span.end);
+        let start = selected.unwrap_or(view).start;
+        let followed = (Some(start), words);
         if scene.is_following() {
             self.list.scroll_to(len);
-        } else if self.followed != followed {
+        } else if self.followed != followed && !scene.view.is_gliding() {
             self.followed = followed;
-            let Some(start) = start else { return };
-            let was_clicked = self.clicked.take().is_some_and(|time| is_selected(scene, time));
+            let was_clicked = self.clicked.take().is_some_and(|time| view.contains(time));
             if !was_clicked && let Some(row) = self.listing.before(scene.pages(), start) {
                 self.list.scroll_to(row);
             }

@@ -10,9 +10,8 @@ use swoscope_decoder::firmware::Flow;
 
 use super::shared::{EtmHeading, Shared, Tab};
 use crate::analysis::{Disassembly, why_no_windows};
-use crate::base::files;
 use crate::base::text::{counted, escape_controls, file_name, grouped};
-use crate::session::{Trace, find_source, instruction_count};
+use crate::session::{Trace, find_source, instruction_count, read_source};
 use crate::storage::Pages;
 use crate::ui::scene::{Outbox, Scene};
 use crate::ui::widgets::{self, ListRow, LongList, long_list};
@@ -241,7 +240,6 @@ fn short_name(path: &str) -> String {
 }
 
 fn read_lines(file: &str, elf: &Path) -> Vec<String> {
-    let bytes = find_source(file, elf).and_then(|path| std::fs::read(path).ok());
-    let source = files::decode(&bytes.unwrap_or_default());
-    source.lines().map(|line| line.trim().replace('\t', " ")).collect()
+    let lines = find_source(file, elf).as_deref().map(read_source).unwrap_or_default();
+    lines.iter().map(|line| line.trim().into()).collect()
 }

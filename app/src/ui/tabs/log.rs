@@ -5,11 +5,12 @@ use swoscope_decoder::firmware::ValueKind;
 use swoscope_decoder::{Cycles, Port};
 
 use super::shared::{Shared, Tab};
+use crate::base::text::source_line;
 use crate::model::{Level, LogLine, RunId, SignalOrigin};
 use crate::session::{LineFilter, Listing, Trace};
 use crate::storage::Pages;
 use crate::ui::panels::describe;
-use crate::ui::scene::{Outbox, Scene, Selection, ViewMessage};
+use crate::ui::scene::{Message, Outbox, Scene, Selection, TrackMessage, ViewMessage};
 use crate::ui::widgets::{self, ListRow, LongList};
 
 #[derive(Default)]
@@ -27,6 +28,10 @@ impl Tab for LogTab {
         "Log"
     }
 
+    fn is_offered(&self, scene: Scene<'_>) -> bool {
+        scene.is_capturing() || has_log(scene.trace)
+    }
+
     fn is_first_for(&self, trace: &Trace<Pages>) -> bool {
         trace.tasks().ids().next().is_none() && has_log(trace)
     }
@@ -41,7 +46,7 @@ impl Tab for LogTab {
             );
             return;
         }
-        let plotted = scene.view.plotted_ports.keys().copied().collect();
+        let plotted = scene.view.tracks.arranged.plotted_ports.keys().copied().map(Port).collect();
         let pages = scene.pages();
         let has_levels = scene.trace.setup.names.log_table.is_some();
         let search =
@@ -57,6 +62,11 @@ impl Tab for LogTab {
                 for port in ports {
                     port_menu(ui, scene, port, out);
                 }
+            }
+            if let Some(location) = self.clicked.as_ref().and_then(|line| line.location.as_ref())
+                && ui.link(format!("Show {}", source_line(location))).clicked()
+            {
+                out.send(Message::ShowSource(location.clone()));
             }
             scene.show_status(ui, self.listing.status());
         });
@@ -143,7 +153,7 @@ fn written_ports(trace: &Trace<Pages>) -> impl Iterator<Item = Port> {
 }
 
 fn port_menu(ui: &mut Ui, scene: Scene<'_>, port: Port, out: &mut Outbox) {
-    let current = scene.view.plotted_ports.get(&port);
+    let current = scene.view.tracks.plotted_as(port);
     let choices = [
         ("text", None),
         ("unsigned", Some(ValueKind::Unsigned)),
@@ -161,7 +171,7 @@ fn port_menu(ui: &mut Ui, scene: Scene<'_>, port: Port, out: &mut Outbox) {
                 )
                 .clicked()
             {
-                out.send(ViewMessage::PlotPort(port, kind));
+                out.send(TrackMessage::PlotPort(port, kind));
             }
         }
     });

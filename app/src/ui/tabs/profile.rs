@@ -38,6 +38,10 @@ impl Tab for ProfileTab {
         "Profile"
     }
 
+    fn is_offered(&self, scene: Scene<'_>) -> bool {
+        scene.has_probe() || scene.trace.statistics().profile.samples > 0
+    }
+
     fn range_use(&self) -> RangeUse {
         RangeUse::Statistics
     }

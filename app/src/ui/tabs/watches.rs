@@ -3,10 +3,10 @@
 use eframe::egui::{Button, ScrollArea, TextEdit, Ui};
 use swoscope_capture::{Accesses, Watchpoint};
 
-use super::shared::{Shared, Tab, go_to};
-use crate::analysis::{AccessSummary, Witness};
+use super::shared::{Shared, Tab};
+use crate::analysis::{AccessSummary, Case};
 use crate::base::text::{counted, escape_controls, grouped};
-use crate::model::{SignalId, SignalOrigin, Span, Wording};
+use crate::model::{SignalId, SignalOrigin, Wording};
 use crate::session::watch_spec::by_address;
 use crate::ui::scene::{Outbox, Scene, SourceMessage, ViewMessage};
 use crate::ui::widgets::{self, focus};
@@ -24,6 +24,12 @@ pub(super) struct WatchesTab {
 impl Tab for WatchesTab {
     fn title(&self) -> &'static str {
         "Watches"
+    }
+
+    fn is_offered(&self, scene: Scene<'_>) -> bool {
+        let mut signals = scene.trace.timeline().signals.iter();
+        scene.has_probe()
+            || signals.any(|(_, signal)| matches!(signal.origin, SignalOrigin::Watch(_)))
     }
 
     fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
@@ -105,11 +111,7 @@ fn summaries(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             summary(ui, scene, id, out);
         }
         if watched.is_empty() {
-            ui.weak(if scene.has_probe() {
-                "Nothing is watched yet."
-            } else {
-                "Nothing was watched. Add watches while connected, or record with --watch."
-            });
+            ui.weak("Nothing is watched yet.");
         }
     });
 }
@@ -165,9 +167,7 @@ fn summary(ui: &mut Ui, scene: Scene<'_>, id: SignalId, out: &mut Outbox) {
             ))
             .clicked()
         {
-            go_to(race.lost_task, Witness { at: race.lost_at, ..Witness::default() }, out);
-            let span = Span::new(race.read_at, race.written_at);
-            out.send(ViewMessage::Show(Span::new(span.start - span.len(), span.end + span.len())));
+            out.send(ViewMessage::GoToCase(Case::Race(id, *race)));
         }
     }
     ui.add_space(6.0);

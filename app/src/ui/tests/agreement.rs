@@ -56,7 +56,7 @@ fn the_badge_and_the_profile_give_the_reasons_of_a_report() {
 
     window.press(Key::Escape);
     assert!(!window.shows(ALIASING));
-    window.click("Profile");
+    window.open_tab("Code", "Profile");
     assert!(window.shows(ALIASING));
 }
 
@@ -77,10 +77,10 @@ fn a_range_with_a_break_has_one_load_in_the_inspector_and_in_the_statistics() {
 fn what_was_not_seen_is_not_shown_as_zero_or_blamed_on_a_missing_mark() {
     let mut window =
         Window::with_trace("=0@100 @200 @300 >15@10000 >22@11000 overflow =0@16000 @40000");
-    window.click("Preemptions");
+    window.open_tab("Timing", "Preemptions");
     assert!(window.shows("1× · unknown"));
 
-    window.click("Statistics");
+    window.open_tab("Timing", "Statistics");
     window.click("Latency");
     assert!(window.shows("no ready mark"));
     window.send(ViewMessage::Measure(Some(Span::new(Cycles(20_000), Cycles(30_000)))));

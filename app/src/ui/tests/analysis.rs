@@ -11,7 +11,7 @@ use crate::ui::scene::Selection;
 
 impl Window {
     /// A second of the simulated board, in which the planner once holds its lock for too long.
-    fn with_recording() -> Self {
+    pub(super) fn with_recording() -> Self {
         let mut window = Self::empty();
         let path = window.folder.path().join("motor.swo");
         let mut live = Live::new(Source::simulated(SimulatedBoard::unpaced(1, Duration::MAX)));
@@ -23,12 +23,12 @@ impl Window {
     }
 
     #[track_caller]
-    fn click_containing(&mut self, text: &str) {
+    pub(super) fn click_containing(&mut self, text: &str) {
         let rect = self.harness.get_all_by_label_contains(text).next().unwrap().rect();
         self.drag(PointerButton::Primary, [rect.center(); 2]);
     }
 
-    fn selected_start(&self) -> Option<u64> {
+    pub(super) fn selected_start(&self) -> Option<u64> {
         self.view().selected_span().map(|span| span.start.0)
     }
 }
@@ -110,7 +110,7 @@ fn the_event_table_filters_and_follows_the_selection() {
     let mut window = Window::with_recording();
     window.click_containing("max of planner");
     let start = window.selected_start().unwrap();
-    window.click("Events");
+    window.open_tab("Data", "Events");
     let instant = Scale::Seconds(Hz(100_000_000)).instant(Cycles(start));
     assert!(window.shows(&format!("{instant} | planner | begin")));
     window.type_into("Filter events", "Telemetry beg");
@@ -126,7 +126,7 @@ fn the_event_table_filters_and_follows_the_selection() {
 #[test]
 fn a_budget_that_is_set_in_the_window_lists_its_violations_and_can_be_saved() {
     let mut window = Window::with_trace(WORDS);
-    window.click("Budgets");
+    window.open_tab("Checks", "Budgets");
     window.click("Add a budget");
     window.type_into("Limit", "2100cy");
     window.wait_until(|window| window.shows("Broken") && window.shows("1 violation"));

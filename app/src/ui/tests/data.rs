@@ -2,7 +2,7 @@ use super::*;
 use eframe::egui::MissingGlyphPolicy;
 
 impl Window {
-    fn click_part(&mut self, text: &str) {
+    pub(super) fn click_part(&mut self, text: &str) {
         self.harness.get_all_by_label_contains(text).next().unwrap().click_accesskit();
         self.settle();
     }
@@ -11,7 +11,7 @@ impl Window {
 #[test]
 fn a_watch_that_is_added_while_live_finds_the_racing_writer() {
     let mut window = Window::connected();
-    window.click("Watches");
+    window.open_tab("Data", "Watches");
     window.click("Both");
     window.click("With PC");
     assert!(window.shows("13 bytes each, 6.5% of the link"));
@@ -37,7 +37,7 @@ fn a_watch_that_is_added_while_live_finds_the_racing_writer() {
 #[test]
 fn sampling_is_switched_on_from_the_window_and_gives_a_profile() {
     let mut window = Window::connected();
-    window.click("Profile");
+    window.open_tab("Code", "Profile");
     window.click_part("Sampling off");
     window.click_part("Every 16,384 cycles");
     window.wait_until(|window| window.shows("| (asleep)") && window.shows("| control"));

@@ -49,12 +49,12 @@ fn the_worst_run_and_its_detail_come_back_from_the_file() {
 fn events_and_lines_of_any_page_are_listed_and_lead_to_their_run() {
     let (mut window, firmware) = Window::with_evicted_trace();
     window.click_header("IRQ 0");
-    window.click("Events");
+    window.open_tab("Data", "Events");
     window.wait_until(|window| window.shows("IRQ 0 | enter"));
     let start = firmware.overrun.unwrap().start.unwrap();
     assert!(window.shows(&format!("{} cy | IRQ 0 | enter", grouped(start.0))));
 
-    window.click("Log");
+    window.open_tab("Data", "Log");
     window.wait_until(|window| window.shows(" rpm"));
     let line = window.harness.get_all_by_label_contains(" rpm").nth(1).unwrap().rect();
     window.drag(PointerButton::Primary, [line.center(); 2]);
@@ -124,7 +124,7 @@ fn an_idle_window_asks_for_no_frame() {
 #[test]
 fn a_trigger_marks_a_saved_trace() {
     let mut window = Window::with_trace("=0@100 >15@10000 <15@12000 =0@12010 >3@20000 @40000");
-    window.click("Triggers");
+    window.open_tab("Checks", "Triggers");
     window.click("A fault");
     window.click("Apply");
     window.wait_until(|window| window.shows("T1 | 20,000 cy | HardFault was entered"));
@@ -135,7 +135,7 @@ fn a_trigger_marks_a_saved_trace() {
 #[test]
 fn a_trigger_stops_a_live_capture_and_the_recording_keeps_its_marker() {
     let mut window = Window::connected();
-    window.click("Triggers");
+    window.open_tab("Checks", "Triggers");
     window.type_into("Log text", "RPM");
     window.click("Stop, and keep");
     window.type_into("Before", "soon");

@@ -5,13 +5,17 @@ mod analysis;
 mod boards;
 mod data;
 mod exports;
+mod findings;
 mod instructions;
 mod keyboard;
 mod live;
 mod long;
+mod moving;
 mod names;
 mod opening;
+mod sessions;
 mod timeline;
+mod tracks;
 
 use crate::dev::testing::SHORT_PAGE_BYTES;
 use eframe::egui::DroppedFile;
@@ -26,7 +30,7 @@ use swoscope_decoder::Cycles;
 use tempfile::TempDir;
 
 use crate::dev::testing::itm;
-use crate::session::TraceOrigin;
+use crate::session::{SessionFolder, TraceOrigin};
 use crate::ui::app::{App, Host, Launch, OpenTrace};
 use crate::ui::scene::{Devices, Message, View};
 
@@ -47,6 +51,8 @@ impl Window {
         let host = Host {
             settings_path: Some(folder.path().join("settings.ron")),
             recordings: folder.path().join("recordings"),
+            sessions: Some(SessionFolder(folder.path().join("sessions"))),
+            has_dialogs: false,
             page_bytes: SHORT_PAGE_BYTES,
             scan: Devices::default,
             board: Box::new(move |workload| match workload {
@@ -140,6 +146,39 @@ impl Window {
     #[track_caller]
     fn click(&mut self, label: &str) {
         self.drag(PointerButton::Primary, [self.rect(label).center(); 2]);
+    }
+
+    #[track_caller]
+    fn open_tab(&mut self, group: &str, title: &str) {
+        self.click(group);
+        let tab = self.harness.get_all_by_label(title).last().unwrap().rect();
+        self.drag(PointerButton::Primary, [tab.center(); 2]);
+    }
+
+    /// Closes the window, and starts another with the same folders.
+    fn restart(self) -> Self {
+        let Self { harness, folder, .. } = self;
+        drop(harness);
+        Self::start(folder, Launch::default())
+    }
+
+    fn top_of(&self, track: &str) -> f32 {
+        self.rect(&format!("{track} track")).top()
+    }
+
+    fn header(&self, track: &str) -> Pos2 {
+        pos2(100.0, self.top_of(track) + 8.0)
+    }
+
+    #[track_caller]
+    fn choose_from_menu(&mut self, track: &str, item: &str) {
+        self.drag(PointerButton::Secondary, [self.header(track); 2]);
+        self.click(item);
+    }
+
+    fn press_with(&mut self, modifiers: Modifiers, key: Key) {
+        self.harness.key_press_modifiers(modifiers, key);
+        self.settle();
     }
 
     fn drag(&mut self, button: PointerButton, [from, to]: [Pos2; 2]) {

@@ -64,7 +64,7 @@ fn a_click_inspects_a_run_and_keys_step_and_fit() {
     assert!(window.shows("2,500 cy"));
     assert_eq!(window.view().viewport.visible().start, Cycles(28_750));
     window.press(Key::Escape);
-    assert!(window.shows("Nothing selected"));
+    assert!(window.shows("Click a run to inspect it"));
 }
 
 #[test]
@@ -104,28 +104,24 @@ fn markers_come_and_go() {
     }
     assert!(window.shows("M2  20,000 cy") && window.shows("+10,000 cy"));
     window.press(Key::M);
-    assert_eq!(window.view().markers.len(), 1);
+    assert_eq!(window.view().notes.len(), 1);
     window.click("Remove M1");
-    assert!(window.view().markers.is_empty());
+    assert!(window.view().notes.is_empty());
 }
 
 #[test]
 fn tracks_can_be_filtered_hidden_pinned_and_reordered() {
     let mut window = Window::with_trace(WORDS);
-    let top = |window: &Window, task: &str| window.rect(&format!("{task} track")).top();
-    let header = |window: &Window, task: &str| pos2(100.0, top(window, task) + 10.0);
     window.press(Key::Slash);
     window.type_text("sys");
     assert!(window.shows("SysTick track") && !window.shows("IRQ 6 track"));
     window.press(Key::Escape);
 
-    window.drag(PointerButton::Primary, [header(&window, "IRQ 6"), header(&window, "SysTick")]);
-    assert!(top(&window, "IRQ 6") < top(&window, "SysTick"));
-    window.drag(PointerButton::Secondary, [header(&window, "Thread mode"); 2]);
-    window.click("Pin to the top");
-    assert!(top(&window, "Thread mode") < top(&window, "IRQ 6"));
-    window.drag(PointerButton::Secondary, [header(&window, "SysTick"); 2]);
-    window.click("Hide");
+    window.drag(PointerButton::Primary, [window.header("IRQ 6"), window.header("SysTick")]);
+    assert!(window.top_of("IRQ 6") < window.top_of("SysTick"));
+    window.choose_from_menu("Thread mode", "Pin to the top");
+    assert!(window.top_of("Thread mode") < window.top_of("IRQ 6"));
+    window.choose_from_menu("SysTick", "Hide");
     assert!(!window.shows("SysTick track"));
     window.click("Show 1 hidden");
     assert!(window.shows("SysTick track"));

@@ -35,6 +35,8 @@ pub(crate) struct LongList {
     top: f64,
     /// The row that the keys are on.
     cursor: usize,
+    /// Its text is set in a font of fixed width.
+    pub(crate) is_code: bool,
 }
 
 impl LongList {
@@ -68,7 +70,7 @@ impl LongList {
                     StrokeKind::Inside,
                 );
             }
-            if paint_row(ui, rect, body, index, &row).clicked() {
+            if paint_row(ui, rect, body, index, &row, self.is_code).clicked() {
                 chosen = Some(index);
                 self.cursor = index;
             }
@@ -146,7 +148,14 @@ pub(crate) fn titles(ui: &mut Ui, columns: &[(f32, &str)]) {
     }
 }
 
-fn paint_row(ui: &Ui, rect: Rect, clip: Rect, index: usize, row: &ListRow) -> Response {
+fn paint_row(
+    ui: &Ui,
+    rect: Rect,
+    clip: Rect,
+    index: usize,
+    row: &ListRow,
+    is_code: bool,
+) -> Response {
     let palette = Palette::of(ui);
     let painter = ui.painter_at(clip);
     let response = ui.interact(rect.intersect(clip), ui.scope_id().with(index), Sense::CLICK);
@@ -170,7 +179,7 @@ fn paint_row(ui: &Ui, rect: Rect, clip: Rect, index: usize, row: &ListRow) -> Re
             Rangef::new(left, right),
             rect.center().y,
             text,
-            theme::BODY,
+            if is_code { theme::CODE } else { theme::BODY },
             palette.text,
         );
         left += width;

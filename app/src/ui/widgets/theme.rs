@@ -8,10 +8,11 @@ use eframe::egui::{
 };
 
 use crate::analysis::Confidence;
-use crate::model::{TaskId, TaskKind, Tasks};
+use crate::model::{TaskId, TaskKind, Tasks, series_color, task_color};
 
 pub(crate) const ROW_HEIGHT: f32 = 20.0;
 pub(crate) const SMALL: FontId = FontId::proportional(11.0);
+pub(crate) const CODE: FontId = FontId::monospace(12.0);
 pub(crate) const BODY: FontId = FontId::proportional(12.5);
 
 pub(crate) fn bold(size: f32) -> FontId {
@@ -70,14 +71,8 @@ const LIGHT: Palette = Palette {
     thread: rgb(0xc9cfd9),
 };
 
-/// Hues after Okabe and Ito and after Paul Tol, without their reds.
-const TASK_COLORS: [u32; 10] = [
-    0x7fd6d0, 0xf0a05a, 0x56b4e9, 0x2fb88f, 0xd9d060, 0xcc79a7, 0x8592f2, 0xb8957a, 0xc3a6f0,
-    0x9bb545,
-];
-
 pub(crate) fn series(index: usize) -> Color32 {
-    rgb(TASK_COLORS[index % TASK_COLORS.len()])
+    rgb(series_color(index))
 }
 
 /// A dispatcher whose tasks have tracks of their own shows only its overhead.
@@ -112,8 +107,7 @@ impl Palette {
                 DISPATCHER
             }
             task if task.is_fault => self.fault,
-            // Going by the firmware's own order gives a task the same colour in every trace of it.
-            task => series(place_in_firmware(tasks, id, &task.name)),
+            _ => rgb(task_color(tasks, id)),
         }
     }
 
@@ -124,17 +118,6 @@ impl Palette {
             Confidence::Low => self.fault,
         }
     }
-}
-
-/// Tasks that the firmware does not declare come after those that it does.
-fn place_in_firmware(tasks: &Tasks, id: TaskId, name: &str) -> usize {
-    if let Some(place) = tasks.declared().position(|declared| declared == name) {
-        return place;
-    }
-    let is_undeclared = |&other: &TaskId| {
-        tasks[other].kind.is_task() && tasks.declared().all(|name| name != tasks[other].name)
-    };
-    tasks.declared().count() + tasks.ids().take(id.index()).filter(is_undeclared).count()
 }
 
 pub(crate) fn install(ctx: &Context) {

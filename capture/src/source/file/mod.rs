@@ -1,6 +1,7 @@
 //! Traces that are read from a file or from standard input: raw bytes, recordings, or other
-//! tools' files. It tells them apart by their content, and knows nothing of decoding or threads.
+//! tools' files. It tells them apart by their content, and knows nothing of threads.
 
+mod cut;
 mod reader;
 mod save;
 
@@ -8,6 +9,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
+pub use self::cut::{Cutter, Margins};
 pub(crate) use self::reader::TraceReader;
 pub use self::save::{copy_raw, copy_raw_with, save_as};
 

@@ -38,22 +38,38 @@ pub fn copy_raw_with<W: Write, E: From<Error> + From<io::Error>>(
 /// Saves a trace as a recording that carries `overrides`. An existing file at `path` is replaced,
 /// but only once the new one is whole.
 pub fn save_as(input: &Input, overrides: &Overrides, path: &Path) -> Result<(), Error> {
+    write_whole(entries(input, overrides)?, path)
+}
+
+/// All of a trace, with `overrides` in its set-ups. A raw one is given a set-up.
+pub(super) fn entries<'a>(
+    input: &Input,
+    overrides: &'a Overrides,
+) -> Result<impl Iterator<Item = Result<Entry, Error>> + use<'a>, Error> {
     let mut reader = TraceReader::open(input, overrides)?;
+    let blank = Entry { host_time: Duration::ZERO, record: Record::Setup(Box::default()) };
+    let first = reader.is_raw().then_some(Ok(blank));
+    let all = first.into_iter().chain(std::iter::from_fn(move || reader.next().transpose()));
+    Ok(all.map(|entry| {
+        let mut entry = entry?;
+        if let Record::Setup(setup) = &mut entry.record {
+            overrides.apply(setup);
+        }
+        Ok(entry)
+    }))
+}
+
+/// An existing file at `path` is replaced only once the new one is whole.
+pub(super) fn write_whole(
+    entries: impl Iterator<Item = Result<Entry, Error>>,
+    path: &Path,
+) -> Result<(), Error> {
     let unwritable = |cause| Error::Write { name: path.display().to_string(), cause };
     let draft = path.with_added_extension(format!("{}.part", std::process::id()));
     let mut writer = File::create_new(&draft).and_then(RecordingWriter::new).map_err(unwritable)?;
-    let mut copy = || {
-        let mut next = if reader.is_raw() {
-            Some(Entry { host_time: Duration::ZERO, record: Record::Setup(Box::default()) })
-        } else {
-            reader.next()?
-        };
-        while let Some(mut entry) = next {
-            if let Record::Setup(setup) = &mut entry.record {
-                overrides.apply(setup);
-            }
-            writer.write(&entry).map_err(unwritable)?;
-            next = reader.next()?;
+    let copy = || {
+        for entry in entries {
+            writer.write(&entry?).map_err(unwritable)?;
         }
         writer.close().and_then(|file| file.sync_all()).map_err(unwritable)?;
         recording::replace(&draft, path).map_err(unwritable)

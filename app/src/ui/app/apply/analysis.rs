@@ -33,10 +33,8 @@ impl App {
     pub(in crate::ui::app) fn load_budgets(&mut self, path: &Path) {
         match budget_files::load(path) {
             Ok(mut budgets) => {
-                // Lines mean nothing once the budgets can be edited here.
-                for budget in &mut budgets.list {
-                    budget.lines = None;
-                }
+                budgets.forget_lines();
+                self.budgets.is_for_next_trace = self.shown.is_none();
                 self.budgets.budgets = budgets;
                 self.tabs.turn_to(Tabs::BUDGETS);
             }

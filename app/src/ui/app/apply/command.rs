@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use eframe::egui::Context;
 
-use crate::model::TaskId;
+use crate::export::Format;
+use crate::model::{Span, Track};
 use crate::session::checkup;
 use crate::storage::Direction;
 use crate::ui::app::App;
 use crate::ui::panels::{CommandPalette, connect};
 use crate::ui::scene::{
-    AnalysisMessage, Command, ExportMessage, NamesMessage, SourceMessage, TrackMessage, ViewMessage,
+    AnalysisMessage, Command, ExportMessage, NamesMessage, NoteMessage, SourceMessage,
+    TrackMessage, ViewMessage,
 };
 
 /// How fast a held key moves the view.
@@ -43,7 +45,21 @@ impl App {
             Command::Measure => self.apply_view(ViewMessage::MeasureSelection),
             Command::PreviousGap => self.apply_view(ViewMessage::StepGap(Direction::Back)),
             Command::NextGap => self.apply_view(ViewMessage::StepGap(Direction::Forward)),
-            Command::Mark => self.apply_view(ViewMessage::ToggleMarker(self.gantt.pointer_time())),
+            Command::GoTo if self.shown.is_none() => {}
+            Command::GoTo => self.command_palette = Some(CommandPalette::for_places()),
+            Command::Back => self.apply_view(ViewMessage::Retrace(Direction::Back)),
+            Command::Forward => self.apply_view(ViewMessage::Retrace(Direction::Forward)),
+            Command::Mark => self.apply_notes(NoteMessage::ToggleMarker(self.gantt.pointer_time())),
+            Command::Note => self.apply_notes(NoteMessage::Write(self.gantt.pointer_time())),
+            Command::Undo => self.apply_notes(NoteMessage::Undo(Direction::Back)),
+            Command::Redo => self.apply_notes(NoteMessage::Undo(Direction::Forward)),
+            Command::Collapse => self.arrange_selected_track(TrackMessage::ToggleCollapse),
+            Command::ToggleInspector => self.layout.is_inspector_collapsed ^= true,
+            Command::ToggleTabs => self.tabs.is_collapsed ^= true,
+            Command::SaveRange => self.ask_to_save_range(),
+            Command::Export(Format::Raw) if self.range().is_some() => self.notices.warn(
+                "Raw bytes have no times to cut them by. Save the measured range as a recording, or clear it with Esc.".into(),
+            ),
             Command::Clear => self.apply_view(ViewMessage::Clear),
             Command::Pin => self.arrange_selected_track(TrackMessage::TogglePin),
             Command::Hide => self.arrange_selected_track(TrackMessage::Hide),
@@ -89,9 +105,9 @@ impl App {
         self.apply_view(ViewMessage::Zoom { factor: doublings.exp2(), position });
     }
 
-    fn arrange_selected_track(&mut self, message: fn(TaskId) -> TrackMessage) {
+    fn arrange_selected_track(&mut self, message: fn(Track) -> TrackMessage) {
         if let Some((run, _)) = self.shown.as_ref().and_then(|shown| shown.view.selected_run()) {
-            self.apply_tracks(message(run.task));
+            self.apply_tracks(message(Track::Task(run.task)));
         }
     }
 
@@ -101,10 +117,25 @@ impl App {
         self.jobs.ask_to_save(&name.to_string_lossy(), |path| SourceMessage::SaveAs(path).into());
     }
 
+    fn range(&self) -> Option<Span> {
+        self.shown.as_ref()?.view.range
+    }
+
+    fn ask_to_save_range(&mut self) {
+        let Some(path) = self.session().and_then(|session| session.path.clone()) else { return };
+        let Some(range) = self.range() else {
+            return self
+                .notices
+                .inform("Drag across the tracks first, to measure the range to save.".into());
+        };
+        let name = format!("{}-cut.swo", path.file_stem().unwrap_or_default().display());
+        self.jobs.ask_to_save(&name, move |path| SourceMessage::SaveRange(range, path).into());
+    }
+
     fn ask_to_export(
         &mut self,
         extension: &str,
-        then: impl FnOnce(PathBuf) -> ExportMessage + Send + 'static,
+        then: impl FnOnce(PathBuf) -> ExportMessage + 'static,
     ) {
         let Some(session) = self.session() else { return };
         let stem = session.path.as_deref().and_then(Path::file_stem).unwrap_or("trace".as_ref());

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, ensure};
+use anyhow::Context as _;
 use eframe::egui::{Context, ViewportCommand};
 use swoscope_capture::{Input, Overrides};
 
@@ -26,15 +26,12 @@ impl App {
                 self.notices.warn("That is the trace itself. Choose another name.".into());
             }
             ExportMessage::Write(format, path) => self.export(format, path),
-            ExportMessage::Picture(path) => {
-                self.notices.keep_warnings();
-                self.picture = Some(PendingPicture::new(path, None));
-            }
+            ExportMessage::Picture(path) => self.picture = Some(PendingPicture::new(path, None)),
             ExportMessage::Done(path) => self.notices.tell_saved(&path),
         }
     }
 
-    fn is_the_trace(&self, path: &Path) -> bool {
+    pub(super) fn is_the_trace(&self, path: &Path) -> bool {
         let original = self.session().and_then(|session| session.path.as_ref());
         original.is_some_and(|original| is_same_file(original, path))
     }
@@ -43,8 +40,8 @@ impl App {
         let Some(shown) = &self.shown else { return };
         let original = shown.session.path.clone();
         let overrides = shown.session.overrides();
-        let range = shown.view.range.unwrap_or(Span::ALL);
-        self.notices.inform("Exporting…".into());
+        let range = shown.view.range.filter(|_| format != Format::Raw).unwrap_or(Span::ALL);
+        self.notices.tell_busy("Exporting…");
         self.jobs.start("exporting", move || {
             let result = original
                 .context("standard input cannot be read again. Save it to a file first")
@@ -84,8 +81,8 @@ impl App {
     ) -> anyhow::Result<bool> {
         let Some(request) = &picture.request else { return picture.advance(ctx, false) };
         if !picture.has_begun() {
-            if let Some(warning) = self.notices.first_warning() {
-                anyhow::bail!("{warning}");
+            if let Some(warning) = self.notices.warnings().first() {
+                anyhow::bail!("{}", warning.text);
             }
             let Some(shown) = self.shown.as_ref().filter(|shown| shown.trace().is_finished())
             else {
@@ -112,10 +109,6 @@ fn write(
 ) -> anyhow::Result<()> {
     let create = || Ok(BufWriter::new(File::create(path)?));
     let Some(mut export) = Export::new(format, create)? else {
-        ensure!(
-            range == Span::ALL,
-            "raw bytes have no times to cut them by. Clear the range with Esc"
-        );
         swoscope_capture::copy_raw_with(&input, &overrides, create)?;
         return Ok(());
     };

@@ -9,7 +9,10 @@ mod source;
 use eframe::egui::Context;
 
 use super::App;
-use crate::ui::scene::{Message, SettingsMessage, TrackMessage, ViewMessage};
+use crate::base::text::sentence;
+use crate::session::editor;
+use crate::ui::scene::{Message, NoteMessage, SettingsMessage, TrackMessage, ViewMessage};
+use crate::ui::tabs::Tabs;
 
 /// A click on a command that moves the view counts as holding its key for this long.
 const CLICK_SECONDS: f32 = 0.2;
@@ -24,6 +27,16 @@ impl App {
             Message::Settings(message) => self.apply_settings(message),
             Message::Export(message) => self.apply_export(message),
             Message::View(message) => self.apply_view(message),
+            Message::Notes(message) => self.apply_notes(message),
+            Message::ShowSource(location) => {
+                self.source_line = Some(location);
+                self.tabs.turn_to(Tabs::SOURCE);
+            }
+            Message::OpenInEditor(file, location) => {
+                if let Err(error) = editor::open(&self.settings.editor, &file, location.line) {
+                    self.notices.warn(sentence(&format!("{error:#}")));
+                }
+            }
             Message::Tracks(message) => self.apply_tracks(message),
             Message::ShowTab(title) => self.tabs.turn_to(title),
             Message::Notify(text) => self.notices.warn(text),
@@ -40,7 +53,13 @@ impl App {
     fn apply_tracks(&mut self, message: TrackMessage) {
         let Some(shown) = &mut self.shown else { return };
         let (trace, view) = shown.trace_and_view();
-        view.tracks.apply(message, trace.tasks());
+        view.arrange(message, trace.timeline());
+    }
+
+    fn apply_notes(&mut self, message: NoteMessage) {
+        let Some(shown) = &mut self.shown else { return };
+        self.layout.is_inspector_collapsed &= !matches!(message, NoteMessage::Write(_));
+        shown.view.annotate(message);
     }
 
     fn apply_settings(&mut self, message: SettingsMessage) {
@@ -54,6 +73,7 @@ impl App {
                     open.trace().sink_mut().set_cap(self.cap_bytes());
                 }
             }
+            SettingsMessage::Editor(command) => self.settings.editor = command,
             SettingsMessage::ForgetRecent => self.settings.recent.clear(),
         }
         self.save_settings();

@@ -37,10 +37,16 @@ impl App {
         });
     }
 
+    /// For the next trace to be opened.
+    pub(in crate::ui::app) fn set_names(&mut self, loaded: LoadedFirmware) {
+        self.names = CurrentFirmware::new(loaded, &self.runner);
+    }
+
     pub(in crate::ui::app) fn use_names(&mut self, loaded: LoadedFirmware) {
         let firmware = loaded.firmware.clone();
-        self.names = CurrentFirmware::new(loaded, &self.runner);
+        self.set_names(loaded);
         let Some(open) = self.opening.as_mut().or(self.shown.as_mut()) else { return };
+        (open.names, open.built) = (self.names.loaded.files.to_remember(), self.names.loaded.built);
         self.names.is_in_use = open.session.is_capturing();
         if open.session.set_firmware(firmware) == Applied::NeedsReadingAgain {
             let overrides = open.session.overrides();

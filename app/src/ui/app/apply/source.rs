@@ -8,8 +8,11 @@ use swoscope_decoder::{Cycles, Protocol, StreamId};
 
 use crate::base::files::is_same_file;
 use crate::base::text::sentence;
-use crate::session::{Applied, BackgroundSession, FileKind, TraceOrigin, budget_files, checkup};
-use crate::ui::app::App;
+use crate::model::Span;
+use crate::session::{
+    Applied, BackgroundSession, FileKind, Subject, TraceOrigin, budget_files, checkup, cut,
+};
+use crate::ui::app::{App, OpenTrace};
 use crate::ui::panels::DoctorDialog;
 use crate::ui::scene::{Message, NamesMessage, SourceChoice, SourceMessage};
 
@@ -23,7 +26,7 @@ impl App {
                 self.load_budgets(&path)
             }
             SourceMessage::Open(path) => {
-                self.open(TraceOrigin::Saved(Input::File(path)), Overrides::default())
+                self.resume(TraceOrigin::Saved(Input::File(path)), Overrides::default())
             }
             SourceMessage::Connect(choice) => self.connect(ctx, choice),
             SourceMessage::Reconnect => {
@@ -65,7 +68,17 @@ impl App {
             }),
             SourceMessage::ChooseChannel(name) => self.choose_channel(name),
             SourceMessage::SaveAs(path) => self.save_as(path),
+            SourceMessage::SaveRange(range, path) => self.save_range(range, path),
             SourceMessage::Saved(path) => {
+                // The file has its own notes now.
+                if let Some(folder) =
+                    self.host.sessions.as_ref().filter(|_| !self.is_the_trace(&path))
+                {
+                    folder.forget(&Subject::file(&path));
+                }
+                if let Some(shown) = &mut self.shown {
+                    shown.kept = None;
+                }
                 self.settings.remember(&path, None);
                 self.save_settings();
                 self.notices.tell_saved(&path);
@@ -86,7 +99,7 @@ impl App {
         let applied = tell(&mut shown.session);
         let overrides = shown.session.overrides();
         // The clock is remembered first, since opening the file looks it up.
-        self.remember_session();
+        self.add_to_recent();
         if applied == Applied::NeedsReadingAgain {
             self.read_again(overrides);
         }
@@ -124,7 +137,7 @@ impl App {
         let Some(mut question) = self.channel_question.take() else { return };
         if name.is_some() {
             question.overrides.channel = name;
-            self.open(question.origin, question.overrides);
+            self.resume(question.origin, question.overrides);
         }
     }
 
@@ -140,7 +153,7 @@ impl App {
         }
         self.connect_form.remember_in(&mut self.settings);
         self.save_settings();
-        self.open(TraceOrigin::Live(source), overrides);
+        self.resume(TraceOrigin::Live(source), overrides);
         if self.names.loaded.is_stale {
             self.apply_names(NamesMessage::Reload);
         }
@@ -191,17 +204,42 @@ impl App {
             shown.session.finish();
         }
         self.open(TraceOrigin::Live(Source::Probe(options)), overrides);
+        if let (Some(opening), Some(shown)) = (&mut self.opening, &self.shown) {
+            opening.view.tracks.clone_from(&shown.view.tracks);
+        }
+    }
+
+    fn save_range(&mut self, range: Span, path: PathBuf) {
+        let Some(shown @ OpenTrace { session, .. }) = &self.shown else { return };
+        let Some(original) = session.path.clone() else { return };
+        let (overrides, notebook) = (session.overrides(), self.notebook(shown));
+        if self.is_the_trace(&path) {
+            return self.notices.warn("That is the trace itself. Choose another name.".into());
+        }
+        if notebook.end.is_some() {
+            let text = "This recording rolls, so its file has another clock. Open the file, and save the range from there.";
+            return self.notices.warn(text.into());
+        }
+        self.notices.tell_busy("Saving the range…");
+        self.jobs.start("saving the range", move || {
+            match cut(&original, overrides, range.into(), |_| notebook, &path) {
+                Ok(()) => SourceMessage::Saved(path).into(),
+                Err(error) => Message::Notify(sentence(&error.to_string())),
+            }
+        });
     }
 
     fn save_as(&mut self, path: PathBuf) {
-        let Some(session) = self.session() else { return };
+        let Some(shown @ OpenTrace { session, .. }) = &self.shown else { return };
         let Some(original) = &session.path else { return };
         if session.is_live() && is_same_file(&path, original) {
             self.notices.inform("The capture is already saved there.".into());
             return;
         }
         let input = Input::File(original.clone());
-        let overrides = session.overrides();
+        let mut overrides = session.overrides();
+        overrides.notebook = Some(self.notebook(shown).to_text());
+        self.notices.tell_busy("Saving…");
         self.jobs.start("saving", move || {
             match swoscope_capture::save_as(&input, &overrides, &path) {
                 Ok(()) => SourceMessage::Saved(path).into(),

@@ -5,6 +5,7 @@ use swoscope_capture::FirmwareMatch;
 
 use crate::analysis::MISMATCH;
 use crate::base::text::escape_controls;
+use crate::export::Format;
 use crate::session::LoadedFirmware;
 use crate::ui::scene::{
     Command, EXPORT_COMMANDS, NamesMessage, Outbox, Scene, Settings, SettingsMessage,
@@ -26,12 +27,16 @@ pub(super) fn file_menu(
         command_item(ui, Command::Open, out);
         let has_file = scene.is_some_and(|scene| scene.source.path.is_some());
         ui.add_enabled_ui(has_file, |ui| command_item(ui, Command::SaveAs, out));
+        let is_ranged = scene.is_some_and(|scene| scene.view.range.is_some());
+        ui.add_enabled_ui(has_file && is_ranged, |ui| command_item(ui, Command::SaveRange, out));
         ui.add_enabled_ui(scene.is_some(), |ui| {
-            let is_ranged = scene.is_some_and(|scene| scene.view.range.is_some());
             let label = if is_ranged { "Export the measured range" } else { "Export" };
             focus::submenu(ui, label, |ui| {
                 for entry in EXPORT_COMMANDS {
-                    command_item(ui, entry.command, out);
+                    // Raw bytes have no times to cut them by.
+                    if !is_ranged || entry.command != Command::Export(Format::Raw) {
+                        command_item(ui, entry.command, out);
+                    }
                 }
             });
             command_item(ui, Command::Close, out);

@@ -1,21 +1,21 @@
-//! How one trace is being looked at: the viewport, the selection, markers and tracks.
+//! How one trace is being looked at: the viewport, the selection, notes and tracks.
 
+mod history;
 mod motion;
+mod notes;
 mod stepping;
 
-use std::collections::BTreeMap;
+use swoscope_decoder::Cycles;
 
-use swoscope_decoder::firmware::ValueKind;
-use swoscope_decoder::{Cycles, Port};
-
+use self::history::History;
+pub(crate) use self::notes::NoteMessage;
+use self::notes::{Edited, Stroke};
 use super::track_layout::TrackLayout;
 use super::viewport::Viewport;
-use crate::model::{Gap, Metric, Run, RunId, Span, TaskId};
-use crate::session::Trace;
+use crate::analysis::Case;
+use crate::model::{Gap, Metric, Run, RunId, Span, TaskId, Track, TrackKey};
+use crate::session::{Note, Notebook, Trace};
 use crate::storage::{Direction, Pages};
-
-/// A marker this close, as a share of the view, is the one meant.
-const MARKER_REACH: f64 = 0.006;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Selection {
@@ -61,21 +61,46 @@ pub(crate) enum ViewMessage {
     Measure(Option<Span>),
     /// Makes the range reach over the selection. With none, it measures what is in view.
     MeasureSelection,
-    /// At a time, or else at the selection or the middle of the view.
-    ToggleMarker(Option<Cycles>),
-    RemoveMarker(usize),
     Clear,
     ToggleFollow,
     Follow,
-
-    /// `None` shows the port as text again.
-    PlotPort(Port, Option<ValueKind>),
+    /// Shows a finding's case.
+    GoToCase(Case),
+    /// Measures it, and zooms there.
+    GoToRange(Span),
+    /// Puts it in the middle, closely enough to see what is there.
+    GoToTime(Cycles),
+    /// To where the view was before a jump, or forward again.
+    Retrace(Direction),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Marker {
-    pub(crate) at: Cycles,
-    pub(crate) number: u32,
+impl ViewMessage {
+    fn is_jump(&self) -> bool {
+        use ViewMessage::*;
+        matches!(
+            self,
+            Center(_)
+                | Show(_)
+                | Fit
+                | FitAll
+                | GoTo(_)
+                | GoToCase(_)
+                | GoToRange(_)
+                | GoToTime(_)
+                | Worst
+                | Longest(_)
+                | StepGap(_)
+        )
+    }
+}
+
+/// What Back returns to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Place {
+    viewport: Viewport,
+    is_whole: bool,
+    selection: Option<Selection>,
+    range: Option<Span>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -90,15 +115,30 @@ pub(crate) struct View {
     run: Option<Run>,
     pub(crate) range: Option<Span>,
     /// In order of time.
-    pub(crate) markers: Vec<Marker>,
+    pub(crate) notes: Vec<Note>,
+    /// The number of the note whose text is to be typed, and how often that has been asked for.
+    pub(crate) note_to_type: (u32, u64),
     pub(crate) tracks: TrackLayout,
-    pub(crate) plotted_ports: BTreeMap<Port, ValueKind>,
+    /// The track to scroll to, and a number that changes each time that one is.
+    pub(crate) sought: Option<(Track, u64)>,
+    /// The finding's case that was last gone to.
+    pub(crate) case: Option<Case>,
+    places: History<Place>,
+    edits: History<Edited>,
+    stroke: Option<Stroke>,
+    /// These two wait for the trace's end.
+    waiting_notebook: Option<Notebook>,
+    waiting_selection: Option<(Option<TrackKey>, Cycles)>,
 }
 
 impl View {
-    /// What still holds when the same trace is read again with other tasks.
-    pub(crate) fn for_same_trace(&self) -> Self {
-        Self { selection: None, tracks: TrackLayout::default(), ..self.clone() }
+    pub(crate) fn can_retrace(&self, direction: Direction) -> bool {
+        self.places.can_step(direction == Direction::Back)
+    }
+
+    fn place(&self) -> Place {
+        let Self { selection, range, .. } = *self;
+        Place { viewport: self.heading(), is_whole: self.motion == Motion::Whole, selection, range }
     }
 
     pub(crate) fn selected_run(&self) -> Option<(RunId, Run)> {
@@ -114,6 +154,17 @@ impl View {
     }
 
     pub(crate) fn apply(&mut self, message: ViewMessage, trace: &mut Trace<Pages>) {
+        let (before, is_jump) = (self.place(), message.is_jump());
+        self.carry_out(message, trace);
+        if (self.selection, self.range) != (before.selection, before.range) && !is_jump {
+            self.case = None;
+        }
+        if is_jump && self.place() != before {
+            self.places.push(before);
+        }
+    }
+
+    fn carry_out(&mut self, message: ViewMessage, trace: &mut Trace<Pages>) {
         let extent = trace.timeline().extent;
         match message {
             ViewMessage::Pan(widths) => self.jump(self.viewport.panned(widths).tethered(extent)),
@@ -138,13 +189,6 @@ impl View {
             ViewMessage::Longest(task) => self.select_longest(task, trace),
             ViewMessage::Measure(range) => self.measure(range),
             ViewMessage::MeasureSelection => self.measure_selection(extent),
-            ViewMessage::ToggleMarker(time) => {
-                let selected = self.selected_span().map(|span| span.start);
-                self.toggle_marker(time.or(selected).unwrap_or(self.viewport.time(0.5)));
-            }
-            ViewMessage::RemoveMarker(index) => {
-                self.markers.remove(index);
-            }
             ViewMessage::Clear => {
                 self.selection = None;
                 self.range = None;
@@ -152,13 +196,55 @@ impl View {
             ViewMessage::ToggleFollow if self.motion == Motion::Following => self.stop_following(),
             ViewMessage::ToggleFollow if trace.is_finished() => {}
             ViewMessage::ToggleFollow | ViewMessage::Follow => self.resume_following(),
-            ViewMessage::PlotPort(port, Some(kind)) => {
-                self.plotted_ports.insert(port, kind);
+            ViewMessage::GoToCase(case) => self.go_to_case(case, trace),
+            ViewMessage::GoToRange(span) => {
+                self.measure(Some(span));
+                self.show(span);
             }
-            ViewMessage::PlotPort(port, None) => {
-                self.plotted_ports.remove(&port);
+            ViewMessage::GoToTime(time) => self.go_to_time(time),
+            ViewMessage::Retrace(direction) => self.retrace(direction, trace),
+        }
+    }
+
+    fn retrace(&mut self, direction: Direction, trace: &mut Trace<Pages>) {
+        let Some(place) = self.places.step(direction == Direction::Back, self.place()) else {
+            return;
+        };
+        self.set_selection(place.selection, trace.sink_mut());
+        self.range = place.range;
+        if place.is_whole {
+            self.fit_all(trace.timeline().extent)
+        } else {
+            self.glide_to(place.viewport)
+        }
+    }
+
+    fn go_to_case(&mut self, case: Case, trace: &mut Trace<Pages>) {
+        self.range = None;
+        match case {
+            Case::Run(run) => self.go_to(Selection::Run(run), trace),
+            Case::Gap(gap) => self.go_to(Selection::Gap(gap), trace),
+            Case::Absence(task, span) => {
+                self.selection = None;
+                self.range = Some(span);
+                self.seek(Track::Task(task), trace);
+                self.glide_to(Viewport::around(span, 1.0));
+            }
+            Case::Race(signal, race) => {
+                self.select_and_reveal(
+                    Selection::Run(RunId { task: race.lost_task, at: race.lost_at }),
+                    trace,
+                );
+                self.seek(Track::Signal(signal), trace);
+                self.glide_to(Viewport::around(Span::new(race.read_at, race.written_at), 1.0));
             }
         }
+        self.case = Some(case);
+    }
+
+    fn seek(&mut self, track: Track, trace: &Trace<Pages>) {
+        self.tracks.reveal(track, trace.timeline());
+        self.sought = Some((track, self.sought.map_or(0, |(_, number)| number + 1)));
     }
 
     fn show(&mut self, span: Span) {
@@ -197,6 +283,7 @@ impl View {
     }
 
     fn go_to(&mut self, selection: Selection, trace: &mut Trace<Pages>) {
+        self.case = None;
         self.select_and_reveal(selection, trace);
         match (self.selected_span(), selection) {
             (Some(span), _) => self.glide_to(self.framing(span, trace)),
@@ -231,19 +318,7 @@ impl View {
     fn select_and_reveal(&mut self, selection: Selection, trace: &mut Trace<Pages>) {
         self.set_selection(Some(selection), trace.sink_mut());
         if let Selection::Run(run) = selection {
-            self.tracks.reveal(run.task, trace.tasks());
-        }
-    }
-
-    fn toggle_marker(&mut self, at: Cycles) {
-        let position = |time| self.viewport.position(time);
-        let is_near = |marker: &Marker| (position(marker.at) - position(at)).abs() < MARKER_REACH;
-        if let Some(index) = self.markers.iter().position(is_near) {
-            self.markers.remove(index);
-        } else {
-            let number = self.markers.iter().map(|marker| marker.number).max().unwrap_or(0) + 1;
-            self.markers.push(Marker { at, number });
-            self.markers.sort_by_key(|marker| marker.at);
+            self.seek(Track::Task(run.task), trace);
         }
     }
 }

@@ -29,6 +29,17 @@ impl View {
         self.glide.is_some()
     }
 
+    /// Where it will be once it is at rest.
+    pub(super) fn heading(&self) -> Viewport {
+        self.glide.map_or(self.viewport, |(target, _)| target)
+    }
+
+    pub(super) fn go_to_time(&mut self, time: Cycles) {
+        let mut viewport = self.heading();
+        viewport.width_cycles = viewport.width_cycles.min(LIVE_WIDTH_CYCLES / 4.0);
+        self.glide_to(viewport.placing(time, 0.5));
+    }
+
     /// Moves the viewport on by one frame, and says whether it wants another.
     pub(crate) fn advance(&mut self, trace: &Trace<Pages>, seconds: f32) -> bool {
         let extent = trace.timeline().extent;
@@ -127,7 +138,7 @@ impl View {
     }
 
     pub(super) fn keep_in_sight(&mut self, span: Span) {
-        let viewport = self.glide.map_or(self.viewport, |(target, _)| target);
+        let viewport = self.heading();
         let left = viewport.position(span.start);
         let right = viewport.position(span.end);
         if left < 0.0 || right > 1.0 {

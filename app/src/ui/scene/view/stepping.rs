@@ -3,7 +3,7 @@
 use swoscope_decoder::Cycles;
 
 use super::{Selection, View};
-use crate::model::{RunId, Span, TaskKind};
+use crate::model::{RunId, Span, TaskId, TaskKind};
 use crate::session::Trace;
 use crate::storage::{Direction, Lane, Pages};
 
@@ -32,6 +32,10 @@ impl View {
         }
     }
 
+    fn shown_tasks(&self, trace: &Trace<Pages>) -> Vec<TaskId> {
+        self.tracks.shown(trace.timeline()).iter().filter_map(|row| row.track.task()).collect()
+    }
+
     fn step_to(&mut self, run: RunId, trace: &mut Trace<Pages>) {
         self.select_and_reveal(Selection::Run(run), trace);
         self.keep_in_sight(self.selected_span().unwrap_or(Span::at(run.at)));
@@ -42,7 +46,7 @@ impl View {
         let (task, current) = match self.selection {
             Some(Selection::Run(run)) => (run.task, Some(run.at)),
             _ => {
-                let mut shown = self.tracks.shown(trace.tasks()).into_iter();
+                let mut shown = self.shown_tasks(trace).into_iter();
                 (shown.find(|&id| trace.tasks()[id].kind.is_task())?, None)
             }
         };
@@ -52,7 +56,7 @@ impl View {
 
     /// With no run selected, the first track in that direction is the next.
     fn run_on_next_track(&self, direction: Direction, trace: &mut Trace<Pages>) -> Option<RunId> {
-        let mut tracks = self.tracks.shown(trace.tasks());
+        let mut tracks = self.shown_tasks(trace);
         tracks.retain(|&id| trace.tasks()[id].kind != TaskKind::Thread);
         if direction == Direction::Back {
             tracks.reverse();

@@ -20,8 +20,10 @@ pub(crate) struct EtmHeading {
 impl EtmHeading {
     /// Whether the two tabs have anything to offer.
     pub(crate) fn applies_to(scene: Scene<'_>) -> bool {
+        // The simulated board has no ELF for anyone to load.
+        let may_get_elf = !scene.trace.setup.simulated || scene.names.files.elf.is_some();
         scene.trace.windows.totals.version.is_some()
-            || (scene.has_probe() && scene.trace.setup.has_etm)
+            || (scene.has_probe() && scene.trace.setup.has_etm && may_get_elf)
     }
 
     /// Says what is missing, or else lets the tab add its `controls`. Returns the study, if it can

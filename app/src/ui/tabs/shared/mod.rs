@@ -39,7 +39,7 @@ pub(super) trait Tab {
         RangeUse::Ignored
     }
 
-    /// Without it, the tab is not shown, and a sentence says what is missing.
+    /// Without it, the tab is not offered.
     fn needs(&self) -> Needs {
         Needs::Nothing
     }
@@ -80,7 +80,7 @@ pub(super) fn scope_statistics(scene: Scene<'_>) -> &Statistics {
 
 /// The measured range, or else all of the trace.
 pub(super) fn scope(scene: Scene<'_>) -> Span {
-    scene.view.range.unwrap_or(Span::ALL)
+    scene.view.range.unwrap_or(scene.trace.statistics().range)
 }
 
 pub(super) fn go_to(task: TaskId, witness: Witness, out: &mut Outbox) {

@@ -1,14 +1,12 @@
-//! `report` as tables.
+//! A report's figures, as tables for any of its forms.
 
 use std::collections::BTreeMap;
 
 use swoscope_decoder::Cycles;
 
-use super::FirstGaps;
 use super::json;
-use crate::analysis::{ASLEEP, Figures, Quality, Quantity, UNRESOLVED, how_to_get_latency};
+use crate::analysis::{ASLEEP, Figures, Quantity, UNRESOLVED, how_to_get_latency};
 use crate::base::text::{counted, escape_controls, grouped, percent};
-use crate::cli::output::reason_list;
 use crate::cli::table::{Table, or_dash};
 use crate::model::{Figure, Metric, TaskId, TaskKind, Wording};
 use crate::session::Trace;
@@ -16,27 +14,34 @@ use crate::session::Trace;
 const MAX_LISTED_FUNCTIONS: usize = 20;
 const MAX_LISTED_HITS: usize = 20;
 
-pub(super) fn report(name: &str, trace: &Trace<FirstGaps>, quality: &Quality) -> String {
-    let ids = trace.tasks().by_priority();
-    let mut out = heading(name, trace);
-    out += &super::faults::text(trace);
-    out += &tasks(trace, &ids);
-    for quantity in Quantity::all() {
-        out += &figures(trace, &ids, quantity);
-    }
-    out += &bounds(trace, &ids);
-    out += &doubtful(trace, &ids);
-    out += &preemptions(trace, &ids);
-    out += &inversions(trace);
-    out += &watches(trace);
-    out += &profile(trace);
-    out += &hits(trace);
-    out + &confidence(quality)
+/// One part of a report's figures.
+pub(super) enum Block {
+    Table(Table),
+    Remark(String),
 }
 
-fn heading(name: &str, trace: &Trace<FirstGaps>) -> String {
-    let mut out =
-        format!("{}: {}", escape_controls(name), counted(trace.timeline().events, "event"));
+/// The tasks come first.
+pub(super) fn blocks(trace: &Trace<impl Sized>) -> Vec<Block> {
+    let ids = trace.tasks().by_priority();
+    let mut blocks = vec![tasks(trace, &ids), Block::Table(super::faults::table(trace))];
+    blocks.extend(Quantity::all().map(|quantity| figures(trace, &ids, quantity)));
+    let tables = [
+        bounds(trace, &ids),
+        doubtful(trace, &ids),
+        preemptions(trace, &ids),
+        inversions(trace),
+        watches(trace),
+    ];
+    blocks.extend(tables.map(Block::Table));
+    blocks.extend(profile(trace));
+    blocks.push(hits(trace));
+    blocks.retain(|block| !matches!(block, Block::Table(table) if table.is_empty()));
+    blocks
+}
+
+/// What the trace is, in one line.
+pub(super) fn summary(trace: &Trace<impl Sized>) -> String {
+    let mut out = counted(trace.event_count(), "event");
     if let Some(duration) = trace.statistics().duration() {
         out += &format!(" in {}", trace.scale().length(duration));
     }
@@ -46,12 +51,12 @@ fn heading(name: &str, trace: &Trace<FirstGaps>) -> String {
     if let Some(chip) = &trace.setup.chip {
         out += &format!(", {}", escape_controls(chip));
     }
-    out + if trace.setup.simulated { " (simulated)\n" } else { "\n" }
+    out + if trace.setup.simulated { " (simulated)" } else { "" }
 }
 
-fn tasks(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
+fn tasks(trace: &Trace<impl Sized>, ids: &[TaskId]) -> Block {
     if ids.is_empty() {
-        return "\nNo tasks: the trace has no exception packets.\n".into();
+        return Block::Remark("No tasks: the trace has no exception packets.".into());
     }
     let load = trace.statistics().load_title();
     let titles = ["Task", "Exception", "Priority", "Runs", "Unmeasured", "Preemptions", &load];
@@ -77,10 +82,10 @@ fn tasks(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
             or_dash(trace.statistics().load(id).map(|load| load.percent(Wording::Words))),
         ]);
     }
-    table.into_section()
+    Block::Table(table)
 }
 
-fn figures(trace: &Trace<FirstGaps>, ids: &[TaskId], quantity: Quantity) -> String {
+fn figures(trace: &Trace<impl Sized>, ids: &[TaskId], quantity: Quantity) -> Block {
     let statistics = trace.statistics();
     let scale = trace.scale();
     let has_grid = quantity == Quantity::Lateness;
@@ -99,12 +104,12 @@ fn figures(trace: &Trace<FirstGaps>, ids: &[TaskId], quantity: Quantity) -> Stri
     }
     let could_have_latency = ids.iter().any(|&id| statistics.task(id).has_starts());
     if table.is_empty() && quantity == Quantity::Of(Metric::Latency) && could_have_latency {
-        return format!("\n{}\n", how_to_get_latency(statistics, trace.timeline()));
+        return Block::Remark(how_to_get_latency(statistics, trace.timeline()).into());
     }
-    table.into_section()
+    Block::Table(table)
 }
 
-fn bounds(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
+fn bounds(trace: &Trace<impl Sized>, ids: &[TaskId]) -> Table {
     let title =
         if trace.setup.watches_tasks() { "With an end in doubt" } else { "With a full FIFO" };
     let mut table = Table::new([title, "Bounded runs", "Longest execution"], 1);
@@ -118,10 +123,10 @@ fn bounds(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
             table.row([trace.tasks().full_name(id), grouped(numbers.bounded_runs), longest]);
         }
     }
-    table.into_section()
+    table
 }
 
-fn doubtful(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
+fn doubtful(trace: &Trace<impl Sized>, ids: &[TaskId]) -> Table {
     let mut table = Table::new(["Doubtful, and left out", "Figure", "If believed", "At"], 2);
     let scale = trace.scale();
     for &id in ids {
@@ -137,10 +142,10 @@ fn doubtful(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
             }
         }
     }
-    table.into_section()
+    table
 }
 
-fn preemptions(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
+fn preemptions(trace: &Trace<impl Sized>, ids: &[TaskId]) -> Table {
     let mut table = Table::new(["Preempted", "By", "Times", "In all", "Longest"], 2);
     let tasks = trace.tasks();
     let length = |figure: Figure<Cycles>| {
@@ -157,10 +162,10 @@ fn preemptions(trace: &Trace<FirstGaps>, ids: &[TaskId]) -> String {
             ]);
         }
     }
-    table.into_section()
+    table
 }
 
-fn inversions(trace: &Trace<FirstGaps>) -> String {
+fn inversions(trace: &Trace<impl Sized>) -> Table {
     let titles =
         ["Priority inversion", "Waited for", "Held by (inferred)", "Times", "Longest", "At"];
     let mut table = Table::new(titles, 3);
@@ -174,10 +179,10 @@ fn inversions(trace: &Trace<FirstGaps>) -> String {
             trace.scale().instant(inversion.at_cycles),
         ]);
     }
-    table.into_section()
+    table
 }
 
-fn watches(trace: &Trace<FirstGaps>) -> String {
+fn watches(trace: &Trace<impl Sized>) -> Table {
     let list = |counts: &BTreeMap<String, u64>| {
         let each = counts.iter().map(|(task, &count)| format!("{task} {}", grouped(count)));
         each.collect::<Vec<_>>().join(", ")
@@ -192,10 +197,10 @@ fn watches(trace: &Trace<FirstGaps>) -> String {
         };
         table.row([name, list(&watch.writers), list(&watch.readers), lost_updates]);
     }
-    table.into_section()
+    table
 }
 
-fn profile(trace: &Trace<FirstGaps>) -> String {
+fn profile(trace: &Trace<impl Sized>) -> Vec<Block> {
     let entries = json::profile(trace);
     let total: u64 = entries.iter().map(|entry| entry.samples).sum();
     let mut table = Table::new(["Profile", "Samples", "Share"], 1);
@@ -203,28 +208,24 @@ fn profile(trace: &Trace<FirstGaps>) -> String {
         let share = percent(entry.samples as f64 / total as f64);
         table.row([entry.function.clone(), grouped(entry.samples), share]);
     }
-    let mut out = table.into_section();
+    let mut out = vec![Block::Table(table)];
     let lacks_functions =
         entries.iter().all(|entry| [ASLEEP, UNRESOLVED].contains(&entry.function.as_str()));
     if total > 0 && lacks_functions {
-        out += "Give the firmware's --elf to see functions.\n";
+        out.push(Block::Remark("Give the firmware's --elf to see functions.".into()));
     }
     out
 }
 
-fn hits(trace: &Trace<FirstGaps>) -> String {
+fn hits(trace: &Trace<impl Sized>) -> Block {
     let triggers = trace.triggers();
     if triggers.count == 0 && triggers.is_armed() {
-        return "\nNo trigger fired.\n".into();
+        return Block::Remark("No trigger fired.".into());
     }
     let what = format!("What ({} in all)", grouped(triggers.count));
     let mut table = Table::new(["Trigger at", &what], 2);
     for hit in triggers.hits.iter().take(MAX_LISTED_HITS) {
         table.row([trace.scale().instant(hit.at), hit.text(trace.tasks(), trace.scale())]);
     }
-    table.into_section()
-}
-
-fn confidence(quality: &Quality) -> String {
-    format!("\nConfidence: {}\n{}", quality.confidence.label(), reason_list(&quality.reasons))
+    Block::Table(table)
 }

@@ -1,0 +1,148 @@
+//! Why a budget was broken, from the detail around its worst run.
+
+use std::ops::ControlFlow;
+
+use super::Trace;
+use crate::analysis::budgets::{
+    Budget, Budgets, FoundViolations, Outcome, Rule, Violations, find_task,
+};
+use crate::analysis::{Cause, Part, Witness, explain, explain_wait, who_ran};
+use crate::base::text::counted;
+use crate::model::{Metric, Run, RunId, Span, TaskId};
+use crate::storage::{Pages, QuestionPass};
+
+const MAX_NAMED_PARTS: usize = 3;
+
+impl Trace<Pages> {
+    /// It goes through the trace again.
+    pub(crate) fn violations(&self, budgets: &Budgets) -> FoundViolations {
+        let limits = self.run_limits(budgets);
+        if limits.is_empty() {
+            return FoundViolations::default();
+        }
+        let mut pass = QuestionPass::new(Violations::of(&limits, self.statistics().range));
+        let answer = pass.run(self.sink().replay_log(), |_| ControlFlow::Continue(()));
+        answer.map(|answer| answer.value).unwrap_or_default()
+    }
+
+    /// Where a run's time went. `None` for one that is too long for that.
+    pub(crate) fn parts_of(&mut self, id: RunId) -> Option<(Run, Vec<Part>)> {
+        let tasks = self.tasks().clone();
+        let run = self.sink_mut().fetch_run(id)?;
+        Some((run, explain(self.sink_mut().fetch(run.with_wait())?, &tasks, id, &run)))
+    }
+
+    /// In a sentence or a few.
+    pub(crate) fn cause(&mut self, budget: &Budget, outcome: &Outcome) -> Option<String> {
+        match (budget.rule, outcome.witness) {
+            (Rule::Max(Metric::Period | Metric::Jitter), Some((task, witness))) => {
+                self.why_apart(task, witness, budget.rule)
+            }
+            (Rule::Max(metric), Some((task, witness))) => {
+                self.why_long(RunId { task, at: witness.at }, metric)
+            }
+            (Rule::MinPeriod, Some((task, witness))) => self.why_early(task, witness),
+            _ => Some(self.story_of_runs(budget)),
+        }
+    }
+
+    fn why_long(&mut self, id: RunId, metric: Metric) -> Option<String> {
+        let (run, mut parts) = self.parts_of(id)?;
+        let is_of_wait = |part: &Part| !matches!(part.cause, Cause::Own | Cause::Preempted { .. });
+        let is_condition = self.tasks()[id.task].kind.is_condition();
+        parts.retain(|part| match metric {
+            _ if is_condition => true,
+            Metric::Latency => is_of_wait(part),
+            Metric::Elapsed => !is_of_wait(part),
+            Metric::Execution => part.cause == Cause::Own,
+            _ => true,
+        });
+        let mut words = self.in_words(parts);
+        let tasks = self.tasks().clone();
+        let store = self.sink_mut().fetch(run.span)?;
+        let regions = tasks.ids().filter(|&other| tasks.region_host(other) == Some(id.task));
+        let longest = regions.map(|region| (store.track(region).busy(run.span), region)).max();
+        if let Some((cycles, region)) =
+            longest.filter(|(cycles, _)| cycles.0 > 0 && metric == Metric::Execution)
+        {
+            words +=
+                &format!(" Of that, in {}: {}.", tasks[region].name, self.scale().length(cycles));
+        }
+        Some(if is_condition { format!("Meanwhile the core went to {words}") } else { words })
+    }
+
+    /// The witness is the late run, or else the last before a silence.
+    fn why_apart(&mut self, task: TaskId, witness: Witness, rule: Rule) -> Option<String> {
+        let (id, tasks) = (RunId { task, at: witness.at }, self.tasks().clone());
+        let usual =
+            self.statistics().task(task).distribution(Metric::Period).figures().map(|it| it.p50);
+        let run = self.sink_mut().fetch_run(id)?;
+        let past = self.sink_mut().fetch(Span::at(id.at))?.past(id);
+        let period = run.measure(Metric::Period, past.as_ref()).map(|bounds| bounds.least);
+        let usual = usual
+            .filter(|&usual| usual < witness.value || rule != Rule::Max(Metric::Period))
+            .unwrap_or_default();
+        let overdue = match period {
+            Some(period) if rule == Rule::Max(Metric::Jitter) && period <= usual => {
+                return self.why_early(task, Witness { value: period, ..witness });
+            }
+            Some(period) if period == witness.value || rule == Rule::Max(Metric::Jitter) => {
+                Span::new(id.at - (period - usual), id.at)
+            }
+            _ => Span::new(id.at + usual, id.at + witness.value),
+        };
+        let wait = Span::new(run.with_wait().start, id.at);
+        if overdue.end == id.at && wait.len().0 * 2 > overdue.len().0 {
+            let parts = explain_wait(self.sink_mut().fetch(wait)?, &tasks, task, wait);
+            return Some(self.in_words(parts));
+        }
+        let parts = who_ran(self.sink_mut().fetch(overdue)?, &tasks, task, overdue);
+        let length = self.scale().length(overdue.len());
+        Some(format!(
+            "In the {length} for which it was overdue, the core went to {}",
+            self.in_words(parts)
+        ))
+    }
+
+    fn why_early(&mut self, task: TaskId, witness: Witness) -> Option<String> {
+        let before = self
+            .sink_mut()
+            .fetch_run(RunId { task, at: witness.at - swoscope_decoder::Cycles(1) })?;
+        let scale = self.scale();
+        let mut words =
+            format!("The run before it started at {}", scale.instant(before.span.start));
+        if let Some(latency) = before.measure(Metric::Latency, None) {
+            words += &format!(", after a wait of {}", scale.length(latency.least));
+        }
+        Some(words + ".")
+    }
+
+    fn story_of_runs(&self, budget: &Budget) -> String {
+        let task = find_task(&budget.task, self.tasks()).ok().flatten();
+        let Some((task, last)) =
+            task.and_then(|task| Some((task, self.statistics().task(task).last_start()?)))
+        else {
+            return "No run of it was seen.".into();
+        };
+        let (scale, executions) =
+            (self.scale(), self.statistics().task(task).distribution(Metric::Execution));
+        match (budget.rule, executions.figures(), executions.extremes()) {
+            (Rule::MaxLoad, Some(figures), Some([_, longest])) => format!(
+                "{} took {} on average. The longest took {} at {}.",
+                counted(executions.count(), "measured run"),
+                scale.length(figures.rounded_mean()),
+                scale.length(longest.value),
+                scale.instant(longest.at)
+            ),
+            _ => format!("It last started at {}.", scale.instant(last)),
+        }
+    }
+
+    fn in_words(&self, mut parts: Vec<Part>) -> String {
+        parts.sort_by_key(|part| std::cmp::Reverse(part.cycles));
+        let words = |part: &Part| {
+            format!("{}: {}.", part.label(self.tasks()), self.scale().length(part.cycles))
+        };
+        parts.iter().take(MAX_NAMED_PARTS).map(words).collect::<Vec<_>>().join(" ")
+    }
+}

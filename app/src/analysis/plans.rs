@@ -93,7 +93,7 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
             format!("runs are read from the recorder's ring in RAM{}", cost.unwrap_or_default())
         }
         (Plan::Interrupts, ..) => {
-            format!("only interrupts are traced, and no marked task or log is seen; {more}")
+            format!("only interrupts are traced, and no marked task or ITM log is seen; {more}")
         }
         (Plan::Tasks, ..) if setup.names.marks.is_empty() && setup.watches_tasks() => format!(
             "only the wakes and the starts of followed tasks are traced; {more}"

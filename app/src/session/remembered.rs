@@ -100,3 +100,28 @@ impl SessionFolder {
         let _ = std::fs::remove_file(self.path_of(subject));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_of_version_1_opens_whole() {
+        let text = include_str!("../../tests/fixtures/session-v1.ron");
+        let again = ron::to_string(&ron::from_str::<Entry>(text).unwrap()).unwrap();
+        let bare = |text: &str| text.replace(|c: char| c.is_whitespace() || ",()".contains(c), "");
+        for line in text.lines() {
+            assert!(bare(&again).contains(&bare(line)), "{line} in {again}");
+        }
+    }
+
+    #[test]
+    fn one_that_cannot_be_read_is_set_aside() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, subject) = (SessionFolder(scratch.path().into()), Subject::Source("a".into()));
+        std::fs::write(folder.path_of(&subject), "(notes").unwrap();
+        assert!(folder.load(&subject).is_err());
+        assert_eq!(folder.load(&subject).unwrap(), None);
+        assert!(folder.path_of(&subject).with_extension("ron.bad").exists());
+    }
+}

@@ -15,6 +15,8 @@ pub(crate) struct ComparedTrace {
     pub(crate) quality: Quality,
     pub(crate) clock: Option<Hz>,
     pub(crate) is_simulated: bool,
+    pub(super) may_hide_damage: bool,
+    pub(super) entered_faults: Vec<TaskId>,
 }
 
 impl ComparedTrace {
@@ -26,6 +28,8 @@ impl ComparedTrace {
             quality: Quality::of(facts),
             clock: facts.setup.clock,
             is_simulated: facts.setup.simulated,
+            may_hide_damage: facts.counts.may_hide_damage(),
+            entered_faults: facts.timeline.entered_faults.clone(),
         }
     }
 

@@ -10,6 +10,8 @@ const PRECISION_BITS: u32 = 7;
 
 /// Values are sorted into their buckets in groups, so that the cache misses overlap.
 const GROUP: usize = 32;
+/// The means of up to so many stretches show whether values come in phases.
+const MAX_BLOCKS: u64 = 16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Bucket {
@@ -27,6 +29,9 @@ pub(crate) struct Distribution {
     unsorted: [u64; GROUP],
     count: u64,
     sum: u128,
+    /// The sums of its values in their order, each of `1 << doublings` groups. The last may be short.
+    blocks: Vec<u128>,
+    doublings: u32,
     min: Witness,
     max: Witness,
 }
@@ -79,8 +84,16 @@ impl Distribution {
             let bucket = &mut self.buckets[bucket_of(value) - self.first];
             bucket.count += 1;
             bucket.largest = bucket.largest.max(value);
-            self.sum += u128::from(value);
         }
+        let sum: u128 = self.unsorted.into_iter().map(u128::from).sum();
+        self.sum += sum;
+        let groups_before = self.count / GROUP as u64 - 1;
+        if groups_before >> self.doublings == MAX_BLOCKS {
+            self.blocks = self.blocks.chunks(2).map(|pair| pair.iter().sum()).collect();
+            self.doublings += 1;
+        }
+        self.blocks.resize((groups_before >> self.doublings) as usize + 1, 0);
+        self.blocks[(groups_before >> self.doublings) as usize] += sum;
     }
 
     #[cold]
@@ -124,6 +137,28 @@ impl Distribution {
         }
         let is_over = |(largest, _): &(Cycles, u64)| bucket_of(largest.0) > bucket_of(limit.0);
         self.buckets().into_iter().filter(is_over).map(|(_, count)| count).sum()
+    }
+
+    /// How many values are surely over `limit`, and how many may be.
+    pub(crate) fn counts_over(&self, limit: Cycles) -> [u64; 2] {
+        if self.min.value > limit {
+            return [self.count; 2];
+        }
+        let over = self.buckets().into_iter().filter(|(largest, _)| *largest > limit);
+        let maybe = over.map(|(_, count)| count).sum();
+        let surely = self.count_over(limit);
+        // The largest of the bucket that the limit lies in is over it too.
+        [(surely + 1).min(maybe), maybe]
+    }
+
+    /// The means of stretches of equally many values, in their order.
+    pub(crate) fn block_means(&self) -> Vec<f64> {
+        let len = (GROUP as u64) << self.doublings;
+        self.blocks
+            .iter()
+            .take((self.count / len) as usize)
+            .map(|&sum| sum as f64 / len as f64)
+            .collect()
     }
 
     /// The minimum and the maximum.

@@ -25,6 +25,8 @@ pub(crate) enum Cause {
     Unswitched,
     /// It ran while a thread was blocked.
     Ran,
+    /// It ran in the middle of a step of a chain.
+    Meanwhile,
     /// The core entering the interrupt, or the dispatcher finding the task.
     Entry,
     /// The stream does not say who had the core.
@@ -62,6 +64,7 @@ impl Part {
             Cause::Masked => format!("Blocked by {culprit}"),
             Cause::Unswitched => format!("Until the switch from {culprit}"),
             Cause::Ran => culprit.into(),
+            Cause::Meanwhile => format!("Gave way to {culprit}"),
             Cause::Untraced => "Interrupts or the executor".into(),
             Cause::Entry => "Entry and dispatch".into(),
             Cause::Unknown => "Unknown context".into(),

@@ -1,9 +1,10 @@
 //! What an analysis may know of a trace.
 
 use swoscope_capture::Setup;
-use swoscope_decoder::{Counts, Cycles, Streams};
+use swoscope_decoder::{Counts, Cycles, GapCause, Streams, TransportLoss};
 
-use super::Statistics;
+use super::chains::Chain;
+use super::{MissingTime, Statistics};
 use crate::model::{EtmWindows, Share, Timeline};
 
 #[derive(Clone, Copy)]
@@ -16,9 +17,26 @@ pub(crate) struct TraceFacts<'a> {
     pub(crate) timeline: &'a Timeline,
     pub(crate) windows: &'a EtmWindows,
     pub(crate) statistics: &'a Statistics,
+    /// Those that have been asked for.
+    pub(crate) chains: &'a [Chain],
+    pub(crate) missing_time: &'a MissingTime,
 }
 
 impl TraceFacts<'_> {
+    /// The most that the breaks can hide. A reset or a change of clock is more than a loss of time.
+    pub(crate) fn most_missing_time(&self) -> Option<Cycles> {
+        let is_more = |(cause, _): &(GapCause, u64)| {
+            matches!(
+                cause,
+                GapCause::Transport(TransportLoss::TargetReset | TransportLoss::ClockChange)
+            )
+        };
+        if self.statistics.is_partly_untimed || self.statistics.gaps.iter().any(is_more) {
+            return None;
+        }
+        self.missing_time.most(self.setup.clock?)
+    }
+
     /// The share of the whole axis that the sync audit vouches for.
     pub(crate) fn audited_share(&self) -> Share {
         Share::of(self.counts.audited_cycles, self.timeline.extent.len().max(Cycles(1)))

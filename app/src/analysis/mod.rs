@@ -3,8 +3,10 @@
 //! It knows nothing of probes, sessions or egui.
 
 mod accesses;
+mod activations;
 mod advice;
 pub(crate) mod budgets;
+pub(crate) mod chains;
 mod compare;
 mod coverage;
 mod distribution;
@@ -15,9 +17,12 @@ mod findings;
 mod gap_causes;
 mod grid;
 mod inversions;
+mod missing_time;
 mod plans;
 mod profile;
 mod quality;
+mod regressions;
+pub(crate) mod schedule;
 mod series;
 mod statistics;
 #[cfg(test)]
@@ -36,8 +41,12 @@ pub(crate) use findings::{Case, Finding, FindingKind, Symptoms, findings};
 pub(crate) use gap_causes::{cause_key, cause_label, cause_story};
 pub(crate) use grid::{Lateness, ReleaseGrid};
 pub(crate) use inversions::{Contention, inversion};
+pub(crate) use missing_time::MissingTime;
 pub(crate) use plans::{aspect_key, link_advice, plan_sentence};
 pub(crate) use profile::{ASLEEP, Aliasing, Grouping, Profile, UNRESOLVED, aliasing, bias};
 pub(crate) use quality::{Confidence, MISMATCH, Quality, Reason, why_no_windows};
+pub(crate) use regressions::{Gate, Shift};
 pub(crate) use series::{Collector, Measurements, Quantity, Series, SeriesCollector};
-pub(crate) use statistics::{Estimate, Intrusion, Statistics, TaskStatistics, Witness};
+pub(crate) use statistics::{
+    CutRuns, Estimate, Evidence, Intrusion, Statistics, TaskStatistics, Witness,
+};

@@ -114,7 +114,7 @@ pub(crate) fn plan_sentence(setup: &Setup) -> String {
             "marks take turns with short spells of interrupts, and the figures are of a sample; {more}"
         ),
         (Plan::Turns, false, false) => format!(
-            "marks and interrupts take turns, and neither is seen during the other's; {more}"
+            "marks and interrupts take turns, and neither is seen during the other's, so an interrupt and its locks count towards the marked task that it preempts, and that towards its dispatcher; {more}"
         ),
         (Plan::Turns, false, true) => {
             "interrupts are traced without a pause for as long as the link carries them".into()

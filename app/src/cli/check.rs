@@ -5,16 +5,16 @@ use std::path::Path;
 use anyhow::anyhow;
 use serde_json::json;
 
+use super::junit::{Suite, TestCase};
 use super::table::Table;
 use super::{args, output, reading};
 use crate::analysis::budgets::{Budget, Budgets, Judgement, Outcome, Verdict};
+use crate::analysis::chains::ChainName;
+use crate::analysis::{Case, Witness};
 use crate::base::text::escape_controls;
 use crate::session::Trace;
 use crate::session::budget_files::{self, LoadError};
 use crate::storage::Pages;
-
-const JUNIT_HEAD: &str =
-    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"swoscope\"";
 
 struct Judged<'a> {
     budget: &'a Budget,
@@ -28,7 +28,9 @@ pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
         output::refuse_the_trace(path, &args.trace.trace)?;
     }
     let budgets = read_budgets(&args.budgets)?;
-    let mut trace = reading::read(args.trace.open_for_details()?, args.range.range())?;
+    let mut session = args.trace.open_for_details()?;
+    session.trace_mut().follow_chains(&ChainName::distinct(budgets.chains()));
+    let mut trace = reading::read(session, args.range.range())?;
     let judgement = trace.judge(&budgets);
     let mut results = Vec::new();
     for (budget, outcome) in budgets.list.iter().zip(outcomes(&judgement, &args.budgets)?) {
@@ -38,15 +40,14 @@ pub(super) fn run(args: &args::Check) -> anyhow::Result<Verdict> {
     }
 
     if let Some(path) = &args.junit {
-        output::write_result(path, args.force, JUNIT_HEAD, &junit(&results, &judgement, &trace))?;
+        junit(&results, &judgement, &trace).write(path, args.force)?;
     }
     let printed = if args.json {
         output::print_json(&json(&results, &judgement, &trace))
     } else {
         output::print(&text(&results, &judgement, &trace))
     };
-    // The verdict is the point, whether or not anyone reads on.
-    printed.or_else(|error| if output::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    output::whoever_reads(printed)?;
     Ok(judgement.verdict())
 }
 
@@ -97,7 +98,8 @@ fn text(results: &[Judged<'_>], judgement: &Judgement, trace: &Trace<Pages>) -> 
 
 fn json(results: &[Judged<'_>], judgement: &Judgement, trace: &Trace<Pages>) -> serde_json::Value {
     let budgets = results.iter().map(|Judged { budget, outcome, cause }| {
-        let witness = outcome.witness.map(|(_, witness)| witness);
+        let of_instance = |case| if let Case::Instance(span) = case { Some(Witness { value: span.len(), at: span.start }) } else { None };
+        let witness = outcome.witness.map(|(_, witness)| witness).or(outcome.worst.and_then(of_instance));
         json!({
             "task": budget.task, "key": budget.rule.key(), "limit": budget.limit, "verdict": outcome.verdict,
             "detail": outcome.detail, "cause": cause, "worst_cycles": witness.map(|w| w.value), "at_cycles": witness.map(|w| w.at),
@@ -118,43 +120,21 @@ fn json(results: &[Judged<'_>], judgement: &Judgement, trace: &Trace<Pages>) -> 
     })
 }
 
-fn junit(results: &[Judged<'_>], judgement: &Judgement, trace: &Trace<Pages>) -> String {
-    let xml = |text: &str| {
-        let text = escape_controls(text).replace(['\u{fffe}', '\u{ffff}'], "");
-        text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+fn junit(results: &[Judged<'_>], judgement: &Judgement, trace: &Trace<Pages>) -> Suite {
+    let case = |Judged { budget, outcome, cause }: &Judged<'_>| TestCase {
+        class: budget.task.clone(),
+        name: format!("{} {}", budget.rule.key(), budget.limit),
+        verdict: outcome.verdict,
+        message: match outcome.verdict {
+            Verdict::Unsure => format!("{}. {}", outcome.detail, judgement.holes.join(" ")),
+            _ => outcome.detail.clone(),
+        },
+        cause: cause.clone().unwrap_or_default(),
     };
-    let count = |verdict| results.iter().filter(|it| it.outcome.verdict == verdict).count();
-    let totals = format!(
-        r#"tests="{}" failures="{}" errors="{}""#,
-        results.len(),
-        count(Verdict::Broken),
-        count(Verdict::Unsure)
-    );
-    let suite = if trace.setup.simulated { "timing budgets (simulated)" } else { "timing budgets" };
-    let mut out = format!("{JUNIT_HEAD} {totals}>\n  <testsuite name=\"{suite}\" {totals}>\n");
-    for Judged { budget, outcome, cause } in results {
-        let inside = match outcome.verdict {
-            Verdict::Held => format!("<system-out>{}</system-out>", xml(&outcome.detail)),
-            Verdict::Broken => {
-                let [detail, cause] =
-                    [&outcome.detail, cause.as_deref().unwrap_or_default()].map(xml);
-                format!("<failure message=\"{detail}\">{cause}</failure>")
-            }
-            Verdict::Unsure => format!(
-                "<error message=\"cannot tell: {}. {}\"/>",
-                xml(&outcome.detail),
-                xml(&judgement.holes.join(" "))
-            ),
-        };
-        let name = xml(&format!("{} {}", budget.rule.key(), budget.limit));
-        out += &format!(
-            "    <testcase classname=\"{}\" name=\"{name}\">{inside}</testcase>\n",
-            xml(&budget.task)
-        );
+    Suite {
+        name: "timing budgets",
+        is_simulated: trace.setup.simulated,
+        cases: results.iter().map(case).collect(),
+        caveats: output::reason_list(judgement.caveats()),
     }
-    let caveats: Vec<_> = output::reason_list(judgement.caveats()).lines().map(xml).collect();
-    if !caveats.is_empty() {
-        out += &format!("    <system-out>{}</system-out>\n", caveats.join("\n"));
-    }
-    out + "  </testsuite>\n</testsuites>\n"
 }

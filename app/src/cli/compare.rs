@@ -2,39 +2,112 @@
 
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use serde_json::{Map, Value, json};
 
+use super::junit::{Suite, TestCase};
 use super::report::TaskReport;
 use super::table::{Table, or_dash};
 use super::{args, output, reading};
-use crate::analysis::{ComparedTrace, Comparison, Pair};
+use crate::analysis::budgets::Verdict;
+use crate::analysis::{ComparedTrace, Comparison, Gate, Pair, Shift};
 use crate::base::text::{escape_controls, grouped};
+use crate::base::units::Scale;
 use crate::model::{Metric, TaskKind, Wording};
-use crate::session::{Session, TimeRange};
+use crate::session::Session;
 
-pub(super) fn run(args: &args::Compare) -> anyhow::Result<()> {
+/// Without a limit it only compares, and whatever it finds holds.
+pub(super) fn run(args: &args::Compare) -> anyhow::Result<Verdict> {
     ensure!(
         args.old != args.new || args.old != Path::new("-"),
         "standard input can be only one of the two traces"
     );
-    let overrides = args.options.overrides_with_names()?;
-    let read = |path: &Path| {
-        let input = args::input(path);
-        let session = Session::open(input.clone(), overrides.clone(), ());
-        anyhow::Ok(reading::read(session, TimeRange::default())?.to_compare(input.name()))
-    };
-    let old = read(&args.old)?;
-    let new = read(&args.new)?;
+    if let Some(path) = &args.junit {
+        output::refuse_the_trace(path, &args.old)?;
+        output::refuse_the_trace(path, &args.new)?;
+    }
+    let old = read(&args.old, &args.options, &args.range)?;
+    let new = read(&args.new, &args.options, &args.range)?;
     let comparison = Comparison([&old, &new]);
-    if args.json {
-        output::print_json(&json(&comparison))
+    let gate = Gate::of(&comparison, args.max_regression.unwrap_or(Gate::USUAL_TOLERANCE));
+    let verdict = args.max_regression.map(|_| gate.verdict());
+    if let Some(path) = &args.junit {
+        junit(&comparison, &gate).write(path, args.force)?;
+    }
+    output::whoever_reads(if args.json {
+        output::print_json(&json(&comparison, &gate, verdict))
     } else {
-        output::print(&text(&comparison))
+        output::print(&text(&comparison, &gate))
+    })?;
+    Ok(verdict.unwrap_or(Verdict::Held))
+}
+
+pub(super) fn read(
+    path: &Path,
+    options: &args::TraceOptions,
+    range: &args::RangeArgs,
+) -> anyhow::Result<ComparedTrace> {
+    let input = args::input(path);
+    let session = Session::open(input.clone(), options.overrides_with_names()?, ());
+    let trace = reading::read(session, range.range());
+    let trace =
+        if range.range().is_whole() { trace? } else { trace.with_context(|| input.name())? };
+    Ok(trace.to_compare(input.name()))
+}
+
+/// What has changed, a sentence each. `new` is where the worst runs are.
+pub(super) fn sentences(gate: &Gate, new: Scale) -> Vec<(&'static str, String)> {
+    let sentence = |shift: &Shift| {
+        let worst = shift.worst.filter(|_| !shift.is_better());
+        let place = worst.map(|(_, witness)| format!(" See {}.", new.instant(witness.at)));
+        (shift.label(), escape_controls(&shift.text) + &place.unwrap_or_default())
+    };
+    gate.shifts
+        .iter()
+        .map(sentence)
+        .chain(gate.holes.iter().map(|hole| ("Cannot tell", hole.clone())))
+        .collect()
+}
+
+pub(super) fn changes_json(gate: &Gate) -> Vec<Value> {
+    let change = |shift: &Shift| {
+        json!({
+            "kind": shift.kind, "task": shift.task, "metric": shift.metric.map(|metric| metric.label().to_lowercase()),
+            "change": shift.share, "text": shift.text, "at_cycles": shift.worst.map(|(_, witness)| witness.at),
+        })
+    };
+    gate.shifts.iter().map(change).collect()
+}
+
+fn junit(comparison: &Comparison<'_>, gate: &Gate) -> Suite {
+    let case = |class: &str, verdict, message: String| TestCase {
+        class: class.into(),
+        name: "max_regression".into(),
+        verdict,
+        message,
+        cause: String::new(),
+    };
+    let of_task = |pair: &Pair| {
+        let shifts: Vec<_> = gate.shifts.iter().filter(|shift| shift.task == pair.name).collect();
+        let texts: Vec<_> = shifts.iter().map(|shift| shift.text.as_str()).collect();
+        let verdict = shifts
+            .iter()
+            .map(|shift| shift.verdict())
+            .max()
+            .or(gate.judged.contains(&pair.name).then_some(Verdict::Held))?;
+        Some(case(&pair.name, verdict, texts.join(" ")))
+    };
+    let holes =
+        (!gate.holes.is_empty()).then(|| case("the traces", Verdict::Unsure, gate.holes.join(" ")));
+    Suite {
+        name: "timing regressions",
+        is_simulated: comparison.0.iter().any(|side| side.is_simulated),
+        cases: comparison.pairs().iter().filter_map(of_task).chain(holes).collect(),
+        caveats: sides(comparison),
     }
 }
 
-fn json(comparison: &Comparison<'_>) -> Value {
+fn json(comparison: &Comparison<'_>, gate: &Gate, verdict: Option<Verdict>) -> Value {
     let [old, new] = comparison.0.map(|side| {
         json!({
             "trace": side.name, "simulated": side.is_simulated, "clock_hz": side.clock,
@@ -56,10 +129,10 @@ fn json(comparison: &Comparison<'_>) -> Value {
         });
         json!({ "name": pair.name, "old": old, "new": new, "change": Map::from_iter(change) })
     });
-    json!({ "old": old, "new": new, "tasks": tasks.collect::<Vec<_>>() })
+    json!({ "verdict": verdict, "changes": changes_json(gate), "holes": gate.holes, "old": old, "new": new, "tasks": tasks.collect::<Vec<_>>() })
 }
 
-fn text(comparison: &Comparison<'_>) -> String {
+fn sides(comparison: &Comparison<'_>) -> String {
     let mut out = String::new();
     for (label, side) in ["Old", "New"].into_iter().zip(comparison.0) {
         let name = escape_controls(&side.name);
@@ -72,6 +145,15 @@ fn text(comparison: &Comparison<'_>) -> String {
             out += &format!("  {}\n", escape_controls(&reason.text));
         }
     }
+    out
+}
+
+fn text(comparison: &Comparison<'_>, gate: &Gate) -> String {
+    let mut out = gate.summary() + "\n";
+    for (label, sentence) in sentences(gate, comparison.scales()[1]) {
+        out += &format!("- {label}: {sentence}\n");
+    }
+    out += &format!("\n{}", sides(comparison));
     let pairs = comparison.pairs();
     out += &format!("\n{}", overview(comparison, &pairs).into_text());
     for metric in Metric::ALL {

@@ -11,6 +11,7 @@ pub(super) const WINDOW: &str = "Examples:
 pub(super) const REPORT: &str = "Examples:
   swoscope report run.swo
   swoscope report run.swo --budgets budgets.ron --html report.html
+  swoscope report run.swo --chain adc,control --baseline main.swo --markdown
   swoscope report capture.sr --clock 84MHz --elf firmware.elf --json";
 
 pub(super) const EXPORT: &str = "Examples:
@@ -23,8 +24,13 @@ pub(super) const CUT: &str = "Example:
 pub(super) const CHECK: &str = "Example:
   swoscope check run.swo --budgets budgets.ron --junit timing.xml";
 
-pub(super) const COMPARE: &str = "Example:
-  swoscope compare before.swo after.swo";
+pub(super) const COMPARE: &str = "Examples:
+  swoscope compare before.swo after.swo
+  swoscope compare main.swo run.swo --from 1s --max-regression 10% --junit gate.xml";
+
+pub(super) const SCHEDULE: &str = "Examples:
+  swoscope schedule run.swo --budgets budgets.ron
+  swoscope schedule run.swo --what-if control.period=2kHz --what-if adc.priority=2";
 
 pub(super) const COVERAGE: &str = "Example:
   swoscope coverage run.swo --elf firmware.elf --lcov lcov.info";
@@ -52,8 +58,10 @@ mod tests {
 
     #[test]
     fn every_example_is_accepted() {
-        for text in [WINDOW, REPORT, EXPORT, CUT, CHECK, COMPARE, COVERAGE, INSPECT, RECORD, DOCTOR]
-        {
+        for text in [
+            WINDOW, REPORT, EXPORT, CUT, CHECK, COMPARE, SCHEDULE, COVERAGE, INSPECT, RECORD,
+            DOCTOR,
+        ] {
             for line in text.lines().skip(1) {
                 let parsed = crate::cli::args::Args::try_parse_from(line.split_whitespace());
                 assert!(parsed.is_ok(), "{line}: {parsed:?}");

@@ -12,12 +12,13 @@ mod doctor;
 mod examples;
 mod export;
 mod inspect;
+mod junit;
 mod listings;
 mod output;
 mod reading;
 mod record;
 mod report;
-
+mod schedule;
 mod table;
 #[cfg(feature = "gui")]
 mod window;
@@ -56,19 +57,22 @@ fn exit_code(result: anyhow::Result<ExitCode>) -> ExitCode {
     }
 }
 
+fn code_of(verdict: Verdict) -> ExitCode {
+    match verdict {
+        Verdict::Held => ExitCode::SUCCESS,
+        Verdict::Broken => BROKEN.into(),
+        Verdict::Unsure => CANNOT_TELL.into(),
+    }
+}
+
 fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.verb {
-        Some(Verb::Check(args)) => {
-            return Ok(match check::run(&args)? {
-                Verdict::Held => ExitCode::SUCCESS,
-                Verdict::Broken => BROKEN.into(),
-                Verdict::Unsure => CANNOT_TELL.into(),
-            });
-        }
+        Some(Verb::Check(args)) => return check::run(&args).map(code_of),
+        Some(Verb::Compare(args)) => return compare::run(&args).map(code_of),
+        Some(Verb::Schedule(args)) => return schedule::run(&args).map(code_of),
         Some(Verb::Report(args)) => report::run(&args),
         Some(Verb::Export(args)) => export::run(&args),
         Some(Verb::Cut(args)) => cut::run(&args),
-        Some(Verb::Compare(args)) => compare::run(&args),
         Some(Verb::Coverage(args)) => coverage::run(&args),
         Some(Verb::Inspect(args)) => inspect::run(&args),
         Some(Verb::Record(args)) => record::run(&args),

@@ -55,3 +55,25 @@ impl Table {
         if self.is_empty() { String::new() } else { format!("\n{}", self.into_text()) }
     }
 }
+
+/// One part of a report, in any of its forms.
+pub(super) enum Block {
+    Table(Table),
+    Remark(String),
+    List(&'static str, Vec<String>),
+}
+
+impl Block {
+    /// After an empty line.
+    pub(super) fn into_section(self) -> String {
+        match self {
+            Self::Table(table) => table.into_section(),
+            Self::Remark(text) => format!("\n{text}\n"),
+            Self::List(title, items) => {
+                let lines: String =
+                    items.iter().map(|item| format!("- {}\n", escape_controls(item))).collect();
+                format!("\n{title}:\n{lines}")
+            }
+        }
+    }
+}

@@ -36,6 +36,7 @@ pub(super) fn run(args: args::Window) -> anyhow::Result<()> {
         overrides,
         files: args.options.names.files(),
         budgets: args.budgets,
+        chains: args.chain,
         range: if args.png.is_none() { asked } else { Default::default() },
         memory_bytes: args.memory,
         picture: args

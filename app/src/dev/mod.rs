@@ -10,4 +10,6 @@ pub mod fuzzing;
 #[cfg(test)]
 mod rooms;
 #[cfg(test)]
+pub(crate) mod task_sets;
+#[cfg(test)]
 pub(crate) mod testing;

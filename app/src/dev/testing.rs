@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 use swoscope_capture::{Capture, Input, Overrides, Setup, Update};
-use swoscope_decoder::firmware::Names;
+use swoscope_decoder::Exception;
+use swoscope_decoder::firmware::{Firmware, Mark, Names, RticApp};
 
 use crate::ingest::Sink;
 use crate::model::{LogLine, PreviousRun, Run, RunId, TaskId};
@@ -188,4 +189,25 @@ impl Schedule {
         self.runs.extend(chain.clone());
         chain
     }
+}
+
+/// The names of an RTIC app whose tasks `t0`, `t1` and on are bound to exceptions from 20, each with
+/// its priority and what it shares.
+pub(crate) fn bound_tasks(tasks: &[(u16, String)], marks: Vec<Mark>) -> Names {
+    let task = |(place, (priority, shared)): (usize, &(u16, String))| {
+        format!(
+            "#[task(binds = I{place}, priority = {priority}, shared = [{shared}])] fn t{place}(_: C) {{}}"
+        )
+    };
+    let source: String = tasks.iter().enumerate().map(task).collect();
+    let source = format!(
+        "#[rtic::app(device = d)] mod app {{ #[shared] struct S {{ r0: u8, r1: u8 }} {source} }}"
+    );
+    let mut known = Names::default();
+    known.interrupts =
+        (0..tasks.len() as u16).map(|place| (Exception(20 + place), format!("I{place}"))).collect();
+    known.marks = (0..).zip(marks).collect();
+    let mut firmware = Firmware::default();
+    firmware.app = Some(RticApp::parse(&source, "", None));
+    firmware.names(&known)
 }

@@ -6,13 +6,17 @@ use swoscope_decoder::{Cycles, Event};
 
 use super::Ingest;
 use crate::model::{
-    Aspect, Gap, Hold, LogLine, Preemption, Run, Sample, SignalId, SignalOrigin, Span, TaskId,
-    Timeline, Unclear,
+    Aspect, Edge, Gap, Hold, LogLine, Preemption, Run, Sample, SignalId, SignalOrigin, Span,
+    TaskId, Timeline, Unclear,
 };
 
 /// Receives a timeline as it becomes known. Each task's runs come in order, as do its preemptions.
 pub(crate) trait Sink {
+    /// Only what starts in `range` is asked about. This comes before the first event, if at all.
+    fn restrict(&mut self, _range: Span) {}
     fn sample(&mut self, _signal: SignalId, _origin: SignalOrigin, _sample: &Sample) {}
+    /// A variable's sample was a write. It comes once more, with how sure its time is.
+    fn written(&mut self, _signal: SignalId, _edge: Edge, _sample: &Sample) {}
     /// Putting lines into words takes time, so they come only when asked for.
     fn wants_lines(&self) -> bool {
         false
@@ -55,10 +59,19 @@ pub(crate) trait Sink {
 impl Sink for () {}
 
 impl<A: Sink, B: Sink> Sink for (A, B) {
+    fn restrict(&mut self, range: Span) {
+        self.0.restrict(range);
+        self.1.restrict(range);
+    }
     #[inline]
     fn sample(&mut self, signal: SignalId, origin: SignalOrigin, sample: &Sample) {
         self.0.sample(signal, origin, sample);
         self.1.sample(signal, origin, sample);
+    }
+    #[inline]
+    fn written(&mut self, signal: SignalId, edge: Edge, sample: &Sample) {
+        self.0.written(signal, edge, sample);
+        self.1.written(signal, edge, sample);
     }
     #[inline]
     fn wants_lines(&self) -> bool {

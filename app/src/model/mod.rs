@@ -29,4 +29,4 @@ pub(crate) use self::tasks::{
     polled_tasks, tasks_served_by,
 };
 pub(crate) use self::timeline::{Fault, MarkCounts, Ongoing, OpenRun, Timeline};
-pub(crate) use self::track::{Group, Track, TrackKey};
+pub(crate) use self::track::{ChainId, Group, Track, TrackKey};

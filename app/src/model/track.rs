@@ -10,7 +10,12 @@ pub(crate) enum Track {
     Signal(SignalId),
     /// The one row that a collapsed group has.
     Group(Group),
+    Chain(ChainId),
 }
+
+/// A chain's place among those that are followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ChainId(pub(crate) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Group {
@@ -50,6 +55,7 @@ impl Track {
             Self::Task(task) => timeline.tasks.full_name(task),
             Self::Signal(signal) => timeline.signals[signal].name(),
             Self::Group(group) => format!("{}s", group.noun()),
+            Self::Chain(chain) => format!("chain {}", chain.0 + 1),
         }
     }
 
@@ -71,7 +77,7 @@ impl Track {
                 }
                 signal => format!("value {}", signal.name()),
             },
-            Self::Group(group) => format!("{}s", group.noun()),
+            Self::Group(_) | Self::Chain(_) => self.name(timeline),
         })
     }
 
@@ -88,6 +94,7 @@ impl Track {
             }
             Self::Signal(id) => (!timeline.signals[id].is_log()).then_some(Group::Values),
             Self::Group(group) => Some(group),
+            Self::Chain(_) => None,
         }
     }
 }

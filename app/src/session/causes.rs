@@ -1,11 +1,15 @@
-//! Why a budget was broken, from the detail around its worst run.
+//! What a verb asks of a trace's pages once it has been read, such as why a budget was broken.
 
 use std::ops::ControlFlow;
 
+use swoscope_decoder::Cycles;
+
 use super::Trace;
 use crate::analysis::budgets::{
-    Budget, Budgets, FoundViolations, Outcome, Rule, Violations, find_task,
+    Budget, Budgets, FoundViolations, Outcome, Rule, Scope, Violations, find_task,
 };
+use crate::analysis::chains::{ChainName, Chains, Instance, Leg, explain_instance};
+use crate::analysis::schedule::Observations;
 use crate::analysis::{Cause, Part, Witness, explain, explain_wait, who_ran};
 use crate::base::text::counted;
 use crate::model::{Metric, Run, RunId, Span, TaskId};
@@ -34,9 +38,13 @@ impl Trace<Pages> {
 
     /// In a sentence or a few.
     pub(crate) fn cause(&mut self, budget: &Budget, outcome: &Outcome) -> Option<String> {
-        match (budget.rule, outcome.witness) {
+        if budget.scope == Scope::Chain {
+            return self.why_slow(budget);
+        }
+        let rule = budget.rule.metric().map_or(budget.rule, Rule::Max);
+        match (rule, outcome.witness) {
             (Rule::Max(Metric::Period | Metric::Jitter), Some((task, witness))) => {
-                self.why_apart(task, witness, budget.rule)
+                self.why_apart(task, witness, rule)
             }
             (Rule::Max(metric), Some((task, witness))) => {
                 self.why_long(RunId { task, at: witness.at }, metric)
@@ -44,6 +52,42 @@ impl Trace<Pages> {
             (Rule::MinPeriod, Some((task, witness))) => self.why_early(task, witness),
             _ => Some(self.story_of_runs(budget)),
         }
+    }
+
+    pub(crate) fn legs_of(&mut self, instance: &Instance) -> Vec<Leg> {
+        let timeline = self.timeline().clone();
+        explain_instance(instance, self.sink_mut().fetch(instance.span), &timeline)
+    }
+
+    /// It goes through the trace again.
+    pub(crate) fn observations(&self) -> Observations {
+        let blank = Observations::of_range(self.statistics().range);
+        let answer = QuestionPass::new(blank.clone())
+            .run(self.sink().replay_log(), |_| ControlFlow::Continue(()));
+        answer.map_or(blank, |answer| answer.value)
+    }
+
+    /// For those of them that it did not follow as it was read, it goes through the trace again.
+    pub(crate) fn add_chains(&mut self, mut names: Vec<ChainName>) {
+        names.retain(|name| !self.chains.iter().any(|chain| chain.name.steps().eq(name.steps())));
+        if !names.is_empty() {
+            let mut pass =
+                QuestionPass::new(Chains::new(&names, self.statistics().range, Cycles::MAX));
+            let answer = pass.run(self.sink().replay_log(), |_| ControlFlow::Continue(()));
+            self.chains =
+                [&self.chains[..], &answer.map(|answer| answer.value).unwrap_or_default()]
+                    .concat()
+                    .into();
+        }
+    }
+
+    fn why_slow(&mut self, budget: &Budget) -> Option<String> {
+        let worst = self.chains.iter().find(|chain| budget.is_on(&chain.name))?.worst.clone()?;
+        let legs = self.legs_of(&worst);
+        let words = legs
+            .iter()
+            .map(|leg| format!("{}: {}.", leg.label, self.scale().length(leg.span.len())));
+        Some(words.collect::<Vec<_>>().join(" "))
     }
 
     fn why_long(&mut self, id: RunId, metric: Metric) -> Option<String> {
@@ -105,9 +149,7 @@ impl Trace<Pages> {
     }
 
     fn why_early(&mut self, task: TaskId, witness: Witness) -> Option<String> {
-        let before = self
-            .sink_mut()
-            .fetch_run(RunId { task, at: witness.at - swoscope_decoder::Cycles(1) })?;
+        let before = self.sink_mut().fetch_run(RunId { task, at: witness.at - Cycles(1) })?;
         let scale = self.scale();
         let mut words =
             format!("The run before it started at {}", scale.instant(before.span.start));

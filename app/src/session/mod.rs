@@ -46,6 +46,7 @@ pub(crate) use self::trace::Trace;
 pub(crate) use self::trigger_stop::{KeepPolicy, TriggerStop, USUAL_AFTER};
 use crate::base::jobs::JobFailed;
 use crate::ingest::Sink;
+use crate::model::Span;
 use crate::storage::{PAGE_BYTES, Pages};
 
 /// Why a trace could not be read to its end.
@@ -113,14 +114,19 @@ impl<S: Sink> Session<S> {
         range: TimeRange,
         mut observe: impl FnMut(&Trace<S>),
     ) -> Result<Trace<S>, ReadError> {
+        let mut span = Ok(Span::ALL);
         while let Some(applied) = self.advance() {
             applied?;
-            // The clock is the one that the first event has.
+            // The clock is the one that the first event has. A stream can tell it just before that.
             if self.trace.timeline().events == 0 {
-                self.trace.restrict(range.span(self.trace.setup.clock)?);
+                span = range.span(self.trace.setup.clock);
+                self.trace.restrict(span.clone().unwrap_or(Span::ALL));
+            } else {
+                span.clone()?;
             }
             observe(&self.trace);
         }
+        span?;
         if !self.trace.is_finished() {
             return Err(ReadError::Unfinished);
         }

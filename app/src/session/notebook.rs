@@ -8,6 +8,7 @@ use swoscope_decoder::Cycles;
 use swoscope_decoder::firmware::ValueKind;
 
 use crate::analysis::budgets::Budgets;
+use crate::analysis::chains::ChainName;
 use crate::model::{Span, TrackKey};
 
 const VERSION: u32 = 1;
@@ -51,6 +52,17 @@ pub(crate) struct Arrangement {
     pub(crate) in_hex: BTreeSet<TrackKey>,
     /// The stimulus ports that hold numbers, and not text.
     pub(crate) plotted_ports: BTreeMap<u8, ValueKind>,
+    /// Each has a track. The last may have only its first step so far.
+    pub(crate) chains: Vec<ChainName>,
+}
+
+impl Arrangement {
+    /// Those that are whole, and those that `budgets` are on.
+    pub(crate) fn chains_with(&self, budgets: &Budgets) -> Vec<ChainName> {
+        ChainName::distinct(
+            self.chains.iter().filter(|name| name.is_whole()).cloned().chain(budgets.chains()),
+        )
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,8 +124,7 @@ impl Notebook {
                 sound.list.pop();
             }
         }
-        let whole =
-            Budgets { accept_unobserved: budgets.accept_unobserved.clone(), ..sound.clone() };
+        let whole = Budgets { list: sound.list.clone(), ..budgets.clone() };
         let texts = [whole, sound].map(|budgets| budgets.to_ron());
         self.budgets =
             texts.into_iter().find(|text| Budgets::parse(text).is_ok()).unwrap_or_default();

@@ -7,22 +7,24 @@ use std::time::Duration;
 
 use swoscope_capture::{Error, LinkStatus, Overrides, Progress, Setup, Update};
 use swoscope_decoder::firmware::Firmware;
-use swoscope_decoder::{Counts, Hz, Streams};
+use swoscope_decoder::{Counts, Cycles, Hz, Streams};
 
 use super::{KeepPolicy, TriggerStop};
 use crate::analysis::budgets::{Budgets, FoundViolations, Judgement, RunLimit};
+use crate::analysis::chains::{Chain, ChainName, Chains};
 use crate::analysis::triggers::Triggers;
 use crate::analysis::{
-    Aliasing, ComparedTrace, Finding, Quality, Statistics, Symptoms, TraceFacts, aliasing, bias,
-    findings,
+    Aliasing, ComparedTrace, Finding, MissingTime, Quality, Statistics, Symptoms, TraceFacts,
+    aliasing, bias, findings,
 };
 use crate::base::text::{escape_controls, sentence};
 use crate::base::units::Scale;
 use crate::ingest::{Ingest, Sink};
 use crate::model::{EtmWindows, Span, Tasks, Timeline};
+use crate::storage::Question;
 
-/// Statistics, triggers and symptoms, and then the face's own.
-type Sinks<S> = ((Statistics, (Triggers, Symptoms)), S);
+/// Those that every trace has, and then the face's own.
+type Sinks<S> = (((Statistics, Chains), (Triggers, Symptoms)), S);
 
 /// `S` is what else the timeline goes to: the window keeps pages, a report next to nothing.
 #[derive(Debug)]
@@ -44,6 +46,9 @@ pub(crate) struct Trace<S> {
     /// When the latest batch was read.
     pub(crate) host_time: Range<Duration>,
     pub(crate) trigger_stop: TriggerStop,
+    /// Those that were followed to its end, or what the window has last worked out.
+    pub(crate) chains: Arc<[Chain]>,
+    missing_time: MissingTime,
     ingest: Ingest,
     sinks: Sinks<S>,
     /// It takes milliseconds to find, so it is kept until the timeline changes.
@@ -71,6 +76,8 @@ impl<S> Trace<S> {
             has_failed: false,
             host_time: Range::default(),
             trigger_stop: TriggerStop::default(),
+            chains: Arc::default(),
+            missing_time: MissingTime::default(),
             ingest: Ingest::default(),
             sinks: (Default::default(), sink),
             known_aliasing: RefCell::default(),
@@ -90,7 +97,7 @@ impl<S> Trace<S> {
     }
 
     pub(crate) fn statistics(&self) -> &Statistics {
-        let ((statistics, _), _) = &self.sinks;
+        let (((statistics, _), _), _) = &self.sinks;
         statistics
     }
 
@@ -111,13 +118,10 @@ impl<S> Trace<S> {
         self.sinks.1
     }
 
-    /// Limits the statistics to what starts in `range`. It must come before the first event.
-    pub(crate) fn restrict(&mut self, range: Span) {
-        let ((statistics, (_, symptoms)), _) = &mut self.sinks;
-        let own =
-            self.setup.excerpt.as_ref().map_or(Span::ALL, |own| Span::new(own.start, own.end));
-        statistics.range = range.within(own);
-        symptoms.range = statistics.range;
+    /// Has them worked out as the trace is read. It must come before the first event.
+    pub(crate) fn follow_chains(&mut self, names: &[ChainName]) {
+        let (((statistics, chains), _), _) = &mut self.sinks;
+        *chains = Chains::new(names, statistics.range, Cycles::MAX);
     }
 
     fn symptoms(&self) -> &Symptoms {
@@ -166,6 +170,8 @@ impl<S> Trace<S> {
             timeline: self.timeline(),
             windows: &self.windows,
             statistics: self.statistics(),
+            chains: &self.chains,
+            missing_time: &self.missing_time,
         }
     }
 
@@ -211,6 +217,13 @@ impl<S> Trace<S> {
 }
 
 impl<S: Sink> Trace<S> {
+    /// Limits all figures to what starts in `range`. It must come before the first event.
+    pub(crate) fn restrict(&mut self, range: Span) {
+        let own =
+            self.setup.excerpt.as_ref().map_or(Span::ALL, |own| Span::new(own.start, own.end));
+        self.sinks.restrict(range.within(own));
+    }
+
     /// Returns the error that ended the capture, if this update is that.
     pub(crate) fn apply(&mut self, update: Update) -> Result<(), Error> {
         let mut result = Ok(());
@@ -225,6 +238,11 @@ impl<S: Sink> Trace<S> {
                 self.counts = batch.counts;
                 self.progress = batch.progress;
                 self.host_time = batch.host_time;
+                if !batch.events.is_empty() {
+                    let (axis, breaks) =
+                        (self.timeline().extent.len(), self.statistics().break_count());
+                    self.missing_time.observe(axis, breaks, self.host_time.end, self.setup.clock);
+                }
             }
             Update::Instructions(new) => {
                 self.sinks.etm_windows(&new.windows);
@@ -233,6 +251,10 @@ impl<S: Sink> Trace<S> {
             Update::Passage(passage) => self.sinks.passage(*passage, &self.ingest),
             Update::Finished(outcome) => {
                 self.ingest.finish(&mut self.sinks);
+                let (((_, chains), _), _) = &mut self.sinks;
+                if !chains.is_empty() {
+                    self.chains = std::mem::take(chains).answer();
+                }
                 self.known_aliasing.take();
                 self.has_failed = outcome.is_err();
                 result = outcome;

@@ -4,7 +4,7 @@ use super::*;
 
 /// SysTick runs of these lengths, 1,000 cycles apart. `0` is an overflow in place of a run, and a
 /// negative length has a late timestamp at its end.
-fn ticks(lengths: &[i32]) -> Vec<u8> {
+pub(super) fn ticks(lengths: &[i32]) -> Vec<u8> {
     let stamp =
         |header: u8, cycles: u32| [header, (cycles - 1) as u8 | 0x80, ((cycles - 1) >> 7) as u8];
     let run = |&length: &i32| match length.unsigned_abs() {
@@ -25,7 +25,7 @@ fn ticks(lengths: &[i32]) -> Vec<u8> {
     lengths.iter().flat_map(run).collect()
 }
 
-fn check(trace: &[u8], budgets: &str, flags: &[&str]) -> Outcome {
+pub(super) fn check(trace: &[u8], budgets: &str, flags: &[&str]) -> Outcome {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, budgets).unwrap();
     swoscope_with_input(

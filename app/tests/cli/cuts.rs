@@ -65,6 +65,32 @@ fn a_cut_is_small_has_the_runs_at_its_edges_and_can_be_cut_again() {
 }
 
 #[test]
+fn a_cut_of_a_saturated_link_is_small_too_and_breaks_no_count_of_runs() {
+    let folder = tempfile::tempdir().unwrap();
+    let [whole, part] = ["motor.swo", "part.swo"].map(|name| folder.path().join(name));
+    let flags = ["--workload", "motor", "--duration", "600ms", "-o", whole.to_str().unwrap()];
+    assert_eq!(swoscope(&[&["record", "--simulated"], &flags[..]].concat()).code, 0);
+    cut(whole.to_str().unwrap(), [40_000_000, 40_500_000], &part);
+    assert!(part.metadata().unwrap().len() * 5 < whole.metadata().unwrap().len());
+
+    cut(SAMPLE, [20_000_000, 20_100_000], &part);
+    let report = swoscope(&["report", part.to_str().unwrap(), "--budgets", BUDGETS]);
+    assert!(
+        report.text().contains("No findings") && !report.text().contains("Skipped"),
+        "{}",
+        report.text()
+    );
+}
+
+#[test]
+#[ignore = "needs the captures, which SWOSCOPE_CAPTURES names"]
+fn a_range_in_seconds_goes_by_the_clock_that_a_stream_tells() {
+    let trace = std::env::var("SWOSCOPE_CAPTURES").unwrap() + "/systemview-esp32/heap_log0.svdat";
+    let report = swoscope(&["report", &trace, "--from", "100ms", "--to", "200ms", "--json"]).json();
+    assert_eq!(report["duration_cycles"], 4_000_000);
+}
+
+#[test]
 fn raw_bytes_from_a_pipe_are_cut() {
     let folder = tempfile::tempdir().unwrap();
     let part = folder.path().join("part.swo");

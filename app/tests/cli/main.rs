@@ -17,10 +17,12 @@ mod imports;
 mod kernels;
 mod link_model;
 mod pages;
+mod pauses;
 mod qemu;
 mod recording;
 mod released_files;
 mod rtt;
+mod sign_off;
 mod threads;
 mod triggers;
 #[cfg(all(feature = "gui", target_os = "linux"))]

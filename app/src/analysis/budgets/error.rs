@@ -1,6 +1,7 @@
 //! Why a budget cannot be read, or cannot be applied to a trace.
 
 use super::Rule;
+use crate::analysis::chains::ChainError;
 use crate::base::units::ParseError;
 
 const EXAMPLE: &str = r#"(tasks: { "control": (max_execution: "40us") })"#;
@@ -21,6 +22,10 @@ pub(crate) enum BudgetProblem {
     BadLimit { rule: Rule, limit: String, cause: ParseError },
     #[error(transparent)]
     BadNumber(#[from] ParseError),
+    #[error(transparent)]
+    Chain(#[from] ChainError),
+    #[error("accept_missing is {0:?}: write a time such as 500ms, or a share such as 1%")]
+    BadAllowance(String),
     #[error("the trace has no task {name:?}.{suggestion}")]
     NoSuchTask { name: String, suggestion: String },
     #[error(

@@ -6,12 +6,16 @@ use std::fmt;
 use ron::value::RawValue;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 
+use super::holes::Allowance;
 use super::judge::Limit;
-use super::{Budget, BudgetError, BudgetLines, BudgetProblem, Budgets, Rule};
+use super::{Budget, BudgetError, BudgetLines, BudgetProblem, Budgets, Rule, Scope};
+use crate::analysis::chains::ChainName;
 use crate::base::text::suggestion;
 use crate::base::units::parse_share;
 
 const TASKS: &str = "tasks";
+const CHAINS: &str = "chains";
+const ACCEPT_MISSING: &str = "accept_missing";
 const ACCEPT_UNOBSERVED: &str = "accept_unobserved";
 
 /// The entries of a struct or a map in their order, repeats included, with their values unread.
@@ -89,13 +93,24 @@ impl Budgets {
         for (key, value) in tracker.entries(text)? {
             tracker.seek(value);
             match key.as_str() {
-                TASKS => budgets.read_tasks(&tracker, value)?,
+                TASKS => budgets.read(Scope::Task, &tracker, value)?,
+                CHAINS => budgets.read(Scope::Chain, &tracker, value)?,
+                ACCEPT_MISSING => {
+                    budgets.accept_missing = plain(value);
+                    Allowance::parse(&budgets.accept_missing)
+                        .map_err(|problem| tracker.error(problem))?;
+                }
                 ACCEPT_UNOBSERVED => {
                     budgets.accept_unobserved = plain(value);
                     parse_share(&budgets.accept_unobserved)
                         .map_err(|cause| tracker.error(cause.into()))?;
                 }
-                _ => return Err(tracker.error(no_such_key(key, &[TASKS, ACCEPT_UNOBSERVED]))),
+                _ => {
+                    return Err(tracker.error(no_such_key(
+                        key,
+                        &[TASKS, CHAINS, ACCEPT_UNOBSERVED, ACCEPT_MISSING],
+                    )));
+                }
             }
         }
         if budgets.list.is_empty() {
@@ -104,25 +119,30 @@ impl Budgets {
         Ok(budgets)
     }
 
-    fn read_tasks<'a>(
+    fn read<'a>(
         &mut self,
+        scope: Scope,
         tracker: &LineTracker<'a>,
         tasks: &'a RawValue,
     ) -> Result<(), BudgetError> {
         for (task, rules) in tracker.entries(tasks.trim().get_ron())? {
             tracker.seek(rules);
             let task_line = tracker.line.get();
+            if scope == Scope::Chain {
+                ChainName::parse(&task).map_err(|problem| tracker.error(problem.into()))?;
+            }
             let rules = tracker.entries(rules.trim().get_ron())?;
             if rules.is_empty() {
                 return Err(tracker.error(BudgetProblem::NoLimit(task)));
             }
             for (key, value) in rules {
                 tracker.seek(value);
-                let Some(&(_, rule)) = Rule::ALL.iter().find(|(known, _)| *known == key) else {
-                    return Err(tracker.error(no_such_key(key, &Rule::ALL.map(|(key, _)| key))));
+                let Some((_, rule)) = scope.rules().find(|(known, _)| *known == key) else {
+                    let known: Vec<_> = scope.rules().map(|(key, _)| key).collect();
+                    return Err(tracker.error(no_such_key(key, &known)));
                 };
                 let lines = Some(BudgetLines { task: task_line, key: tracker.line.get() });
-                let budget = Budget { task: task.clone(), rule, limit: plain(value), lines };
+                let budget = Budget { scope, task: task.clone(), rule, limit: plain(value), lines };
                 if let Err(cause) = Limit::parse(&budget) {
                     let limit = budget.limit;
                     return Err(tracker.error(BudgetProblem::BadLimit { rule, limit, cause }));
@@ -140,18 +160,28 @@ impl Budgets {
             rule => format!("{}: {}", rule.key(), quoted(&budget.limit)),
         };
         let mut out = String::from("(\n");
-        if !self.accept_unobserved.trim().is_empty() {
-            out += &format!("    {ACCEPT_UNOBSERVED}: {},\n", quoted(&self.accept_unobserved));
-        }
-        out += &format!("    {TASKS}: {{\n");
-        for (index, Budget { task, .. }) in self.list.iter().enumerate() {
-            if self.list[..index].iter().all(|earlier| earlier.task != *task) {
-                let of_task = self.list.iter().filter(|budget| budget.task == *task);
-                let entries: Vec<_> = of_task.map(entry).collect();
-                out += &format!("        {}: ({}),\n", quoted(task), entries.join(", "));
+        for (key, text) in
+            [(ACCEPT_UNOBSERVED, &self.accept_unobserved), (ACCEPT_MISSING, &self.accept_missing)]
+        {
+            if !text.trim().is_empty() {
+                out += &format!("    {key}: {},\n", quoted(text));
             }
         }
-        out + "    },\n)\n"
+        for (key, scope) in [(TASKS, Scope::Task), (CHAINS, Scope::Chain)] {
+            let list: Vec<_> = self.list.iter().filter(|budget| budget.scope == scope).collect();
+            let mut lines = String::new();
+            for (index, Budget { task, .. }) in list.iter().enumerate() {
+                if list[..index].iter().all(|earlier| earlier.task != *task) {
+                    let of_task = list.iter().copied().filter(|budget| budget.task == *task);
+                    let entries: Vec<_> = of_task.map(entry).collect();
+                    lines += &format!("        {}: ({}),\n", quoted(task), entries.join(", "));
+                }
+            }
+            if !lines.is_empty() {
+                out += &format!("    {key}: {{\n{lines}    }},\n");
+            }
+        }
+        out + ")\n"
     }
 }
 
@@ -168,11 +198,18 @@ mod tests {
     #[test]
     fn version_1_opens_whole_and_is_written_back_the_same() {
         let budgets = Budgets::parse(VERSION_1).unwrap();
-        assert_eq!(
-            (budgets.list.len(), budgets.accept_unobserved.as_str()),
-            (Rule::ALL.len(), "0.5%")
-        );
+        assert_eq!((budgets.list.len(), budgets.accept_unobserved.as_str()), (9, "0.5%"));
         assert_eq!(budgets.to_ron(), VERSION_1);
+    }
+
+    #[test]
+    fn chains_percentiles_and_missing_time_are_written_back() {
+        let text = r#"(accept_missing: "1s", tasks: {"a": (p99_latency: "10us")}, chains: {"a,b": (max_latency: "1ms", min_runs: 2)})"#;
+        let [mut read, mut again] =
+            [text, &Budgets::parse(text).unwrap().to_ron()].map(|it| Budgets::parse(it).unwrap());
+        read.forget_lines();
+        again.forget_lines();
+        assert_eq!((read.list.len(), read.chains().count(), &read), (3, 2, &again));
     }
 
     #[test]
@@ -195,6 +232,12 @@ mod tests {
                 "line 4: \"a\" is there twice",
             ),
             ("tasks: { \"a\": () }", "line 3: \"a\" has no limit"),
+            ("chains: { \"a\": (min_runs: 1) }", "line 3: a chain is 2 to 16 names"),
+            (
+                "chains: { \"a,b\": (p99_latncy: 1) }",
+                "line 3: there is no key \"p99_latncy\". Did you mean \"p99_latency\"?",
+            ),
+            ("accept_missing: \"300cy\",", "line 3: accept_missing is \"300cy\": write a time"),
             ("tasks: {}", "line 3: there is no budget"),
             (&format!("tasks: {}", "[".repeat(999)), "line 3: its brackets nest too deep"),
             ("accept_unobserved: 5,", "line 3: write a share like 1%"),

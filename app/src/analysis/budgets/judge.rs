@@ -3,12 +3,16 @@
 use serde::Serialize;
 use swoscope_decoder::{Cycles, Hz};
 
-use super::{Budget, BudgetError, BudgetProblem, Budgets, Rule};
-use crate::analysis::{Confidence, Language, Quality, Reason, TaskStatistics, TraceFacts, Witness};
+use super::holes::Holes;
+use super::percentile::Values;
+use super::{Budget, BudgetError, BudgetProblem, Budgets, Rule, Scope, chains};
+use crate::analysis::{
+    Case, CutRuns, Language, Quality, Reason, TaskStatistics, TraceFacts, Witness,
+};
 use crate::base::text::{counted, grouped, percent, suggestion};
 use crate::base::units::{ParseError, Scale, Time, parse_count, parse_share, parse_time};
 use crate::model::{
-    Aspect, Figure, Metric, Share, TaskId, TaskKind, Tasks, Wording, has_run_marks,
+    Aspect, Figure, Metric, RunId, Share, TaskId, TaskKind, Tasks, Wording, has_run_marks,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -29,7 +33,9 @@ pub(super) enum Limit {
 impl Limit {
     pub(super) fn parse(budget: &Budget) -> Result<Self, ParseError> {
         match budget.rule {
-            Rule::Max(_) | Rule::MinPeriod => parse_time(&budget.limit).map(Self::Time),
+            Rule::Max(_) | Rule::P99(_) | Rule::MinPeriod => {
+                parse_time(&budget.limit).map(Self::Time)
+            }
             Rule::MaxLoad => parse_share(&budget.limit).map(Self::Share),
             Rule::MinRuns => parse_count(&budget.limit).map(Self::Runs),
         }
@@ -42,6 +48,8 @@ pub(crate) struct Outcome {
     pub(crate) detail: String,
     /// The run that the detail is about.
     pub(crate) witness: Option<(TaskId, Witness)>,
+    /// Where that is to be seen, or the worst instance of a chain.
+    pub(crate) worst: Option<Case>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,9 +65,9 @@ pub(crate) struct Judgement {
 impl Judgement {
     pub(crate) fn of(budgets: &Budgets, facts: TraceFacts<'_>) -> Self {
         let quality = Quality::of(facts);
-        let holes = holes(budgets, facts, &quality);
+        let Holes { sentences: holes, accepts_breaks } = Holes::of(budgets, facts, &quality);
         let judge = |budget| {
-            let mut outcome = judge(budget, facts)?;
+            let mut outcome = judge(budget, facts, accepts_breaks)?;
             if !holes.is_empty() {
                 outcome.verdict = outcome.verdict.max(Verdict::Unsure);
             }
@@ -82,40 +90,14 @@ impl Judgement {
     }
 }
 
-fn holes(budgets: &Budgets, facts: TraceFacts<'_>, quality: &Quality) -> Vec<String> {
-    let statistics = facts.statistics;
-    let grave = quality.reasons.iter().filter(|reason| reason.limit == Confidence::Low);
-    let mut holes: Vec<_> = grave.map(|reason| reason.text.clone()).collect();
-    let accepted = parse_share(&budgets.accept_unobserved).unwrap_or(0.0);
-    let unobserved = 1.0 - statistics.observed_share();
-    let gaps = counted(statistics.gap_count(), "gap");
-    if statistics.is_time_missing() && accepted < 1.0 {
-        holes.push(
-            "Time is missing from the trace, so the share that was not observed is not known."
-                .into(),
-        );
-    } else if statistics.gap_count() > 0 && (unobserved > accepted || accepted == 0.0) {
-        let unobserved = percent(unobserved);
-        let accepted = percent(accepted);
-        holes.push(format!(
-            "{unobserved} of the trace lies in {gaps}, and accept_unobserved allows {accepted}."
-        ));
-    }
-    if facts.timeline.contradictions > 0 {
-        holes.push(format!(
-            "An entry or exit is missing in {}.",
-            counted(facts.timeline.contradictions, "place")
-        ));
-    }
-    holes
-}
-
 /// `None` for a task that the firmware has but that never ran.
 pub(crate) fn find_task(name: &str, tasks: &Tasks) -> Result<Option<TaskId>, BudgetProblem> {
     let by_handler = |&id: &TaskId| {
         let task = &tasks[id];
         let is_called = task.interrupt.as_deref() == Some(name)
-            || task.exception.is_some_and(|number| number.to_string() == name);
+            || task
+                .exception
+                .is_some_and(|number| number.to_string().replace(' ', "") == name.replace(' ', ""));
         is_called && task.kind != TaskKind::Software
     };
     let found = tasks
@@ -140,34 +122,62 @@ pub(super) fn in_cycles(
 }
 
 impl Outcome {
-    fn new(verdict: Verdict, detail: impl Into<String>) -> Self {
-        Self { verdict, detail: detail.into(), witness: None }
+    pub(super) fn new(verdict: Verdict, detail: impl Into<String>) -> Self {
+        Self { verdict, detail: detail.into(), witness: None, worst: None }
+    }
+
+    fn about(self, task: Option<TaskId>, witness: Option<Witness>) -> Self {
+        let witness = task.zip(witness);
+        Self {
+            witness,
+            worst: witness.map(|(task, Witness { at, .. })| Case::Run(RunId { task, at })),
+            ..self
+        }
     }
 }
 
-fn judge(budget: &Budget, facts: TraceFacts<'_>) -> Result<Outcome, BudgetError> {
-    let on_task = |problem| BudgetError { line: budget.lines.map(|lines| lines.task), problem };
-    let on_key = |problem| BudgetError { line: budget.lines.map(|lines| lines.key), problem };
-    let task = find_task(&budget.task, &facts.timeline.tasks).map_err(on_task)?;
-    let never_ran = TaskStatistics::default();
-    let numbers = task.map_or(&never_ran, |task| facts.statistics.task(task));
-    let mut outcome = match Limit::parse(budget).map_err(|cause| on_key(cause.into()))? {
-        Limit::Runs(least) => judge_runs(least, numbers, facts),
-        _ if !facts.timeline.is_timed => {
-            Outcome::new(Verdict::Unsure, "the trace has no timestamps")
-        }
-        Limit::Share(most) => judge_load(most, task, numbers, facts),
-        Limit::Time(time) => {
-            let limit = in_cycles(time, budget.rule, facts.setup.clock).map_err(on_key)?;
-            judge_time(budget.rule, limit, task, numbers, facts)
-        }
+fn judge(
+    budget: &Budget,
+    facts: TraceFacts<'_>,
+    accepts_breaks: bool,
+) -> Result<Outcome, BudgetError> {
+    let mut outcome = match budget.scope {
+        Scope::Task => judge_task(budget, facts, accepts_breaks)?,
+        Scope::Chain => chains::judge(budget, facts, accepts_breaks).map_err(|problem| {
+            BudgetError { line: budget.lines.map(|lines| lines.task), problem }
+        })?,
     };
-    doubt_if_untraced(&mut outcome, budget, task, facts);
     // Nothing is proved by noise, or by a time that unnoticed damage can have changed.
     if facts.counts.may_hide_damage() && outcome.verdict == Verdict::Broken {
         outcome.verdict = Verdict::Unsure;
         outcome.detail += ", but damage on the link can have done that";
     }
+    Ok(outcome)
+}
+
+fn judge_task(
+    budget: &Budget,
+    facts: TraceFacts<'_>,
+    accepts_breaks: bool,
+) -> Result<Outcome, BudgetError> {
+    let on_task = |problem| BudgetError { line: budget.lines.map(|lines| lines.task), problem };
+    let on_key = |problem| BudgetError { line: budget.lines.map(|lines| lines.key), problem };
+    let task = find_task(&budget.task, &facts.timeline.tasks).map_err(on_task)?;
+    let never_ran = TaskStatistics::default();
+    let numbers = task.map_or(&never_ran, |task| facts.statistics.task(task));
+    let cut = numbers.cut_runs(!accepts_breaks);
+    let mut outcome = match Limit::parse(budget).map_err(|cause| on_key(cause.into()))? {
+        Limit::Runs(least) => judge_runs(least, numbers, facts),
+        _ if !facts.timeline.is_timed => {
+            Outcome::new(Verdict::Unsure, "the trace has no timestamps")
+        }
+        Limit::Share(most) => judge_load(most, task, cut, facts),
+        Limit::Time(time) => {
+            let limit = in_cycles(time, budget.rule, facts.setup.clock).map_err(on_key)?;
+            judge_time(budget.rule, limit, task, numbers, cut, facts)
+        }
+    };
+    doubt_if_untraced(&mut outcome, budget, task, facts);
     Ok(outcome)
 }
 
@@ -189,13 +199,14 @@ fn doubt_if_untraced(
     let host = task
         .and_then(|task| tasks.region_host(task))
         .map_or(aspect, |host| Aspect::of(tasks[host].kind));
-    let needs_ready = matches!(budget.rule, Rule::Max(Metric::Latency | Metric::Response));
+    let needs_ready = matches!(budget.rule.metric(), Some(Metric::Latency | Metric::Response));
     let of_ready = if needs_ready { Aspect::Marks } else { aspect };
     let missed =
         [aspect, host, of_ready].map(|aspect| untraced[aspect].0).into_iter().fold(0.0, f64::max);
 
     // What was not traced counts towards the task beneath it.
-    let is_own_time = matches!(budget.rule, Rule::Max(Metric::Execution) | Rule::MaxLoad);
+    let is_own_time =
+        budget.rule.metric() == Some(Metric::Execution) || budget.rule == Rule::MaxLoad;
     let hides_others = match aspect {
         Aspect::Marks | Aspect::Threads => untraced.handlers.0 > 0.0,
         Aspect::Handlers => {
@@ -232,18 +243,13 @@ fn judge_runs(least: u64, numbers: &TaskStatistics, facts: TraceFacts<'_>) -> Ou
     Outcome::new(verdict, format!("{} seen", grouped(runs)))
 }
 
-fn judge_load(
-    most: f64,
-    task: Option<TaskId>,
-    numbers: &TaskStatistics,
-    facts: TraceFacts<'_>,
-) -> Outcome {
+fn judge_load(most: f64, task: Option<TaskId>, cut: CutRuns, facts: TraceFacts<'_>) -> Outcome {
     let statistics = facts.statistics;
     // Time in which nothing was seen is for `accept_unobserved` to forgive. A run that was seen,
     // and cut by a loss, can fill any of that time.
     let load = match task {
         None => Some(Figure::Exact(Share(0.0))),
-        Some(task) if numbers.runs_in_gaps() => statistics.proved_load(task),
+        Some(task) if cut.reach_into_gaps() => statistics.proved_load(task),
         Some(task) => statistics.seen_load(task),
     };
     let load = load.unwrap_or(Figure::Unknown);
@@ -262,10 +268,11 @@ fn judge_time(
     limit: Cycles,
     task: Option<TaskId>,
     numbers: &TaskStatistics,
+    cut: CutRuns,
     facts: TraceFacts<'_>,
 ) -> Outcome {
     let scale = Scale::new(true, facts.setup.clock);
-    let metric = if let Rule::Max(metric) = rule { metric } else { Metric::Period };
+    let metric = rule.metric().unwrap_or(Metric::Period);
     let evidence = numbers.evidence(metric);
     let is_max = rule != Rule::MinPeriod;
     let breaks_it =
@@ -277,7 +284,15 @@ fn judge_time(
     };
     let [doubtful_min, doubtful_max] = numbers.doubtful_extremes(metric);
     let doubtful = if is_max { doubtful_max } else { doubtful_min };
-    let cut_runs = numbers.cut_runs(metric);
+    let cut_runs = cut.lacking(metric);
+    let values = Values {
+        exact: numbers.distribution(metric),
+        inexact: numbers.inexact(metric),
+        unknown: cut_runs,
+    };
+    if let (Rule::P99(_), Some((verdict, detail))) = (rule, values.judge_p99(limit, scale)) {
+        return Outcome::new(verdict, detail).about(task, proved);
+    }
     let needs_ready = matches!(metric, Metric::Latency | Metric::Response);
     let (verdict, witness, words) = match (proved.filter(breaks_it), possible) {
         (Some(witness), _) if Some(witness) == possible => (Verdict::Broken, witness, "reached"),
@@ -301,5 +316,5 @@ fn judge_time(
     if verdict == Verdict::Unsure && cut_runs > 0 {
         detail += &format!(", and {} seen but not measured", counted(cut_runs, "run"));
     }
-    Outcome { verdict, detail, witness: task.map(|task| (task, witness)) }
+    Outcome::new(verdict, detail).about(task, Some(witness))
 }

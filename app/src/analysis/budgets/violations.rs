@@ -5,7 +5,7 @@ use std::sync::Arc;
 use swoscope_decoder::{Cycles, Hz};
 
 use super::judge::{Limit, find_task, in_cycles};
-use super::{Budget, BudgetProblem, Rule};
+use super::{Budget, BudgetProblem, Rule, Scope};
 use crate::base::units::Time;
 use crate::ingest::Sink;
 use crate::model::{Metric, PreviousRun, Run, RunId, Span, TaskId, Tasks};
@@ -43,13 +43,24 @@ impl Budget {
 
     fn time(&self) -> Result<Time, BudgetProblem> {
         match Limit::parse(self)? {
-            Limit::Time(time) => Ok(time),
+            Limit::Time(time)
+                if self.scope == Scope::Task && !matches!(self.rule, Rule::P99(_)) =>
+            {
+                Ok(time)
+            }
             _ => Err(BudgetProblem::NotOnRuns(self.rule)),
         }
     }
 }
 
 impl RunLimit {
+    pub(crate) fn cycles_of(budget: &Budget, clock: Option<Hz>) -> Result<Cycles, BudgetProblem> {
+        match Limit::parse(budget)? {
+            Limit::Time(time) => in_cycles(time, budget.rule, clock),
+            _ => Err(BudgetProblem::NotOnRuns(budget.rule)),
+        }
+    }
+
     /// `None` for a task that the firmware has, but that has not run.
     pub(crate) fn of(
         budget: &Budget,

@@ -57,7 +57,7 @@ impl Search<'_> {
                 None => continue,
             };
             let text = format!(
-                "{} waited {} for {}, which has a lower priority and {how}. The longest wait was {}.",
+                "{} waited {} for {}, which has a lower priority and {how}. Its latency then reached {}.",
                 self.name(task),
                 times(count),
                 self.name(holder),

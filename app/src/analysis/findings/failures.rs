@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{Case, FindingKind, Search, times};
-use crate::analysis::budgets::{Budgets, FoundViolations, Judgement, Verdict};
+use crate::analysis::budgets::{Budget, Budgets, FoundViolations, Judgement, Rule, Verdict};
 use crate::analysis::{FaultStory, Quality};
 use crate::base::text::{counted, escape_controls};
-use crate::model::RunId;
+use crate::model::{RunId, Span};
 
 /// One more exception frame, without the FPU's registers, takes this.
 const LEAST_FREE_STACK_BYTES: u32 = 32;
@@ -47,7 +47,13 @@ impl Search<'_> {
             return;
         }
         let outcomes = Judgement::of(budgets, self.facts).outcomes;
-        for (budget, outcome) in budgets.list.iter().zip(outcomes) {
+        // A count of runs is meant for a whole capture.
+        let applies = |(budget, _): &(&Budget, _)| {
+            budget.rule != Rule::MinRuns || self.facts.statistics.range == Span::ALL
+        };
+        for (budget, outcome) in
+            budgets.list.iter().zip(outcomes).filter(applies).collect::<Vec<_>>()
+        {
             let Some(outcome) = outcome.ok().filter(|it| it.verdict == Verdict::Broken) else {
                 continue;
             };
@@ -61,9 +67,8 @@ impl Search<'_> {
                 escape_controls(budget.limit.trim()),
                 outcome.detail
             );
-            let worst =
-                outcome.witness.map(|(task, witness)| Case::Run(RunId { task, at: witness.at }));
-            self.add(FindingKind::BrokenBudget, text, count.max(1), worst, count);
+
+            self.add(FindingKind::BrokenBudget, text, count.max(1), outcome.worst, count);
         }
     }
 
@@ -75,8 +80,19 @@ impl Search<'_> {
             }
             let Some(&(_, race)) = pairs.values().max_by_key(|(count, _)| count) else { continue };
             let text = format!(
-                "{} lost {}: {} wrote it between {}'s read and write{}.",
+                "{} lost {}{}: {} wrote it between {}'s read and write{}.",
                 self.facts.timeline.signals[signal].name(),
+                if self
+                    .facts
+                    .statistics
+                    .lost_updates(&self.facts.timeline.signals, signal)
+                    .most()
+                    .is_some()
+                {
+                    ""
+                } else {
+                    "at least "
+                },
                 counted(summary.lost_update_count, "update"),
                 self.name(race.lost_task),
                 self.name(race.task),

@@ -65,6 +65,8 @@ pub(crate) enum Case {
     Run(RunId),
     /// A stretch in which the task did not run.
     Absence(TaskId, Span),
+    /// One of a chain.
+    Instance(Span),
     Race(SignalId, LostUpdate),
     Gap(Gap),
 }
@@ -73,7 +75,9 @@ impl Case {
     pub(crate) fn at(self) -> Cycles {
         match self {
             Self::Run(run) => run.at,
-            Self::Absence(_, span) | Self::Gap(Gap { span, .. }) => span.start,
+            Self::Absence(_, span) | Self::Instance(span) | Self::Gap(Gap { span, .. }) => {
+                span.start
+            }
             Self::Race(_, race) => race.lost_at,
         }
     }

@@ -43,8 +43,8 @@ struct Overlap {
 
 #[derive(Debug)]
 pub(crate) struct Symptoms {
-    /// Only what starts in here is counted. Set it before the first event.
-    pub(crate) range: Span,
+    /// Only what starts in here is counted.
+    range: Span,
     /// Those in the range, unless that is everything.
     pub(crate) events: u64,
     turns: Vec<Turns>,
@@ -159,6 +159,10 @@ impl Symptoms {
 }
 
 impl Sink for Symptoms {
+    fn restrict(&mut self, range: Span) {
+        self.range = range;
+    }
+
     fn events(&mut self, events: &[Event]) {
         if self.range != Span::ALL {
             let counts =

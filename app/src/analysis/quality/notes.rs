@@ -144,7 +144,9 @@ impl Quality {
             return;
         }
         let audited = facts.audited_share();
-        if facts.lacks_sync_period() {
+        if facts.setup.excerpt.is_some() && audited == Share(0.0) {
+            self.note(format!("A cut is too short to be audited by itself, so {RISK}"), None);
+        } else if facts.lacks_sync_period() {
             let advice = "Give the period, usually --sync-period 16777216, to have that checked.";
             self.note(format!("The sync period is not known, so {RISK}"), Some(advice));
         } else if facts.counts.syncs < 2 {
@@ -168,7 +170,12 @@ impl Quality {
         if decoding.stream.is_some() && !has_frames && facts.timeline.is_finished {
             self.note("The trace has no formatter frames, so --stream has no effect.", None);
         }
-        if counts.malformed_bytes > 0 && counts.resyncs == 0 && !counts.is_noise() {
+        // A cut can begin within a packet.
+        if counts.malformed_bytes > 0
+            && counts.resyncs == 0
+            && !counts.is_noise()
+            && facts.setup.excerpt.is_none()
+        {
             let bytes = counted(counts.malformed_bytes, "byte");
             self.note(format!("Skipped {bytes} that began no packet."), None);
         }

@@ -2,6 +2,7 @@
 
 use swoscope_decoder::Cycles;
 
+use crate::analysis::Distribution;
 use crate::model::Bounds;
 
 /// A value, and the start of the run that had it.
@@ -21,13 +22,24 @@ pub(crate) struct Evidence {
     /// The least of their lower bounds, and of their upper bounds.
     pub(crate) min_at_least: Option<Witness>,
     pub(crate) min_at_most: Option<Witness>,
+    /// How many values had both bounds.
+    pub(crate) bounded: u64,
 }
 
 impl Evidence {
-    pub(super) fn add(&mut self, bounds: Bounds, at: Cycles) {
+    /// With the exact values too.
+    pub(crate) fn with(mut self, exact: &Distribution) -> Self {
+        for Witness { value, at } in exact.extremes().into_iter().flatten() {
+            self.add(Bounds { least: value, most: value }, at);
+        }
+        self
+    }
+
+    pub(crate) fn add(&mut self, bounds: Bounds, at: Cycles) {
         let [least, most] = [bounds.least, bounds.most].map(|value| Witness { value, at });
         self.max_at_least = self.max_at_least.max(Some(least));
         if bounds.most != Cycles::MAX {
+            self.bounded += 1;
             self.max_at_most = self.max_at_most.max(Some(most));
             self.min_at_least = Some(self.min_at_least.map_or(least, |min| min.min(least)));
             self.min_at_most = Some(self.min_at_most.map_or(most, |min| min.min(most)));

@@ -12,12 +12,12 @@ use std::collections::BTreeMap;
 
 use swoscope_decoder::{Access, Cycles, Exception, GapCause};
 
-use self::evidence::Evidence;
-pub(crate) use self::evidence::Witness;
+pub(crate) use self::evidence::{Evidence, Witness};
 use self::load::CoreTime;
 pub(crate) use self::polls::Estimate;
 use self::polls::Polls;
-pub(crate) use self::task::{Intrusion, TaskStatistics};
+use self::task::Loss;
+pub(crate) use self::task::{CutRuns, Intrusion, TaskStatistics};
 use super::{AccessSummary, Contention, Profile};
 use crate::base::text::percent;
 use crate::ingest::Sink;
@@ -44,18 +44,21 @@ pub(crate) struct Statistics {
     /// For how long a core was seen to be anybody's, as stamped.
     stamped: Cycles,
     lost: Cycles,
+    lost_in_breaks: Cycles,
     polls: Polls,
     /// By task, what has to be traced for it to be seen.
     aspects: Vec<Aspect>,
     last_gap_end: Option<Cycles>,
-    /// Whether there has been a gap, in the range or before it.
-    has_lost: bool,
+    /// In the range or before it.
+    last_loss: Loss,
     /// The number of gaps of each cause.
     pub(crate) gaps: Vec<(GapCause, u64)>,
     pub(crate) accesses: BTreeMap<SignalId, AccessSummary>,
     pub(crate) contentions: Vec<Contention>,
     has_reads: bool,
     thread_modes: Vec<TaskId>,
+    /// Those that run marked tasks.
+    dispatchers: Vec<TaskId>,
     /// Dispatchers that the source shows only by their tasks.
     unseen_dispatchers: Vec<TaskId>,
     pub(crate) profile: Profile,
@@ -79,15 +82,17 @@ impl Statistics {
             time: CoreTime::default(),
             stamped: Cycles::ZERO,
             lost: Cycles::ZERO,
+            lost_in_breaks: Cycles::ZERO,
             polls: Polls::default(),
             aspects: Vec::new(),
             last_gap_end: None,
-            has_lost: false,
+            last_loss: Loss::None,
             gaps: Vec::new(),
             accesses: BTreeMap::new(),
             contentions: Vec::new(),
             has_reads: false,
             thread_modes: Vec::new(),
+            dispatchers: Vec::new(),
             unseen_dispatchers: Vec::new(),
             profile: Profile::default(),
         }
@@ -110,6 +115,19 @@ impl Statistics {
 
     pub(crate) fn gap_count(&self) -> u64 {
         self.gaps.iter().map(|(_, count)| count).sum()
+    }
+
+    pub(crate) fn break_count(&self) -> u64 {
+        self.gaps.iter().filter(|(cause, _)| cause.loses_time()).map(|(_, count)| count).sum()
+    }
+
+    /// The part of them that is on the axis.
+    pub(crate) fn time_in_breaks(&self) -> Cycles {
+        self.lost_in_breaks
+    }
+
+    pub(crate) fn share_in_other_gaps(&self) -> f64 {
+        Share::of(self.lost - self.lost_in_breaks, self.extent.len().max(Cycles(1))).0
     }
 
     /// Whether the trace is longer than its axis by an unknown time.
@@ -264,6 +282,10 @@ impl Question for Statistics {
 }
 
 impl Sink for Statistics {
+    fn restrict(&mut self, range: Span) {
+        self.range = range;
+    }
+
     #[inline]
     fn sample(&mut self, signal: SignalId, origin: SignalOrigin, sample: &Sample) {
         match origin {
@@ -288,7 +310,7 @@ impl Sink for Statistics {
             task.slot(&mut self.tasks).awaits_cut_run = false;
             return;
         }
-        task.slot(&mut self.tasks).add(run, self.has_lost);
+        task.slot(&mut self.tasks).add(run, self.last_loss);
     }
 
     #[inline(always)]
@@ -323,7 +345,7 @@ impl Sink for Statistics {
     }
 
     fn trace_stops(&mut self, at: Cycles) {
-        self.has_lost = true;
+        self.last_loss = self.last_loss.max(Loss::OfEvents);
         self.last_gap_end = self.last_gap_end.max(Some(at + Cycles(1)));
     }
 
@@ -338,9 +360,9 @@ impl Sink for Statistics {
     }
 
     fn gap(&mut self, gap: &Gap) {
-        self.has_lost = true;
+        self.last_loss = if gap.cause.loses_time() { Loss::OfTime } else { Loss::OfEvents };
         for task in &mut self.tasks {
-            task.note_loss();
+            task.note_loss(self.last_loss);
         }
         if !self.covers(gap) {
             return;
@@ -348,6 +370,7 @@ impl Sink for Statistics {
         self.note_silences(gap.span.start);
         self.last_gap_end = self.last_gap_end.max(Some(gap.span.end));
         if gap.cause.loses_time() {
+            self.lost_in_breaks += gap.span.within(self.range).len();
             for task in &mut self.tasks {
                 task.grid.flush(&mut |_| {});
             }
@@ -376,8 +399,9 @@ impl Sink for Statistics {
         let owners = tasks.ids().filter(|&id| !tasks[id].kind.is_region());
         let stamped: Cycles = owners.map(|id| self.time.task(id).stamped).sum();
         self.stamped = Cycles(stamped.0 / timeline.ongoing.len().max(1) as u64);
+        self.dispatchers = tasks.ids().filter(|&id| tasks[id].serves_marked).collect();
         if !timeline.source.sees.every_handler {
-            self.unseen_dispatchers = tasks.ids().filter(|&id| tasks[id].serves_marked).collect();
+            self.unseen_dispatchers.clone_from(&self.dispatchers);
         }
         self.forget_what_was_not_seen();
         if timeline.is_finished {

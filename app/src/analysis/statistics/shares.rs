@@ -32,8 +32,21 @@ impl Statistics {
         let hidden = self.time.hidden(task) + (self.time.untraced[aspect] - left_out);
         match self.estimate(task) {
             Some(estimate) => Some(estimate.figure()),
-            None => self.load_with(task, hidden, self.duration()? - left_out),
+            None => {
+                let load = self.load_with(task, hidden, self.duration()? - left_out)?;
+                let most = load.most().filter(|_| self.has_time_of_others(task));
+                Some(most.map_or(load, |most| Figure::between(Share(0.0), most)))
+            }
         }
+    }
+
+    /// Where marks and interrupts take turns, each counts what is not traced above it as its own.
+    fn has_time_of_others(&self, task: TaskId) -> bool {
+        let untraced = self.untraced();
+        let take_turns = [untraced.handlers, untraced.marks]
+            .iter()
+            .all(|&share| Share(0.25) < share && share < Share::ALL);
+        take_turns && (self.aspect_of(task) == Aspect::Marks || self.dispatchers.contains(&task))
     }
 
     /// The time that a load is not a share of. A plan's turns are a fair sample, but losses are not:

@@ -33,13 +33,43 @@ impl Intrusion {
 
 /// Runs that were seen, and that a loss kept from being measured.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct CutRuns {
+pub(crate) struct CutRuns {
     without_start: u64,
     without_an_edge: u64,
     /// Their starts have bounds, but were lost along with any ready marks.
     with_lost_start: u64,
     /// The same for their ends.
     with_lost_end: u64,
+}
+
+impl CutRuns {
+    /// How many lost an edge that `metric` needs.
+    pub(crate) fn lacking(&self, metric: Metric) -> u64 {
+        match metric {
+            Metric::Period | Metric::Jitter | Metric::Latency => {
+                self.without_start + self.with_lost_start
+            }
+            Metric::Response => self.without_an_edge + self.with_lost_start,
+            Metric::Execution | Metric::Elapsed => self.without_an_edge,
+        }
+    }
+
+    pub(crate) fn reach_into_gaps(&self) -> bool {
+        *self != Self::default()
+    }
+
+    fn add_open(&mut self, other: Self) {
+        self.without_start += other.without_start;
+        self.without_an_edge += other.without_an_edge;
+    }
+}
+
+/// The last loss before a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Loss {
+    None,
+    OfEvents,
+    OfTime,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,6 +88,8 @@ pub(crate) struct TaskStatistics {
     /// The extremes that the doubted runs would give.
     doubted: [Evidence; Metric::ALL.len()],
     cut: CutRuns,
+    /// Those that a break has cut are apart.
+    broken_off: CutRuns,
     /// They count as cut if a gap follows. Otherwise it was the trace's end that cut them off.
     maybe_cut: CutRuns,
     /// From the first start that has a time to the earliest that the last can have been.
@@ -80,11 +112,11 @@ impl TaskStatistics {
     }
 
     pub(crate) fn evidence(&self, metric: Metric) -> Evidence {
-        let mut evidence = self.inexact[metric as usize];
-        for Witness { value, at } in self.distribution(metric).extremes().into_iter().flatten() {
-            evidence.add(Bounds { least: value, most: value }, at);
-        }
-        evidence
+        self.inexact(metric).with(self.distribution(metric))
+    }
+
+    pub(crate) fn inexact(&self, metric: Metric) -> Evidence {
+        self.inexact[metric as usize]
     }
 
     /// The doubted runs that would be a new minimum and a new maximum, if they could be believed.
@@ -100,19 +132,12 @@ impl TaskStatistics {
         ]
     }
 
-    /// How many runs were seen, but lost an edge that `metric` needs.
-    pub(crate) fn cut_runs(&self, metric: Metric) -> u64 {
-        let CutRuns { without_start, without_an_edge, with_lost_start, .. } = self.cut;
-        match metric {
-            Metric::Period | Metric::Jitter | Metric::Latency => without_start + with_lost_start,
-            Metric::Response => without_an_edge + with_lost_start,
-            Metric::Execution | Metric::Elapsed => without_an_edge,
+    pub(crate) fn cut_runs(&self, with_those_at_breaks: bool) -> CutRuns {
+        let mut cut = self.cut;
+        if with_those_at_breaks {
+            cut.add_open(self.broken_off);
         }
-    }
-
-    /// Whether a run that was seen reaches into a gap.
-    pub(crate) fn runs_in_gaps(&self) -> bool {
-        self.cut != CutRuns::default()
+        cut
     }
 
     pub(crate) fn last_start(&self) -> Option<Cycles> {
@@ -129,10 +154,9 @@ impl TaskStatistics {
         self.longest_blind.max(starts.start - extent.start).max(extent.end - starts.end)
     }
 
-    pub(super) fn note_loss(&mut self) {
-        let CutRuns { without_start, without_an_edge, .. } = std::mem::take(&mut self.maybe_cut);
-        self.cut.without_start += without_start;
-        self.cut.without_an_edge += without_an_edge;
+    pub(super) fn note_loss(&mut self, loss: Loss) {
+        let cut = if loss == Loss::OfTime { &mut self.broken_off } else { &mut self.cut };
+        cut.add_open(std::mem::take(&mut self.maybe_cut));
     }
 
     /// A dispatcher that is known only by its tasks has no time of its own that was seen.
@@ -151,7 +175,7 @@ impl TaskStatistics {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, run: &Run, is_after_a_loss: bool) {
+    pub(super) fn add(&mut self, run: &Run, loss: Loss) {
         let certainty = run.certainty();
         let at = run.span.start;
         let past = self.past;
@@ -167,7 +191,7 @@ impl TaskStatistics {
             self.add_bounds(Metric::Jitter, run.measure(Metric::Jitter, past.as_ref()), at);
         } else {
             if certainty == Certainty::Unknown {
-                self.add_unmeasured(run, is_after_a_loss);
+                self.add_unmeasured(run, loss);
             }
             self.has_vague_polls |= run.is_inferred && run.span.is_empty() && !run.end.is_open();
             self.cut.with_lost_start += u64::from(run.has_lost_start);
@@ -193,21 +217,20 @@ impl TaskStatistics {
     }
 
     #[cold]
-    fn add_unmeasured(&mut self, run: &Run, is_after_a_loss: bool) {
-        let was_running_at_first = run.start == Edge::Open && !is_after_a_loss;
+    fn add_unmeasured(&mut self, run: &Run, loss: Loss) {
+        let was_running_at_first = run.start == Edge::Open && loss == Loss::None;
         let lacks_start = run.start.is_open() && !run.continues;
         self.has_open_start |= run.start.is_open();
+        let is_at_break = run.is_doubted() || (loss == Loss::OfTime && run.start != Edge::Untimed);
+        let lost = if is_at_break { &mut self.broken_off } else { &mut self.cut };
         if run.end.is_open() {
-            let cut = if run.is_doubted() || self.awaits_cut_run {
-                &mut self.cut
-            } else {
-                &mut self.maybe_cut
-            };
+            let cut =
+                if run.is_doubted() || self.awaits_cut_run { lost } else { &mut self.maybe_cut };
             cut.without_start += u64::from(lacks_start);
             cut.without_an_edge += 1;
         } else if run.start == Edge::Untimed || (lacks_start && !was_running_at_first) {
-            self.cut.without_start += 1;
-            self.cut.without_an_edge += 1;
+            lost.without_start += 1;
+            lost.without_an_edge += 1;
         }
         if !run.is_doubted() {
             return;

@@ -133,7 +133,10 @@ fn a_link_too_full_for_timestamps_loses_time_without_any_break() {
     let trace: Trace<Pages> = load_into(&[timed, starved].concat(), Default::default());
     let statistics = trace.statistics();
     assert!(statistics.is_time_missing() && statistics.gap_count() == 0);
-    assert_eq!(statistics.task(task_named(&trace, "SysTick")).cut_runs(Metric::Execution), 2000);
+    assert_eq!(
+        statistics.task(task_named(&trace, "SysTick")).cut_runs(true).lacking(Metric::Execution),
+        2000
+    );
     assert_eq!(trace.quality().confidence, Confidence::Partial);
     let before = Span::new(Cycles::ZERO, Cycles(2105));
     assert!(!ask(trace.sink(), Statistics::of_range(before)).is_time_missing());

@@ -8,7 +8,7 @@ use swoscope_decoder::Width;
 use swoscope_decoder::firmware::ValueKind;
 
 use crate::analysis::Language;
-use crate::analysis::budgets::{Budget, BudgetProblem, Budgets, Rule};
+use crate::analysis::budgets::{Budget, BudgetProblem, Budgets, Rule, Scope};
 use crate::base::text::suggestion;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -150,7 +150,13 @@ fn parse_budget(text: &str) -> Result<Budget, ConditionError> {
         let suggestion = suggestion(key, Rule::ALL.iter().map(|rule| rule.0));
         return Err(ConditionError::NoSuchKey { key: key.into(), suggestion });
     };
-    let budget = Budget { task: task.trim().into(), rule, limit: limit.trim().into(), lines: None };
+    let budget = Budget {
+        scope: Scope::Task,
+        task: task.trim().into(),
+        rule,
+        limit: limit.trim().into(),
+        lines: None,
+    };
     budget.check_for_runs()?;
     Ok(budget)
 }

@@ -170,6 +170,11 @@ pub(crate) fn parse_clock(text: &str) -> Result<Hz, ParseError> {
     }
 }
 
+/// In hertz, which it has to say.
+pub(crate) fn parse_frequency(text: &str) -> Option<f64> {
+    rate(text, &["hz"]).filter(|_| text.trim_end().to_lowercase().ends_with("hz"))
+}
+
 pub(crate) fn parse_sync_period(text: &str) -> Result<Cycles, ParseError> {
     let cycles = text.trim().trim_end_matches("cy").replace('_', "").parse().ok();
     cycles.filter(|&cycles| cycles > 0).map(Cycles).ok_or(ParseError::SyncPeriod)

@@ -28,6 +28,9 @@ pub(super) struct Report<'a> {
     duration_cycles: Option<Cycles>,
     findings: Vec<FindingReport<'a>>,
     notes: Vec<NoteReport<'a>>,
+    chains: Vec<serde_json::Value>,
+    /// Since the baseline, if one is given.
+    changes: Option<Vec<serde_json::Value>>,
     tasks: Vec<TaskReport<'a>>,
     watches: Vec<WatchReport>,
     profile: Vec<ProfileEntry>,
@@ -282,6 +285,8 @@ pub(super) fn report<'a>(
         duration_cycles: statistics.duration(),
         findings: contents.findings.iter().map(finding_report).collect(),
         notes: contents.notes.iter().map(note_report).collect(),
+        chains: contents.chains.iter().map(super::chains::json).collect(),
+        changes: contents.changes.as_ref().map(|(_, gate)| crate::cli::compare::changes_json(gate)),
         tasks,
         watches: watches(trace),
         profile: profile(trace),

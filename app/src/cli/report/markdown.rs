@@ -1,14 +1,15 @@
 //! `report` for a pull request: the findings and the tasks, with the other figures folded away.
 
-use super::tables::{self, Block};
-use super::{Contents, NO_FINDINGS, worst_place};
+use super::{Contents, NO_FINDINGS, chains, tables, worst_place};
 use crate::base::text::{counted, elided, escape_controls, file_name};
-use crate::cli::table::Table;
+use crate::cli::table::{Block, Table};
+use crate::cli::{compare, schedule};
 use crate::session::Trace;
 
 /// GitHub takes a comment of 65,536 characters.
 const MAX_BYTES: usize = 60_000;
-const MAX_TABLE_BYTES: usize = 8000;
+const MAX_TABLE_BYTES: usize = 6000;
+const MAX_ITEMS: usize = 12;
 const MAX_TEXT_CHARS: usize = 500;
 
 /// So that it is no markup, no link, and no mention of a person or an issue.
@@ -55,11 +56,16 @@ fn block(block: &Block) -> String {
     match block {
         Block::Table(cells) => table(cells),
         Block::Remark(text) => escaped(text) + "\n\n",
+        Block::List(title, items) => {
+            let lines: String =
+                items.iter().take(MAX_ITEMS).map(|item| format!("- {}\n", escaped(item))).collect();
+            format!("{title}:\n\n{lines}\n")
+        }
     }
 }
 
 pub(super) fn report(trace: &Trace<impl Sized>, contents: &Contents) -> String {
-    let Contents { name, findings, notes, quality } = contents;
+    let Contents { name, findings, notes, quality, .. } = contents;
     let mut out = format!("### Timing of {}\n\n", escaped(file_name(name)));
     out += &format!(
         "{}. Confidence: **{}**.\n\n",
@@ -78,8 +84,34 @@ pub(super) fn report(trace: &Trace<impl Sized>, contents: &Contents) -> String {
     if !notes.is_empty() {
         out += &table(&contents.note_table(trace));
     }
-    let mut blocks = tables::blocks(trace).into_iter().map(|it| block(&it));
-    out.extend(blocks.next());
+    if let Some((old, gate)) = &contents.changes {
+        out += &format!("**Since {}:** {}\n\n", escaped(old), gate.summary());
+        let sentences = compare::sentences(gate, trace.scale());
+        out.extend(
+            sentences
+                .iter()
+                .take(MAX_ITEMS)
+                .map(|(label, text)| format!("- **{label}:** {}\n", escaped(text))),
+        );
+        out += &match sentences.len().checked_sub(MAX_ITEMS) {
+            Some(more @ 1..) => format!("- {more} more\n\n"),
+            _ => "\n".into(),
+        };
+    }
+    if !contents.chains.is_empty() {
+        out += &block(&chains::figures(&contents.chains, trace));
+    }
+    let mut folded: Vec<_> =
+        contents.chains.iter().flat_map(|chain| chains::worst(chain, trace)).collect();
+    let mut figures = tables::blocks(trace).into_iter();
+    out.extend(figures.next().as_ref().map(block));
+    if let Some(analysed) = &contents.schedule {
+        let mut blocks = schedule::blocks(analysed, trace.scale()).into_iter();
+        out += &format!("**Schedule.** {} Measured maxima are not proofs.\n\n", analysed.summary());
+        out.extend(blocks.next().as_ref().map(block));
+        folded.extend(blocks);
+    }
+    let blocks = folded.into_iter().chain(figures).map(|it| block(&it));
     out += "<details><summary>How far it can be trusted, and all figures</summary>\n\n";
     let reasons = quality.reasons.iter().map(|reason| {
         format!(

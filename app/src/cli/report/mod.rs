@@ -1,5 +1,6 @@
 //! `swoscope report`.
 
+mod chains;
 mod faults;
 mod html;
 mod json;
@@ -7,14 +8,19 @@ mod markdown;
 mod tables;
 
 use std::ops::ControlFlow;
+use std::path::Path;
 
+use anyhow::{bail, ensure};
+
+use self::chains::ExplainedChain;
 pub(super) use self::json::TaskReport;
-use self::tables::Block;
-use super::table::Table;
-use super::{args, check, output, reading};
+use super::table::{Block, Table};
+use super::{args, check, compare, output, reading, schedule};
 use crate::analysis::budgets::{Budgets, FoundViolations};
-use crate::analysis::{Finding, Quality};
-use crate::base::text::escape_controls;
+use crate::analysis::chains::ChainName;
+use crate::analysis::schedule::Schedule;
+use crate::analysis::{Comparison, Finding, Gate, Quality};
+use crate::base::text::{escape_controls, file_name};
 use crate::ingest::Sink;
 use crate::model::{Gap, Span};
 use crate::session::{Note, Notebook, Trace};
@@ -49,6 +55,10 @@ struct Contents {
     findings: Vec<Finding>,
     notes: Vec<Note>,
     quality: Quality,
+    chains: Vec<ExplainedChain>,
+    /// The name of the earlier trace, and what has changed since.
+    changes: Option<(String, Gate)>,
+    schedule: Option<Schedule>,
 }
 
 impl Contents {
@@ -57,11 +67,33 @@ impl Contents {
         trace: &Trace<impl Sized>,
         notebook: Notebook,
         findings: Vec<Finding>,
-    ) -> Self {
+    ) -> anyhow::Result<Self> {
         let notes =
             notebook.fitted_to(trace.timeline().extent).within(trace.statistics().range).notes;
         let name = escape_controls(&args::input(&args.trace.trace).name());
-        Self { name, findings, notes, quality: trace.quality() }
+        let old = args
+            .baseline
+            .as_deref()
+            .map(|path| compare::read(path, &args.trace.options, &args.range))
+            .transpose()?;
+        let changes = old.map(|old| {
+            let tolerance = args.max_regression.unwrap_or(Gate::USUAL_TOLERANCE);
+            let label = format!(
+                "{}{}",
+                escape_controls(file_name(&old.name)),
+                if old.is_simulated { " (simulated)" } else { "" }
+            );
+            (label, Gate::of(&Comparison([&old, &trace.to_compare(name.clone())]), tolerance))
+        });
+        Ok(Self {
+            name,
+            findings,
+            notes,
+            quality: trace.quality(),
+            chains: Vec::new(),
+            changes,
+            schedule: None,
+        })
     }
 
     fn note_table(&self, trace: &Trace<impl Sized>) -> Table {
@@ -92,33 +124,55 @@ pub(super) fn run(args: &args::Report) -> anyhow::Result<()> {
         output::refuse_to_replace(path, args.force || output::begins_with(path, html::HEAD))?;
     }
     let given = args.budgets.as_deref().map(check::read_budgets).transpose()?;
-    if args.html.is_none() && given.is_none() {
-        let trace = reading::read::<FirstGaps>(args.trace.open()?, args.range.range())?;
-        let notebook = reading::notebook(&args.trace.trace, &trace.setup);
-        let budgets = notebook.parsed_budgets();
-        // To count the runs that break a budget, a file is read again.
-        if trace.run_limits(&budgets).is_empty() || !args.trace.trace.is_file() {
-            let findings = trace.findings(&budgets, &FoundViolations::default());
-            return print(
-                args,
-                &trace,
-                &Contents::of(args, &trace, notebook, findings),
-                &trace.sink().0,
-            );
-        }
+    ensure!(args.baseline.as_deref() != Some(Path::new("-")), "the baseline has to be a file");
+    let mut chains = args.chain.clone();
+    chains.extend(given.iter().flat_map(Budgets::chains));
+    if has_schedule(args) || given.is_some() || !chains.is_empty() {
+        return with_details(args, given, chains);
     }
-    with_details(args, given)
+    let trace = reading::read::<FirstGaps>(args.trace.open()?, args.range.range())?;
+    let notebook = reading::notebook(&args.trace.trace, &trace.setup);
+    let budgets = notebook.parsed_budgets();
+    // For what its session asks of single runs, a file is read again.
+    let asks_more =
+        !trace.run_limits(&budgets).is_empty() || !notebook.tracks.chains_with(&budgets).is_empty();
+    if asks_more && args.trace.trace.is_file() {
+        return with_details(args, None, chains);
+    }
+    let findings = trace.findings(&budgets, &FoundViolations::default());
+    print(args, &trace, &Contents::of(args, &trace, notebook, findings)?, &trace.sink().0)
 }
 
-fn with_details(args: &args::Report, given: Option<Budgets>) -> anyhow::Result<()> {
-    let mut trace = reading::read(args.trace.open_for_details()?, args.range.range())?;
+fn has_schedule(args: &args::Report) -> bool {
+    args.html.is_some() || args.markdown || !args.what_if.is_empty()
+}
+
+fn with_details(
+    args: &args::Report,
+    given: Option<Budgets>,
+    chains: Vec<ChainName>,
+) -> anyhow::Result<()> {
+    let mut session = args.trace.open_for_details()?;
+    session.trace_mut().follow_chains(&ChainName::distinct(chains));
+    let mut trace = reading::read(session, args.range.range())?;
     if let Some((budgets, path)) = given.as_ref().zip(args.budgets.as_deref()) {
         check::outcomes(&trace.judge(budgets), path)?;
     }
+    if let Some(problem) = trace.chains.iter().find_map(|chain| chain.problem.as_ref()) {
+        bail!("--chain: {problem}");
+    }
     let notebook = reading::notebook(&args.trace.trace, &trace.setup);
     let budgets = given.unwrap_or_else(|| notebook.parsed_budgets());
+    if args.chain.is_empty() {
+        trace.add_chains(notebook.tracks.chains_with(&budgets));
+    }
     let findings = trace.findings(&budgets, &trace.violations(&budgets));
-    let contents = Contents::of(args, &trace, notebook, findings);
+    let mut contents = Contents::of(args, &trace, notebook, findings)?;
+    contents.chains = ExplainedChain::all(&mut trace);
+    if has_schedule(args) {
+        let schedule = schedule::analyse(&trace, &trace.observations(), &budgets, &args.what_if)?;
+        contents.schedule = Some(schedule).filter(|schedule| !schedule.prospects.is_empty());
+    }
     if let Some(path) = &args.html {
         output::write_result(path, args.force, html::HEAD, &html::page(&mut trace, &contents))?;
         if path.as_os_str() == "-" {
@@ -159,12 +213,19 @@ fn text(trace: &Trace<impl Sized>, contents: &Contents) -> String {
             &format!("{number}. {}: {text}{}\n", finding.kind.label(), worst_place(trace, finding));
     }
     out += &contents.note_table(trace).into_section();
-    for block in tables::blocks(trace) {
-        out += &match block {
-            Block::Table(table) => table.into_section(),
-            Block::Remark(text) => format!("\n{text}\n"),
-        };
+    if let Some((old, gate)) = &contents.changes {
+        out += &format!("\nSince {old}: {}\n", gate.summary());
+        out.extend(
+            compare::sentences(gate, trace.scale())
+                .iter()
+                .map(|(label, text)| format!("- {label}: {text}\n")),
+        );
     }
+    let mut blocks = vec![chains::figures(&contents.chains, trace)];
+    blocks.extend(contents.chains.iter().flat_map(|chain| chains::worst(chain, trace)));
+    blocks.extend(tables::blocks(trace));
+    blocks.extend(contents.schedule.iter().flat_map(|it| schedule::blocks(it, trace.scale())));
+    out.extend(blocks.into_iter().map(Block::into_section));
     let Quality { confidence, reasons } = &contents.quality;
     out + &format!("\nConfidence: {}\n{}", confidence.label(), output::reason_list(reasons))
 }

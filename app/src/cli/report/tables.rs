@@ -7,18 +7,12 @@ use swoscope_decoder::Cycles;
 use super::json;
 use crate::analysis::{ASLEEP, Figures, Quantity, UNRESOLVED, how_to_get_latency};
 use crate::base::text::{counted, escape_controls, grouped, percent};
-use crate::cli::table::{Table, or_dash};
+use crate::cli::table::{Block, Table, or_dash};
 use crate::model::{Figure, Metric, TaskId, TaskKind, Wording};
 use crate::session::Trace;
 
 const MAX_LISTED_FUNCTIONS: usize = 20;
 const MAX_LISTED_HITS: usize = 20;
-
-/// One part of a report's figures.
-pub(super) enum Block {
-    Table(Table),
-    Remark(String),
-}
 
 /// The tasks come first.
 pub(super) fn blocks(trace: &Trace<impl Sized>) -> Vec<Block> {

@@ -14,7 +14,7 @@ mod waits;
 use swoscope_capture::{Accesses, Plan, Setup};
 use swoscope_decoder::firmware::ThreadNews;
 use swoscope_decoder::{
-    Address, Cycles, FaultRegister, GapCause, LogBytes, Port, TransportLoss, Width,
+    Access, Address, Cycles, FaultRegister, GapCause, LogBytes, Port, TransportLoss, Width,
 };
 
 use self::core::Core;
@@ -355,6 +355,9 @@ impl Builder {
             _ => self.timeline.signals.of_origin(origin),
         };
         sink.sample(signal, origin, &sample);
+        if access == Some(Access::Write) || matches!(origin, SignalOrigin::Mark(_)) {
+            sink.written(signal, when.edge, &sample);
+        }
         if let (SignalOrigin::Port(port), Some((width, word))) = (origin, bits) {
             let origin = Origin {
                 stream: LogStream::Port(port),

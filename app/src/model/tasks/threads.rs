@@ -141,6 +141,15 @@ impl Threads {
 }
 
 impl Tasks {
+    /// The greater, the more urgent a kernel's thread is.
+    pub(crate) fn urgency(&self, thread: TaskId) -> Option<i32> {
+        self[thread].thread.as_ref()?.urgency
+    }
+
+    pub(crate) fn kernel(&self) -> Option<KernelKind> {
+        self.threads.kernel
+    }
+
     pub(crate) fn has_threads(&self) -> bool {
         self.threads.has_tracks
     }

@@ -7,6 +7,7 @@ use swoscope_decoder::Hz;
 
 use crate::analysis::Finding;
 use crate::analysis::budgets::{Budgets, FoundViolations};
+use crate::analysis::chains::Chain;
 use crate::base::jobs::Runner;
 use crate::session::Trace;
 use crate::storage::Pages;
@@ -19,6 +20,7 @@ pub(super) struct FindingCache {
     /// What the user has set, and what has come of the trace.
     settings: (Budgets, Option<Hz>),
     progress: (u64, u64),
+    chains: Arc<[Chain]>,
     made_at: Option<Instant>,
     found: Arc<[Finding]>,
 }
@@ -36,15 +38,17 @@ impl FindingCache {
         let wait = self
             .made_at
             .map_or(Duration::ZERO, |made| REFRESH_INTERVAL.saturating_sub(made.elapsed()));
-        if is_set_anew || (self.progress != progress && (wait.is_zero() || trace.is_finished())) {
+        let has_news = self.progress != progress || !Arc::ptr_eq(&self.chains, &trace.chains);
+        if is_set_anew || (has_news && (wait.is_zero() || trace.is_finished())) {
             let found = trace.findings(budgets, violations).into();
             *self = Self {
                 settings: (budgets.clone(), trace.setup.clock),
                 progress,
+                chains: Arc::clone(&trace.chains),
                 made_at: Some(Instant::now()),
                 found,
             };
-        } else if self.progress != progress {
+        } else if has_news {
             runner.wake_within(wait);
         }
         Arc::clone(&self.found)

@@ -90,6 +90,8 @@ impl App {
         if view.advance(&trace, ui.input(|input| input.unstable_dt)) {
             ui.ctx().request_repaint();
         }
+        let names = view.tracks.arranged.chains_with(&self.budgets.budgets);
+        self.chains.update(&self.runner, &mut trace, names, view.viewport.visible());
         let near = self.gantt.near_span(view.viewport, trace.sink());
         trace.sink_mut().serve(near, PATIENCE, &self.runner);
     }
@@ -130,6 +132,8 @@ impl App {
                     budgets: &self.budgets.budgets,
                     violations: &violations,
                     findings: &findings,
+                    chains_in_view: self.chains.near_view.as_deref().unwrap_or(&trace.chains),
+                    chains_status: self.chains.status(),
                     source_line: self.source_line.as_ref(),
                     editor: &self.settings.editor,
                     violations_status: self.budgets.status(),

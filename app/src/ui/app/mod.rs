@@ -6,6 +6,7 @@
 
 mod apply;
 mod budgets;
+mod chains;
 mod device_watcher;
 mod findings;
 mod frame;
@@ -26,6 +27,7 @@ use swoscope_capture::{Overrides, SimulatedBoard, Workload};
 use swoscope_decoder::firmware::Location;
 
 use self::budgets::WatchedBudgets;
+use self::chains::FollowedChains;
 use self::device_watcher::DeviceWatcher;
 use self::findings::FindingCache;
 use self::jobs::Jobs;
@@ -35,6 +37,7 @@ use self::opening::ChannelQuestion;
 use self::settings_file::SettingsFile;
 use crate::analysis::ComparedTrace;
 use crate::analysis::Statistics;
+use crate::analysis::chains::ChainName;
 use crate::base::jobs::Runner;
 use crate::base::text::sentence;
 use crate::model::Span;
@@ -65,6 +68,7 @@ pub(crate) struct Launch {
     pub(crate) overrides: Overrides,
     pub(crate) files: FirmwareFiles,
     pub(crate) budgets: Option<PathBuf>,
+    pub(crate) chains: Vec<ChainName>,
     pub(crate) range: TimeRange,
     pub(crate) memory_bytes: Option<u64>,
     pub(crate) picture: Option<PendingPicture>,
@@ -108,6 +112,9 @@ pub(super) struct App {
     is_for_a_picture: bool,
     /// What to show once the first trace has been read.
     launch_range: TimeRange,
+    /// Those for the first trace.
+    launch_chains: Vec<ChainName>,
+    chains: FollowedChains,
     /// On egui's clock.
     remember_at: Option<f64>,
     findings: FindingCache,
@@ -148,6 +155,8 @@ impl App {
             is_for_a_picture: launch.picture.is_some(),
             picture: launch.picture,
             launch_range: launch.range,
+            launch_chains: launch.chains,
+            chains: FollowedChains::default(),
             remember_at: None,
             findings: FindingCache::default(),
             source_line: None,

@@ -5,6 +5,7 @@ use swoscope_capture::{Error, Input, Overrides};
 
 use super::App;
 use super::open_trace::OpenTrace;
+use crate::analysis::chains::ChainName;
 use crate::base::text::sentence;
 use crate::session::{BackgroundSession, CurrentFirmware, ReadError, Storage, TraceOrigin};
 use crate::ui::scene::ViewMessage;
@@ -135,6 +136,9 @@ impl App {
         ctx.send_viewport_cmd(ViewportCommand::Title(title));
         self.notices.clear_for_new_trace(self.shown.is_none());
         self.restore(&mut open);
+        let chains = &mut open.view.tracks.arranged.chains;
+        *chains = ChainName::distinct(chains.drain(..).chain(self.launch_chains.drain(..)));
+        self.chains = Default::default();
         self.findings = Default::default();
         self.source_line = None;
         self.names.is_in_use = true;

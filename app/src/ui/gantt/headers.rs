@@ -7,6 +7,7 @@ use eframe::egui::{
 
 use super::rows::{CHOSEN_HEIGHTS, TrackRow, TrackRows};
 use super::{track_menu, values};
+use crate::analysis::Case;
 use crate::base::text::counted;
 use crate::base::units::Scale;
 use crate::model::{Figure, TaskId, TaskKind, Track, Wording};
@@ -97,7 +98,7 @@ fn name(scene: Scene<'_>, shown: &ShownTrack) -> String {
     match shown.track {
         Track::Task(task) => scene.task(task).name.clone(),
         Track::Group(group) => counted(shown.guests.len() as u64, group.noun()),
-        track => track.name(scene.trace.timeline()),
+        track => scene.track_name(track),
     }
 }
 
@@ -199,6 +200,7 @@ fn paint_header(painter: &Painter, scene: Scene<'_>, row: &TrackRow, rect: Rect)
             line(middle, scene.color(task), false, &name(scene, shown), palette.strong)
         }
         Track::Group(_) => line(middle, palette.faint, false, &name(scene, shown), palette.text),
+        Track::Chain(_) => line(middle, palette.accent, true, &name(scene, shown), palette.strong),
         Track::Signal(_) => {
             let signals = row.signals();
             let first = middle - 8.0 * (signals.len() - 1) as f32;
@@ -254,13 +256,21 @@ fn interact(
     let track = shown.track;
     match track {
         Track::Task(task) if response.clicked() => out.send(ViewMessage::Longest(task)),
+        Track::Chain(id) if response.clicked() => {
+            if let Some(worst) = scene.trace.chains.get(id.0).and_then(|chain| chain.worst.as_ref())
+            {
+                out.send(ViewMessage::GoToCase(Case::Instance(worst.span)));
+            }
+        }
         Track::Group(_) if response.clicked() => out.send(TrackMessage::ToggleCollapse(track)),
         _ => {}
     }
 
     let target = response.interact_pointer_pos().and_then(|pos| rows.at(pos.y));
     if let Some((place, y)) =
-        target.and_then(|row| Some((row.track()?, row.y))).filter(|&(place, _)| place != track)
+        target.and_then(|row| Some((row.track()?, row.y))).filter(|&(place, _)| {
+            place != track && [place, track].iter().all(|it| !matches!(it, Track::Chain(_)))
+        })
     {
         if response.dragged() {
             let edge = if y.min > response.rect.top() { y.max } else { y.min };
@@ -285,6 +295,7 @@ fn interact(
             Track::Task(_) => "Click for its longest run in view, drag to reorder, right-click to follow, pin or hide.",
             Track::Signal(_) => "Drag to reorder, drag its lower edge to resize, right-click for more.",
             Track::Group(_) => "Click to expand.",
+            Track::Chain(_) => "Click for its worst instance.",
         });
     });
 }

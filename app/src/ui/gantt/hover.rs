@@ -176,7 +176,11 @@ fn find_in_detail(
             .map(Hovered::Gap)
     })
     .or_else(|| is_unknown().then_some(Hovered::Unknown))
-    .or_else(|| run_near(row.task()?, 0.5))
+    .or_else(|| {
+        let has_the_core =
+            |&task: &TaskId| store.track(task).busy(axis.span_near(position.x, 0.5)).0 > 0;
+        run_near(row.task().filter(has_the_core)?, 0.5)
+    })
     .or_else(|| {
         let aspect = row
             .task()

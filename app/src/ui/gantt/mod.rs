@@ -3,6 +3,7 @@
 //! It reads the scene and sends messages. It knows nothing of the tabs or the app.
 
 mod causes;
+mod chains;
 mod follow_menu;
 mod headers;
 mod hover;

@@ -3,10 +3,13 @@
 use eframe::egui::{CursorIcon, PointerButton, PopupAnchor, Pos2, Response, Tooltip};
 use swoscope_decoder::Cycles;
 
+use super::chains;
 use super::hover::Hovered;
 use super::rows::{TrackRow, TrackRows};
+use crate::analysis::Case;
 use crate::model::{Span, TaskId};
 use crate::storage::{DetailStore, Row, Spans};
+use crate::ui::panels::instance;
 use crate::ui::scene::{Axis, Outbox, Scene, ViewMessage};
 
 /// How near, in points, counts as on an edge.
@@ -67,6 +70,23 @@ impl Pointer {
         if is_on_edge && !response.clicked() {
             return;
         }
+        let tooltip = || {
+            Tooltip::always_open(ctx.clone(), response.layer_id, response.id, PopupAnchor::Pointer)
+                .gap(16.0)
+        };
+        if let Some((chain, instance)) = chains::instance_at(scene, axis, rows, position) {
+            if response.double_clicked() {
+                out.send(ViewMessage::GoToCase(Case::Instance(instance.span)));
+            } else if response.clicked() {
+                out.send(ViewMessage::Select(None));
+                out.send(ViewMessage::Measure(Some(instance.span)));
+            }
+            tooltip().show(|ui| {
+                ui.set_width(250.0);
+                instance::heading(ui, scene, chain, instance);
+            });
+            return;
+        }
         let hovered = Hovered::at(scene, store, axis, rows, position);
         let selection = hovered.as_ref().and_then(Hovered::selection);
         if let Some(selection) = selection
@@ -78,13 +98,7 @@ impl Pointer {
             out.send(ViewMessage::Select(selection));
         }
         if let Some(hovered) = hovered {
-            let tooltip = Tooltip::always_open(
-                ctx.clone(),
-                response.layer_id,
-                response.id,
-                PopupAnchor::Pointer,
-            );
-            tooltip.gap(16.0).show(|ui| hovered.describe(ui, scene));
+            tooltip().show(|ui| hovered.describe(ui, scene));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use eframe::egui::{Rangef, Rect, Role, Sense, Ui, WidgetInfo};
 
-use crate::model::{SignalId, TaskId, Track};
+use crate::model::{ChainId, SignalId, TaskId, Track};
 use crate::ui::scene::{Scene, ShownTrack};
 use crate::ui::widgets::Palette;
 
@@ -96,7 +96,12 @@ impl TrackRows {
     pub(super) fn new(scene: Scene<'_>, y: Rangef, scroll: &mut f32, reveal: &[Track]) -> Self {
         let shown = scene.view.tracks.shown(scene.trace.timeline());
         let cpu = (shown.is_empty() || scene.trace.tasks().ids().next().is_some()).then_some(None);
-        let all: Vec<_> = cpu.into_iter().chain(shown.into_iter().map(Some)).collect();
+        let followed = (0..)
+            .map(ChainId)
+            .zip(scene.trace.chains.iter())
+            .filter(|(_, chain)| chain.problem.is_none());
+        let chains = followed.map(|(id, _)| ShownTrack::of_chain(id));
+        let all: Vec<_> = cpu.into_iter().chain(chains.chain(shown).map(Some)).collect();
         let tops = tops(scene, &all, y.span());
         // Pinned tracks scroll after all once they would leave no room for the rest.
         let stays = |&(row, &bottom): &(&Option<ShownTrack>, &f32)| {

@@ -8,7 +8,7 @@ use super::load_stack::LoadBar;
 use super::paint::{self, ColoredRect, RectMesh, name_area};
 use super::rows::{TrackRow, TrackRows};
 use super::tiles::{LONE, SOLID, TilesInView};
-use super::values;
+use super::{chains, values};
 use crate::base::units::Scale;
 use crate::model::{Aspect, Bounds, Figure, Metric, Run, Span, TaskId, TaskKind, Track, Wording};
 use crate::storage::BusyStretch;
@@ -34,7 +34,7 @@ pub(super) fn show(
 ) {
     for row in &rows.rows {
         let rect = Rect::from_x_y_ranges(axis.x, row.visible);
-        let name = || row.track().map_or("CPU".into(), |track| track.name(scene.trace.timeline()));
+        let name = || row.track().map_or("CPU".into(), |track| scene.track_name(track));
         name_area(ui, rect, ui.scope_id().with(("track", row.track())), || {
             format!("{} track", name())
         });
@@ -48,6 +48,7 @@ pub(super) fn show(
             Some(Track::Task(task)) => track.task(task),
             Some(Track::Signal(_)) => values::show(ui, scene, axis, row, in_view),
             Some(Track::Group(_)) => track.group(),
+            Some(Track::Chain(id)) => chains::show(ui, scene, axis, row, id),
             None => track.cpu(),
         }
     }

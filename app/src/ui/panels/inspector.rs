@@ -3,7 +3,7 @@
 use eframe::egui::{Align2, Color32, Frame, Margin, ScrollArea, Ui, vec2};
 use swoscope_decoder::firmware::Location;
 
-use super::{describe, explanation, findings, notes};
+use super::{describe, explanation, findings, instance, notes};
 use crate::analysis::{FaultStory, Statistics};
 use crate::base::text::{counted, escape_controls, grouped, source_line};
 use crate::model::{Figure, Metric, Share, Span, TaskId, TaskKind, Wording};
@@ -27,6 +27,10 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
             findings::show(ui, scene, has_subject, out);
             ui.add_space(4.0);
             ui.separator();
+            if let Some((chain, measured)) = scene.measured_instance() {
+                instance::show(ui, scene, chain, measured, out);
+                ui.add_space(16.0);
+            }
             if let Some(span) = scene.view.range {
                 range(ui, scene, span, out);
                 ui.add_space(16.0);

@@ -11,6 +11,7 @@ pub(crate) mod explanation;
 mod findings;
 pub(crate) mod help;
 pub(crate) mod inspector;
+pub(crate) mod instance;
 mod notes;
 mod path_prompt;
 pub(crate) mod status;

@@ -28,8 +28,8 @@ pub(crate) fn keyboard_commands(ctx: &Context, keys: KeyRouting) -> Vec<(Command
     /// A tap moves the view as far as holding the key for this long does.
     const TAP_SECONDS: f32 = 0.08;
     let is_free = |shortcut: &KeyboardShortcut| match (keys, shortcut.logical_key) {
-        // A text field has its own undo, and moves by words.
-        (KeyRouting::Taken, Key::Z | Key::Y | Key::ArrowLeft | Key::ArrowRight) => false,
+        // A text field has its own undo, and moves and deletes by words.
+        (KeyRouting::Taken, Key::W | Key::Z | Key::Y | Key::ArrowLeft | Key::ArrowRight) => false,
         _ if shortcut.modifiers.any() => true,
         (KeyRouting::Shared, Key::Space | Key::Escape | Key::ArrowUp | Key::ArrowDown) => false,
         (keys, _) => keys != KeyRouting::Taken,

@@ -24,6 +24,7 @@ pub(crate) enum Message {
     Export(ExportMessage),
     /// By its title.
     ShowTab(&'static str),
+    ShowChains,
     Source(SourceMessage),
     Names(NamesMessage),
     View(ViewMessage),

@@ -33,6 +33,7 @@ pub(crate) use self::track_layout::{ShownTrack, TrackMessage};
 pub(crate) use self::view::{Motion, NoteMessage, Selection, View, ViewMessage};
 pub(crate) use self::viewport::{Axis, Viewport};
 use crate::analysis::budgets::{Budgets, FoundViolations};
+use crate::analysis::chains::{Chain, Instance};
 use crate::analysis::{ComparedTrace, Finding, Statistics};
 use crate::base::jobs::Runner;
 use crate::base::text::escape_controls;
@@ -86,6 +87,9 @@ pub(crate) struct Scene<'a> {
     pub(crate) budgets: &'a Budgets,
     pub(crate) violations: &'a FoundViolations,
     pub(crate) findings: &'a [Finding],
+    /// The trace's chains, with as many of their instances as the view can show.
+    pub(crate) chains_in_view: &'a [Chain],
+    pub(crate) chains_status: QueryStatus,
     /// The line that the source pane shows, and the command that opens it in an editor.
     pub(crate) source_line: Option<&'a Location>,
     pub(crate) editor: &'a str,
@@ -126,6 +130,24 @@ impl<'a> Scene<'a> {
         self.trace.is_finished()
             && self.trace.timeline().events == 0
             && self.trace.windows.count() > 0
+    }
+
+    pub(crate) fn track_name(&self, track: Track) -> String {
+        match track {
+            Track::Chain(id) if let Some(chain) = self.trace.chains.get(id.0) => {
+                chain.name.to_string()
+            }
+            track => track.name(self.trace.timeline()),
+        }
+    }
+
+    /// The instance of a chain that the measured range is.
+    pub(crate) fn measured_instance(&self) -> Option<(&'a Chain, &'a Instance)> {
+        let range = self.view.range?;
+        self.trace.chains.iter().chain(self.chains_in_view).find_map(|chain| {
+            let mut candidates = chain.worst.iter().chain(chain.listed_in(range));
+            Some((chain, candidates.find(|instance| instance.span == range)?))
+        })
     }
 
     /// The signals that get a track.

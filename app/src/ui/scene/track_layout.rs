@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use swoscope_decoder::Port;
 use swoscope_decoder::firmware::ValueKind;
 
-use crate::model::{LogStream, SignalId, SignalOrigin, Timeline, Track, TrackKey};
+use crate::analysis::chains::ChainName;
+use crate::model::{ChainId, LogStream, SignalId, SignalOrigin, Timeline, Track, TrackKey};
 use crate::session::Arrangement;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +25,7 @@ pub(crate) enum TrackMessage {
     ToggleHex(SignalId),
     /// `None` shows the port as text again.
     PlotPort(Port, Option<ValueKind>),
+    SetChains(Vec<ChainName>),
     SortByPriority,
     Filter(String),
 }
@@ -38,6 +40,19 @@ pub(crate) struct ShownTrack {
     pub(crate) height: Option<u16>,
     /// What is drawn on it too: the members of a group, or other values.
     pub(crate) guests: Vec<Track>,
+}
+
+impl ShownTrack {
+    /// Chains lie above all other tracks, and stay there.
+    pub(crate) fn of_chain(chain: ChainId) -> Self {
+        Self {
+            track: Track::Chain(chain),
+            is_pinned: true,
+            is_collapsed: None,
+            height: None,
+            guests: Vec::new(),
+        }
+    }
 }
 
 /// A track with its spans and locks, which go where it goes.
@@ -66,6 +81,18 @@ fn toggle(set: &mut BTreeSet<TrackKey>, key: TrackKey) {
 impl TrackLayout {
     pub(crate) fn plotted_as(&self, port: Port) -> Option<&ValueKind> {
         self.arranged.plotted_ports.get(&port.0)
+    }
+
+    /// The message that makes a chain another, or adds or removes one.
+    pub(crate) fn change_chain(
+        &self,
+        from: Option<&ChainName>,
+        to: Option<ChainName>,
+    ) -> TrackMessage {
+        let mut chains = self.arranged.chains.clone();
+        let place = chains.iter().position(|chain| Some(chain) == from);
+        chains.splice(place.map_or(chains.len()..chains.len(), |place| place..place + 1), to);
+        TrackMessage::SetChains(chains)
     }
 
     /// The signals that get a track.
@@ -252,6 +279,7 @@ impl TrackLayout {
                 _ = arranged.plotted_ports.insert(port.0, kind)
             }
             TrackMessage::PlotPort(port, None) => _ = arranged.plotted_ports.remove(&port.0),
+            TrackMessage::SetChains(chains) => arranged.chains = ChainName::distinct(chains),
             TrackMessage::SortByPriority => arranged.order.clear(),
             TrackMessage::Filter(filter) => self.filter = filter,
         }

@@ -4,10 +4,12 @@ use eframe::egui::{
     Button, ComboBox, Label, Response, RichText, ScrollArea, TextEdit, TextWrapMode, Ui, vec2,
 };
 
-use super::shared::{Shared, Tab, go_to};
-use crate::analysis::budgets::{Budget, BudgetError, Budgets, Outcome, Rule, Verdict, Violation};
+use super::shared::{Shared, Tab};
+use crate::analysis::budgets::{
+    Budget, BudgetError, Budgets, Outcome, Rule, Scope, Verdict, Violation,
+};
 use crate::base::text::{counted, escape_controls, sentence};
-use crate::model::{Metric, TaskKind, Tasks};
+use crate::model::{Metric, TaskKind};
 use crate::ui::scene::{AnalysisMessage, Command, Outbox, Scene, Selection, ViewMessage, bind};
 use crate::ui::widgets::{self, ListRow, LongList, focus};
 
@@ -70,6 +72,15 @@ impl BudgetsTab {
         ui.add(field)
             .labelled_by(label.id)
             .on_hover_text("The share of the trace that may lie in gaps, such as 1%");
+        if scene.trace.statistics().is_time_missing() || !budgets.accept_missing.is_empty() {
+            let label = ui.label("Accept missing");
+            let field = TextEdit::singleline(&mut budgets.accept_missing)
+                .hint_text("none")
+                .desired_width(50.0);
+            ui.add(field).labelled_by(label.id).on_hover_text(
+                "The time that breaks may hide, by the host's clock, such as 500ms or 1%",
+            );
+        }
     }
 
     fn columns(&mut self, ui: &mut Ui, scene: Scene<'_>, budgets: &mut Budgets, out: &mut Outbox) {
@@ -97,11 +108,11 @@ impl BudgetsTab {
                 if remove.accessible_name("Remove this budget").clicked() {
                     removed = Some(index);
                 }
-                let limit = fields(ui, scene.trace.tasks(), index, budget);
+                let limit = fields(ui, scene, index, budget);
                 if index + 1 == judgement.outcomes.len() && std::mem::take(&mut self.has_new_row) {
                     limit.request_focus();
                 }
-                if budget.limit.is_empty() && matches!(budget.rule, Rule::Max(_)) {
+                if budget.limit.is_empty() && budget.rule.metric().is_some() {
                     ui.weak("Type a limit, like 40us.");
                 } else {
                     verdict(ui, scene, outcome, out);
@@ -148,24 +159,31 @@ fn new_budget(budgets: &Budgets, task: String) -> Budget {
     };
     let mut rules = Rule::ALL.into_iter().map(|(_, rule)| rule);
     let rule = rules.find(is_new).unwrap_or(Rule::Max(Metric::Execution));
-    Budget { task, rule, limit: String::new(), lines: None }
+    Budget { scope: Scope::Task, task, rule, limit: String::new(), lines: None }
 }
 
 /// The task, the rule and the limit. Returns the limit's field.
-fn fields(ui: &mut Ui, tasks: &Tasks, index: usize, budget: &mut Budget) -> Response {
+fn fields(ui: &mut Ui, scene: Scene<'_>, index: usize, budget: &mut Budget) -> Response {
     let picker = ComboBox::from_id_salt(("task", index))
         .selected_text(escape_controls(&budget.task))
         .width(120.0)
         .truncate();
     let picker = picker.show_ui(ui, |ui| {
-        for name in tasks.by_priority().into_iter().map(|id| tasks.full_name(id)) {
+        let tasks = scene.trace.tasks();
+        let names: Vec<_> = match budget.scope {
+            Scope::Task => tasks.by_priority().into_iter().map(|id| tasks.full_name(id)).collect(),
+            Scope::Chain => {
+                scene.trace.chains.iter().map(|chain| chain.name.as_given().into()).collect()
+            }
+        };
+        for name in names {
             ui.selectable_value(&mut budget.task, name.clone(), name);
         }
     });
     picker.response.accessible_name("Budget's task");
     let picker = ComboBox::from_id_salt(("rule", index)).selected_text(budget.rule.key());
     let picker = picker.width(130.0).show_ui(ui, |ui| {
-        for (key, rule) in Rule::ALL {
+        for (key, rule) in budget.scope.rules() {
             ui.selectable_value(&mut budget.rule, rule, key);
         }
     });
@@ -181,7 +199,7 @@ fn verdict(
     out: &mut Outbox,
 ) {
     ui.style_mut().wrap_mode = Some(TextWrapMode::Wrap);
-    let Outcome { verdict, detail, witness } = match outcome {
+    let Outcome { verdict, detail, worst, .. } = match outcome {
         Ok(outcome) => outcome,
         Err(problem) => {
             ui.weak(sentence(&problem.to_string()));
@@ -193,10 +211,10 @@ fn verdict(
         Verdict::Unsure => widgets::pill(ui, scene.palette.warning, "Cannot tell"),
         Verdict::Broken => widgets::pill(ui, scene.palette.fault, "Broken"),
     };
-    match witness {
-        Some((task, witness)) => {
+    match worst {
+        Some(case) => {
             if ui.link(detail).clicked() {
-                go_to(*task, *witness, out);
+                out.send(ViewMessage::GoToCase(*case));
             }
         }
         None => {

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{RichText, ScrollArea, Ui};
+use eframe::egui::{ComboBox, RichText, ScrollArea, Ui, vec2};
 
-use super::shared::{Shared, Tab};
-use crate::analysis::Comparison;
+use super::shared::histograms::{self, Layer};
+use super::shared::{RangeUse, Shared, Tab, go_to};
+use crate::analysis::budgets::Verdict;
+use crate::analysis::{ComparedTrace, Comparison, Gate, TraceFacts};
 use crate::base::text::escape_controls;
 use crate::model::{Metric, TaskKind, Wording};
 use crate::ui::scene::{AnalysisMessage, Command, Outbox, Scene, bind};
@@ -21,6 +23,9 @@ const SHARES: [f32; 11] = [1.35, 1.35, 0.9, 0.9, 0.75, 0.9, 0.9, 0.75, 1.2, 1.2,
 #[derive(Default)]
 pub(super) struct CompareTab {
     metric: Option<Metric>,
+    /// The one whose histograms show.
+    task: Option<String>,
+    shows_table: bool,
 }
 
 impl Tab for CompareTab {
@@ -32,8 +37,13 @@ impl Tab for CompareTab {
         true
     }
 
-    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, _: Shared<'_>, out: &mut Outbox) {
-        let new = scene.trace.to_compare(scene.source.title.clone());
+    fn range_use(&self) -> RangeUse {
+        RangeUse::Statistics
+    }
+
+    fn show(&mut self, ui: &mut Ui, scene: Scene<'_>, shared: Shared<'_>, out: &mut Outbox) {
+        let facts = TraceFacts { statistics: shared.statistics, ..scene.trace.facts() };
+        let new = ComparedTrace::of(scene.source.title.clone(), facts);
         let metric = self.metric.get_or_insert(Metric::Execution);
         ui.horizontal(|ui| {
             bind(ui.button("Choose the old trace…"), Command::ChooseBaseline, out);
@@ -42,11 +52,16 @@ impl Tab for CompareTab {
             }
             ui.spacing_mut().item_spacing.x = 2.0;
             if scene.baseline.is_some() {
+                ui.add_space(6.0);
+                ui.selectable_value(&mut self.shows_table, false, "Changes");
+                ui.selectable_value(&mut self.shows_table, true, "All figures");
+                ui.separator();
                 for choice in Metric::ALL {
                     ui.selectable_value(metric, choice, choice.label());
                 }
             }
         });
+        let metric = *metric;
         let Some(old) = scene.baseline else {
             ui.weak(
                 "Choose an earlier trace to compare this one with. Or keep this one, and then \
@@ -70,9 +85,107 @@ impl Tab for CompareTab {
                 }
             }
         });
-        focus::scrolling(ScrollArea::both().auto_shrink(false), ui, |ui| {
-            table(ui, scene, &comparison, *metric)
+        if self.shows_table {
+            focus::scrolling(ScrollArea::both().auto_shrink(false), ui, |ui| {
+                table(ui, scene, &comparison, metric)
+            });
+            return;
+        }
+        let gate = Gate::of(&comparison, Gate::USUAL_TOLERANCE);
+        let size = ui.available_size();
+        ui.horizontal_top(|ui| {
+            ui.allocate_ui(vec2(size.x * 0.58, size.y), |ui| {
+                focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
+                    ui.vertical(|ui| self.changes(ui, scene, &gate, out))
+                });
+            });
+            ui.vertical(|ui| self.histograms(ui, scene, &comparison, &gate, metric));
         });
+    }
+}
+
+impl CompareTab {
+    fn changes(&mut self, ui: &mut Ui, scene: Scene<'_>, gate: &Gate, out: &mut Outbox) {
+        ui.label(gate.summary());
+        for hole in &gate.holes {
+            ui.colored_label(scene.palette.warning, hole);
+        }
+        for shift in &gate.shifts {
+            ui.horizontal_wrapped(|ui| {
+                let color = match shift.verdict() {
+                    Verdict::Held if !shift.is_better() => scene.palette.faint,
+                    verdict => scene.palette.verdict(verdict),
+                };
+                widgets::pill(ui, color, shift.label());
+                let Some((task, worst)) = shift.worst else {
+                    ui.label(&shift.text);
+                    return;
+                };
+                if ui
+                    .link(&shift.text)
+                    .on_hover_text("Go to its worst run, and see both histograms")
+                    .clicked()
+                {
+                    self.task = Some(shift.task.clone());
+                    self.metric = shift.metric.or(self.metric);
+                    go_to(task, worst, out);
+                }
+            });
+        }
+    }
+
+    fn histograms(
+        &mut self,
+        ui: &mut Ui,
+        scene: Scene<'_>,
+        comparison: &Comparison<'_>,
+        gate: &Gate,
+        metric: Metric,
+    ) {
+        let mut pairs = comparison.pairs();
+        pairs.retain(|pair| {
+            [0, 1].iter().any(|&side| {
+                comparison.0[side]
+                    .distribution(pair.ids[side], metric)
+                    .is_some_and(|values| values.count() > 0)
+            })
+        });
+        let wanted =
+            self.task.iter().chain(gate.shifts.iter().map(|shift| &shift.task)).chain(&gate.judged);
+        let Some(pair) = wanted
+            .filter_map(|name| pairs.iter().find(|pair| pair.name == *name))
+            .chain(&pairs)
+            .next()
+        else {
+            ui.weak("No task has this figure.");
+            return;
+        };
+        let colors =
+            [scene.palette.faint.gamma_multiply(0.7), scene.palette.accent.gamma_multiply(0.7)];
+        ui.horizontal(|ui| {
+            let picker = ComboBox::from_id_salt("compared task").selected_text(&pair.name).show_ui(
+                ui,
+                |ui| {
+                    for other in &pairs {
+                        ui.selectable_value(&mut self.task, Some(other.name.clone()), &other.name);
+                    }
+                },
+            );
+            picker.response.accessible_name("Compared task");
+            for (color, label) in colors.into_iter().zip(["old", "new"]) {
+                widgets::swatch(ui, color);
+                ui.weak(label);
+            }
+        });
+        let layer = |side: usize| {
+            Some(Layer {
+                values: comparison.0[side].distribution(pair.ids[side], metric)?,
+                scale: comparison.scales()[side],
+                color: colors[side],
+            })
+        };
+        let layers: Vec<_> = [0, 1].into_iter().filter_map(layer).collect();
+        histograms::show(ui, scene, "Both histograms", &layers, ui.available_size());
     }
 }
 

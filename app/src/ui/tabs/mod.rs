@@ -3,6 +3,7 @@
 //! They read the scene and send messages. They know nothing of each other, or of the app.
 
 mod budgets;
+mod chains;
 mod compare;
 mod coverage;
 mod events;
@@ -13,6 +14,7 @@ mod plots;
 mod preemptions;
 mod profile;
 mod runs;
+mod schedule;
 mod shared;
 mod source;
 mod statistics;
@@ -40,6 +42,8 @@ const TABS: &[(&str, NewTab)] = &[
     ("Data", new::<log::LogTab>),
     ("Data", new::<watches::WatchesTab>),
     ("Checks", new::<budgets::BudgetsTab>),
+    ("Checks", new::<chains::ChainsTab>),
+    ("Checks", new::<schedule::ScheduleTab>),
     ("Checks", new::<triggers::TriggersTab>),
     ("Checks", new::<compare::CompareTab>),
     ("Code", new::<profile::ProfileTab>),
@@ -86,6 +90,7 @@ impl Default for Tabs {
 impl Tabs {
     /// The titles of the tabs that a file can be loaded or shown in.
     pub(crate) const BUDGETS: &str = budgets::TITLE;
+    pub(crate) const CHAINS: &str = chains::TITLE;
     pub(crate) const COMPARE: &str = compare::TITLE;
     pub(crate) const SOURCE: &str = source::TITLE;
 

@@ -150,6 +150,7 @@ fn two_traces_are_compared_with_each_sides_confidence() {
 
     window.send(AnalysisMessage::LoadBaseline(old));
     window.wait_until(|window| window.shows("Old: old.bin"));
+    window.click("All figures");
     assert!(
         ["high confidence", "partial confidence", "+25.0%", "IRQ 14", "absent"]
             .iter()

@@ -14,6 +14,7 @@ mod moving;
 mod names;
 mod opening;
 mod sessions;
+mod sign_off;
 mod timeline;
 mod tracks;
 

@@ -99,6 +99,18 @@ fn typing_a_note_is_undone_in_one_step_and_redone() {
 }
 
 #[test]
+fn a_note_goes_to_the_new_marker_and_ctrl_w_in_it_closes_nothing() {
+    let mut window = Window::annotated();
+    window.harness.hover_at(window.point("SysTick", 20_000));
+    window.press(Key::M);
+    window.press(Key::N);
+    window.type_text("keep these words");
+    window.press_with(Modifiers::COMMAND | Modifiers::CTRL, Key::W);
+    let texts: Vec<_> = window.view().notes.iter().map(|note| note.text.trim()).collect();
+    assert_eq!(texts, [TEXT, "keep these"]);
+}
+
+#[test]
 fn a_board_gets_its_watches_and_tracks_back_on_the_next_day() {
     let mut window = Window::connected();
     window.open_tab("Data", "Watches");

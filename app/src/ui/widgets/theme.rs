@@ -8,6 +8,7 @@ use eframe::egui::{
 };
 
 use crate::analysis::Confidence;
+use crate::analysis::budgets::Verdict;
 use crate::model::{TaskId, TaskKind, Tasks, series_color, task_color};
 
 pub(crate) const ROW_HEIGHT: f32 = 20.0;
@@ -108,6 +109,14 @@ impl Palette {
             }
             task if task.is_fault => self.fault,
             _ => rgb(task_color(tasks, id)),
+        }
+    }
+
+    pub(crate) fn verdict(&self, verdict: Verdict) -> Color32 {
+        match verdict {
+            Verdict::Held => self.good,
+            Verdict::Unsure => self.warning,
+            Verdict::Broken => self.fault,
         }
     }
 

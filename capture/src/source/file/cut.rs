@@ -24,7 +24,7 @@ pub struct Cutter {
     input: Input,
     overrides: Overrides,
     places: Range<u64>,
-    /// The last event before some places in and after the stretch, where its time is its own.
+    /// The last event before some places in and after the stretch, where it has a timestamp.
     anchors: BTreeMap<u64, Event>,
 }
 
@@ -50,7 +50,7 @@ impl Cutter {
         follow(all, |place, event| {
             if event.cycles < stretch.start {
                 places.start = place;
-            } else if event.dating == Dating::Exact && anchors.len() < MAX_ANCHORS {
+            } else if event.dating != Dating::Unsure && anchors.len() < MAX_ANCHORS {
                 anchors.insert(place, event);
             }
             if event.earliest() > stretch.end {

@@ -5,12 +5,13 @@ mod timeline;
 use swoscope_decoder::Cycles;
 
 use self::timeline::Drawing;
-use super::tables::{self, Block};
-use super::{Contents, NO_FINDINGS, place, worst_place};
-use crate::analysis::{Case, Distribution, Finding, FindingKind};
+use super::chains::{self, ExplainedChain};
+use super::{Contents, NO_FINDINGS, place, tables, worst_place};
+use crate::analysis::{Case, Distribution, Finding, FindingKind, Gate};
 use crate::base::text::{counted, escape_controls, file_name};
 use crate::base::units::Scale;
-use crate::cli::table::Table;
+use crate::cli::table::{Block, Table};
+use crate::cli::{compare, schedule};
 use crate::model::{Metric, Span, TaskId, Tasks, task_color};
 use crate::session::Trace;
 use crate::storage::Pages;
@@ -45,6 +46,39 @@ fn table(table: &Table) -> String {
     };
     let rows: String = table.rows.iter().map(|cells| row("td", cells)).collect();
     format!("<div class=\"scroll\"><table>\n{}{rows}</table></div>\n", row("th", &table.titles))
+}
+
+fn block(block: Block) -> String {
+    match block {
+        Block::Table(cells) => table(&cells),
+        Block::Remark(text) => format!("<p class=\"faint\">{}</p>\n", escaped(&text)),
+        Block::List(title, items) => {
+            let items: String =
+                items.iter().map(|item| format!("<li>{}</li>\n", escaped(item))).collect();
+            format!("<p>{title}:</p><ul>\n{items}</ul>\n")
+        }
+    }
+}
+
+fn changes(old: &str, gate: &Gate, scale: Scale) -> String {
+    let item =
+        |(label, text): (&str, String)| format!("<li><b>{label}:</b> {}</li>\n", escaped(&text));
+    let items: String = compare::sentences(gate, scale).into_iter().map(item).collect();
+    format!("<h2>Since {}</h2>\n<p>{}</p><ul>\n{items}</ul>\n", escaped(old), gate.summary())
+}
+
+fn chain(trace: &mut Trace<Pages>, explained: &ExplainedChain) -> String {
+    let Some(worst) = &explained.chain.worst else { return String::new() };
+    let mut parts = chains::worst(explained, trace).into_iter().map(block);
+    let heading = parts.next().unwrap_or_default();
+    let drawing = surroundings(trace, worst.span, None, padded(worst.span));
+    let bars = histogram(&explained.chain.latency, trace.scale(), "var(--accent)");
+    let bars = bars.map(|bars| format!("<div class=\"histograms\"><figure><figcaption>All its measured instances</figcaption>{bars}</figure></div>"));
+    format!(
+        "<article>{heading}{drawing}{}{}</article>\n",
+        parts.collect::<String>(),
+        bars.unwrap_or_default()
+    )
 }
 
 pub(super) fn page(trace: &mut Trace<Pages>, contents: &Contents) -> String {
@@ -82,13 +116,19 @@ pub(super) fn page(trace: &mut Trace<Pages>, contents: &Contents) -> String {
         }
         out += "</article>\n";
     }
-    out += "<h2>Statistics</h2>\n";
-    for block in tables::blocks(trace) {
-        out += &match block {
-            Block::Table(cells) => table(&cells),
-            Block::Remark(text) => format!("<p class=\"faint\">{}</p>\n", escaped(&text)),
-        };
+    if let Some((old, gate)) = &contents.changes {
+        out += &changes(old, gate, trace.scale());
     }
+    if !contents.chains.is_empty() {
+        out += &format!("<h2>Chains</h2>\n{}", block(chains::figures(&contents.chains, trace)));
+        out.extend(contents.chains.iter().map(|explained| chain(trace, explained)));
+    }
+    if let Some(analysed) = &contents.schedule {
+        out += &format!("<h2>Schedule</h2>\n<p>{}</p>\n", analysed.summary());
+        out.extend(schedule::blocks(analysed, trace.scale()).into_iter().map(block));
+    }
+    out += "<h2>Statistics</h2>\n";
+    out.extend(tables::blocks(trace).into_iter().map(block));
     out += &histograms(trace);
     out += &format!(
         "<h2 id=\"quality\">Confidence: <span class=\"{confidence}\">{confidence}</span></h2><ul>\n"
@@ -130,7 +170,7 @@ fn finding(trace: &mut Trace<Pages>, finding: &Finding, is_drawn: bool) -> Strin
             }
             trace.sink_mut().fetch_run(id).map_or(Span::at(id.at), |run| run.with_wait())
         }
-        Some(Case::Absence(_, span)) => span,
+        Some(Case::Absence(_, span) | Case::Instance(span)) => span,
         Some(Case::Race(_, race)) => Span::new(race.read_at, race.written_at),
         Some(Case::Gap(gap)) => gap.span,
     };

@@ -42,6 +42,9 @@ impl Drawing<'_> {
         );
         out += &self.rect(self.view, TOP, bottom, r#"fill="var(--ground)""#);
         out += &self.rect(span, TOP, bottom, r#"fill="var(--accent)" opacity="0.13""#);
+        if span.is_empty() {
+            out += &self.rect(span, TOP, bottom, r#"fill="var(--accent)" stroke="var(--accent)""#);
+        }
         out += &self.ruler(bottom);
         for (row, &task) in tasks.iter().enumerate() {
             out += &self.track(task, TOP + ROW * row as f64);

@@ -113,8 +113,8 @@ impl App {
 
     fn ask_to_save_as(&mut self) {
         let Some(path) = self.session().and_then(|session| session.path.as_ref()) else { return };
-        let name = Path::new(path.file_name().unwrap_or_default()).with_extension("swo");
-        self.jobs.ask_to_save(&name.to_string_lossy(), |path| SourceMessage::SaveAs(path).into());
+        let name = format!("{}-copy.swo", path.file_stem().unwrap_or_default().display());
+        self.jobs.ask_to_save(&name, |path| SourceMessage::SaveAs(path).into());
     }
 
     fn range(&self) -> Option<Span> {

@@ -230,6 +230,11 @@ impl View {
                 self.seek(Track::Task(task), trace);
                 self.glide_to(Viewport::around(span, 1.0));
             }
+            Case::Instance(span) => {
+                self.selection = None;
+                self.measure(Some(span));
+                self.glide_to(Viewport::around(span, 0.5));
+            }
             Case::Race(signal, race) => {
                 self.select_and_reveal(
                     Selection::Run(RunId { task: race.lost_task, at: race.lost_at }),

@@ -16,7 +16,7 @@ const MARKER_REACH: f64 = 0.006;
 pub(crate) enum NoteMessage {
     /// At a time, or else at the selection or the middle of the view.
     ToggleMarker(Option<Cycles>),
-    /// On the measured range, or else as a marker, with its text to be typed.
+    /// On the marker here, or the measured range in view, or else a new marker, with its text to be typed.
     Write(Option<Cycles>),
     /// These two go by its number.
     SetText(u32, String),
@@ -67,7 +67,11 @@ impl View {
                 }
             }
             NoteMessage::Write(time) => {
-                let place = self.range.unwrap_or(self.point(time));
+                let (point, visible) = (self.point(time), self.viewport.visible());
+                let range = self.range.filter(|range| {
+                    !range.within(visible).is_empty() && self.note_at(point).is_none()
+                });
+                let place = range.unwrap_or(point);
                 let number = self.note_at(place).unwrap_or_else(|| self.add_note(place));
                 self.note_to_type = (number, self.note_to_type.1 + 1);
             }

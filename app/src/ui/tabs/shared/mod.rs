@@ -2,6 +2,7 @@
 
 pub(super) mod charts;
 mod etm;
+pub(super) mod histograms;
 mod subject;
 
 use eframe::egui::Ui;

@@ -1,5 +1,7 @@
 //! The verbs and their flags.
 
+mod judging;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,7 +11,9 @@ use swoscope_capture::{Baud, Change, Input, Overrides, Plan, ProbeOptions, Rolli
 use swoscope_decoder::firmware::Priority;
 use swoscope_decoder::{Comparator, Cycles, Exception, Hz, Prescaler, StreamId};
 
+pub(super) use self::judging::{Check, Compare, Report, Schedule};
 use super::examples;
+use crate::analysis::chains::ChainName;
 use crate::analysis::triggers::Condition;
 use crate::base::units::{
     Time, parse_baud, parse_clock, parse_instant, parse_priority, parse_rolling, parse_size,
@@ -50,6 +54,9 @@ pub(super) struct Window {
     /// Timing budgets to mark on the timeline
     #[arg(long, value_name = "FILE")]
     pub(super) budgets: Option<PathBuf>,
+    /// A chain to give a track, such as adc,control. Repeat it for more
+    #[arg(long, value_name = "A,B[,C…]", value_parser = ChainName::parse)]
+    pub(super) chain: Vec<ChainName>,
     /// The most memory to use, such as 500MB [default: as set in the window, at first 2GB]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub(super) memory: Option<u64>,
@@ -81,9 +88,16 @@ pub(super) enum Verb {
     /// Exits with 0 when all hold, 1 when one is proved broken, and 3 when the evidence has holes.
     #[command(after_help = examples::CHECK)]
     Check(Check),
-    /// Compare two traces, task by task
+    /// Say what has changed between two traces, task by task
+    ///
+    /// With --max-regression it exits with 0 when nothing is worse, 1 when something is, and 3 when it cannot tell.
     #[command(after_help = examples::COMPARE)]
     Compare(Compare),
+    /// Bound each task's response from the measured worst cases, and try other figures
+    ///
+    /// Exits with 0 when all meet their deadlines, 1 when one can miss it, and 3 when it cannot tell.
+    #[command(after_help = examples::SCHEDULE)]
+    Schedule(Schedule),
     /// Print which functions, lines and instructions ran in a trace's ETM windows
     #[command(after_help = examples::COVERAGE)]
     Coverage(Coverage),
@@ -370,49 +384,6 @@ pub(super) struct Cut {
 }
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Report {
-    /// Print JSON instead of tables
-    #[arg(long)]
-    pub(super) json: bool,
-    /// Print Markdown that fits a pull request
-    #[arg(long, conflicts_with = "json")]
-    pub(super) markdown: bool,
-    /// Also write one page with a drawn timeline around each finding; - is standard output, instead of the tables
-    #[arg(long, value_name = "FILE")]
-    pub(super) html: Option<PathBuf>,
-    /// Replace that file even if it is not an earlier report
-    #[arg(long, requires = "html")]
-    pub(super) force: bool,
-    /// Timing budgets, which are findings where they are broken [default: those set for this trace in the window]
-    #[arg(long, value_name = "FILE")]
-    pub(super) budgets: Option<PathBuf>,
-    #[command(flatten)]
-    pub(super) range: RangeArgs,
-    #[command(flatten)]
-    pub(super) trace: TraceArgs,
-}
-
-#[derive(Debug, clap::Args)]
-pub(super) struct Check {
-    /// The budgets, in RON: (tasks: { "control": (max_execution: "40us") })
-    #[arg(long, value_name = "FILE")]
-    pub(super) budgets: PathBuf,
-    /// Also write the result as JUnit XML
-    #[arg(long, value_name = "FILE")]
-    pub(super) junit: Option<PathBuf>,
-    /// Replace that file even if it is not an earlier result
-    #[arg(long, requires = "junit")]
-    pub(super) force: bool,
-    /// Print JSON instead of a table
-    #[arg(long)]
-    pub(super) json: bool,
-    #[command(flatten)]
-    pub(super) range: RangeArgs,
-    #[command(flatten)]
-    pub(super) trace: TraceArgs,
-}
-
-#[derive(Debug, clap::Args)]
 pub(super) struct Coverage {
     /// Print JSON instead of tables
     #[arg(long)]
@@ -425,19 +396,6 @@ pub(super) struct Coverage {
     pub(super) force: bool,
     #[command(flatten)]
     pub(super) trace: TraceArgs,
-}
-
-#[derive(Debug, clap::Args)]
-pub(super) struct Compare {
-    /// The trace to compare against
-    pub(super) old: PathBuf,
-    /// The trace to compare
-    pub(super) new: PathBuf,
-    /// Print JSON instead of tables
-    #[arg(long)]
-    pub(super) json: bool,
-    #[command(flatten)]
-    pub(super) options: TraceOptions,
 }
 
 #[derive(Clone, Debug, clap::Args)]

@@ -31,6 +31,7 @@ impl Recording {
         self.position += match kind_and_loss[0] {
             2 => payload.len() as u64,
             3 => 1,
+            4 => payload.len() as u64 + 1,
             _ => 0,
         };
     }
@@ -47,7 +48,7 @@ fn recording(paused: u64, loss: u8) -> Vec<u8> {
         let now = 30 + read * 20 + if read > 250 { paused } else { 0 };
         recording.chunk([2, 0], now, &tick.repeat(20));
         if read == 250 {
-            recording.chunk([2, 0], now + paused, &tick[..6]);
+            recording.chunk([4, loss], now + paused, &[&tick.repeat(5), &tick[..6]].concat());
             recording.chunk([3, loss], now + paused, &[]);
         }
     }

@@ -51,6 +51,7 @@ pub(crate) struct Statistics {
     last_gap_end: Option<Cycles>,
     /// In the range or before it.
     last_loss: Loss,
+    last_break_end: Cycles,
     /// The number of gaps of each cause.
     pub(crate) gaps: Vec<(GapCause, u64)>,
     pub(crate) accesses: BTreeMap<SignalId, AccessSummary>,
@@ -87,6 +88,7 @@ impl Statistics {
             aspects: Vec::new(),
             last_gap_end: None,
             last_loss: Loss::None,
+            last_break_end: Cycles::ZERO,
             gaps: Vec::new(),
             accesses: BTreeMap::new(),
             contentions: Vec::new(),
@@ -310,7 +312,8 @@ impl Sink for Statistics {
             task.slot(&mut self.tasks).awaits_cut_run = false;
             return;
         }
-        task.slot(&mut self.tasks).add(run, self.last_loss);
+        let loss = if run.span.start < self.last_break_end { Loss::AroundIt } else { self.last_loss };
+        task.slot(&mut self.tasks).add(run, loss);
     }
 
     #[inline(always)]
@@ -370,6 +373,7 @@ impl Sink for Statistics {
         self.note_silences(gap.span.start);
         self.last_gap_end = self.last_gap_end.max(Some(gap.span.end));
         if gap.cause.loses_time() {
+            self.last_break_end = gap.span.end + Cycles(1);
             self.lost_in_breaks += gap.span.within(self.range).len();
             for task in &mut self.tasks {
                 task.grid.flush(&mut |_| {});

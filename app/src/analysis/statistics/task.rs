@@ -70,6 +70,8 @@ pub(super) enum Loss {
     None,
     OfEvents,
     OfTime,
+    /// The run lies in the gap of a break.
+    AroundIt,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -221,11 +223,11 @@ impl TaskStatistics {
         let was_running_at_first = run.start == Edge::Open && loss == Loss::None;
         let lacks_start = run.start.is_open() && !run.continues;
         self.has_open_start |= run.start.is_open();
-        let is_at_break = run.is_doubted() || (loss == Loss::OfTime && run.start != Edge::Untimed);
+        let is_at_break = run.is_doubted() || (loss >= Loss::OfTime && run.start != Edge::Untimed);
         let lost = if is_at_break { &mut self.broken_off } else { &mut self.cut };
         if run.end.is_open() {
             let cut =
-                if run.is_doubted() || self.awaits_cut_run { lost } else { &mut self.maybe_cut };
+                if run.is_doubted() || self.awaits_cut_run || loss == Loss::AroundIt { lost } else { &mut self.maybe_cut };
             cut.without_start += u64::from(lacks_start);
             cut.without_an_edge += 1;
         } else if run.start == Edge::Untimed || (lacks_start && !was_running_at_first) {

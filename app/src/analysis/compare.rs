@@ -1,7 +1,10 @@
 //! Two traces, task by task.
 
+use std::sync::Arc;
+
 use swoscope_decoder::{Cycles, Hz};
 
+use super::chains::Chain;
 use super::{Distribution, Figures, Quality, Statistics, TraceFacts};
 use crate::base::units::Scale;
 use crate::model::{Figure, Metric, TaskId, TaskKind, Tasks, Wording};
@@ -15,6 +18,7 @@ pub(crate) struct ComparedTrace {
     pub(crate) quality: Quality,
     pub(crate) clock: Option<Hz>,
     pub(crate) is_simulated: bool,
+    pub(crate) chains: Arc<[Chain]>,
     pub(super) may_hide_damage: bool,
     pub(super) entered_faults: Vec<TaskId>,
 }
@@ -28,6 +32,7 @@ impl ComparedTrace {
             quality: Quality::of(facts),
             clock: facts.setup.clock,
             is_simulated: facts.setup.simulated,
+            chains: Arc::clone(facts.chains),
             may_hide_damage: facts.counts.may_hide_damage(),
             entered_faults: facts.timeline.entered_faults.clone(),
         }

@@ -1,5 +1,7 @@
 //! What an analysis may know of a trace.
 
+use std::sync::Arc;
+
 use swoscope_capture::Setup;
 use swoscope_decoder::{Counts, Cycles, GapCause, Streams, TransportLoss};
 
@@ -18,7 +20,7 @@ pub(crate) struct TraceFacts<'a> {
     pub(crate) windows: &'a EtmWindows,
     pub(crate) statistics: &'a Statistics,
     /// Those that have been asked for.
-    pub(crate) chains: &'a [Chain],
+    pub(crate) chains: &'a Arc<[Chain]>,
     pub(crate) missing_time: &'a MissingTime,
 }
 

@@ -9,6 +9,10 @@ use swoscope_decoder::Cycles;
 use super::{Distribution, Witness};
 use crate::model::{Edge, Run, Span};
 
+/// A periodic task has stopped once it has been silent for so many periods.
+pub(super) const SILENT_PERIODS: u64 = 10;
+/// A task that skips more than one release in so many is driven by events, and misses nothing.
+pub(super) const MIN_STARTS_FOR_A_MISS: u64 = 20;
 /// Starts in one fit. The last fit takes up to twice as many.
 const WINDOW: usize = 128;
 const MIN_STARTS: usize = 8;

@@ -40,6 +40,7 @@ pub(crate) use faults::FaultStory;
 pub(crate) use findings::{Case, Finding, FindingKind, Symptoms, findings};
 pub(crate) use gap_causes::{cause_key, cause_label, cause_story};
 pub(crate) use grid::{Lateness, ReleaseGrid};
+use grid::{MIN_STARTS_FOR_A_MISS, SILENT_PERIODS};
 pub(crate) use inversions::{Contention, inversion};
 pub(crate) use missing_time::MissingTime;
 pub(crate) use plans::{aspect_key, link_advice, plan_sentence};

@@ -1,16 +1,18 @@
 //! `swoscope compare`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::junit::{Suite, TestCase};
 use super::report::TaskReport;
 use super::table::{Table, or_dash};
 use super::{args, output, reading};
-use crate::analysis::budgets::Verdict;
-use crate::analysis::{ComparedTrace, Comparison, Gate, Pair, Shift};
+use crate::analysis::budgets::{Verdict, find_task};
+use crate::analysis::chains::ChainName;
+use crate::analysis::{Case, ComparedTrace, Comparison, Gate, Pair, Shift};
 use crate::base::text::{escape_controls, grouped};
 use crate::base::units::Scale;
 use crate::model::{Metric, TaskKind, Wording};
@@ -26,10 +28,20 @@ pub(super) fn run(args: &args::Compare) -> anyhow::Result<Verdict> {
         output::refuse_the_trace(path, &args.old)?;
         output::refuse_the_trace(path, &args.new)?;
     }
-    let old = read(&args.old, &args.options, &args.range)?;
-    let new = read(&args.new, &args.options, &args.range)?;
+    let old = read(&args.old, &args.options, &args.range, &args.chain)?;
+    let new = read(&args.new, &args.options, &args.range, &args.chain)?;
     let comparison = Comparison([&old, &new]);
-    let gate = Gate::of(&comparison, args.max_regression.unwrap_or(Gate::USUAL_TOLERANCE));
+    if let Some(problem) = new.chains.iter().find_map(|chain| chain.problem.as_ref()) {
+        bail!("--chain: {problem}");
+    }
+    let mut gate = Gate::of(&comparison, args.max_regression.unwrap_or(Gate::USUAL_TOLERANCE));
+    for name in &args.skip {
+        let (side, found) = find_task(name, &new.tasks)
+            .map(|id| (&new, id))
+            .or_else(|problem| find_task(name, &old.tasks).map(|id| (&old, id)).or(Err(problem)))
+            .context("--skip")?;
+        gate.skip(&found.map_or(name.clone(), |id| side.tasks.full_name(id)));
+    }
     let verdict = args.max_regression.map(|_| gate.verdict());
     if let Some(path) = &args.junit {
         junit(&comparison, &gate).write(path, args.force)?;
@@ -46,9 +58,11 @@ pub(super) fn read(
     path: &Path,
     options: &args::TraceOptions,
     range: &args::RangeArgs,
+    chains: &[ChainName],
 ) -> anyhow::Result<ComparedTrace> {
     let input = args::input(path);
-    let session = Session::open(input.clone(), options.overrides_with_names()?, ());
+    let mut session = Session::open(input.clone(), options.overrides_with_names()?, ());
+    session.trace_mut().follow_chains(chains);
     let trace = reading::read(session, range.range());
     let trace =
         if range.range().is_whole() { trace? } else { trace.with_context(|| input.name())? };
@@ -59,7 +73,7 @@ pub(super) fn read(
 pub(super) fn sentences(gate: &Gate, new: Scale) -> Vec<(&'static str, String)> {
     let sentence = |shift: &Shift| {
         let worst = shift.worst.filter(|_| !shift.is_better());
-        let place = worst.map(|(_, witness)| format!(" See {}.", new.instant(witness.at)));
+        let place = worst.map(|case| format!(" See {}.", new.instant(case.at())));
         (shift.label(), escape_controls(&shift.text) + &place.unwrap_or_default())
     };
     gate.shifts
@@ -73,7 +87,7 @@ pub(super) fn changes_json(gate: &Gate) -> Vec<Value> {
     let change = |shift: &Shift| {
         json!({
             "kind": shift.kind, "task": shift.task, "metric": shift.metric.map(|metric| metric.label().to_lowercase()),
-            "change": shift.share, "text": shift.text, "at_cycles": shift.worst.map(|(_, witness)| witness.at),
+            "change": shift.share, "text": shift.text, "at_cycles": shift.worst.map(Case::at),
         })
     };
     gate.shifts.iter().map(change).collect()
@@ -87,22 +101,23 @@ fn junit(comparison: &Comparison<'_>, gate: &Gate) -> Suite {
         message,
         cause: String::new(),
     };
-    let of_task = |pair: &Pair| {
-        let shifts: Vec<_> = gate.shifts.iter().filter(|shift| shift.task == pair.name).collect();
+    let of_task = |name: &String| {
+        let shifts: Vec<_> = gate.shifts.iter().filter(|shift| shift.task == *name).collect();
         let texts: Vec<_> = shifts.iter().map(|shift| shift.text.as_str()).collect();
-        let verdict = shifts
-            .iter()
-            .map(|shift| shift.verdict())
-            .max()
-            .or(gate.judged.contains(&pair.name).then_some(Verdict::Held))?;
-        Some(case(&pair.name, verdict, texts.join(" ")))
+        case(
+            name,
+            shifts.iter().map(|shift| shift.verdict()).max().unwrap_or(Verdict::Held),
+            texts.join(" "),
+        )
     };
+    let names: BTreeSet<_> =
+        gate.judged.iter().chain(gate.shifts.iter().map(|shift| &shift.task)).collect();
     let holes =
         (!gate.holes.is_empty()).then(|| case("the traces", Verdict::Unsure, gate.holes.join(" ")));
     Suite {
         name: "timing regressions",
         is_simulated: comparison.0.iter().any(|side| side.is_simulated),
-        cases: comparison.pairs().iter().filter_map(of_task).chain(holes).collect(),
+        cases: names.into_iter().map(of_task).chain(holes).collect(),
         caveats: sides(comparison),
     }
 }

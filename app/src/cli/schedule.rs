@@ -64,8 +64,8 @@ pub(super) fn blocks(schedule: &Schedule, scale: Scale) -> Vec<Block> {
             "Jitter",
             "Execution",
             "Blocking",
-            "Execution can be",
-            "Period can be",
+            "Needs an execution of",
+            "Or a period of",
         ],
         1,
     );
@@ -91,10 +91,10 @@ pub(super) fn blocks(schedule: &Schedule, scale: Scale) -> Vec<Block> {
             length(task.execution),
             length(Some(prospect.blocking)),
             or_dash(
-                margins.longest_execution.map(|cycles| format!("up to {}", scale.length(cycles))),
+                margins.longest_execution.map(|cycles| format!("at most {}", scale.length(cycles))),
             ),
             or_dash(
-                margins.shortest_period.map(|cycles| format!("down to {}", scale.length(cycles))),
+                margins.shortest_period.map(|cycles| format!("at least {}", scale.length(cycles))),
             ),
         ]);
         if let Some(bound) = prospect.bound.as_ref().filter(|bound| !bound.terms.is_empty()) {

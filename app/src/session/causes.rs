@@ -12,7 +12,7 @@ use crate::analysis::chains::{ChainName, Chains, Instance, Leg, explain_instance
 use crate::analysis::schedule::Observations;
 use crate::analysis::{Cause, Part, Witness, explain, explain_wait, who_ran};
 use crate::base::text::counted;
-use crate::model::{Metric, Run, RunId, Span, TaskId};
+use crate::model::{Metric, Run, RunId, Span, TaskId, Wording};
 use crate::storage::{Pages, QuestionPass};
 
 const MAX_NAMED_PARTS: usize = 3;
@@ -84,9 +84,9 @@ impl Trace<Pages> {
     fn why_slow(&mut self, budget: &Budget) -> Option<String> {
         let worst = self.chains.iter().find(|chain| budget.is_on(&chain.name))?.worst.clone()?;
         let legs = self.legs_of(&worst);
-        let words = legs
-            .iter()
-            .map(|leg| format!("{}: {}.", leg.label, self.scale().length(leg.span.len())));
+        let words = legs.iter().map(|leg| {
+            format!("{}: {}.", leg.label, leg.length.length(Wording::Words, self.scale()))
+        });
         Some(words.collect::<Vec<_>>().join(" "))
     }
 

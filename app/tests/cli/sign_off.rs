@@ -57,6 +57,9 @@ fn a_chain_has_budgets() {
         "{}",
         broken.text()
     );
+    // The switch fires in the middle of the trace, and never again.
+    let stopped = r#"(chains: { "adc,limit_switch": (p99_latency: "300ms") })"#;
+    assert_eq!(check(&sample, stopped, &["--from", "640ms"]).code, 1);
     judge(r#"max_load: "1%""#).assert_refused("no key \"max_load\"");
     check(&sample, r#"(chains: { "adx,control": (min_runs: 1) })"#, &[])
         .assert_refused("Did you mean \"adc\"?");
@@ -97,6 +100,14 @@ fn the_gate_leads_with_what_changed_and_has_the_exit_codes_of_check() {
         [gate(&["150%"]), gate(&["10%", "--to", "49000cy"]), gate(&["10%", "--to", "4000cy"])]
             .map(|it| it.code),
         [0, 0, 3]
+    );
+    assert_eq!(gate(&["10%", "--skip", "SysTick"]).code, 0);
+    gate(&["10%", "--skip", "SysTik"]).assert_refused("Did you mean \"SysTick\"?");
+    let chained = gate(&["3%", "--skip", "SysTick", "--chain", "SysTick,SysTick"]);
+    assert!(
+        chained.code == 1 && chained.text().contains("Worse: SysTick → SysTick's"),
+        "{}",
+        chained.text()
     );
     gate(&["10"]).assert_refused("like 10%");
 

@@ -36,8 +36,13 @@ pub(super) fn judge(
     let scale = Scale::new(true, facts.setup.clock);
     let unknown = chain.unknown - if accepts_breaks { chain.broken_off } else { 0 };
     let judged = match budget.rule {
-        Rule::P99(_) => Values { exact: &chain.latency, inexact: chain.inexact, unknown }
-            .judge_p99(limit, scale),
+        Rule::P99(_) => Values {
+            exact: &chain.latency,
+            inexact: chain.inexact,
+            unknown,
+            overdue: chain.unfinished.counts_over(limit)[0],
+        }
+        .judge_p99(limit, scale),
         _ => judge_max(chain, unknown, limit, scale),
     };
     let (verdict, detail) = judged.unwrap_or((Verdict::Unsure, "no instance was measured".into()));

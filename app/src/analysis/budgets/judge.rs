@@ -289,6 +289,7 @@ fn judge_time(
         exact: numbers.distribution(metric),
         inexact: numbers.inexact(metric),
         unknown: cut_runs,
+        overdue: 0,
     };
     if let (Rule::P99(_), Some((verdict, detail))) = (rule, values.judge_p99(limit, scale)) {
         return Outcome::new(verdict, detail).about(task, proved);

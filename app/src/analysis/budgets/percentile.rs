@@ -13,16 +13,18 @@ pub(super) struct Values<'a> {
     pub(super) inexact: Evidence,
     /// Those that were seen, and have no upper bound.
     pub(super) unknown: u64,
+    /// Further ones that are known only to be over the limit.
+    pub(super) overdue: u64,
 }
 
 impl Values<'_> {
     /// `None` if there are none with bounds.
     pub(super) fn judge_p99(&self, limit: Cycles, scale: Scale) -> Option<(Verdict, String)> {
-        let Self { exact, inexact, unknown } = *self;
-        let all = exact.count() + inexact.bounded + unknown;
+        let Self { exact, inexact, unknown, overdue } = *self;
+        let all = exact.count() + inexact.bounded + unknown + overdue;
         let allowed = all - (all * 99).div_ceil(100);
         let bounded_if = |holds: bool| if holds { inexact.bounded } else { 0 };
-        let [surely, maybe] = exact.counts_over(limit);
+        let [surely, maybe] = exact.counts_over(limit).map(|count| count + overdue);
         let surely =
             surely + bounded_if(inexact.min_at_least.is_some_and(|least| least.value > limit));
         let unmeasured =
@@ -33,7 +35,13 @@ impl Values<'_> {
                 scale.length(figures.p99),
                 counted(exact.count(), "measured value")
             ),
+            None if overdue > 0 => "none was measured".into(),
             None => format!("all are within {}", scale.length(inexact.max_at_most?.value)),
+        };
+        let p99 = if overdue > 0 {
+            format!("{p99}, and {} overdue when the trace ended", counted(overdue, "other"))
+        } else {
+            p99
         };
         Some(if surely > allowed {
             (Verdict::Broken, p99)

@@ -4,14 +4,16 @@ use swoscope_decoder::Cycles;
 
 use super::{Instance, Link, Step};
 use crate::analysis::{Cause, Part, explain_wait, who_ran};
-use crate::model::{RunId, Span, TaskId, Timeline};
+use crate::model::{Bounds, Figure, Ready, RunId, Span, TaskId, Timeline};
 use crate::storage::DetailStore;
 
 /// The wait for a step, or the step itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Leg {
     pub(crate) label: String,
+    /// As stamped.
     pub(crate) span: Span,
+    pub(crate) length: Figure<Cycles>,
     /// The run that it is, or that it leads to.
     pub(crate) run: Option<RunId>,
     /// Where its time went. There are none without the detail.
@@ -25,62 +27,94 @@ impl Leg {
     }
 }
 
-/// A step's leg ends where it makes the next one ready. Late timestamps are taken as stamped.
+/// A time as stamped, and the earliest and the latest that it can have been.
+#[derive(Clone, Copy)]
+struct Point {
+    at: Cycles,
+    bounds: Bounds,
+}
+
+impl Point {
+    fn new(at: Cycles, bounds: Option<Bounds>) -> Self {
+        Self { at, bounds: bounds.unwrap_or(Bounds { least: at, most: Cycles::MAX }) }
+    }
+
+    fn of_ready(ready: Ready) -> Self {
+        Self::new(ready.at, Some(Bounds { least: ready.at - ready.slack, most: ready.at }))
+    }
+}
+
+struct Legs {
+    list: Vec<Leg>,
+    now: Point,
+}
+
+impl Legs {
+    /// From where the last one ended. `parts` explains its span.
+    fn add(
+        &mut self,
+        label: String,
+        until: Point,
+        run: Option<RunId>,
+        parts: impl FnOnce(Span) -> Option<Vec<Part>>,
+    ) {
+        let until = if until.at < self.now.at { self.now } else { until };
+        let from = std::mem::replace(&mut self.now, until);
+        let span = Span::new(from.at, until.at);
+        let most = if until.bounds.most == Cycles::MAX {
+            Cycles::MAX
+        } else {
+            until.bounds.most - from.bounds.least
+        };
+        let length = Bounds { least: until.bounds.least - from.bounds.most, most }.into();
+        self.list.push(Leg { label, span, length, run, parts: parts(span).unwrap_or_default() });
+    }
+}
+
+/// A step's leg ends where it makes the next one ready.
 pub(crate) fn explain_instance(
     instance: &Instance,
     store: Option<&DetailStore>,
     timeline: &Timeline,
 ) -> Vec<Leg> {
-    let tasks = &timeline.tasks;
-    let mut legs = Vec::new();
-    let mut now = instance.span.start;
+    let start_of = |link: &Link| Point::new(link.run.span.start, link.run.start_bounds());
+    let mut legs = Legs { list: Vec::new(), now: start_of(&instance.links[0]) };
     for (place, link) in instance.links.iter().enumerate() {
-        let name = link.step.name(timeline);
-        let start = link.run.span.start.max(now);
+        let (name, start) = (link.step.name(timeline), start_of(link));
         let Step::Task(task) = link.step else {
-            let run = link.cause.map(|(task, at)| RunId { task, at });
-            let label = format!("{}{name} is written", if now < start { "Until " } else { "" });
-            legs.push(Leg { label, span: Span::new(now, start), run, parts: Vec::new() });
-            now = start;
+            let label =
+                format!("{}{name} is written", if legs.now.at < start.at { "Until " } else { "" });
+            legs.add(label, start, link.cause.map(|(task, at)| RunId { task, at }), |_| None);
             continue;
         };
-        let ready = link.run.ready.map_or(start, |ready| ready.at.clamp(now, start));
-        let end = handover(link, instance.links.get(place + 1)).max(start);
-        let [idle, wait, own] =
-            [(now, ready), (ready, start), (start, end)].map(|(from, to)| Span::new(from, to));
-        let run = Some(RunId { task, at: link.run.span.start });
-        let until = if link.run.ready.is_some() { "is ready" } else { "starts" };
-        if !idle.is_empty() {
-            legs.push(Leg {
-                label: format!("Until {name} {until}"),
-                span: idle,
-                run,
-                parts: Vec::new(),
+        let run = Some(RunId { task, at: start.at });
+        let (ready, what) =
+            link.run.ready.map_or((start, "starts"), |ready| (Point::of_ready(ready), "is ready"));
+        if legs.now.at < ready.at {
+            legs.add(format!("Until {name} {what}"), ready, run, |_| None);
+        }
+        if legs.now.at < start.at {
+            legs.add(format!("{name} waits for the core"), start, run, |wait| {
+                Some(explain_wait(store?, &timeline.tasks, task, wait))
             });
         }
-        if !wait.is_empty() {
-            let parts =
-                store.map(|store| explain_wait(store, tasks, task, wait)).unwrap_or_default();
-            legs.push(Leg { label: format!("{name} waits for the core"), span: wait, run, parts });
-        }
-        let parts = store.map(|store| parts_of_run(store, timeline, task, own)).unwrap_or_default();
-        legs.push(Leg { label: format!("{name} runs"), span: own, run, parts });
-        now = end;
-    }
-    if now < instance.span.end {
-        let span = Span::new(now, instance.span.end);
-        legs.push(Leg {
-            label: "The next step does not come".into(),
-            span,
-            run: None,
-            parts: Vec::new(),
+        let end = match instance.links.get(place + 1).filter(|next| link.causes(next).is_some()) {
+            Some(next) => next.run.ready.map_or(start_of(next), Point::of_ready),
+            None => Point::new(link.run.span.end, link.run.end_bounds()),
+        };
+        legs.add(format!("{name} runs"), end, run, |own| {
+            Some(parts_of_run(store?, timeline, task, own))
         });
     }
-    legs
-}
-
-fn handover(link: &Link, next: Option<&Link>) -> Cycles {
-    next.and_then(|next| link.causes(next)).unwrap_or(link.run.span.end)
+    if legs.now.at < instance.span.end {
+        legs.add(
+            "The next step does not come".into(),
+            Point::new(instance.span.end, None),
+            None,
+            |_| None,
+        );
+    }
+    legs.list
 }
 
 fn parts_of_run(store: &DetailStore, timeline: &Timeline, task: TaskId, span: Span) -> Vec<Part> {

@@ -247,7 +247,9 @@ impl Follower {
         let most = ends.filter(|_| is_limited).map_or(Cycles::MAX, |ends| ends.most - start.least);
         if most == Cycles::MAX {
             let is_unfinished = blind.is_none() && timeline.is_finished;
-            self.chain.unfinished += u64::from(is_unfinished);
+            if is_unfinished {
+                self.chain.unfinished.add(earliest - start.most, span.start);
+            }
             self.chain.unknown += u64::from(!is_unfinished);
             self.chain.broken_off += u64::from(!is_unfinished && losses.has_break_in(watched));
         }

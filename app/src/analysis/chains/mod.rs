@@ -80,8 +80,8 @@ pub(crate) struct Chain {
     pub(crate) unknown: u64,
     /// Those of them that cross a break.
     pub(crate) broken_off: u64,
-    /// Those that had not ended when the trace did.
-    pub(crate) unfinished: u64,
+    /// How long those had taken that had not ended when the trace did.
+    pub(crate) unfinished: Distribution,
     /// Whole instances can have gone unseen.
     pub(crate) may_hide_worse: bool,
     /// One reason for that is a plan, or a watch that was not always set.
@@ -106,7 +106,7 @@ impl Chain {
             inexact: Evidence::default(),
             unknown: 0,
             broken_off: 0,
-            unfinished: 0,
+            unfinished: Distribution::default(),
             may_hide_worse: false,
             was_untraced: false,
             worst: None,
@@ -127,7 +127,7 @@ impl Chain {
 
     pub(crate) fn longest(&self) -> Option<Figure<Cycles>> {
         let Witness { value, .. } = self.evidence().max_at_least?;
-        let is_sure = self.evidence().max_at_most.is_some_and(|most| most.value <= value);
+        let is_sure = self.evidence().max_at_most.is_some_and(|most| most.value == value);
         Some(Figure::seen(value, !is_sure || self.unknown > 0 || self.may_hide_worse))
     }
 

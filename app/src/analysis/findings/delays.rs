@@ -4,7 +4,7 @@ use swoscope_decoder::Cycles;
 
 use super::symptoms::Blocking;
 use super::{Case, FindingKind, Search, times};
-use crate::analysis::{Witness, inversion};
+use crate::analysis::{MIN_STARTS_FOR_A_MISS, SILENT_PERIODS, Witness, inversion};
 use crate::base::text::{counted, grouped};
 use crate::model::{Metric, RunId, Span, TaskId, TaskKind};
 
@@ -12,10 +12,6 @@ use crate::model::{Metric, RunId, Span, TaskId, TaskKind};
 const USUAL_HZ: u64 = 100_000_000;
 const LONG_WAIT_MS: u64 = 10;
 const STARVED_MS: u64 = 100;
-/// A periodic task has stopped once it has been silent for so many periods.
-const SILENT_PERIODS: u64 = 10;
-/// A task that skips more than one release in so many is driven by events, and misses nothing.
-const MIN_STARTS_FOR_A_MISS: u64 = 20;
 /// An outlier is so many times the 99th percentile, and so much more.
 const OUTLIER_FACTOR: u64 = 3;
 const OUTLIER_EXCESS: Cycles = Cycles(1000);

@@ -58,20 +58,22 @@ impl Sample {
         Some(Self { buckets, count, mean, variance, worth })
     }
 
-    pub(super) fn is_enough(&self) -> bool {
-        self.count >= MIN_VALUES
-    }
-
-    /// Few values can lack a long tail, so it is taken to vary as much as `other` if that has more.
-    pub(super) fn mean(&self, other: &Self) -> Interval {
-        let variance = if other.count >= self.count {
-            self.variance.max(other.variance)
-        } else {
-            self.variance
-        };
-        let error =
-            if self.is_enough() { SIGMAS * (variance / self.worth).sqrt() } else { f64::INFINITY };
-        Interval { low: self.mean - error, value: self.mean, high: self.mean + error }
+    /// Their errors add up to that of their difference. Few values can lack a long tail, so each is
+    /// taken to vary as much as the other if that has as many.
+    pub(super) fn means([old, new]: [&Self; 2]) -> [Interval; 2] {
+        let errors = [(old, new), (new, old)].map(|(own, other)| {
+            let variance = if other.count >= own.count {
+                own.variance.max(other.variance)
+            } else {
+                own.variance
+            };
+            SIGMAS * (variance / own.worth).sqrt()
+        });
+        let share = errors[0].hypot(errors[1]) / (errors[0] + errors[1]).max(f64::MIN_POSITIVE);
+        [(old, errors[0]), (new, errors[1])].map(|(sample, error)| {
+            let error = if sample.count >= MIN_VALUES { error * share } else { f64::INFINITY };
+            Interval { low: sample.mean - error, value: sample.mean, high: sample.mean + error }
+        })
     }
 
     /// By the nearest rank. Outside the values, nothing limits it.
@@ -106,7 +108,13 @@ impl Sample {
             .filter(|(value, _)| value * (1.0 - BUCKET_SHARE) > limit)
             .map(|(_, count)| count)
             .sum();
-        let independent = over as f64 * self.worth / self.count as f64;
-        (self.worth / (self.worth + other.worth)).powf(independent) < CHANCE
+        // A trace that is much the longer can have met a phase that the other had no time for.
+        if self.count * 2 > other.count * 3 {
+            let independent = over as f64 * self.worth / self.count as f64;
+            return (self.worth / (self.worth + other.worth)).powf(independent) < CHANCE;
+        }
+        let draws = (0..over.min(1000))
+            .map(|drawn| (self.count - drawn) as f64 / (self.count + other.count - drawn) as f64);
+        draws.product::<f64>() < CHANCE
     }
 }

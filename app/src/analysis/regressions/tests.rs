@@ -2,8 +2,10 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use swoscope_capture::{Capture, Live, Plan, ProbeOptions, SimulatedBoard, Source, Workload};
+use swoscope_decoder::Cycles;
 
 use super::*;
+use crate::analysis::ComparedTrace;
 use crate::dev::testing::{itm, load_with};
 use crate::session::Trace;
 
@@ -60,7 +62,7 @@ fn a_shift_a_new_slow_path_and_a_higher_rate_all_fail_it() {
             "{:?}",
             found.shifts
         );
-        assert_eq!(gate(new, &old).shifts[0].kind, ShiftKind::Better);
+        assert_eq!(gate(new, &old).verdict(), Verdict::Held);
     }
     let within = ticks(1000, 50_000, |_| draw(0, &mut rng) * 108 / 100);
     assert_eq!(gate(&old, &within).shifts, []);
@@ -69,11 +71,54 @@ fn a_shift_a_new_slow_path_and_a_higher_rate_all_fail_it() {
 }
 
 #[test]
+fn so_do_one_slow_stretch_a_few_runs_that_are_all_slower_a_task_that_stops_and_a_heavy_new_one() {
+    let flat = ticks(2000, 50_000, |_| 1000);
+    assert_eq!(
+        gate(
+            &flat,
+            &ticks(2000, 50_000, |index| if (500..540).contains(&index) { 9000 } else { 1000 })
+        )
+        .verdict(),
+        Verdict::Broken
+    );
+    assert_eq!(
+        gate(&ticks(9, 50_000, |_| 1000), &ticks(9, 50_000, |_| 6000)).verdict(),
+        Verdict::Broken
+    );
+
+    let with_second = |runs: u64| {
+        let second =
+            |start: u64| format!(" >22@{} <22@{} =0@{}", start + 2000, start + 9000, start + 9010);
+        let run = |index: u64| {
+            format!(
+                " >15@{0} <15@{1} =0@{2}{3}",
+                index * 50_000,
+                index * 50_000 + 1000,
+                index * 50_000 + 1010,
+                if index <= runs { second(index * 50_000) } else { String::new() }
+            )
+        };
+        load_with::<()>(&itm(&(1..=200).map(run).collect::<String>()), |_| {})
+            .to_compare(String::new())
+    };
+    for (old, new, words) in
+        [(200, 50, "does not start for at least"), (0, 200, "only in the new trace")]
+    {
+        let found = gate(&with_second(old), &with_second(new));
+        assert!(
+            found.verdict() == Verdict::Broken && found.shifts[0].text.contains(words),
+            "{:?}",
+            found.shifts
+        );
+    }
+}
+
+#[test]
 fn one_long_run_is_told_and_fails_nothing_and_too_few_runs_decide_nothing() {
     let old = ticks(500, 50_000, |_| 1000);
     let found = gate(&old, &ticks(500, 50_000, |index| if index == 77 { 9000 } else { 1000 }));
     assert_eq!((found.verdict(), found.shifts[0].kind), (Verdict::Held, ShiftKind::Note));
-    assert_eq!(found.shifts[0].worst.unwrap().1.at, Cycles(77 * 50_000));
+    assert_eq!(found.shifts[0].worst.unwrap().at(), Cycles(77 * 50_000));
     assert_eq!(gate(&old, &ticks(3, 50_000, |_| 1000)).verdict(), Verdict::Unsure);
 }
 

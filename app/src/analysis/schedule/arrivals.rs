@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 
 use swoscope_decoder::Cycles;
 
-use crate::analysis::ReleaseGrid;
+use super::system::HANDLER_CYCLES;
+use crate::analysis::{MIN_STARTS_FOR_A_MISS, ReleaseGrid, SILENT_PERIODS};
 use crate::base::units::Scale;
 use crate::model::{Figure, Run, Span, Wording};
 
@@ -47,6 +48,10 @@ pub(super) struct Arrivals {
     tightest: Vec<Cycles>,
     shortest: Option<Cycles>,
     grid: ReleaseGrid,
+    /// The best known release since the last loss, and the intervals since that.
+    anchor: Option<(Span, u64)>,
+    /// The least and the greatest period that would explain all releases with no jitter.
+    strict: Option<[f64; 2]>,
     /// Of the intervals with no loss in them.
     sum: Cycles,
     count: u64,
@@ -68,8 +73,43 @@ impl Arrivals {
         for (tightest, &earlier) in self.tightest.iter_mut().zip(&self.latest) {
             *tightest = (release.end - earlier).min(*tightest);
         }
+        self.narrow(release, run.follows);
         self.latest.push_front(release.start);
         self.latest.truncate(DEPTH);
+    }
+
+    fn narrow(&mut self, release: Span, follows: bool) {
+        let anchor = self.anchor.filter(|_| follows).map(|(anchor, count)| (anchor, count + 1));
+        if let Some((anchor, count)) = anchor {
+            let [least, most] = [
+                release.start - anchor.end - HANDLER_CYCLES,
+                release.end - anchor.start + HANDLER_CYCLES,
+            ]
+            .map(|all| all.0 as f64 / count as f64);
+            self.strict = Some(
+                self.strict
+                    .map_or([least, most], |known| [known[0].max(least), known[1].min(most)]),
+            );
+        }
+        self.anchor =
+            anchor.filter(|(anchor, _)| anchor.len() <= release.len()).or(Some((release, 0)));
+    }
+
+    /// Whether a periodic task has not started for long before `end`.
+    pub(super) fn has_stopped(&self, end: Cycles) -> bool {
+        let (Pattern::Periodic { period, .. }, Some(last)) = (self.pattern(), self.last) else {
+            return false;
+        };
+        self.grid.summary().is_some_and(|grid| grid.missed_releases == 0)
+            && (end - last.span.start).0 / SILENT_PERIODS > period.0
+    }
+
+    /// Those of a task that otherwise keeps to its grid.
+    pub(super) fn missed_releases(&self) -> u64 {
+        let grid = self.grid.summary().filter(|grid| {
+            grid.missed_releases * MIN_STARTS_FOR_A_MISS <= grid.distribution.count()
+        });
+        grid.map_or(0, |grid| grid.missed_releases)
     }
 
     fn add_interval(&mut self, before: &Run, run: &Run) {
@@ -89,7 +129,10 @@ impl Arrivals {
         let fitted = self.grid.summary().map(|grid| grid.period_cycles());
         let mean = (self.count >= MIN_INTERVALS).then(|| self.sum.0 as f64 / self.count as f64);
         let periodic = fitted.into_iter().chain(mean).find_map(|period| {
-            let period = Cycles(period.round() as u64);
+            let strict = self.strict.filter(|[least, most]| least <= most);
+            let period = Cycles(
+                strict.map_or(period, |[least, most]| period.clamp(least, most)).round() as u64,
+            );
             let early = (1..)
                 .zip(&self.tightest)
                 .map(|(count, &tightest)| Cycles(period.0.saturating_mul(count)) - tightest);

@@ -182,8 +182,13 @@ impl Schedule {
         };
         let [misses, unsure, meets] = [Verdict::Broken, Verdict::Unsure, Verdict::Held].map(count);
         let load = self.utilisation * 100.0;
+        let at_least = if self.prospects.iter().any(|it| it.task.execution.is_none()) {
+            "at least "
+        } else {
+            ""
+        };
         format!(
-            "Deadlines: {meets} met, {misses} can be missed, {unsure} undecided. At their worst the tasks ask for {load:.1}% of the core."
+            "Deadlines: {meets} met, {misses} can be missed, {unsure} undecided. At their worst the tasks ask for {at_least}{load:.1}% of the core."
         )
     }
 }
@@ -224,13 +229,6 @@ impl System {
             .filter_map(|other| Some((other, self.demand(other)?)))
     }
 
-    fn length_of(&self, section: &Section) -> Cycles {
-        let is_left_out = section
-            .holder
-            .is_some_and(|holder| self.tasks[holder.0].execution == Some(Cycles::ZERO));
-        if is_left_out { Cycles::ZERO } else { section.length }
-    }
-
     /// The sections that together hold a task up the longest.
     fn blockers(&self, place: Place, level: Level) -> Vec<&Section> {
         let level_of = |place: &Place| self.tasks[place.0].level();
@@ -241,7 +239,7 @@ impl System {
                     .holder
                     .is_none_or(|holder| level_of(&holder).is_some_and(|holder| holder < level))
                 && ceiling >= Some(level)
-                && self.length_of(section).0 > 0
+                && section.length.0 > 0
         };
         let (mutexes, locks): (Vec<_>, Vec<_>) =
             self.sections.iter().filter(blocks).partition(|section| section.inherits);
@@ -322,11 +320,6 @@ impl System {
             doubt: self.lack(place),
             margins: Margins::default(),
         };
-        if blank.task.execution == Some(Cycles::ZERO) {
-            let bound =
-                Bound { response: Cycles::ZERO, terms: Vec::new(), head_start: Cycles::ZERO };
-            return Prospect { bound: Some(bound), verdict: Verdict::Held, ..blank };
-        }
         let Some(level) = blank.task.level().filter(|_| blank.doubt.is_none()) else {
             return blank;
         };
@@ -339,11 +332,9 @@ impl System {
             .find_map(|other| self.lack(other));
         let is_outdone = !self.is_edited
             && blank.task.seen.zip(response).is_some_and(|((_, seen), bound)| seen.value > bound);
-        let doubt = lacking.or(is_outdone.then(|| {
-            format!(
-                "{} was seen to take longer, for a reason that the model lacks",
-                blank.task.name
-            )
+        let unexplained = blank.task.lapse.as_deref().or(is_outdone.then_some("take longer"));
+        let doubt = lacking.or(unexplained.map(|what| {
+            format!("{} was seen to {what}, for a reason that the model lacks", blank.task.name)
         }));
         let verdict = match response {
             Some(response) if response <= blank.task.deadline().unwrap_or(Cycles::MAX) => {
@@ -394,15 +385,18 @@ impl System {
     }
 
     fn solve(&self) -> Schedule {
-        let mut prospects: Vec<_> = self.places().map(|place| self.prospect(place)).collect();
-        for (place, prospect) in self.places().zip(&mut prospects) {
-            if prospect.doubt.is_none()
-                && prospect.task.level().is_some()
-                && self.tasks.len() <= MAX_TASKS_WITH_MARGINS
-            {
-                prospect.margins = self.margins(place);
+        let with_margins = |place: Place| {
+            let prospect = self.prospect(place);
+            let has_margins =
+                prospect.doubt.is_none() && self.tasks.len() <= MAX_TASKS_WITH_MARGINS;
+            if has_margins {
+                Prospect { margins: self.margins(place), ..prospect }
+            } else {
+                prospect
             }
-        }
+        };
+        let is_left_in = |place: &Place| self.tasks[place.0].execution != Some(Cycles::ZERO);
+        let prospects = self.places().filter(is_left_in).map(with_margins).collect();
         let mut shares = BTreeMap::new();
         for place in self.places() {
             *shares.entry(self.tasks[place.0].core).or_insert(0.0) +=

@@ -73,7 +73,7 @@ impl CoreHistory {
             let keeps_it_out = !tasks.is_less_urgent(owner, task)
                 || turn.len() <= HANDLER_CYCLES
                 || self.locked(task, turn, tasks).next().is_some();
-            if turn.end < since || !keeps_it_out {
+            if turn.end + HANDLER_CYCLES < since || !keeps_it_out {
                 break;
             }
             since = turn.start;

@@ -3,12 +3,13 @@
 use swoscope_decoder::firmware::{self, KernelKind};
 use swoscope_decoder::{Cycles, Exception};
 
+use super::arrivals::Arrivals;
 use super::{Observations, Pattern};
 use crate::analysis::budgets::{Budgets, Rule, RunLimit, find_task};
 use crate::analysis::explain::ENTRY_CYCLES;
 use crate::analysis::{TraceFacts, Witness};
-use crate::base::text::escape_controls;
-use crate::model::{CoreId, Metric, TaskId, TaskKind, Tasks, has_run_marks};
+use crate::base::text::{counted, escape_controls};
+use crate::model::{Aspect, CoreId, Metric, TaskId, TaskKind, Tasks, has_run_marks};
 
 /// Entering and leaving a handler take 12 cycles each on a Cortex-M3 or M4 without wait states.
 pub(super) const HANDLER_CYCLES: Cycles = Cycles(24);
@@ -40,6 +41,8 @@ pub(crate) struct ModelledTask {
     pub(crate) given_deadline: Option<Cycles>,
     /// The longest response that was seen, or else the longest elapsed time.
     pub(crate) seen: Option<(Metric, Witness)>,
+    /// How it was seen to break its period, which nothing in the model does.
+    pub(super) lapse: Option<String>,
 }
 
 impl ModelledTask {
@@ -215,6 +218,18 @@ impl Survey<'_> {
             .map_or(Cycles::ZERO, |seen| seen.dispatching)
     }
 
+    fn lapse(&self, id: TaskId, arrivals: &Arrivals) -> Option<String> {
+        let statistics = self.facts.statistics;
+        let is_always_traced = statistics.untraced()[Aspect::of(self.tasks[id].kind)].0 == 0.0
+            && statistics.observed_share() > 0.99;
+        match arrivals.missed_releases() {
+            0 => (is_always_traced
+                && arrivals.has_stopped(self.facts.timeline.extent.within(statistics.range).end))
+            .then(|| "stop".into()),
+            count => Some(format!("miss {}", counted(count, "release"))),
+        }
+    }
+
     fn task(&self, id: TaskId) -> ModelledTask {
         let task = &self.tasks[id];
         let seen = self.observations.of(id).cloned().unwrap_or_default();
@@ -233,6 +248,7 @@ impl Survey<'_> {
             execution: seen.has_measured_run.then_some(seen.execution),
             overhead: self.overhead(id),
             given_deadline: None,
+            lapse: self.lapse(id, &seen.arrivals),
             seen: worst
                 .into_iter()
                 .filter_map(|(metric, witness)| Some((metric, witness?)))
@@ -260,6 +276,7 @@ impl Survey<'_> {
             overhead: self.handler_cost(),
             given_deadline: None,
             seen: None,
+            lapse: None,
         })
     }
 

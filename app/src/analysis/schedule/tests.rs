@@ -28,6 +28,7 @@ fn system(tasks: &[(u64, u64)]) -> System {
         overhead: Cycles::ZERO,
         given_deadline: None,
         seen: None,
+        lapse: None,
     };
     System { tasks: tasks.iter().enumerate().map(task).collect(), ..System::default() }
 }
@@ -122,7 +123,7 @@ fn what_lacks_a_figure_leaves_all_that_it_bears_on_undecided() {
     assert_eq!(verdicts(|task| task.priority = None), [Verdict::Unsure; 3]);
     assert_eq!(
         verdicts(|task| (task.priority, task.execution) = (None, Some(Cycles::ZERO))),
-        [Verdict::Held; 3]
+        [Verdict::Held; 2]
     );
 }
 
@@ -185,7 +186,11 @@ fn nor_does_it_when_every_figure_is_measured_from_the_trace() {
             let Prospect { task, bound, verdict, doubt, .. } = system.prospect(place);
             let number: usize = task.name[1..].parse().unwrap();
             let handler = &set.0[number];
-            assert_eq!(doubt, None, "seed {seed}");
+            // A sporadic task can happen to keep to a grid.
+            assert!(
+                doubt.is_none() || handler.is_sporadic || verdict == Verdict::Broken,
+                "seed {seed}: {doubt:?}"
+            );
             if verdict == Verdict::Held {
                 let (truth, bound) = (outcome.responses[number], bound.unwrap());
                 assert!(
@@ -195,14 +200,37 @@ fn nor_does_it_when_every_figure_is_measured_from_the_trace() {
                 met += 1;
             }
             periodic += usize::from(!handler.is_sporadic);
-            found += usize::from(
-                !handler.is_sporadic
-                    && task.period().unwrap().0.abs_diff(handler.period) * 100 <= handler.period,
-            );
+            // Being held up by others is no jitter.
+            let error = task
+                .period()
+                .unwrap()
+                .0
+                .abs_diff(handler.period)
+                .max(task.jitter().0.saturating_sub(handler.jitter) / 2);
+            found += usize::from(!handler.is_sporadic && error * 100 <= handler.period);
         }
     }
     assert!(
         met > 1000 && found * 100 >= periodic * 97,
         "{met} met, and {found} of {periodic} periods were found"
+    );
+}
+
+#[test]
+fn a_task_that_was_seen_to_miss_a_release_or_to_stop_is_not_said_to_meet() {
+    let verdict = |is_left_out: fn(&u64) -> bool| {
+        let run = |index: u64| {
+            format!(" >20@{0} <20@{1} =0@{2}", index * 9000, index * 9000 + 99, index * 9000 + 110)
+        };
+        let words: String = (1..200).filter(|index| !is_left_out(index)).map(run).collect();
+        let trace: Trace<Observations> = load_into(
+            &itm(&(words + " >21@1800000 <21@1800050 =0@1800060")),
+            bound_tasks(&[(1, String::new()), (2, String::new())], Vec::new()),
+        );
+        System::measured(trace.facts(), trace.sink(), &Budgets::default()).solve().verdict()
+    };
+    assert_eq!(
+        [verdict(|_| false), verdict(|&index| index == 90), verdict(|&index| index > 90)],
+        [Verdict::Held, Verdict::Unsure, Verdict::Unsure]
     );
 }

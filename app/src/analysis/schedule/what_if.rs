@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use swoscope_decoder::{Cycles, Hz};
 
-use super::{Pattern, System};
+use super::{Pattern, Place, System};
 use crate::analysis::budgets::find_task;
 use crate::base::text::suggestion;
 use crate::base::units::{Time, parse_frequency, parse_time};
@@ -16,11 +16,12 @@ pub(crate) enum Key {
     Period,
     Execution,
     Deadline,
+    Jitter,
 }
 
 impl Key {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Priority, Self::Period, Self::Execution, Self::Deadline];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Priority, Self::Period, Self::Execution, Self::Deadline, Self::Jitter];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -28,6 +29,7 @@ impl Key {
             Self::Period => "period",
             Self::Execution => "execution",
             Self::Deadline => "deadline",
+            Self::Jitter => "jitter",
         }
     }
 
@@ -35,7 +37,9 @@ impl Key {
         match self {
             Self::Priority => "a whole number, such as 3",
             Self::Period => "a time over zero or a rate, such as 500us or 2kHz",
-            Self::Execution | Self::Deadline => "a time with its unit, such as 40us or 3400cy",
+            Self::Execution | Self::Deadline | Self::Jitter => {
+                "a time with its unit, such as 40us or 3400cy"
+            }
         }
     }
 }
@@ -119,8 +123,22 @@ impl WhatIf {
                 time.in_cycles(clock, key == Key::Execution).ok_or(WhatIfError::NeedsClock)?,
             ) {
                 (Key::Period, Cycles::ZERO) => return Err(WhatIfError::BadValue(key)),
-                (Key::Period, period) => task.pattern = task.pattern.with_period(period),
-                (Key::Execution, execution) => task.execution = Some(execution),
+                (Key::Period, period) => {
+                    (task.pattern, task.lapse) = (task.pattern.with_period(period), None)
+                }
+                (Key::Jitter, jitter) => {
+                    task.pattern = task
+                        .period()
+                        .map_or(Pattern::Once, |period| Pattern::Periodic { period, jitter })
+                }
+                (Key::Execution, execution) => {
+                    task.execution = Some(execution);
+                    for section in
+                        system.sections.iter_mut().filter(|it| it.holder == Some(Place(place)))
+                    {
+                        section.length = section.length.min(execution);
+                    }
+                }
                 (_, deadline) => task.given_deadline = Some(deadline),
             },
         }

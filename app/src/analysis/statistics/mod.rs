@@ -312,7 +312,8 @@ impl Sink for Statistics {
             task.slot(&mut self.tasks).awaits_cut_run = false;
             return;
         }
-        let loss = if run.span.start < self.last_break_end { Loss::AroundIt } else { self.last_loss };
+        let loss =
+            if run.span.start < self.last_break_end { Loss::AroundIt } else { self.last_loss };
         task.slot(&mut self.tasks).add(run, loss);
     }
 

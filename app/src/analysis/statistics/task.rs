@@ -226,8 +226,11 @@ impl TaskStatistics {
         let is_at_break = run.is_doubted() || (loss >= Loss::OfTime && run.start != Edge::Untimed);
         let lost = if is_at_break { &mut self.broken_off } else { &mut self.cut };
         if run.end.is_open() {
-            let cut =
-                if run.is_doubted() || self.awaits_cut_run || loss == Loss::AroundIt { lost } else { &mut self.maybe_cut };
+            let cut = if run.is_doubted() || self.awaits_cut_run || loss == Loss::AroundIt {
+                lost
+            } else {
+                &mut self.maybe_cut
+            };
             cut.without_start += u64::from(lacks_start);
             cut.without_an_edge += 1;
         } else if run.start == Edge::Untimed || (lacks_start && !was_running_at_first) {

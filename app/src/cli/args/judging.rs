@@ -71,6 +71,12 @@ pub(in crate::cli) struct Compare {
     /// Fail where a time is proved to be worse by more than this, such as 10%
     #[arg(long, value_name = "SHARE", value_parser = parse_tolerance)]
     pub(in crate::cli) max_regression: Option<f64>,
+    /// A chain whose latency to compare too, such as adc,control. Repeat it for more
+    #[arg(long, value_name = "A,B[,C…]", value_parser = ChainName::parse)]
+    pub(in crate::cli) chain: Vec<ChainName>,
+    /// A task that is not to decide the result. Repeat it for more
+    #[arg(long, value_name = "TASK", requires = "max_regression")]
+    pub(in crate::cli) skip: Vec<String>,
     /// Also write that result as JUnit XML
     #[arg(long, value_name = "FILE", requires = "max_regression")]
     pub(in crate::cli) junit: Option<PathBuf>,
@@ -88,7 +94,7 @@ pub(in crate::cli) struct Compare {
 
 #[derive(Debug, clap::Args)]
 pub(in crate::cli) struct Schedule {
-    /// Take a task's period, execution, deadline or priority to be this, such as control.period=2kHz. Repeat it for more
+    /// Take a task's period, execution, deadline, priority or jitter to be this, such as control.period=2kHz. Repeat it for more
     #[arg(long, value_name = "TASK.KEY=VALUE", value_parser = WhatIf::parse)]
     pub(in crate::cli) what_if: Vec<WhatIf>,
     /// Timing budgets, whose max_response is a deadline [default: those set for this trace in the window]

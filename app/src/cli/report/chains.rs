@@ -38,7 +38,8 @@ pub(super) fn figures(chains: &[ExplainedChain], trace: &Trace<impl Sized>) -> B
     );
     for ExplainedChain { chain, .. } in chains {
         let counts =
-            [chain.latency.count(), chain.bounded(), chain.unknown, chain.unfinished].map(grouped);
+            [chain.latency.count(), chain.bounded(), chain.unknown, chain.unfinished.count()]
+                .map(grouped);
         let mut figures = chain.latency.figures().map_or([const { None }; 5], |it| {
             it.in_order().map(|cycles| Some(scale.length(cycles)))
         });
@@ -59,7 +60,7 @@ pub(super) fn worst(
     let stamped = if latency.exact().is_some() {
         ""
     } else {
-        " Its steps are as they were seen and stamped."
+        " A loss or a late timestamp can hide an earlier step than these."
     };
     let heading = format!(
         "The worst of {} took {length}, from {}.{stamped}",
@@ -72,7 +73,7 @@ pub(super) fn worst(
         let parts: Vec<_> = parts
             .map(|part| format!("{} {}", part.label(trace.tasks()), scale.length(part.cycles)))
             .collect();
-        table.row([leg.label.clone(), parts.join(", "), scale.length(leg.span.len())]);
+        table.row([leg.label.clone(), parts.join(", "), leg.length.length(Wording::Words, scale)]);
     }
     vec![Block::Remark(heading), Block::Table(table)]
 }
@@ -85,7 +86,7 @@ pub(super) fn json(ExplainedChain { chain, legs }: &ExplainedChain) -> Value {
     });
     json!({
         "name": chain.name.as_given(), "instances": chain.latency.count(), "bounded_instances": chain.bounded(),
-        "unknown_instances": chain.unknown, "unfinished_instances": chain.unfinished,
+        "unknown_instances": chain.unknown, "unfinished_instances": chain.unfinished.count(),
         "latency_cycles": chain.latency.figures(), "worst": worst,
     })
 }

@@ -71,10 +71,11 @@ impl Contents {
         let notes =
             notebook.fitted_to(trace.timeline().extent).within(trace.statistics().range).notes;
         let name = escape_controls(&args::input(&args.trace.trace).name());
+        let chains: Vec<_> = trace.chains.iter().map(|chain| chain.name.clone()).collect();
         let old = args
             .baseline
             .as_deref()
-            .map(|path| compare::read(path, &args.trace.options, &args.range))
+            .map(|path| compare::read(path, &args.trace.options, &args.range, &chains))
             .transpose()?;
         let changes = old.map(|old| {
             let tolerance = args.max_regression.unwrap_or(Gate::USUAL_TOLERANCE);

@@ -58,7 +58,12 @@ impl Core {
             may_host && frame.task != task && (is_resumed || !self.has_begun_task)
         });
         if is_in_resumed_host && !task.slot(&mut self.states).is_active {
-            self.resume(task, self.since.min(when.at), out);
+            let since = self.since.min(when.at);
+            // Any of its host's time until then can have been the task's.
+            if let Some(host) = self.stack.innermost_mut().filter(|_| !self.has_begun_task) {
+                host.run.inner_start_slack += since - host.run.span.start - host.run.preempted;
+            }
+            self.resume(task, since, out);
         }
         self.end(task, when, out);
         if self.stack.is_empty() {

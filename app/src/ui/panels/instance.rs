@@ -32,7 +32,7 @@ pub(super) fn show(
         if instance.latency.exact().is_some() {
             "Step by step"
         } else {
-            "Step by step, as seen and stamped"
+            "Step by step, as far as it was seen"
         },
     );
     for leg in
@@ -42,7 +42,8 @@ pub(super) fn show(
             if leg.run.is_some() { ui.link(&leg.label) } else { ui.label(&leg.label) }
         };
         let time = |ui: &mut Ui| {
-            _ = ui.colored_label(scene.palette.strong, scene.scale.length(leg.span.len()))
+            _ = ui
+                .colored_label(scene.palette.strong, leg.length.length(Wording::Signs, scene.scale))
         };
         let is_clicked = widgets::row(ui, name, time).clicked();
         if let Some(run) = leg.run.filter(|_| is_clicked) {

@@ -146,7 +146,7 @@ fn figures(ui: &mut Ui, scene: Scene<'_>, chain: &Chain, out: &mut Outbox) {
     let others = [
         (chain.bounded(), "with bounds"),
         (chain.unknown, "unknown"),
-        (chain.unfinished, "unfinished"),
+        (chain.unfinished.count(), "unfinished"),
     ];
     let others = others
         .into_iter()

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use eframe::egui::{ComboBox, RichText, ScrollArea, Ui, vec2};
 
 use super::shared::histograms::{self, Layer};
-use super::shared::{RangeUse, Shared, Tab, go_to};
+use super::shared::{RangeUse, Shared, Tab};
 use crate::analysis::budgets::Verdict;
 use crate::analysis::{ComparedTrace, Comparison, Gate, TraceFacts};
 use crate::base::text::escape_controls;
 use crate::model::{Metric, TaskKind, Wording};
-use crate::ui::scene::{AnalysisMessage, Command, Outbox, Scene, bind};
+use crate::ui::scene::{AnalysisMessage, Command, Outbox, Scene, ViewMessage, bind};
 use crate::ui::widgets::{self, TableRow, focus, theme};
 
 pub(super) const TITLE: &str = "Compare";
@@ -117,7 +117,7 @@ impl CompareTab {
                     verdict => scene.palette.verdict(verdict),
                 };
                 widgets::pill(ui, color, shift.label());
-                let Some((task, worst)) = shift.worst else {
+                let Some(worst) = shift.worst else {
                     ui.label(&shift.text);
                     return;
                 };
@@ -128,7 +128,7 @@ impl CompareTab {
                 {
                     self.task = Some(shift.task.clone());
                     self.metric = shift.metric.or(self.metric);
-                    go_to(task, worst, out);
+                    out.send(ViewMessage::GoToCase(worst));
                 }
             });
         }

@@ -54,9 +54,14 @@ impl App {
     fn load_baseline(&mut self, path: PathBuf) {
         let mut overrides = Overrides::default();
         overrides.clock = self.settings.clock_for(&path);
+        let chains = self
+            .shown
+            .as_ref()
+            .map(|shown| shown.view.tracks.arranged.chains_with(&self.budgets.budgets));
         self.jobs.start("reading the old trace", move || {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let session = Session::open(Input::File(path), overrides, ());
+            let mut session = Session::open(Input::File(path), overrides, ());
+            session.trace_mut().follow_chains(&chains.unwrap_or_default());
             match session.read_to_end(TimeRange::default(), |_| {}) {
                 Ok(trace) => AnalysisMessage::SetBaseline(Arc::new(trace.to_compare(name))).into(),
                 Err(error) => Message::Notify(sentence(&error.to_string())),

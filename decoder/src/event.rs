@@ -351,4 +351,6 @@ pub enum TransportLoss {
     PlanChange,
     /// A part of the trace was left out on purpose.
     Cut,
+    /// The host had too many bytes waiting to be decoded or written, and dropped the next.
+    HostBehind,
 }

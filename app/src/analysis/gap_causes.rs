@@ -49,6 +49,11 @@ fn describe(cause: GapCause) -> (&'static str, &'static str, &'static str) {
             "a part of the trace was cut out",
             "What comes before it is kept only for the names in it.",
         ),
+        GapCause::Transport(TransportLoss::HostBehind) => (
+            "host behind",
+            "this computer had fallen too far behind in decoding or writing the trace",
+            "Record to a faster disk, and see that whatever reads its output keeps up.",
+        ),
         GapCause::RttFull => (
             "RTT buffer full",
             "the firmware's RTT buffer was full",

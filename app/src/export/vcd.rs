@@ -148,6 +148,8 @@ struct Dump<'a> {
     /// These two are by place. A signal that is left out has no code.
     tasks: Vec<Wire>,
     signals: Vec<Option<IdCode>>,
+    /// The wires that are high. With none, all are unknown or have not been set.
+    busy: Vec<usize>,
 }
 
 impl<'a> Dump<'a> {
@@ -189,7 +191,7 @@ impl<'a> Dump<'a> {
         }
         out.upscope()?;
         out.enddefinitions()?;
-        Ok(Self { out, picoseconds: None, gap, tasks, signals })
+        Ok(Self { out, picoseconds: None, gap, tasks, signals, busy: Vec::new() })
     }
 
     fn change(&mut self, picoseconds: u64, change: &Change) -> io::Result<()> {
@@ -214,10 +216,17 @@ impl<'a> Dump<'a> {
                 self.out.change_real(code, f64::NAN)?;
             }
         }
+        let changes_all = self.gap.level.is_none() || self.busy.is_empty() != busy.is_empty();
         self.gap.set(is_gap.into(), &mut self.out)?;
-        for (task, wire) in self.tasks.iter_mut().enumerate() {
+        let mut changed = std::mem::replace(&mut self.busy, busy.into());
+        changed.extend(busy);
+        if changes_all {
+            changed = (0..self.tasks.len()).collect();
+        }
+        changed.sort_unstable();
+        for task in changed {
             let level = if busy.is_empty() { Value::X } else { busy.contains(&task).into() };
-            wire.set(level, &mut self.out)?;
+            self.tasks[task].set(level, &mut self.out)?;
         }
         Ok(())
     }

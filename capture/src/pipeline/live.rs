@@ -1,8 +1,8 @@
 //! A live capture's three threads.
 //!
 //! The source's thread only drains the source. It hands what it reads to the recorder and to the
-//! decoder over unbounded channels, so that neither a slow disk nor a stalled window can make it
-//! miss a read, and neither can hold up the other.
+//! decoder over channels that never block, so that neither a slow disk nor a stalled window can make it
+//! miss a read. Its feed limits how much waits in them.
 
 use std::time::Duration;
 

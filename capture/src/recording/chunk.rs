@@ -14,7 +14,7 @@ pub(super) const HEADER_LEN: usize = 36;
 pub(super) const MAX_PAYLOAD_BYTES: usize = 64 << 20;
 
 /// A loss is stored as its place in this list, so the list only ever grows at the end.
-const LOSSES: [TransportLoss; 10] = [
+const LOSSES: [TransportLoss; 11] = [
     TransportLoss::MissedRead,
     TransportLoss::BufferFull,
     TransportLoss::Disconnected,
@@ -25,6 +25,7 @@ const LOSSES: [TransportLoss; 10] = [
     TransportLoss::TimerWrap,
     TransportLoss::PlanChange,
     TransportLoss::Cut,
+    TransportLoss::HostBehind,
 ];
 
 pub(super) fn file_header() -> Vec<u8> {

@@ -7,6 +7,7 @@ use crossbeam_channel::{Receiver, Sender};
 use swoscope_decoder::firmware::Names;
 use swoscope_decoder::{Options, TransportLoss};
 
+use super::backlog::Backlog;
 use crate::control::Command;
 use crate::host_clock::HostClock;
 use crate::recording::{Entry, PendingCursor, Record, SharedEntry};
@@ -18,6 +19,7 @@ use crate::{
 const STATUS_INTERVAL: Duration = Duration::from_millis(250);
 /// How soon a request to stop is seen while the source is away.
 const STOP_POLL_INTERVAL: Duration = Duration::from_millis(50);
+const ROOM_POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// What the decoder's thread gets from a live source.
 pub(crate) enum Message {
@@ -32,7 +34,7 @@ struct Start {
     unix_ms: u64,
 }
 
-/// Nothing here waits for another thread while the source is connected.
+/// Nothing here waits for another thread while the source is connected, unless the source asks to.
 pub(crate) struct Feed {
     pub(super) clock: HostClock,
     /// Instruments that the source has yet to set up.
@@ -49,6 +51,9 @@ pub(crate) struct Feed {
     setup: Setup,
     to_decoder: Sender<Message>,
     to_recorder: Sender<SharedEntry>,
+    backlog: Backlog,
+    /// The loss that stands for what is being dropped has been sent.
+    is_dropping: bool,
     start: Option<Start>,
     was_disconnected: bool,
     last_status: Duration,
@@ -83,6 +88,8 @@ impl Feed {
             setup: Setup::default(),
             to_decoder,
             to_recorder,
+            backlog: Backlog::default(),
+            is_dropping: false,
             start: None,
             was_disconnected: false,
             last_status: Duration::ZERO,
@@ -132,13 +139,35 @@ impl Feed {
         self.names.clone_from(&setup.names);
     }
 
+    /// For a source whose sender holds its bytes back meanwhile.
+    pub(super) fn wait_for_room(&mut self) {
+        while self.backlog.is_full() && !self.should_stop() {
+            std::thread::sleep(ROOM_POLL_INTERVAL);
+        }
+    }
+
+    /// With the backlog full, one loss takes the place of all that comes.
     pub(super) fn send(&mut self, record: Record) {
+        let is_trace = !matches!(record, Record::Setup(_) | Record::Loss(_));
+        if !is_trace {
+            self.pass_on(record);
+        } else if !self.backlog.is_full() {
+            self.is_dropping = false;
+            self.pass_on(record);
+        } else if !std::mem::replace(&mut self.is_dropping, true) {
+            self.pass_on(Record::Loss(TransportLoss::HostBehind));
+        }
+    }
+
+    /// Whatever the backlog.
+    pub(super) fn pass_on(&mut self, record: Record) {
         // A source that was never ready must not start a recording.
         if !self.has_begun() {
             return;
         }
         self.bytes_since_status += record.bytes().len();
         let entry = Arc::new(Entry { host_time: self.elapsed(), record });
+        self.backlog.add(&entry);
         let shared = (entry, PendingCursor::default());
         // A stage that has failed has also stopped the capture.
         let _ = self.to_recorder.send(shared.clone());

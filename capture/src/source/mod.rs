@@ -4,6 +4,7 @@
 //!
 //! A source knows nothing of what becomes of its records, or of the thread that it runs on.
 
+pub(crate) mod backlog;
 mod feed;
 pub(crate) mod file;
 mod import;

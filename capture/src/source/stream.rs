@@ -86,7 +86,14 @@ fn drain(
         let is_due =
             end.is_some() || now >= last_batch + BATCH_INTERVAL || batch.len() >= buffer.len();
         if is_due && !batch.is_empty() {
-            feed.send(Record::Bytes(std::mem::take(&mut batch)));
+            let bytes = Record::Bytes(std::mem::take(&mut batch));
+            // A wire has a baud rate, and waits for nobody. TCP's sender does.
+            if baud.is_some() {
+                feed.send(bytes);
+            } else {
+                feed.pass_on(bytes);
+                feed.wait_for_room();
+            }
             last_batch = now;
         }
         if let Some(result) = end {

@@ -373,9 +373,13 @@ enum Fit {
 
 /// Whether a loss is a break in the capture, which says nothing against the bytes on either side.
 fn starts_afresh(cause: GapCause) -> bool {
-    use TransportLoss::{ClockChange, Disconnected, PlanChange, Reconfigured, TargetReset};
+    use TransportLoss::{
+        ClockChange, Disconnected, HostBehind, PlanChange, Reconfigured, TargetReset,
+    };
     matches!(
         cause,
-        GapCause::Transport(ClockChange | Disconnected | PlanChange | Reconfigured | TargetReset)
+        GapCause::Transport(
+            ClockChange | Disconnected | HostBehind | PlanChange | Reconfigured | TargetReset
+        )
     )
 }

@@ -14,11 +14,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::{Parser, ValueEnum};
+use swoscope_capture::{Capture, Destination, Live, SimulatedBoard, Source, Update, Workload};
 
 use crate::dev::busy_firmware::BusyFirmware;
 
 const FEW_EVENTS: u64 = 1_000_000;
 const USUAL_EVENTS: u64 = 100_000_000;
+const ORDINARY_TIME: Duration = Duration::from_secs(600);
 const GIGABYTE_EVENTS: u64 = 170_000_000;
 
 /// Measures Swoscope's speed and memory, beside the itm crate.
@@ -38,6 +40,8 @@ struct Args {
 enum Benchmark {
     Decode,
     Report,
+    Ordinary,
+    Vcd,
     Frames,
     Threads,
     Open,
@@ -64,6 +68,18 @@ pub fn main(folder: &Path, program: &Path) -> anyhow::Result<()> {
     match benchmark {
         Benchmark::Decode => throughput::decode(events),
         Benchmark::Report => throughput::report(program, &trace_file(folder, events)?),
+        Benchmark::Ordinary => {
+            [Workload::Freertos, Workload::Motor].into_iter().try_for_each(|workload| {
+                println!("The simulated {} workload at 2 Mbaud:", workload.name());
+                throughput::report(
+                    program,
+                    &ordinary_file(folder, workload, ORDINARY_TIME.mul_f64(args.scale))?,
+                )
+            })
+        }
+        Benchmark::Vcd => [0, 480].into_iter().try_for_each(|threads| {
+            throughput::vcd(program, &file_with_threads(folder, 5 * FEW_EVENTS, threads)?, threads)
+        }),
         Benchmark::Frames => {
             window::frames(&trace_file(folder, FEW_EVENTS)?, &trace_file(folder, events)?)
         }
@@ -96,6 +112,28 @@ fn file_with_threads(folder: &Path, events: u64, threads: u32) -> anyhow::Result
     };
     if !path.exists() {
         write().with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(path)
+}
+
+/// A recording of the simulated board with everything traced, which overflows all the time. It is made once.
+fn ordinary_file(folder: &Path, workload: Workload, time: Duration) -> anyhow::Result<PathBuf> {
+    let path = folder.join(format!("{}-{}.swo", workload.name(), time.as_secs()));
+    if !path.exists() {
+        let mut live = Live::new(Source::simulated(SimulatedBoard::unpaced_running(
+            workload,
+            1,
+            Duration::MAX,
+        )));
+        let mut draft = Destination::new(path.with_extension("part"));
+        draft.replace = true;
+        (live.duration, live.destination) = (Some(time), Some(draft.clone()));
+        for update in Capture::start(live) {
+            if let Update::Finished(result) = update {
+                result?;
+            }
+        }
+        std::fs::rename(draft.path, &path)?;
     }
     Ok(path)
 }

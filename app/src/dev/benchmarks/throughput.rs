@@ -79,3 +79,21 @@ pub(super) fn report(program: &Path, trace: &Path) -> anyhow::Result<()> {
     println!("  peak memory {}", size(peak));
     Ok(())
 }
+
+pub(super) fn vcd(program: &Path, trace: &Path, threads: u32) -> anyhow::Result<()> {
+    let mut command = Command::new(program);
+    command.arg("export").arg(trace).args([
+        "--format",
+        "vcd",
+        "--clock",
+        "100MHz",
+        "--thread-comparator",
+        "1",
+    ]);
+    let start = Instant::now();
+    let output = command.output()?;
+    anyhow::ensure!(output.status.success(), "export failed");
+    let (seconds, written) = (start.elapsed().as_secs_f64(), size(output.stdout.len() as u64));
+    println!("VCD with {threads} threads: {seconds:.2} s for {written}");
+    Ok(())
+}

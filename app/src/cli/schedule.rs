@@ -97,8 +97,10 @@ pub(super) fn blocks(schedule: &Schedule, scale: Scale) -> Vec<Block> {
                 margins.shortest_period.map(|cycles| format!("at least {}", scale.length(cycles))),
             ),
         ]);
-        if let Some(bound) = prospect.bound.as_ref().filter(|bound| !bound.terms.is_empty()) {
-            terms.row([task.name.clone(), bound.in_words(scale)]);
+        if let Some(words) =
+            prospect.bound.as_ref().map(|bound| bound.in_words(scale)).or(prospect.overload.clone())
+        {
+            terms.row([task.name.clone(), words]);
         }
     }
     let tables =

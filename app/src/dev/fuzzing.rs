@@ -4,8 +4,10 @@ use swoscope_capture::{Input, Overrides, SimulatedBoard};
 use swoscope_decoder::Cycles;
 
 use crate::analysis::budgets::Budgets;
-use crate::analysis::explain;
+use crate::analysis::chains::{ChainName, Step};
+use crate::analysis::schedule::{Schedule, System, WhatIf};
 use crate::analysis::triggers::Condition;
+use crate::analysis::{Comparison, Gate, explain};
 use crate::base::units;
 use crate::export::{Export, Format, NewItems};
 use crate::model::{RunId, Span};
@@ -38,6 +40,7 @@ pub fn file(bytes: &[u8]) {
     let extent = trace.timeline().extent;
     let _ = (trace.scale().instant(extent.end), trace.scale().length(extent.len()));
     look_closely(paged);
+    sign_off(paged);
 }
 
 /// Asks what drawing and the inspector ask, of the whole and of each task's first run.
@@ -62,6 +65,19 @@ fn look_closely(trace: &mut Trace<Pages>) {
     }
 }
 
+fn sign_off(trace: &mut Trace<Pages>) {
+    let system = System::measured(trace.facts(), &trace.observations(), &Budgets::default());
+    Schedule::of(&system, trace.facts());
+    let side = trace.to_compare(String::new());
+    Gate::of(&Comparison([&side, &side]), 0.0);
+    let steps: Vec<_> =
+        Step::all(trace.timeline()).take(3).map(|step| step.name(trace.timeline())).collect();
+    trace.add_chains(ChainName::parse(&steps.join(",")).into_iter().collect());
+    if let Some(worst) = trace.chains.first().and_then(|chain| chain.worst.clone()) {
+        trace.legs_of(&worst);
+    }
+}
+
 /// Reads `text` as everything that can be typed. What is saved has to read back.
 pub fn typed(text: &str) {
     if let Ok(budgets) = Budgets::parse(text) {
@@ -70,6 +86,7 @@ pub fn typed(text: &str) {
     if let Ok(condition) = text.parse::<Condition>() {
         assert!(condition.to_string().parse::<Condition>().is_ok(), "{condition}");
     }
+    let _ = (ChainName::parse(text), WhatIf::parse(text), units::parse_place(text));
     static NAMES: std::sync::OnceLock<swoscope_decoder::firmware::Names> =
         std::sync::OnceLock::new();
     let _ = watch_spec::parse(text, NAMES.get_or_init(|| SimulatedBoard::new(1).names()));

@@ -93,3 +93,24 @@ fn record_takes_a_workload_a_plan_and_coarse_timestamps() {
     record(&["--tcp", "localhost:1", "--plan", "tasks"]).assert_refused("--tcp");
     record(&["--simulated", "--plan", "sampled", "--watch", "SPEED"]).assert_refused("need SWO");
 }
+
+#[test]
+fn in_turns_a_marked_tasks_load_is_only_an_upper_bound() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("turns.swo");
+    let path = path.to_str().unwrap();
+    assert_eq!(
+        swoscope(&["record", "--simulated", "--plan", "turns", "--duration", "1s", "-o", path])
+            .code,
+        0
+    );
+    let report = swoscope(&["report", path]);
+    let row = |task: &str| report.text().lines().find(|line| line.starts_with(task)).unwrap();
+    assert!(
+        row("planner ").contains("at most")
+            && row("SPI1 ").contains("at most")
+            && !row("adc ").contains("at most"),
+        "{}",
+        report.text()
+    );
+}

@@ -142,7 +142,14 @@ fn the_schedule_bounds_what_was_seen_and_takes_what_ifs() {
     let codes = [longest, longest + 1]
         .map(|cycles| schedule(&["--what-if", &format!("control.execution={cycles}cy")]).code);
     assert_eq!(codes, [0, 1]);
-    assert!(schedule(&["--what-if", "adc.period=50us"]).text().contains("unbounded"));
+    let overloaded = schedule(&["--what-if", "adc.period=50us"]);
+    assert!(
+        ["unbounded", "of the core: adc 119.5%"]
+            .iter()
+            .all(|part| overloaded.text().contains(part)),
+        "{}",
+        overloaded.text()
+    );
 
     // The ceiling of the lock follows the priority of its user.
     let raised = schedule(&["--what-if", "control.priority=4", "--json"]).json();

@@ -123,6 +123,18 @@ fn they_agree_with_a_naive_search_and_their_legs_add_up() {
             );
         }
         count += chain.latency.count();
+
+        let range = Span::new(Cycles(400_000), Cycles(800_000));
+        let near =
+            ask(trace.sink(), Chains::new(std::slice::from_ref(&chain.name), range, chain.widest));
+        let spans = |chain: &Chain| -> Vec<_> {
+            chain
+                .listed_in(range)
+                .filter(|it| range.contains(it.span.start) && it.latency.exact().is_some())
+                .map(|it| it.span)
+                .collect()
+        };
+        assert_eq!(spans(&near[0]), spans(&chain), "seed {seed}: a part of the trace has the same");
     }
     assert!(count > 10_000, "{count}");
 }

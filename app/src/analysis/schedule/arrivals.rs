@@ -16,6 +16,7 @@ use crate::model::{Figure, Run, Span, Wording};
 const DEPTH: usize = 32;
 /// With fewer intervals, a task is not taken to be periodic.
 const MIN_INTERVALS: u64 = 7;
+const MAX_PERIODS_BEHIND: f64 = 8.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pattern {
@@ -128,7 +129,12 @@ impl Arrivals {
         let Some(shortest) = self.shortest else { return Pattern::Once };
         let fitted = self.grid.summary().map(|grid| grid.period_cycles());
         let mean = (self.count >= MIN_INTERVALS).then(|| self.sum.0 as f64 / self.count as f64);
-        let periodic = fitted.into_iter().chain(mean).find_map(|period| {
+        // One that keeps to a grid can catch up on it after a delay. Of any other only the mean is known.
+        let mut candidates = fitted
+            .map(|period| (period, MAX_PERIODS_BEHIND))
+            .into_iter()
+            .chain(mean.map(|period| (period, 0.5)));
+        let periodic = candidates.find_map(|(period, most_behind)| {
             let strict = self.strict.filter(|[least, most]| least <= most);
             let period = Cycles(
                 strict.map_or(period, |[least, most]| period.clamp(least, most)).round() as u64,
@@ -137,7 +143,8 @@ impl Arrivals {
                 .zip(&self.tightest)
                 .map(|(count, &tightest)| Cycles(period.0.saturating_mul(count)) - tightest);
             let jitter = early.max()?;
-            (jitter.0 < period.0 / 2).then_some(Pattern::Periodic { period, jitter })
+            ((jitter.0 as f64) < period.0 as f64 * most_behind)
+                .then_some(Pattern::Periodic { period, jitter })
         });
         periodic.unwrap_or(Pattern::Sporadic(shortest.max(Cycles(1))))
     }

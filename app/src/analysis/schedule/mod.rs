@@ -91,6 +91,8 @@ pub(crate) struct Prospect {
     /// `None` if it is unbounded, or lacks a figure of its own.
     pub(crate) bound: Option<Bound>,
     pub(crate) verdict: Verdict,
+    /// For one that is unbounded, who asks the most of the core.
+    pub(crate) overload: Option<String>,
     /// Why it cannot be told.
     pub(crate) doubt: Option<String>,
     pub(crate) margins: Margins,
@@ -295,6 +297,25 @@ impl System {
         Some(Bound { response: run.response(), terms, head_start: run.release })
     }
 
+    fn overload(&self, place: Place, level: Level) -> String {
+        const MAX_NAMED: usize = 4;
+        let all = self.interferers(place, level).chain(self.demand(place).map(|own| (place, own)));
+        let mut shares: Vec<_> = all
+            .map(|(place, demand)| (&self.tasks[place.0].name, demand.share() * 100.0))
+            .collect();
+        shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let named: Vec<_> = shares
+            .iter()
+            .take(MAX_NAMED)
+            .map(|(name, share)| format!("{name} {share:.1}%"))
+            .collect();
+        format!(
+            "{:.1}% of the core: {}",
+            shares.iter().map(|(_, share)| share).sum::<f64>(),
+            named.join(", ")
+        )
+    }
+
     /// What `place` lacks, in words.
     fn lack(&self, place: Place) -> Option<String> {
         let task = &self.tasks[place.0];
@@ -316,6 +337,7 @@ impl System {
             task,
             blocking: Cycles::ZERO,
             bound: None,
+            overload: None,
             verdict: Verdict::Unsure,
             doubt: self.lack(place),
             margins: Margins::default(),
@@ -342,7 +364,15 @@ impl System {
             }
             _ => Verdict::Broken,
         };
-        Prospect { blocking: total(&self.blockers(place, level)), bound, verdict, doubt, ..blank }
+        let overload = bound.is_none().then(|| self.overload(place, level));
+        Prospect {
+            overload,
+            blocking: total(&self.blockers(place, level)),
+            bound,
+            verdict,
+            doubt,
+            ..blank
+        }
     }
 
     /// Of the tasks that `place` bears on, and that have the figures for it.

@@ -259,6 +259,15 @@ impl Survey<'_> {
     /// An unmarked task is a part of its dispatcher, if that has run.
     fn unseen_task(&self, declared: &firmware::Task) -> Option<ModelledTask> {
         let name = escape_controls(&declared.name);
+        let in_the_chip =
+            declared.exception.and_then(|number| self.facts.setup.priorities.get(&number));
+        // A vector table also has the faults' handlers and the kernel's, and those of interrupts that are off.
+        let is_off = self.tasks.names().rtic.is_none()
+            && self.facts.setup.chip.is_some()
+            && in_the_chip.is_none();
+        if is_off || declared.exception.is_some_and(|number| number <= PENDSV) {
+            return None;
+        }
         let handler =
             declared.exception.and_then(|number| self.tasks.handler(CoreId::FIRST, number));
         let is_covered = handler.is_some_and(|id| {
@@ -270,7 +279,7 @@ impl Survey<'_> {
             id: None,
             core: CoreId::FIRST,
             thread_order: None,
-            priority: declared.priority.map(|priority| priority.0.into()),
+            priority: in_the_chip.or(declared.priority.as_ref()).map(|priority| priority.0.into()),
             pattern: Pattern::Once,
             execution: None,
             overhead: self.handler_cost(),

@@ -173,6 +173,8 @@ impl ScheduleTab {
         ));
         if let Some(bound) = &prospect.bound {
             row.cell(|ui| terms(ui, scene, prospect, bound));
+        } else if let Some(overload) = &prospect.overload {
+            row.cell(|ui| ui.weak(overload));
         }
     }
 

@@ -272,6 +272,24 @@ fn one_include_gives_freertos_s_switches_waits_and_inheritance_beside_its_interr
     );
     assert_eq!(inversion["count"], recorded.runs("at priority 3", Some("logger")).len());
     assert!(recorded.runs("waiting for readings", Some("average")).len() > 100);
+
+    let schedule: Value =
+        serde_json::from_slice(&recorded.run(&["schedule", "--json"]).stdout).unwrap();
+    let control = task_where(&schedule, "name", "control");
+    assert_eq!(control["meets"], true, "handlers that cannot run leave nothing open: {control}");
+    assert!(control["terms"].to_string().contains("Blocked by logger (bus)"), "{control}");
+    assert!(
+        control["seen_cycles"].as_u64() >= inversion["longest_cycles"].as_u64(),
+        "its wait for the mutex is a part of a run"
+    );
+    for task in schedule["tasks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|task| !task["response_cycles"].is_null())
+    {
+        assert!(task["seen_cycles"].as_u64() <= task["response_cycles"].as_u64(), "{task}");
+    }
 }
 
 #[test]

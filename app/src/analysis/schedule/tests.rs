@@ -1,7 +1,7 @@
 use fastrand::Rng;
 use swoscope_decoder::firmware::{Mark, MarkKind};
 
-use super::system::HANDLER_CYCLES;
+use super::system::{HANDLER_CYCLES, Section};
 use super::*;
 use crate::analysis::budgets::Budgets;
 use crate::dev::task_sets::TaskSet;

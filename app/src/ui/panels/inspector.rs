@@ -12,6 +12,8 @@ use crate::ui::scene::{
 };
 use crate::ui::widgets::{self, ROW_HEIGHT, focus};
 
+/// Of more tasks than this, only the busiest are listed. The Statistics tab has all.
+const MAX_LISTED_SHARES: usize = 14;
 const MIN_NAMED_UNCLEAR_SHARE: f64 = 0.005;
 
 pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, out: &mut Outbox) {
@@ -76,15 +78,31 @@ fn source_link(ui: &mut Ui, prefix: &str, location: &Location, out: &mut Outbox)
 fn shares(ui: &mut Ui, scene: Scene<'_>, title: &str, statistics: &Statistics) {
     let tasks = scene.trace.tasks().by_priority().into_iter();
     let owners = tasks.filter(|&id| !scene.task(id).kind.is_region());
-    let shares: Vec<_> = owners.filter_map(|id| Some((id, statistics.load(id)?))).collect();
+    let mut shares: Vec<_> = owners.filter_map(|id| Some((id, statistics.load(id)?))).collect();
     if shares.is_empty() {
         return;
     }
     let aside = statistics.load_caveat().map(|caveat| format!(", {caveat}")).unwrap_or_default();
     widgets::section(ui, &format!("{title}{aside}"));
     let unclear = 1.0 - shares.iter().map(|(_, share)| share.size().0).sum::<f64>();
+    let mut others = Vec::new();
+    if shares.len() > MAX_LISTED_SHARES {
+        shares.sort_by(|a, b| b.1.size().0.total_cmp(&a.1.size().0));
+        others = shares.split_off(MAX_LISTED_SHARES - 1);
+    }
     for (id, share) in shares {
         share_row(ui, scene, scene.color(id), &scene.trace.tasks().name_and_core(id), share);
+    }
+    if !others.is_empty() {
+        let least = Share(others.iter().map(|(_, share)| share.least().0).sum());
+        let are_exact = others.iter().all(|(_, share)| matches!(share, Figure::Exact(_)));
+        share_row(
+            ui,
+            scene,
+            scene.palette.faint,
+            &counted(others.len() as u64, "other"),
+            Figure::seen(least, !are_exact),
+        );
     }
     if unclear > MIN_NAMED_UNCLEAR_SHARE {
         let unclear = Figure::Exact(Share(unclear));

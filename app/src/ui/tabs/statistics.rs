@@ -6,7 +6,7 @@ use swoscope_decoder::Cycles;
 use super::shared::{Needs, RangeUse, Shared, Subject, Tab, go_to, why_none};
 use crate::analysis::{Figures, Quantity, Statistics, Witness, link_advice};
 use crate::base::text::{counted, grouped};
-use crate::model::{Figure, Metric, Share, TaskId, Wording};
+use crate::model::{Figure, Metric, TaskId, Wording};
 use crate::ui::scene::{Outbox, Scene, Selection};
 use crate::ui::widgets::{TableRow, focus, theme};
 
@@ -20,14 +20,6 @@ pub(super) struct StatisticsTab {
     sorting: Option<(usize, bool)>,
 }
 
-struct TaskLine {
-    id: TaskId,
-    load: Option<Figure<Share>>,
-    measured: Option<Measured>,
-    /// The counts and then the figures, as numbers.
-    keys: Vec<Option<f64>>,
-}
-
 #[derive(Clone, Copy)]
 struct Measured {
     figures: Figures,
@@ -35,6 +27,37 @@ struct Measured {
     extremes: [Witness; 2],
     /// How many runs the figures are of.
     count: u64,
+}
+
+impl Measured {
+    /// It takes a pass through the distribution, so it is left out for the rows that are not in sight.
+    fn of(statistics: &Statistics, quantity: Quantity, task: TaskId) -> Option<Self> {
+        let distribution = quantity.distribution(statistics.task(task));
+        Some(Self {
+            figures: distribution.figures()?,
+            extremes: distribution.extremes()?,
+            count: distribution.count(),
+        })
+    }
+}
+
+/// The number in a column: the counts, the load, and then the figures.
+fn sort_key(
+    statistics: &Statistics,
+    quantity: Quantity,
+    task: TaskId,
+    column: usize,
+) -> Option<f64> {
+    let numbers = statistics.task(task);
+    match column.checked_sub(COUNTS.len()) {
+        None => Some(
+            [numbers.measured_runs, numbers.unmeasured_runs, numbers.preemptions()][column] as f64,
+        ),
+        Some(0) => statistics.load(task).map(|load| load.size().0),
+        Some(place) => {
+            Some(Measured::of(statistics, quantity, task)?.figures.in_order()[place - 1].0 as f64)
+        }
+    }
 }
 
 impl Tab for StatisticsTab {
@@ -64,8 +87,8 @@ impl Tab for StatisticsTab {
         ScrollArea::horizontal().auto_shrink(false).show(ui, |ui| {
             self.header(ui, statistics);
             focus::scrolling(ScrollArea::vertical().auto_shrink(false), ui, |ui| {
-                for line in &lines {
-                    row(ui, scene, statistics, subject.quantity, line, out);
+                for &task in &lines {
+                    row(ui, scene, statistics, subject.quantity, task, out);
                 }
                 if let Quantity::Of(metric) = subject.quantity {
                     doubtful(ui, scene, statistics, metric, out);
@@ -76,45 +99,17 @@ impl Tab for StatisticsTab {
 }
 
 impl StatisticsTab {
-    fn lines(
-        &self,
-        scene: Scene<'_>,
-        statistics: &Statistics,
-        quantity: Quantity,
-    ) -> Vec<TaskLine> {
-        let line = |id| {
-            let numbers = statistics.task(id);
-            let distribution = quantity.distribution(statistics.task(id));
-            let counts = [numbers.measured_runs, numbers.unmeasured_runs, numbers.preemptions()]
-                .map(|count| Some(count as f64));
-            let figures = distribution.figures().zip(distribution.extremes());
-            let times = figures.map_or([None; 5], |(figures, _)| {
-                figures.in_order().map(|value| Some(value.0 as f64))
-            });
-            let load = statistics.load(id);
-            TaskLine {
-                id,
-                load,
-                measured: figures.map(|(figures, extremes)| Measured {
-                    figures,
-                    extremes,
-                    count: distribution.count(),
-                }),
-                keys: [&counts[..], &[load.map(|load| load.size().0)], &times].concat(),
-            }
-        };
-        let ids = scene
-            .trace
-            .tasks()
-            .by_priority()
-            .into_iter()
-            .filter(|&id| quantity.applies_to(scene.task(id).kind));
-        let mut lines: Vec<_> = ids.map(line).collect();
+    fn lines(&self, scene: Scene<'_>, statistics: &Statistics, quantity: Quantity) -> Vec<TaskId> {
+        let mut lines = scene.trace.tasks().by_priority();
+        lines.retain(|&id| quantity.applies_to(scene.task(id).kind));
         if let Some((column, is_ascending)) = self.sorting {
-            let key = |line: &TaskLine| {
-                line.keys[column].map_or(f64::MAX, |key| if is_ascending { key } else { -key })
+            let key = |task| {
+                sort_key(statistics, quantity, task, column)
+                    .map_or(f64::MAX, |key| if is_ascending { key } else { -key })
             };
-            lines.sort_by(|a, b| key(a).total_cmp(&key(b)));
+            let mut keyed: Vec<_> = lines.into_iter().map(|task| (key(task), task)).collect();
+            keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+            lines = keyed.into_iter().map(|(_, task)| task).collect();
         }
         lines
     }
@@ -150,20 +145,18 @@ fn row(
     scene: Scene<'_>,
     statistics: &Statistics,
     quantity: Quantity,
-    line: &TaskLine,
+    task: TaskId,
     out: &mut Outbox,
 ) {
-    let numbers = statistics.task(line.id);
-    let name = scene.trace.tasks().full_name(line.id);
-    let is_selected =
-        matches!(scene.view.selection, Some(Selection::Run(run)) if run.task == line.id);
+    let numbers = statistics.task(task);
+    let is_selected = matches!(scene.view.selection, Some(Selection::Run(run)) if run.task == task);
     let mut row = TableRow::new(ui, SHARES.len(), is_selected).with_shares(&SHARES);
     if !row.is_visible() {
         return;
     }
-    row.name(Some(scene.color(line.id)), &name);
-    let load = line.load.map(|load| load.percent(Wording::Signs));
-    if !statistics.counts_runs(line.id) {
+    row.name(Some(scene.color(task)), &scene.trace.tasks().full_name(task));
+    let load = statistics.load(task).map(|load| load.percent(Wording::Signs));
+    if !statistics.counts_runs(task) {
         row.wide_cell(COUNTS.len(), |ui| ui.weak("runs are not traced"));
         row.text(load);
         return;
@@ -174,18 +167,18 @@ fn row(
     row.tinted(&grouped(numbers.unmeasured_runs), color).on_hover_ui(|ui| {
         ui.label(format!("{} with bounds, from a full FIFO", counted(numbers.bounded_runs, "run")));
     });
-    row.text(statistics.preemptions(line.id).map(grouped));
+    row.text(statistics.preemptions(task).map(grouped));
     row.text(load);
 
-    if let Some(measured) = line.measured {
-        figure_cells(&mut row, scene, statistics, quantity, line.id, measured, out);
+    if let Some(measured) = Measured::of(statistics, quantity, task) {
+        figure_cells(&mut row, scene, statistics, quantity, task, measured, out);
     } else if let Quantity::Of(metric) = quantity
         && let Some(longest) = numbers.evidence(metric).max_at_most
     {
         let text = format!("bounds only: each run seen ≤ {}", scene.scale.length(longest.value));
         let link = row.wide_cell(Figures::NAMES.len(), |ui| ui.link(text));
         if link.on_hover_text(link_advice(&scene.trace.setup)).clicked() {
-            go_to(line.id, longest, out);
+            go_to(task, longest, out);
         }
     } else {
         let is_timed = scene.trace.timeline().is_timed;
@@ -277,7 +270,7 @@ fn as_text(
     scene: Scene<'_>,
     statistics: &Statistics,
     quantity: Quantity,
-    lines: &[TaskLine],
+    lines: &[TaskId],
 ) -> String {
     let figures = Figures::NAMES.map(|name| format!("{} {name} (cycles)", quantity.label()));
     let title = if scene.trace.setup.simulated { "Task (simulated)" } else { "Task" };
@@ -285,15 +278,17 @@ fn as_text(
     let mut text =
         format!("{title}\t{}\t{load}, at least\t{}", COUNTS.join("\t"), figures.join("\t"));
     text += &format!("\t{load}, at most\tMay hide worse\n");
-    for line in lines {
-        let name = scene.trace.tasks().full_name(line.id);
+    for &task in lines {
+        let name = scene.trace.tasks().full_name(task);
         // A spreadsheet would take such a name for a formula.
         text += if name.starts_with(['=', '+', '-', '@', '"']) { "'" } else { "" };
-        let most = line.load.and_then(Figure::most).map(|share| share.0);
-        let numbers = line.keys.iter().chain([&most]);
+        let most = statistics.load(task).and_then(Figure::most).map(|share| share.0);
+        let numbers = (0..SHARES.len())
+            .map(|column| sort_key(statistics, quantity, task, column))
+            .chain([most]);
         let cells: Vec<_> =
             numbers.map(|key| key.map(|key| key.to_string()).unwrap_or_default()).collect();
-        let may_hide_worse = if statistics.may_hide_worse(line.id) { "yes" } else { "no" };
+        let may_hide_worse = if statistics.may_hide_worse(task) { "yes" } else { "no" };
         text += &format!("{name}\t{}\t{may_hide_worse}\n", cells.join("\t"));
     }
     text

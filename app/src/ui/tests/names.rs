@@ -55,3 +55,14 @@ fn the_elf_is_compared_with_the_running_target_and_a_rebuild_is_noticed() {
     });
     assert_eq!(window.board.halts(), 0);
 }
+
+#[test]
+fn an_svd_leaves_the_selection_as_it_was() {
+    let mut window = Window::with_trace(WORDS);
+    window.drag(PointerButton::Primary, [window.point("IRQ 6", 18_000); 2]);
+    let svd = "<device><name>D</name><peripherals><peripheral><name>P</name>\
+               <interrupt><name>EXTI0</name><value>6</value></interrupt></peripheral></peripherals></device>";
+    window.drop_file(window.file("chip.svd", svd.as_bytes()));
+    window.wait_until(|window| window.shows("EXTI0 track"));
+    assert_eq!(window.selected_start(), Some(17_000));
+}

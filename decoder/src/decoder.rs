@@ -88,7 +88,9 @@ impl Decoder {
         let held_events = self.held_events();
         let mut read = read.clone();
         // Until the protocol is known, nothing says which events it lies among.
-        read.age = read.age.filter(|_| self.protocol.is_some());
+        if self.protocol.is_none() {
+            read.age = None;
+        }
         self.origin.apply(self.log.add(read, held_events))
     }
 

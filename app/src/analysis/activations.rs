@@ -96,7 +96,7 @@ impl Activations {
     }
 
     fn note_wait(&mut self, wait: TaskId, tasks: &Tasks) {
-        let Some(host) = tasks[wait].host.filter(|_| tasks[wait].kind == TaskKind::Wait) else {
+        let (TaskKind::Wait, Some(host)) = (tasks[wait].kind, tasks[wait].host) else {
             return;
         };
         self.threads[host.index()].wants_mutex = tasks[wait].mutex.is_some();

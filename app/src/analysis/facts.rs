@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use swoscope_capture::Setup;
+use swoscope_capture::{Plan, RecorderFacts, Setup};
 use swoscope_decoder::{Counts, Cycles, GapCause, Streams, TransportLoss};
 
 use super::chains::Chain;
@@ -25,6 +25,11 @@ pub(crate) struct TraceFacts<'a> {
 }
 
 impl TraceFacts<'_> {
+    /// The firmware's, if the trace was read from that.
+    pub(crate) fn recorder(&self) -> Option<RecorderFacts> {
+        if self.setup.plan == Plan::Recorder { self.setup.recorder } else { None }
+    }
+
     /// The most that the breaks can hide. A reset or a change of clock is more than a loss of time.
     pub(crate) fn most_missing_time(&self) -> Option<Cycles> {
         let is_more = |(cause, _): &(GapCause, u64)| {

@@ -51,10 +51,12 @@ impl MissingTime {
             // No event is older than its capture.
             let lag_before = self.least_lag().unwrap_or(0.0);
             self.episode.get_or_insert(Episode { began: self.host, lag_before });
-            (self.lags, self.window_began) = ([None; 2], host);
+            self.lags = [None; 2];
+            self.window_began = host;
         } else if host - self.window_began > WINDOW_SECONDS {
             self.end_episode();
-            (self.lags, self.window_began) = ([self.lags[1], None], host);
+            self.lags = [self.lags[1], None];
+            self.window_began = host;
         }
         let lag = host - axis.0 as f64 / clock.0 as f64;
         self.lags[1] = Some(self.lags[1].map_or(lag, |least| least.min(lag)));

@@ -72,7 +72,7 @@ pub(super) fn read(
 /// What has changed, a sentence each. `new` is where the worst runs are.
 pub(super) fn sentences(gate: &Gate, new: Scale) -> Vec<(&'static str, String)> {
     let sentence = |shift: &Shift| {
-        let worst = shift.worst.filter(|_| !shift.is_better());
+        let worst = if shift.is_better() { None } else { shift.worst };
         let place = worst.map(|case| format!(" See {}.", new.instant(case.at())));
         (shift.label(), escape_controls(&shift.text) + &place.unwrap_or_default())
     };

@@ -133,7 +133,8 @@ impl TaskSet {
                 continue;
             };
             let done = job.parts[0].0.min(next - now);
-            (now, job.parts[0].0) = (now + done, job.parts[0].0 - done);
+            now += done;
+            job.parts[0].0 -= done;
             let Some((_, ended)) = job.parts.pop_front_if(|part| part.0 == 0) else { continue };
             match (ended, job.parts.front()) {
                 (Some(resource), _) => outcome.words += &format!(" E{resource}@{now}"),
@@ -144,7 +145,8 @@ impl TaskSet {
                     outcome.responses[job.handler] =
                         outcome.responses[job.handler].max(now - job.release);
                     stack.pop();
-                    (now, has_left) = (now + STEP_CYCLES, true);
+                    now += STEP_CYCLES;
+                    has_left = true;
                 }
             }
         }

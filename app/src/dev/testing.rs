@@ -8,7 +8,7 @@ use swoscope_decoder::firmware::{Firmware, Mark, Names, RticApp};
 use crate::ingest::Sink;
 use crate::model::{LogLine, PreviousRun, Run, RunId, TaskId};
 use crate::session::Trace;
-use crate::storage::{DetailStore, Pages, Question, QuestionPass};
+use crate::storage::{DetailStore, Pages, Question};
 
 pub(crate) const SHORT_PAGE_BYTES: usize = 3000;
 
@@ -90,10 +90,7 @@ pub(crate) fn load_with<S: Sink + Default>(bytes: &[u8], adjust: impl Fn(&mut Se
 }
 
 pub(crate) fn ask<Q: Question>(pages: &Pages, question: Q) -> Q::Value {
-    QuestionPass::new(question)
-        .run(pages.replay_log(), |_| std::ops::ControlFlow::Continue(()))
-        .unwrap()
-        .value
+    pages.ask(question).unwrap()
 }
 
 /// Visits a task's runs, each with what the runs before it left.

@@ -64,8 +64,8 @@ impl Track {
             Self::Task(id) => match (&timeline.tasks[id], timeline.tasks.region_host(id)) {
                 (task, Some(host)) => format!("{}/{}", Self::Task(host).key(timeline).0, task.name),
                 (task, _)
-                    if let Some(number) =
-                        task.exception.filter(|_| task.kind != TaskKind::Software) =>
+                    if let Some(number) = task.exception
+                        && task.kind != TaskKind::Software =>
                 {
                     format!("core {} exception {}", task.core.0, number.0)
                 }

@@ -1,7 +1,5 @@
 //! What a verb asks of a trace's pages once it has been read, such as why a budget was broken.
 
-use std::ops::ControlFlow;
-
 use swoscope_decoder::Cycles;
 
 use super::Trace;
@@ -13,7 +11,7 @@ use crate::analysis::schedule::Observations;
 use crate::analysis::{Cause, Part, Witness, explain, explain_wait, who_ran};
 use crate::base::text::counted;
 use crate::model::{Metric, Run, RunId, Span, TaskId, Wording};
-use crate::storage::{Pages, QuestionPass};
+use crate::storage::Pages;
 
 const MAX_NAMED_PARTS: usize = 3;
 
@@ -24,9 +22,7 @@ impl Trace<Pages> {
         if limits.is_empty() {
             return FoundViolations::default();
         }
-        let mut pass = QuestionPass::new(Violations::of(&limits, self.statistics().range));
-        let answer = pass.run(self.sink().replay_log(), |_| ControlFlow::Continue(()));
-        answer.map(|answer| answer.value).unwrap_or_default()
+        self.sink().ask(Violations::of(&limits, self.statistics().range)).unwrap_or_default()
     }
 
     /// Where a run's time went. `None` for one that is too long for that.
@@ -62,22 +58,15 @@ impl Trace<Pages> {
     /// It goes through the trace again.
     pub(crate) fn observations(&self) -> Observations {
         let blank = Observations::of_range(self.statistics().range);
-        let answer = QuestionPass::new(blank.clone())
-            .run(self.sink().replay_log(), |_| ControlFlow::Continue(()));
-        answer.map_or(blank, |answer| answer.value)
+        self.sink().ask(blank.clone()).unwrap_or(blank)
     }
 
     /// For those of them that it did not follow as it was read, it goes through the trace again.
     pub(crate) fn add_chains(&mut self, mut names: Vec<ChainName>) {
-        names.retain(|name| !self.chains.iter().any(|chain| chain.name.steps().eq(name.steps())));
+        names.retain(|name| !self.chains.iter().any(|chain| chain.name.has_steps_of(name)));
         if !names.is_empty() {
-            let mut pass =
-                QuestionPass::new(Chains::new(&names, self.statistics().range, Cycles::MAX));
-            let answer = pass.run(self.sink().replay_log(), |_| ControlFlow::Continue(()));
-            self.chains =
-                [&self.chains[..], &answer.map(|answer| answer.value).unwrap_or_default()]
-                    .concat()
-                    .into();
+            let more = self.sink().ask(Chains::new(&names, self.statistics().range, Cycles::MAX));
+            self.chains = [&self.chains[..], &more.unwrap_or_default()].concat().into();
         }
     }
 

@@ -301,7 +301,9 @@ impl Cpu {
             Step::Work(_) => {}
             Step::Log(byte) => {
                 itm.stimulus(self.now, 0, byte);
-                if let Some(rtt) = self.rtt.as_mut().filter(|_| itm.config.ports == 0) {
+                if let Some(rtt) = self.rtt.as_mut()
+                    && itm.config.ports == 0
+                {
                     rtt.log(byte);
                 }
             }

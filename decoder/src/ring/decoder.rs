@@ -176,8 +176,10 @@ impl RingDecoder {
 
     fn take_run(&mut self, number: Exception, record: Record) -> Option<()> {
         // One whose length was overwritten is the first after a loss, and is discarded.
-        let length = self.argument.take().filter(|_| record.payload >= LONG_RUN);
-        let length = length.unwrap_or(record.payload);
+        let length = match self.argument.take() {
+            Some(length) if record.payload >= LONG_RUN => length,
+            _ => record.payload,
+        };
         let mask = self.opening?.mask();
         let back = self.stamp.map_or(0, |stamp| stamp.wrapping_sub(record.word) & mask);
         let earlier = self.now - Ticks::from(back);

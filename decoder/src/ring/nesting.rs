@@ -239,7 +239,9 @@ impl Nesting {
 
     /// What was lost before the first event is no gap.
     fn close_gap(&mut self, end: Cycles) {
-        if let Some(cause) = self.gap.take().filter(|_| self.has_begun) {
+        if let Some(cause) = self.gap.take()
+            && self.has_begun
+        {
             let gap = Event::new(self.now, EventKind::Gap(Gap::new(cause, end)));
             self.events.push(gap.dated(Dating::Unsure, self.now));
         }

@@ -35,15 +35,16 @@ impl Holes {
         let grave = quality.reasons.iter().filter(|reason| reason.limit == Confidence::Low);
         let mut sentences: Vec<_> = grave.map(|reason| reason.text.clone()).collect();
         let accepted = parse_share(&budgets.accept_unobserved).unwrap_or(0.0);
-        let missing = statistics.is_time_missing().then(|| judge_missing_time(budgets, facts));
-        let accepts_breaks = missing == Some(Ok(()));
+        let refusal =
+            if statistics.is_time_missing() { why_not_accepted(budgets, facts) } else { None };
+        let accepts_breaks = statistics.is_time_missing() && refusal.is_none();
         let (count, unobserved) = if accepts_breaks {
             (statistics.gap_count() - statistics.break_count(), statistics.share_in_other_gaps())
         } else {
             (statistics.gap_count(), 1.0 - statistics.observed_share())
         };
-        match missing {
-            Some(Err(sentence)) if accepted < 1.0 => sentences.push(sentence),
+        match refusal {
+            Some(sentence) if accepted < 1.0 => sentences.push(sentence),
             _ if count > 0 && (unobserved > accepted || accepted == 0.0) => {
                 let (gaps, [unobserved, accepted]) =
                     (counted(count, "gap"), [unobserved, accepted].map(percent));
@@ -59,9 +60,10 @@ impl Holes {
     }
 }
 
-fn judge_missing_time(budgets: &Budgets, facts: TraceFacts<'_>) -> Result<(), String> {
+/// Of the time that is missing, in a sentence. `None` if it is accepted.
+fn why_not_accepted(budgets: &Budgets, facts: TraceFacts<'_>) -> Option<String> {
     let Some((off_axis, clock)) = facts.most_missing_time().zip(facts.setup.clock) else {
-        return Err(
+        return Some(
             "Time is missing from the trace, so the share that was not observed is not known."
                 .into(),
         );
@@ -76,13 +78,13 @@ fn judge_missing_time(budgets: &Budgets, facts: TraceFacts<'_>) -> Result<(), St
         Ok(Allowance::Share(accepted)) => share <= accepted,
         Err(_) => false,
     };
+    if is_accepted {
+        return None;
+    }
     let accepted =
         Some(budgets.accept_missing.trim()).filter(|text| !text.is_empty()).unwrap_or("none");
     let (missing, share) = (Scale::Seconds(clock).length(missing), percent(share));
-    let refusal = || {
-        format!(
-            "Time is missing from the trace: by the host's clock at most {missing}, or {share}. accept_missing allows {accepted}."
-        )
-    };
-    is_accepted.then_some(()).ok_or_else(refusal)
+    Some(format!(
+        "Time is missing from the trace: by the host's clock at most {missing}, or {share}. accept_missing allows {accepted}."
+    ))
 }

@@ -92,7 +92,7 @@ pub(crate) struct Budget {
 impl Budget {
     pub(crate) fn is_on(&self, chain: &ChainName) -> bool {
         self.scope == Scope::Chain
-            && ChainName::parse(&self.task).is_ok_and(|own| own.steps().eq(chain.steps()))
+            && ChainName::parse(&self.task).is_ok_and(|own| own.has_steps_of(chain))
     }
 }
 

@@ -10,7 +10,7 @@ use swoscope_decoder::Cycles;
 use super::blind::Losses;
 use super::{Chain, ChainName, Instance, Link, Step};
 use crate::analysis::activations::Activation;
-use crate::model::{Bounds, Edge, Span, TaskKind, Tasks, Timeline};
+use crate::model::{Bounds, Edge, Span, Tasks, Timeline};
 
 /// An instance that would need an earlier run of a step than so many is unknown.
 const MAX_KEPT_LINKS: usize = 4096;
@@ -71,7 +71,8 @@ impl Stage {
             }
             // Where an edge was lost, it may have started before the other ended.
             let earliest = link.run.widest_span().start;
-            if (if link.run.has_lost_start { earliest } else { link.run.span.start }) < latest_end {
+            let sure_start = if link.run.has_lost_start { earliest } else { link.run.span.start };
+            if sure_start < latest_end {
                 rival = rival.or(Some(earliest));
                 continue;
             }
@@ -80,7 +81,10 @@ impl Stage {
                 return Next::Found(first);
             }
         }
-        first_after.filter(|_| is_finished).map_or(Next::NotYet(rival), Next::Found)
+        match first_after {
+            Some(first) if is_finished => Next::Found(first),
+            _ => Next::NotYet(rival),
+        }
     }
 
     fn forget_oldest(&mut self) {
@@ -97,7 +101,9 @@ impl Stage {
 pub(super) struct Follower {
     pub(super) chain: Chain,
     stages: Vec<Stage>,
-    held: (Vec<Activation>, Vec<Link>),
+    /// What has been told, and not yet taken in.
+    activations: Vec<Activation>,
+    writes: Vec<Link>,
     /// How many tracks the trace had when its runs were last taken in, and when that was.
     known_tasks: usize,
     settled: Cycles,
@@ -109,7 +115,8 @@ impl Follower {
         Self {
             chain: Chain::new(name),
             stages,
-            held: Default::default(),
+            activations: Vec::new(),
+            writes: Vec::new(),
             known_tasks: 0,
             settled: Cycles::ZERO,
         }
@@ -142,69 +149,69 @@ impl Follower {
         range: Span,
     ) {
         self.find_steps(timeline);
-        self.held.0.extend(activations);
-        self.held.1.extend(writes);
+        self.activations.extend(activations);
+        self.writes.extend(writes);
         let has_all = self.stages.iter().all(|stage| stage.step.is_some());
-        if has_all || timeline.is_finished || self.held.0.len() + self.held.1.len() > MAX_HELD {
-            let (activations, writes) = std::mem::take(&mut self.held);
-            self.take_in(&activations, &writes, losses, timeline, range);
+        if has_all || timeline.is_finished || self.activations.len() + self.writes.len() > MAX_HELD
+        {
+            self.take_in(losses, timeline, range);
+            self.activations.clear();
+            self.writes.clear();
             self.known_tasks = timeline.tasks.ids().count();
             self.settled = timeline.extent.end;
         }
     }
 
-    fn take_in(
-        &mut self,
-        activations: &[Activation],
-        writes: &[Link],
-        losses: &Losses,
-        timeline: &Timeline,
-        range: Span,
-    ) {
-        let mut moving: Vec<Vec<Link>> = Vec::new();
-        for place in 0..self.stages.len() {
-            let step = self.stages[place].step;
-            let runs = activations.iter().filter(|it| step == Some(Step::Task(it.task)));
-            let writes = writes.iter().filter(|link| step == Some(link.step)).copied();
-            let links = runs.map(|it| link_of(it, &timeline.tasks)).chain(writes);
-            // What has no start lies at a loss, or was under way when the trace began.
-            let links = links.filter(|link| !link.run.continues && link.run.start != Edge::Open);
-            if place == 0 {
-                moving.extend(
-                    links.filter(|link| range.contains(link.run.span.start)).map(|link| vec![link]),
-                );
-                continue;
-            }
-            self.stages[place].links.extend(links);
-            self.stages[place].waiting.extend(moving.drain(..));
-            while let Some(mut links) = self.stages[place].waiting.pop_front() {
-                let last = links[links.len() - 1];
-                match self.stages[place].next_after(&last, losses, timeline.is_finished) {
-                    Next::Found(link) => {
-                        links.push(link);
-                        moving.push(links);
-                    }
-                    Next::Forgotten => self.chain.unknown += 1,
-                    Next::NotYet(rival) if timeline.is_finished || last.run.end.is_open() => {
-                        links[0].rival = rival;
-                        let end = if last.run.end.is_open() {
-                            last.run.span.end
-                        } else {
-                            timeline.extent.end
-                        };
-                        self.end(links, end, losses, timeline);
-                    }
-                    Next::NotYet(_) => {
-                        self.stages[place].waiting.push_front(links);
-                        break;
-                    }
+    /// What has been told of the step at `place`.
+    fn new_links(&self, place: usize, tasks: &Tasks) -> Vec<Link> {
+        let step = self.stages[place].step;
+        let runs = self.activations.iter().filter(|it| step == Some(Step::Task(it.task)));
+        let writes = self.writes.iter().filter(|link| step == Some(link.step)).copied();
+        let links = runs.map(|it| link_of(it, tasks)).chain(writes);
+        // What has no start lies at a loss, or was under way when the trace began.
+        links.filter(|link| !link.run.continues && link.run.start != Edge::Open).collect()
+    }
+
+    /// Returns the instances that have got through the step at `place`.
+    fn pass(&mut self, place: usize, losses: &Losses, timeline: &Timeline) -> Vec<Vec<Link>> {
+        let mut passed = Vec::new();
+        while let Some(mut links) = self.stages[place].waiting.pop_front() {
+            let last = links[links.len() - 1];
+            let is_cut_off = last.run.end.is_open();
+            match self.stages[place].next_after(&last, losses, timeline.is_finished) {
+                Next::Found(link) => {
+                    links.push(link);
+                    passed.push(links);
+                }
+                Next::Forgotten => self.chain.unknown += 1,
+                Next::NotYet(rival) if timeline.is_finished || is_cut_off => {
+                    links[0].rival = rival;
+                    let end = if is_cut_off { last.run.span.end } else { timeline.extent.end };
+                    self.end(links, end, losses, timeline);
+                }
+                Next::NotYet(_) => {
+                    self.stages[place].waiting.push_front(links);
+                    break;
                 }
             }
-            let stage = &mut self.stages[place];
-            stage.forget_oldest();
-            // Those that have waited the longest will be the worst.
-            self.chain.unknown += stage.waiting.len().saturating_sub(MAX_WAITING) as u64;
-            stage.waiting.truncate(MAX_WAITING);
+        }
+        let stage = &mut self.stages[place];
+        stage.forget_oldest();
+        // Those that have waited the longest will be the worst.
+        self.chain.unknown += stage.waiting.len().saturating_sub(MAX_WAITING) as u64;
+        stage.waiting.truncate(MAX_WAITING);
+        passed
+    }
+
+    fn take_in(&mut self, losses: &Losses, timeline: &Timeline, range: Span) {
+        let mut firsts = self.new_links(0, &timeline.tasks);
+        firsts.retain(|link| range.contains(link.run.span.start));
+        let mut moving: Vec<_> = firsts.into_iter().map(|link| vec![link]).collect();
+        for place in 1..self.stages.len() {
+            let links = self.new_links(place, &timeline.tasks);
+            self.stages[place].links.extend(links);
+            self.stages[place].waiting.extend(moving);
+            moving = self.pass(place, losses, timeline);
         }
         for links in moving {
             let end = links[links.len() - 1].run.span.end;
@@ -227,12 +234,12 @@ impl Follower {
         let (first, last) = (links[0].run, links[links.len() - 1].run);
         let span = Span::new(first.span.start, end);
         let is_doubted = links.iter().any(|link| link.run.is_doubted());
-        let Some(start) = first.start_bounds().filter(|_| !is_doubted) else {
+        let (Some(start), false) = (first.start_bounds(), is_doubted) else {
             self.chain.unknown += 1;
             self.chain.broken_off += u64::from(is_doubted);
             return;
         };
-        let ends = last.end_bounds().filter(|_| links.len() == self.stages.len());
+        let ends = if links.len() == self.stages.len() { last.end_bounds() } else { None };
         // A step can go on after the one that it has made ready.
         let last_end = links.iter().map(|link| link.run.widest_span().end).fold(end, Cycles::max);
         let watched = Span::new(start.least, last_end + Cycles(u64::from(ends.is_none())));
@@ -244,14 +251,18 @@ impl Follower {
             || !(losses.has_break_in(watched) || self.stages.iter().any(|it| it.is_queued));
         let earliest = ends.map_or(end, |ends| ends.least).min(blind.unwrap_or(Cycles::MAX));
         let earliest = links.iter().filter_map(|link| link.rival).fold(earliest, Cycles::min);
-        let most = ends.filter(|_| is_limited).map_or(Cycles::MAX, |ends| ends.most - start.least);
+        let most = match ends {
+            Some(ends) if is_limited => ends.most - start.least,
+            _ => Cycles::MAX,
+        };
         if most == Cycles::MAX {
             let is_unfinished = blind.is_none() && timeline.is_finished;
             if is_unfinished {
                 self.chain.unfinished.add(earliest - start.most, span.start);
+            } else {
+                self.chain.unknown += 1;
+                self.chain.broken_off += u64::from(losses.has_break_in(watched));
             }
-            self.chain.unknown += u64::from(!is_unfinished);
-            self.chain.broken_off += u64::from(!is_unfinished && losses.has_break_in(watched));
         }
         self.chain.add(Instance {
             links,
@@ -262,8 +273,7 @@ impl Follower {
 }
 
 fn link_of(&Activation { task, run, order }: &Activation, tasks: &Tasks) -> Link {
-    let host =
-        tasks[task].host.filter(|_| matches!(tasks[task].kind, TaskKind::Span | TaskKind::Lock));
+    let host = if tasks[task].kind.is_condition() { None } else { tasks.region_host(task) };
     let cause = match host {
         Some(host) => Some((host, run.span.start)),
         None => run.ready.and_then(|ready| Some((ready.by?, ready.at))),

@@ -54,11 +54,16 @@ impl ChainName {
         self.0.split(',').map(str::trim)
     }
 
-    /// Each of `names` once, however it is spaced.
+    /// However they are spaced.
+    pub(crate) fn has_steps_of(&self, other: &Self) -> bool {
+        self.steps().eq(other.steps())
+    }
+
+    /// Each of `names` once.
     pub(crate) fn distinct(names: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let mut distinct: Vec<Self> = Vec::new();
         for name in names {
-            if !distinct.iter().any(|known| known.steps().eq(name.steps())) {
+            if !distinct.iter().any(|known| known.has_steps_of(&name)) {
                 distinct.push(name);
             }
         }

@@ -194,8 +194,9 @@ fn a_threads_step_lasts_until_it_blocks_and_not_until_it_is_preempted() {
         ]);
         for (handle, name, priority) in [(4, "high", 3), (8, "low", 2), (12, "lowest", 1)] {
             let mut thread = Thread::default();
-            (thread.handle, thread.name, thread.priority) =
-                (Address(handle), Some(name.into()), Some(priority));
+            thread.handle = Address(handle);
+            thread.name = Some(name.into());
+            thread.priority = Some(priority);
             setup.threads.push(thread);
         }
     });
@@ -214,7 +215,8 @@ fn on_the_simulated_board_every_instance_is_true_and_none_waits_for_a_name() {
     ] {
         let board = SimulatedBoard::unpaced_running(workload, 1, Duration::MAX);
         let mut options = ProbeOptions::default();
-        (options.board, options.plan) = (Some(board.clone()), plan);
+        options.board = Some(board.clone());
+        options.plan = plan;
         let mut live = Live::new(Source::Probe(options));
         live.duration = Some(Duration::from_millis(500));
         let mut trace = Trace::<()>::default();

@@ -129,10 +129,10 @@ impl Symptoms {
     fn add_blocking(&mut self, overlaps: &[Overlap], tasks: &Tasks) {
         let Overlap { run, latency, wait, .. } = overlaps[0];
         let locked = overlaps.iter().find_map(|overlap| {
-            let holder = tasks[overlap.other]
-                .host
-                .filter(|_| overlap.turn.end > wait.start + ENTRY_CYCLES)?;
-            keeps_out(tasks, overlap.other, run.task).then_some((holder, Some(overlap.other)))
+            let holder = tasks[overlap.other].host?;
+            let is_long = overlap.turn.end > wait.start + ENTRY_CYCLES;
+            (is_long && keeps_out(tasks, overlap.other, run.task))
+                .then_some((holder, Some(overlap.other)))
         });
         let is_masking = |overlap: &&Overlap| {
             let other = &tasks[overlap.other];

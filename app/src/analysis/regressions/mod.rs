@@ -122,8 +122,10 @@ impl Gate {
                     chain.latency.count(),
                     chain.bounded() + chain.unknown + chain.unfinished.count(),
                 );
+                if measured < MIN_VALUES.max(others) {
+                    return None;
+                }
                 Sample::of(&chain.latency, comparison.scales()[side])
-                    .filter(|_| measured >= MIN_VALUES.max(others))
             };
             let (kind, share, text) = match sample(0).zip(sample(1)) {
                 None => {

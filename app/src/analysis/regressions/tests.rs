@@ -132,8 +132,8 @@ fn two_captures_of_one_simulated_firmware_pass() {
     ] {
         let captures = [(1, 300), (2, 1000), (3, 3000), (4, 1000)].map(|(seed, milliseconds)| {
             let mut options = ProbeOptions::default();
-            (options.board, options.plan) =
-                (Some(SimulatedBoard::unpaced_running(workload, seed, Duration::MAX)), plan);
+            options.board = Some(SimulatedBoard::unpaced_running(workload, seed, Duration::MAX));
+            options.plan = plan;
             let mut live = Live::new(Source::Probe(options));
             live.duration = Some(Duration::from_millis(milliseconds));
             let mut trace = Trace::<()>::default();

@@ -80,7 +80,8 @@ impl Arrivals {
     }
 
     fn narrow(&mut self, release: Span, follows: bool) {
-        let anchor = self.anchor.filter(|_| follows).map(|(anchor, count)| (anchor, count + 1));
+        let anchor =
+            if follows { self.anchor.map(|(anchor, count)| (anchor, count + 1)) } else { None };
         if let Some((anchor, count)) = anchor {
             let [least, most] = [
                 release.start - anchor.end - HANDLER_CYCLES,

@@ -106,7 +106,10 @@ impl Prospect {
 
     /// It is less than nothing for one that can miss its deadline.
     pub(crate) fn slack(&self) -> Option<i64> {
-        let response = self.bound.as_ref().filter(|_| self.verdict != Verdict::Unsure)?.response;
+        if self.verdict == Verdict::Unsure {
+            return None;
+        }
+        let response = self.bound.as_ref()?.response;
         self.task.deadline()?.0.checked_signed_diff(response.0)
     }
 
@@ -141,10 +144,12 @@ impl Schedule {
         let quality = Quality::of(facts);
         let is_weak = quality.confidence == Confidence::Low || facts.counts.may_hide_damage();
         let mut schedule = system.solve();
-        for prospect in schedule.prospects.iter_mut().filter(|_| is_weak) {
-            prospect.verdict = Verdict::Unsure;
-            prospect.doubt.get_or_insert("the trace is too poor to rely on".into());
-            prospect.margins = Margins::default();
+        if is_weak {
+            for prospect in &mut schedule.prospects {
+                prospect.verdict = Verdict::Unsure;
+                prospect.doubt.get_or_insert("the trace is too poor to rely on".into());
+                prospect.margins = Margins::default();
+            }
         }
         if !system.sections.is_empty() {
             schedule.assumptions.push("A run is blocked by one lock or critical section, and once for each mutex with inheritance, each for as long as was seen.".into());

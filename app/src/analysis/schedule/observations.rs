@@ -125,9 +125,10 @@ impl Observations {
         own.execution = own.execution.max(proved(Metric::Execution).unwrap_or_default().value);
         own.response = own.response.max(proved(Metric::Response));
         own.elapsed = own.elapsed.max(proved(Metric::Elapsed));
-        let Some(start) =
-            run.start_bounds().filter(|_| !run.continues && tasks[task].kind.is_task())
-        else {
+        if run.continues || !tasks[task].kind.is_task() {
+            return;
+        }
+        let Some(start) = run.start_bounds() else {
             return;
         };
 

@@ -161,7 +161,7 @@ impl System {
             doubt: self.lack(place),
             margins: Margins::default(),
         };
-        let Some(level) = blank.task.level().filter(|_| blank.doubt.is_none()) else {
+        let (Some(level), None) = (blank.task.level(), &blank.doubt) else {
             return blank;
         };
         let bound = self.bound(place, level);

@@ -165,7 +165,7 @@ impl Survey<'_> {
 
     /// The handler that switches threads, whose time goes to each of them.
     fn switcher(&self, core: CoreId) -> Option<TaskId> {
-        self.tasks.handler(core, PENDSV).filter(|_| self.tasks.has_threads())
+        if self.tasks.has_threads() { self.tasks.handler(core, PENDSV) } else { None }
     }
 
     /// Whether all that a dispatcher runs is seen as tasks of their own.
@@ -188,11 +188,7 @@ impl Survey<'_> {
     }
 
     fn handler_cost(&self) -> Cycles {
-        let recorder = self
-            .facts
-            .setup
-            .recorder
-            .filter(|_| self.facts.setup.plan == swoscope_capture::Plan::Recorder);
+        let recorder = self.facts.recorder();
         HANDLER_CYCLES
             + Cycles(
                 recorder.and_then(|it| it.run_instructions).map_or(0, u64::from)
@@ -243,7 +239,7 @@ impl Survey<'_> {
                 .thread
                 .as_ref()
                 .map(|_| self.tasks.kernel().map_or(1, |kernel| kernel.urgency(1))),
-            priority: task.own_priority().filter(|_| is_ordered),
+            priority: if is_ordered { task.own_priority() } else { None },
             pattern: seen.arrivals.pattern(),
             execution: seen.has_measured_run.then_some(seen.execution),
             overhead: self.overhead(id),

@@ -124,7 +124,8 @@ impl WhatIf {
             ) {
                 (Key::Period, Cycles::ZERO) => return Err(WhatIfError::BadValue(key)),
                 (Key::Period, period) => {
-                    (task.pattern, task.lapse) = (task.pattern.with_period(period), None)
+                    task.pattern = task.pattern.with_period(period);
+                    task.lapse = None;
                 }
                 (Key::Jitter, jitter) => {
                     task.pattern = task

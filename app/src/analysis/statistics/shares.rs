@@ -34,8 +34,12 @@ impl Statistics {
             Some(estimate) => Some(estimate.figure()),
             None => {
                 let load = self.load_with(task, hidden, self.duration()? - left_out)?;
-                let most = load.most().filter(|_| self.has_time_of_others(task));
-                Some(most.map_or(load, |most| Figure::between(Share(0.0), most)))
+                Some(match load.most() {
+                    Some(most) if self.has_time_of_others(task) => {
+                        Figure::between(Share(0.0), most)
+                    }
+                    _ => load,
+                })
             }
         }
     }

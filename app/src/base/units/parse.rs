@@ -172,7 +172,7 @@ pub(crate) fn parse_clock(text: &str) -> Result<Hz, ParseError> {
 
 /// In hertz, which it has to say.
 pub(crate) fn parse_frequency(text: &str) -> Option<f64> {
-    rate(text, &["hz"]).filter(|_| text.trim_end().to_lowercase().ends_with("hz"))
+    if text.trim_end().to_lowercase().ends_with("hz") { rate(text, &["hz"]) } else { None }
 }
 
 pub(crate) fn parse_sync_period(text: &str) -> Result<Cycles, ParseError> {

@@ -254,7 +254,7 @@ pub(super) fn report<'a>(
         kind: finding.kind,
         text: &finding.text,
         count: finding.count,
-        at_cycles: finding.worst.filter(|_| trace.timeline().is_timed).map(Case::at),
+        at_cycles: if trace.timeline().is_timed { finding.worst.map(Case::at) } else { None },
     };
     let note_report = |note: &'a Note| NoteReport {
         name: note.name(),
@@ -276,7 +276,7 @@ pub(super) fn report<'a>(
         end_cycles: is_timed.then_some(gap.span.end),
         cause: cause_key(gap.cause),
     };
-    let recorder = trace.setup.recorder.filter(|_| trace.setup.plan == Plan::Recorder);
+    let recorder = trace.facts().recorder();
     Report {
         simulated: trace.setup.simulated,
         chip: trace.setup.chip.as_deref(),

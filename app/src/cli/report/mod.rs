@@ -7,7 +7,6 @@ mod json;
 mod markdown;
 mod tables;
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{bail, ensure};
@@ -24,7 +23,7 @@ use crate::base::text::{escape_controls, file_name};
 use crate::ingest::Sink;
 use crate::model::{Gap, Span};
 use crate::session::{Note, Notebook, Trace};
-use crate::storage::{Question, QuestionPass};
+use crate::storage::Question;
 
 /// A saturated link makes millions of gaps, and memory has to stay bounded.
 const MAX_LISTED_GAPS: usize = 100_000;
@@ -180,11 +179,11 @@ fn with_details(
             return Ok(());
         }
     }
-    let list_gaps = || {
-        QuestionPass::new(FirstGaps::default())
-            .run(trace.sink().replay_log(), |_| ControlFlow::Continue(()))
+    let gaps = if args.json {
+        trace.sink().ask(FirstGaps::default()).unwrap_or_default()
+    } else {
+        Vec::new()
     };
-    let gaps = args.json.then(list_gaps).flatten().map(|answer| answer.value).unwrap_or_default();
     print(args, &trace, &contents, &gaps)
 }
 

@@ -69,17 +69,25 @@ pub fn main(folder: &Path, program: &Path) -> anyhow::Result<()> {
         Benchmark::Decode => throughput::decode(events),
         Benchmark::Report => throughput::report(program, &trace_file(folder, events)?),
         Benchmark::Ordinary => {
-            [Workload::Freertos, Workload::Motor].into_iter().try_for_each(|workload| {
+            for workload in [Workload::Freertos, Workload::Motor] {
                 println!("The simulated {} workload at 2 Mbaud:", workload.name());
                 throughput::report(
                     program,
                     &ordinary_file(folder, workload, ORDINARY_TIME.mul_f64(args.scale))?,
-                )
-            })
+                )?;
+            }
+            Ok(())
         }
-        Benchmark::Vcd => [0, 480].into_iter().try_for_each(|threads| {
-            throughput::vcd(program, &file_with_threads(folder, 5 * FEW_EVENTS, threads)?, threads)
-        }),
+        Benchmark::Vcd => {
+            for threads in [0, 480] {
+                throughput::vcd(
+                    program,
+                    &file_with_threads(folder, 5 * FEW_EVENTS, threads)?,
+                    threads,
+                )?;
+            }
+            Ok(())
+        }
         Benchmark::Frames => {
             window::frames(&trace_file(folder, FEW_EVENTS)?, &trace_file(folder, events)?)
         }
@@ -127,7 +135,8 @@ fn ordinary_file(folder: &Path, workload: Workload, time: Duration) -> anyhow::R
         )));
         let mut draft = Destination::new(path.with_extension("part"));
         draft.replace = true;
-        (live.duration, live.destination) = (Some(time), Some(draft.clone()));
+        live.duration = Some(time);
+        live.destination = Some(draft.clone());
         for update in Capture::start(live) {
             if let Update::Finished(result) = update {
                 result?;

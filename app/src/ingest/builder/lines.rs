@@ -148,7 +148,7 @@ impl LineAssembler {
         let earliest = origin.line().earliest.and(first.line().earliest);
         let line = LogLine {
             earliest,
-            task: origin.task.filter(|_| origin.task == first.task),
+            task: if origin.task == first.task { origin.task } else { None },
             ..origin.line()
         };
         self.has_lost_place = frame.is_err();

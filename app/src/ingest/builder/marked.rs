@@ -60,7 +60,9 @@ impl Core {
         if is_in_resumed_host && !task.slot(&mut self.states).is_active {
             let since = self.since.min(when.at);
             // Any of its host's time until then can have been the task's.
-            if let Some(host) = self.stack.innermost_mut().filter(|_| !self.has_begun_task) {
+            if let Some(host) = self.stack.innermost_mut()
+                && !self.has_begun_task
+            {
                 host.run.inner_start_slack += since - host.run.span.start - host.run.preempted;
             }
             self.resume(task, since, out);

@@ -48,7 +48,11 @@ impl Layouts {
             let Ok(Symbol { tag, data }) = serde_json::from_str(&symbol.name) else { continue };
             let tag = tag.trim_start_matches("defmt_");
             let level = Level::ALL.into_iter().find(|level| level.name().eq_ignore_ascii_case(tag));
-            let variants = data.split('|').filter(|_| data.contains('|')).map(arguments).collect();
+            let variants = if data.contains('|') {
+                data.split('|').map(arguments).collect()
+            } else {
+                Default::default()
+            };
             let is_statement = level.is_some() || tag == "println";
             let entry = Entry { is_statement, level, arguments: arguments(&data), variants };
             match tag {

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use swoscope_decoder::Cycles;
 
+use super::Pages;
 use super::replay_log::{ReplayLog, SealedPage};
 use crate::ingest::Sink;
 use crate::model::Span;
@@ -26,6 +27,15 @@ pub(crate) trait Question: Sink + Clone + Send + 'static {
     fn end_page(&mut self, _page: usize) {}
 
     fn answer(self) -> Self::Value;
+}
+
+impl Pages {
+    /// Goes through the trace again, on this thread. `None` if its newest page is gone.
+    pub(crate) fn ask<Q: Question>(&self, question: Q) -> Option<Q::Value> {
+        let answer =
+            QuestionPass::new(question).run(self.replay_log(), |_| ControlFlow::Continue(()))?;
+        Some(answer.value)
+    }
 }
 
 pub(crate) struct Answer<V> {

@@ -58,7 +58,9 @@ impl App {
         let mut out = Outbox::default();
         self.draw(ui, &mut out);
         self.jobs.follow_question(&ctx, &mut out);
-        if let Some(text) = self.notices.news(&ctx).filter(|_| self.picture.is_none()) {
+        if let Some(text) = self.notices.news(&ctx)
+            && self.picture.is_none()
+        {
             banners::news(&ctx, text);
         }
         self.focus.end_frame(ui);

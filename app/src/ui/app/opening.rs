@@ -84,7 +84,10 @@ impl App {
     }
 
     fn go_to_launch_range(&mut self) {
-        let Some(shown) = self.shown.as_mut().filter(|_| !self.launch_range.is_whole()) else {
+        if self.launch_range.is_whole() {
+            return;
+        }
+        let Some(shown) = &mut self.shown else {
             return;
         };
         let (mut trace, view) = shown.trace_and_view();

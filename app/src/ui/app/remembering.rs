@@ -117,20 +117,20 @@ impl App {
 
     /// Keeps all that has changed.
     pub(super) fn remember(&mut self) {
-        let Some(shown) = &self.shown else { return };
+        if self.is_for_a_picture {
+            return;
+        }
+        let (Some(shown), Some(folder)) = (&self.shown, &self.host.sessions) else { return };
         let remembered = self.remembered(shown);
         let has_names = remembered.names != FirmwareFiles::default();
-        let Some(folder) = self.host.sessions.as_ref().filter(|_| !self.is_for_a_picture) else {
-            return;
-        };
+
         if shown.kept.as_ref() == Some(&remembered) && !has_names {
             return;
         }
         let of_file =
             shown.session.path.as_deref().map(|path| (Subject::file(path), remembered.clone()));
-        let of_source = subject_of(&shown.session.origin)
-            .filter(|_| shown.session.is_live())
-            .map(|source| (source, timeless(&remembered)));
+        let source = if shown.session.is_live() { subject_of(&shown.session.origin) } else { None };
+        let of_source = source.map(|source| (source, timeless(&remembered)));
         for (subject, remembered) in of_file.into_iter().chain(of_source) {
             if let Err(error) = folder.save(&subject, &remembered) {
                 self.notices.warn(sentence(&error.to_string()));

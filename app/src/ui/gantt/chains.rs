@@ -38,7 +38,8 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, row: &TrackRow, id: C
         match bars.last_mut() {
             Some((last, longest)) if x.min - last.min < 1.0 => {
                 if instance.latency.least > longest.latency.least {
-                    (last.max, *longest) = (x.max, instance);
+                    last.max = x.max;
+                    *longest = instance;
                 }
             }
             _ => bars.push((x, instance)),
@@ -57,7 +58,10 @@ pub(super) fn show(ui: &Ui, scene: Scene<'_>, axis: &Axis, row: &TrackRow, id: C
             if instance.latency.least > limit { scene.palette.fault } else { scene.palette.accent };
         let strength = if instance.latency.exact().is_some() { 0.7 } else { 0.3 };
         mesh.rect(x, y_of(instance), color.gamma_multiply(strength));
-        for link in instance.links.iter().filter(|_| x.span() >= NARROWEST_LABEL) {
+        if x.span() < NARROWEST_LABEL {
+            continue;
+        }
+        for link in &instance.links {
             let at = axis.x_from_time(link.run.span.start);
             mesh.rect(Rangef::new(at, at + 1.0), y_of(instance), scene.palette.canvas);
         }

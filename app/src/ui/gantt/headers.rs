@@ -137,7 +137,9 @@ fn handles(
     let grip = grip.on_hover_and_drag_cursor(CursorIcon::ResizeVertical);
     if grip.double_clicked() {
         out.send(TrackMessage::Resize(track, None));
-    } else if let Some(pointer) = grip.interact_pointer_pos().filter(|_| grip.dragged()) {
+    } else if let Some(pointer) = grip.interact_pointer_pos()
+        && grip.dragged()
+    {
         let height = CHOSEN_HEIGHTS.clamp(pointer.y.min(ui.max_rect().bottom()) - row.y.min);
         out.send(TrackMessage::Resize(track, Some(height as u16)));
     }

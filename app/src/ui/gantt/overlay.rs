@@ -107,8 +107,11 @@ pub(super) fn losses(
     let palette = scene.palette;
     // A trace of values alone says nothing of who ran, and no track suggests that it does.
     let has_tasks = scene.trace.tasks().ids().next().is_some();
-    let unknown =
-        columns(tiles.clone().filter(|_| has_tasks).flat_map(|tile| &tile.unknown), axis, 0.0);
+    let unknown = if has_tasks {
+        columns(tiles.clone().flat_map(|tile| &tile.unknown), axis, 0.0)
+    } else {
+        Vec::new()
+    };
     let dots = palette.faint.gamma_multiply(0.7);
     paint::pattern(painter, &patterns.dots, unknown.iter().map(|&x| (x, dots)), y);
     let caption = |x: Rangef, text: &str, color| {

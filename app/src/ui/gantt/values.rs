@@ -95,7 +95,9 @@ fn log_marks(
 ) {
     let mut mesh = RectMesh::default();
     let bar = row.bar();
-    if let Some((store, id)) = detail.filter(|_| bands.len() <= MAX_DOTS) {
+    if let Some((store, id)) = detail
+        && bands.len() <= MAX_DOTS
+    {
         let origin = scene.trace.timeline().signals[id].origin;
         let view = axis.viewport.visible();
         let own = store.lines.iter().filter(|line| SignalOrigin::Log(line.stream) == origin);

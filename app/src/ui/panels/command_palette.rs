@@ -5,7 +5,7 @@ use swoscope_capture::SimulatedBoard;
 use swoscope_capture::Workload;
 
 use crate::base::text::{escape_controls, sentence};
-use crate::base::units::{Time, parse_place};
+use crate::base::units::{ParseError, Time, parse_place};
 use crate::model::{Metric, RunId, Span};
 use crate::ui::scene::{
     Command, Devices, Message, Outbox, Scene, Selection, Settings, SettingsMessage, SourceChoice,
@@ -94,20 +94,28 @@ fn choices(ctx: &Context, sources: PaletteSources<'_>) -> Vec<PaletteChoice> {
     choices
 }
 
-/// The time or the range that has been typed, or why it cannot be gone to.
-fn typed_place(scene: Scene<'_>, text: &str) -> Result<PaletteChoice, String> {
-    let (from, to) = parse_place(text).map_err(|error| sentence(&error.to_string()))?;
-    let cycles = |time: Time| {
-        time.in_cycles(scene.clock(), true)
-            .ok_or("Seconds need the core clock. Type that in the toolbar.")
-    };
+/// Why what has been typed cannot be gone to.
+#[derive(Debug, thiserror::Error)]
+enum PlaceError {
+    #[error(transparent)]
+    Unreadable(#[from] ParseError),
+    #[error("seconds need the core clock. Type that in the toolbar")]
+    NeedsClock,
+    #[error("the trace runs from {start} to {end}")]
+    Outside { start: String, end: String },
+}
+
+/// The time or the range that has been typed.
+fn typed_place(scene: Scene<'_>, text: &str) -> Result<PaletteChoice, PlaceError> {
+    let (from, to) = parse_place(text)?;
+    let cycles = |time: Time| time.in_cycles(scene.clock(), true).ok_or(PlaceError::NeedsClock);
     let (from, to) = (cycles(from)?, to.map(cycles).transpose()?);
     let span = to.map_or(Span::new(from, from), |to| Span::new(from.min(to), from.max(to)));
     let extent = scene.trace.timeline().extent;
     let [start, end] = [span.start, span.end].map(|time| scene.scale.instant(time));
     let (label, message) = if span.end < extent.start || extent.end < span.start {
         let [start, end] = [extent.start, extent.end].map(|time| scene.scale.instant(time));
-        return Err(format!("The trace runs from {start} to {end}."));
+        return Err(PlaceError::Outside { start, end });
     } else if span.is_empty() {
         (format!("Go to {start}"), ViewMessage::GoToTime(from))
     } else {
@@ -169,7 +177,7 @@ impl CommandPalette {
             match sources.scene.map(|scene| typed_place(scene, &self.text)) {
                 Some(Ok(place)) => found.insert(0, place),
                 Some(Err(why)) if self.is_for_places || wanted.starts_with(char::is_numeric) => {
-                    problem = why
+                    problem = sentence(&why.to_string())
                 }
                 _ => {}
             }

@@ -46,7 +46,9 @@ pub(super) fn show(
                 .colored_label(scene.palette.strong, leg.length.length(Wording::Signs, scene.scale))
         };
         let is_clicked = widgets::row(ui, name, time).clicked();
-        if let Some(run) = leg.run.filter(|_| is_clicked) {
+        if let Some(run) = leg.run
+            && is_clicked
+        {
             out.send(ViewMessage::Select(Some(Selection::Run(run))));
         }
         for part in leg.telling_parts().iter().take(MAX_NAMED_PARTS) {

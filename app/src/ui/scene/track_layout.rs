@@ -174,7 +174,9 @@ impl TrackLayout {
                     is_collapsed: (!parts.is_empty()).then_some(is_collapsed),
                     ..row(head)
                 });
-                rows.extend(parts.into_iter().filter(|_| !is_collapsed).map(row));
+                if !is_collapsed {
+                    rows.extend(parts.into_iter().map(row));
+                }
             }
         }
         self.overlay(&mut rows, timeline);

@@ -52,7 +52,9 @@ impl Example {
                     steps.push((number.parse().unwrap(), Action::Exit, 0))
                 }
                 ["@", count] => {
-                    steps[dated..].iter_mut().for_each(|step| step.2 = count.parse().unwrap());
+                    for step in &mut steps[dated..] {
+                        step.2 = count.parse().unwrap();
+                    }
                     dated = steps.len();
                 }
                 _ => {}

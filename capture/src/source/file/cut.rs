@@ -236,7 +236,9 @@ impl<F: FnMut(u64, Event) -> bool> Follower<F> {
     fn tell(&mut self) {
         while let Some((place, _)) = self.waiting.pop_front_if(|(_, count)| *count <= self.released)
         {
-            if let Some(last) = self.last.filter(|_| self.goes_on) {
+            if let Some(last) = self.last
+                && self.goes_on
+            {
                 self.goes_on = (self.each)(place, last);
             }
         }

@@ -234,7 +234,7 @@ impl RingReader {
         let wrap_time = time_of(1 << self.header.opening.bits).unwrap_or(Duration::MAX);
         let may_have_wrapped = self.stamp.is_some()
             && self.stamped_after.is_none_or(|after| first_made_by - after >= wrap_time);
-        let before = self.stamp.filter(|_| !may_have_wrapped);
+        let before = if may_have_wrapped { None } else { self.stamp };
         let since = before.and(self.stamped_after).unwrap_or(made_after);
         let mut stamp = before;
         let ticks = ring::ticks_through(&piece, self.header.opening, &mut stamp);

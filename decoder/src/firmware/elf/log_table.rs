@@ -26,7 +26,11 @@ pub(super) fn read(file: &ElfFile32<'_, Endianness>, debug: &DebugInfo<'_>) -> O
             && let Ok(index) = symbol.address().try_into()
         {
             let data = section.data_range(symbol.address(), FLAG_BYTES).ok().flatten();
-            let data = data.filter(|_| symbol.size() == FLAG_BYTES).unwrap_or_default().into();
+            let data = if symbol.size() == FLAG_BYTES {
+                data.unwrap_or_default().into()
+            } else {
+                Default::default()
+            };
             let location = debug.log_statements.get(name).cloned();
             table.symbols.push(LogSymbol { name: name.into(), index, data, location });
         }

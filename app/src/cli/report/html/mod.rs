@@ -192,7 +192,10 @@ fn surroundings(trace: &mut Trace<Pages>, span: Span, case: Option<Case>, view: 
         let reach = Cycles(view.len().0 / 4);
         view = Span::new(span.start - reach, span.start + reach).within(view);
     }
-    let Some(store) = trace.sink_mut().fetch(view).filter(|_| !view.is_empty()) else {
+    if view.is_empty() {
+        return String::new();
+    }
+    let Some(store) = trace.sink_mut().fetch(view) else {
         return String::new();
     };
     let mut log = Table::new(["Logged by", "Line"], 2);

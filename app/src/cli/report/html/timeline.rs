@@ -216,7 +216,9 @@ impl Drawing<'_> {
                 r#"<circle cx="{x:.1}" cy="{}" r="3.5" fill="{fill}" stroke="{color}"/>"#,
                 top + ROW / 2.0
             );
-            if let Some((width, bits)) = sample.value.filter(|_| x >= free_from) {
+            if let Some((width, bits)) = sample.value
+                && x >= free_from
+            {
                 let text = format!("{verb} {}", signal.kind().text(width, bits));
                 free_from = x + 14.0 + 6.5 * text.len() as f64;
                 out += &format!(

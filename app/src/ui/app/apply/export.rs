@@ -40,7 +40,8 @@ impl App {
         let Some(shown) = &self.shown else { return };
         let original = shown.session.path.clone();
         let overrides = shown.session.overrides();
-        let range = shown.view.range.filter(|_| format != Format::Raw).unwrap_or(Span::ALL);
+        let range =
+            if format == Format::Raw { Span::ALL } else { shown.view.range.unwrap_or(Span::ALL) };
         self.notices.tell_busy("Exporting…");
         self.jobs.start("exporting", move || {
             let result = original

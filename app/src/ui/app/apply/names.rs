@@ -46,7 +46,8 @@ impl App {
         let firmware = loaded.firmware.clone();
         self.set_names(loaded);
         let Some(open) = self.opening.as_mut().or(self.shown.as_mut()) else { return };
-        (open.names, open.built) = (self.names.loaded.files.to_remember(), self.names.loaded.built);
+        open.names = self.names.loaded.files.to_remember();
+        open.built = self.names.loaded.built;
         self.names.is_in_use = open.session.is_capturing();
         if open.session.set_firmware(firmware) == Applied::NeedsReadingAgain {
             let overrides = open.session.overrides();

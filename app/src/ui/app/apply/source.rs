@@ -71,8 +71,8 @@ impl App {
             SourceMessage::SaveRange(range, path) => self.save_range(range, path),
             SourceMessage::Saved(path) => {
                 // The file has its own notes now.
-                if let Some(folder) =
-                    self.host.sessions.as_ref().filter(|_| !self.is_the_trace(&path))
+                if let Some(folder) = self.host.sessions.as_ref()
+                    && !self.is_the_trace(&path)
                 {
                     folder.forget(&Subject::file(&path));
                 }

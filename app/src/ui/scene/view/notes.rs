@@ -171,8 +171,7 @@ impl View {
         if let Some(notebook) = self.waiting_notebook.take() {
             self.restore(notebook.fitted_to(trace.timeline().extent));
         }
-        let Some((key, at)) = self.waiting_selection.take().filter(|_| self.selection.is_none())
-        else {
+        let (Some((key, at)), None) = (self.waiting_selection.take(), self.selection) else {
             return;
         };
         let timeline = trace.timeline();

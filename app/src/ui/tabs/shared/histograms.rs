@@ -57,7 +57,11 @@ pub(crate) fn show(ui: &mut Ui, scene: Scene<'_>, name: &str, layers: &[Layer<'_
         .show_grid([true, false]);
     let plot = plot.include_x(least - 2.0 * width).include_x(most + 2.0 * width);
     let plot = plot.x_axis_formatter(move |mark, _| axis_label(scale, mark.value, mark.step_size));
-    let shown = plot.show(ui, |plot| layers.iter().for_each(|layer| plot.bar_chart(chart(layer))));
+    let shown = plot.show(ui, |plot| {
+        for layer in layers {
+            plot.bar_chart(chart(layer));
+        }
+    });
     shown
         .response
         .accessible_name(name)

@@ -50,8 +50,9 @@ impl Beside {
         if let Some(lack) = target.chip.lack_of_swo() {
             return Err(lack);
         }
-        let clock = setup.clock.filter(|_| header.opening.rate.is_none());
-        let clock = clock.ok_or(Diagnosis::RecorderHasOwnClock)?;
+        let (Some(clock), None) = (setup.clock, header.opening.rate) else {
+            return Err(Diagnosis::RecorderHasOwnClock);
+        };
         trace_units::prepare(target)?;
         setup.instruments.sample_interval = None;
         let (rate, _) = SwoLine::new(options).choose(target, clock)?;

@@ -131,6 +131,11 @@ fn the_schedule_bounds_what_was_seen_and_takes_what_ifs() {
             "{task}"
         );
     }
+    let steady = schedule(&["--what-if", "control.jitter=0", "--json"]).json();
+    assert!(
+        number("control", "jitter_cycles") > 0
+            && task_where(&steady, "name", "control")["jitter_cycles"] == 0
+    );
     let faster = schedule(&["--what-if", "control.period=2kHz"]);
     assert!(
         faster.code == 1 && faster.text().contains("control       can miss"),

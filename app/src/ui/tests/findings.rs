@@ -33,3 +33,10 @@ fn a_healthy_trace_has_none_and_no_tab_that_it_cannot_use() {
     window.click("Data");
     assert!(window.shows("Events") && !window.shows("Watches") && !window.shows("Instructions"));
 }
+
+#[test]
+fn the_demo_offers_no_instructions_that_it_could_not_show() {
+    let mut window = Window::connected();
+    window.click("Code");
+    assert!(window.shows("Profile") && !window.shows("Instructions"));
+}

@@ -67,3 +67,19 @@ fn a_source_line_opens_its_file() {
     window.settle();
     assert!(window.shows("120 | statement_120();") && window.shows("Open in the editor"));
 }
+
+#[test]
+fn it_opens_on_the_range_that_the_command_line_names() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("motor.bin");
+    std::fs::write(&path, itm(WORDS)).unwrap();
+    let origin = Some(TraceOrigin::Saved(Input::File(path)));
+    let mut window = Window::start(
+        folder,
+        Launch { origin, range: span(17_000, 25_000).into(), ..Default::default() },
+    );
+    window.wait_until_loaded();
+    window.settle();
+    assert_eq!(window.view().range, Some(span(17_000, 25_000)));
+    assert!(window.view().viewport.visible().len().0 < 10_000);
+}

@@ -65,4 +65,8 @@ fn an_svd_leaves_the_selection_as_it_was() {
     window.drop_file(window.file("chip.svd", svd.as_bytes()));
     window.wait_until(|window| window.shows("EXTI0 track"));
     assert_eq!(window.selected_start(), Some(17_000));
+
+    let mut window = window.restart();
+    window.drop_file(window.folder.path().join("motor.bin"));
+    assert!(window.shows("EXTI0 track"), "its names come back with the file");
 }
